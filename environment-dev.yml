@@ -1,0 +1,18 @@
+# The references that `scripts/test --all` and the benchmarks compare against, and the linters.
+# PyTorch is pinned to the LibTorch build of environment.yml, so that speed ratios are fair.
+name: nlptrain-dev
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python >=3.11,<3.14
+  - pytorch 2.13.* cpu_mkl*
+  - transformers >=5.17,<6
+  - rouge-score 0.1.2.*
+  - tensorboard >=2.20,<3
+  - h5py >=3,<4
+  - pytest >=8,<10
+  - clang-tools 22.*
+  - ruff 0.16.*
+  - mypy >=1.15,<3
+  - shellcheck 0.11.*

@@ -1,0 +1,23 @@
+# What it takes to build, run and unit-test nlptrain. `scripts/build` installs it.
+name: nlptrain
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - gxx_linux-64 >=14,<17
+  - cmake >=3.25,<5
+  - ninja >=1.11,<2
+  - ccache >=4,<5
+  - libtorch 2.13.* cpu_mkl*
+  - openmpi >=5,<6
+  - hdf5 2.* nompi*
+  - libboost-devel >=1.85,<2
+  - spdlog >=1.15,<2
+  - gtest >=1.15,<2
+  - nlohmann_json >=3.11,<4
+  - yaml-cpp >=0.8,<1
+  - libutf8proc >=2.9,<3
+  - libcurl >=8,<9
+  - openssl >=3,<5
+  - xxhash >=0.8,<1
+  - libhwy >=1.2,<2

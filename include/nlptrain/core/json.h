@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+namespace nlptrain {
+
+/// Keeps keys in the order they were written. Look-up is linear, so not for vocabularies.
+using Json = nlohmann::ordered_json;
+
+/// Parses JSON, comments allowed. Bad syntax, a repeated key or absurd nesting is an InputError at
+/// `file`, whose line `first_line` is where `text` starts.
+Json parse_json(std::string_view text, const std::string& file, std::int64_t first_line = 1);
+
+/// Reads a file that holds one JSON object.
+Json read_json_object(const std::filesystem::path& path);
+
+/// One line of JSON, without the newline.
+std::string to_line(const Json& value);
+/// Indented JSON with a final newline.
+std::string to_document(const Json& value);
+
+}  // namespace nlptrain

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+#include <utility>
+
+/// The log: plain lines on standard error, with no escape codes, since a rank cannot tell a
+/// terminal from a batch file. Standard output is kept for results.
+namespace nlptrain::log {
+
+enum class Level : std::uint8_t { kInfo, kWarning };
+
+/// Starts the log. Only one rank speaks, so that each message appears once.
+void start(bool speaks);
+
+/// Appends all lines since `start`, and all later ones, to a file.
+void copy_to_file(const std::filesystem::path& path);
+
+void write(Level level, std::string_view message);
+
+/// Reports the failure that ends the process, whether or not this rank speaks.
+void failure(std::string_view message);
+
+template <class... Args>
+void info(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::kInfo, fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <class... Args>
+void warn(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::kWarning, fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace nlptrain::log

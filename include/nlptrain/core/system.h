@@ -1,0 +1,37 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+/// What the process can learn about where it runs.
+namespace nlptrain {
+
+/// The variable's value; nothing if it is unset or empty.
+std::optional<std::string> environment_variable(const char* name);
+
+/// `$XDG_CACHE_HOME`, or `~/.cache`.
+std::filesystem::path user_cache_folder();
+
+std::string host_name();
+std::string processor_name();
+
+/// The node's memory, or the control group's limit where that is lower.
+std::int64_t memory_limit_bytes();
+
+/// How many cores' worth of time the control group grants, if it sets a quota.
+std::optional<double> processor_quota();
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace nlptrain

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nlptrain/comm/communicator.h"
+#include "nlptrain/core/json.h"
+#include "nlptrain/data/token_cache.h"
+
+namespace nlptrain::data {
+
+/// How a task turns its files into cached examples.
+struct Preparation {
+  /// Root only: the files that `read` will read, whose content keys the cache.
+  std::function<std::vector<fs::path>()> list_files;
+  /// Root only: passes each raw record on, until that returns false.
+  std::function<void(const std::function<bool(const Json&)>&)> read;
+  /// On any rank and thread. May tally into its second argument, or drop the record.
+  std::function<std::optional<CachedExample>(const Json&, Counts&)> encode;
+  /// Whatever else decides the result, such as the tokenizer's fingerprint and length limits.
+  std::string recipe;
+  /// How many records to take from the start.
+  std::optional<std::int64_t> limit;
+  /// For input that is used once: leave no cache behind.
+  bool transient = false;
+};
+
+struct PreparedSplit {
+  TokenCache examples;
+  std::string fingerprint;  ///< Of the files' content and the limit; not of their names.
+};
+
+/// Opens the split's cache in `cache_folder`, which all ranks must see. If it is missing or
+/// damaged, it is built first: the root reads a block at a time and all ranks and threads encode.
+PreparedSplit prepare_split(const comm::Communicator& ranks, const Preparation& preparation,
+                            const fs::path& cache_folder);
+
+}  // namespace nlptrain::data

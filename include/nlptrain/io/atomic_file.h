@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string_view>
+
+#include "nlptrain/core/file.h"
+
+namespace nlptrain::io {
+
+/// A file, or a folder of files, that is written under a hidden name beside its destination and
+/// appears there only when whole and on the disk. Unless published, it is removed.
+class Staged {
+ public:
+  explicit Staged(fs::path destination);
+  Staged(const Staged&) = delete;
+  Staged& operator=(const Staged&) = delete;
+  ~Staged();
+
+  /// Where to write.
+  [[nodiscard]] const fs::path& path() const { return temporary_; }
+
+  /// If the destination is an existing folder, its files are replaced one by one, each atomically.
+  void publish();
+
+ private:
+  fs::path destination_;
+  fs::path temporary_;
+};
+
+void write_file_atomically(const fs::path& path, std::string_view content);
+
+/// Removes what killed processes left staged in a folder that no other process writes to.
+void remove_staged_leftovers(const fs::path& folder);
+
+/// Makes the folder and its parents. A path that cannot be made is an InputError.
+void make_folder(const fs::path& folder);
+
+}  // namespace nlptrain::io

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "nlptrain/core/file.h"
+
+namespace nlptrain::io {
+
+/// Streams a UTF-8 text file. Drops a byte-order mark, and takes LF, CRLF, or CR throughout as the
+/// line ending. Other encodings are an InputError with file and line.
+class TextReader {
+ public:
+  explicit TextReader(const fs::path& path);
+
+  /// Reads the next line, without its ending. False at the end of the file.
+  bool read_line(std::string& line);
+  /// The next byte, unchecked, for formats whose records are not lines.
+  std::optional<char> read_byte();
+  /// The file's first bytes, to tell formats apart. Valid before the first read.
+  [[nodiscard]] std::string_view beginning() const {
+    return std::string_view(buffer_).substr(position_);
+  }
+
+  [[nodiscard]] const std::string& name() const { return file_.name(); }
+  /// The number, from 1, of the line that was last read from.
+  [[nodiscard]] std::int64_t line() const { return line_; }
+  /// "file:line", for messages.
+  [[nodiscard]] std::string place() const;
+
+ private:
+  bool fill();
+
+  InputFile file_;
+  std::string buffer_;
+  std::size_t position_ = 0;
+  char line_ending_ = '\n';
+  std::int64_t line_ = 0;
+  bool at_line_start_ = true;
+};
+
+/// The whole file, with LF line endings.
+std::string read_text(const fs::path& path);
+
+}  // namespace nlptrain::io

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+namespace nlptrain::kernels {
+
+/// Rows of floats, `stride` floats apart.
+template <class Float>
+struct Strided {
+  Float* data = nullptr;
+  std::int64_t stride = 0;
+
+  [[nodiscard]] Float* row(std::int64_t index) const { return data + index * stride; }
+};
+using Matrix = Strided<float>;
+using ConstMatrix = Strided<const float>;
+
+/// Rows [begin, end) of dense matrices that are `width` wide. Kernels are single-threaded: the
+/// caller gives each thread its own rows.
+struct Rows {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  std::int64_t width = 0;
+};
+
+}  // namespace nlptrain::kernels

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "nlptrain/core/json.h"
+#include "nlptrain/report/tensorboard.h"
+
+namespace nlptrain::report {
+
+/// A run's `metrics.jsonl` and TensorBoard curves.
+class MetricsLog {
+ public:
+  /// Drops the events from `first_step` on, which a killed run left and this one will repeat.
+  MetricsLog(const fs::path& run_folder, std::int64_t first_step);
+
+  void record(const std::string& event, std::int64_t step, const Json& fields);
+  /// To be called before a checkpoint, so that a crash cannot leave the log behind it.
+  void sync() { lines_.sync(); }
+
+ private:
+  OutputFile lines_;
+  TensorBoardWriter curves_;
+};
+
+}  // namespace nlptrain::report

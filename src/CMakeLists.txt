@@ -1,0 +1,33 @@
+# One static library per folder, lowest level first. docs/architecture.md gives the levels.
+function(nlptrain_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE;EXCLUDE")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${name}/*.cpp)
+  list(REMOVE_ITEM sources ${arg_EXCLUDE})
+  add_library(nlptrain_${name} STATIC ${sources})
+  add_library(nlptrain::${name} ALIAS nlptrain_${name})
+  target_include_directories(nlptrain_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(nlptrain_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+nlptrain_library(core
+  PUBLIC fmt::fmt nlohmann_json::nlohmann_json
+  PRIVATE spdlog::spdlog external::xxhash OpenMP::OpenMP_CXX)
+
+nlptrain_library(comm PUBLIC nlptrain::core PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX Threads::Threads)
+nlptrain_library(kernels PUBLIC nlptrain::core PRIVATE hwy::hwy)
+target_include_directories(nlptrain_kernels PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+# Built: AVX-512, AVX2, NEON and a baseline. The other x86 variants add nothing for floats, and the
+# kernels keep vectors in arrays, which length-agnostic instruction sets forbid.
+target_compile_definitions(nlptrain_kernels PRIVATE
+  "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR))")
+if(NLPTRAIN_WITH_DOWNLOADS)
+  nlptrain_library(io EXCLUDE io/http_absent.cpp PRIVATE CURL::libcurl OpenSSL::Crypto)
+else()
+  nlptrain_library(io EXCLUDE io/http_curl.cpp)
+endif()
+target_link_libraries(nlptrain_io PUBLIC nlptrain::core PRIVATE external::hdf5 external::utf8proc)
+nlptrain_library(text PUBLIC nlptrain::core PRIVATE external::utf8proc)
+nlptrain_library(metrics PUBLIC nlptrain::core)
+nlptrain_library(report PUBLIC nlptrain::core PRIVATE Boost::headers)
+
+nlptrain_library(data PUBLIC nlptrain::comm nlptrain::io nlptrain::text)

@@ -1,0 +1,186 @@
+#include "mpi_communicator.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <thread>
+
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/system.h"
+
+namespace nlptrain::comm {
+namespace {
+
+constexpr int kBulkTag = 1;
+constexpr int kMessageTag = 2;
+
+// MPI counts are `int`, so everything travels in pieces.
+constexpr std::size_t kPieceBytes = std::size_t{1} << 26U;
+// Small enough that a received piece is still in the cache when it is added.
+constexpr std::size_t kPieceFloats = std::size_t{1} << 18U;
+
+template <class Work>
+void for_each_piece(std::size_t size, std::size_t piece, const Work& work) {
+  for (std::size_t begin = 0; begin < size; begin += piece) {
+    work(begin, std::min(piece, size - begin));
+  }
+}
+
+// Starts one operation and waits for it.
+template <class Start>
+void complete(const Start& start) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  start(&request);
+  wait_for({&request, 1});
+}
+
+}  // namespace
+
+bool wait_for(std::span<MPI_Request> requests, double seconds) {
+  constexpr double kSpinSeconds = 0.02;
+  const Stopwatch waited;
+  while (true) {
+    int done = 0;
+    MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE);
+    if (done != 0) return true;
+    const double elapsed = waited.seconds();
+    if (elapsed > seconds) return false;
+    if (elapsed > kSpinSeconds) {
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    } else {
+      std::this_thread::yield();
+    }
+  }
+}
+
+MpiCommunicator::MpiCommunicator(MPI_Comm handle) : handle_(handle) {
+  MPI_Comm_rank(handle_, &rank_);
+  MPI_Comm_size(handle_, &size_);
+}
+
+MpiCommunicator::~MpiCommunicator() {
+  MPI_Comm_free(&handle_);
+}
+
+std::unique_ptr<Communicator> MpiCommunicator::split(int colour) const {
+  MPI_Comm group = MPI_COMM_NULL;
+  MPI_Comm_split(handle_, colour, rank_, &group);
+  return std::make_unique<MpiCommunicator>(group);
+}
+
+std::unique_ptr<Communicator> MpiCommunicator::split_by_node() const {
+  MPI_Comm group = MPI_COMM_NULL;
+  MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &group);
+  return std::make_unique<MpiCommunicator>(group);
+}
+
+std::span<float> MpiCommunicator::shard(std::span<float> buffer, int owner) const {
+  if (buffer.size() % size_ != 0) {
+    throw Error("{} values cannot be cut into {} equal shards", buffer.size(), size_);
+  }
+  const std::size_t length = buffer.size() / size_;
+  return buffer.subspan(length * ((owner + size_) % size_), length);
+}
+
+// Sends to the rank `distance` above this one and receives from the rank as far below.
+void MpiCommunicator::swap_with_peers(int distance, std::span<const float> outgoing,
+                                      std::span<float> incoming) const {
+  std::array<MPI_Request, 2> requests{};
+  MPI_Irecv(incoming.data(), static_cast<int>(incoming.size()), MPI_FLOAT,
+            (rank_ - distance + size_) % size_, kBulkTag, handle_, &requests.front());
+  MPI_Isend(outgoing.data(), static_cast<int>(outgoing.size()), MPI_FLOAT,
+            (rank_ + distance) % size_, kBulkTag, handle_, &requests.back());
+  wait_for(requests);
+}
+
+// Pairwise exchange rather than MPI_Reduce_scatter, which needs a second whole buffer and leaves
+// the order of additions, and so the bits of the result, to the site's tuning.
+void MpiCommunicator::reduce_scatter(std::span<float> buffer) const {
+  if (size_ == 1) return;
+  const std::span<float> own = shard(buffer, rank_);
+  std::vector<float> received(std::min(kPieceFloats, own.size()));
+  for_each_piece(own.size(), kPieceFloats, [&](std::size_t begin, std::size_t count) {
+    for (int distance = 1; distance < size_; ++distance) {
+      swap_with_peers(distance, shard(buffer, rank_ + distance).subspan(begin, count),
+                      std::span(received).first(count));
+#pragma omp simd
+      for (std::size_t i = 0; i < count; ++i) own[begin + i] += received[i];
+    }
+  });
+}
+
+void MpiCommunicator::all_gather(std::span<float> buffer) const {
+  const std::span<float> own = shard(buffer, rank_);
+  for_each_piece(own.size(), kPieceFloats, [&](std::size_t begin, std::size_t count) {
+    for (int distance = 1; distance < size_; ++distance) {
+      swap_with_peers(distance, own.subspan(begin, count),
+                      shard(buffer, rank_ - distance).subspan(begin, count));
+    }
+  });
+}
+
+void MpiCommunicator::broadcast(std::span<std::byte> bytes, int source) const {
+  for_each_piece(bytes.size(), kPieceBytes, [&](std::size_t begin, std::size_t count) {
+    complete([&](MPI_Request* request) {
+      MPI_Ibcast(&bytes[begin], static_cast<int>(count), MPI_BYTE, source, handle_, request);
+    });
+  });
+}
+
+std::vector<double> MpiCommunicator::exchange(std::span<const double> values) const {
+  std::vector<double> all(values.size() * size_);
+  const int count = static_cast<int>(values.size());
+  complete([&](MPI_Request* request) {
+    MPI_Iallgather(values.data(), count, MPI_DOUBLE, all.data(), count, MPI_DOUBLE, handle_,
+                   request);
+  });
+  return all;
+}
+
+void MpiCommunicator::send(const std::string& message, int destination) const {
+  const std::uint64_t length = message.size();
+  complete([&](MPI_Request* request) {
+    MPI_Isend(&length, 1, MPI_UINT64_T, destination, kMessageTag, handle_, request);
+  });
+  for_each_piece(length, kPieceBytes, [&](std::size_t begin, std::size_t count) {
+    complete([&](MPI_Request* request) {
+      MPI_Isend(&message[begin], static_cast<int>(count), MPI_BYTE, destination, kMessageTag,
+                handle_, request);
+    });
+  });
+}
+
+std::string MpiCommunicator::receive(int source) const {
+  std::uint64_t length = 0;
+  complete([&](MPI_Request* request) {
+    MPI_Irecv(&length, 1, MPI_UINT64_T, source, kMessageTag, handle_, request);
+  });
+  std::string message(length, '\0');
+  for_each_piece(length, kPieceBytes, [&](std::size_t begin, std::size_t count) {
+    complete([&](MPI_Request* request) {
+      MPI_Irecv(&message[begin], static_cast<int>(count), MPI_BYTE, source, kMessageTag, handle_,
+                request);
+    });
+  });
+  return message;
+}
+
+std::vector<std::string> MpiCommunicator::gather(const std::string& message) const {
+  if (!is_root()) {
+    send(message, 0);
+    return {};
+  }
+  std::vector<std::string> messages{message};
+  for (int source = 1; source < size_; ++source) messages.push_back(receive(source));
+  return messages;
+}
+
+std::string MpiCommunicator::scatter(const std::vector<std::string>& messages) const {
+  if (!is_root()) return receive(0);
+  for (int destination = 1; destination < size_; ++destination) {
+    send(messages.at(destination), destination);
+  }
+  return messages.at(0);
+}
+
+}  // namespace nlptrain::comm

@@ -1,0 +1,72 @@
+#include "nlptrain/comm/mpi_session.h"
+
+#include <array>
+#include <cstdlib>
+
+#include "mpi_communicator.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/strings.h"
+#include "nlptrain/core/system.h"
+
+namespace nlptrain::comm {
+namespace {
+
+constexpr double kSecondsToFailTogether = 4;
+
+MPI_Comm copy_of_world() {
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+  return copy;
+}
+
+}  // namespace
+
+struct MpiSession::State {
+  MpiCommunicator world{copy_of_world()};
+  // Used by `fail` alone, so that it cannot match a collective that other ranks are waiting in.
+  MpiCommunicator failures{copy_of_world()};
+};
+
+MpiSession::MpiSession() {
+  const bool launched = environment_variable("PMIX_RANK") || environment_variable("PMI_RANK");
+  // A lone process talks to no one: spare it Open MPI's search for networks.
+  if (!launched) {
+    ::setenv("OMPI_MCA_pml", "ob1", /*replace=*/0);
+    ::setenv("OMPI_MCA_btl", "self", /*replace=*/0);
+  }
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  state_ = std::make_unique<State>();
+}
+
+MpiSession::~MpiSession() {
+  state_.reset();
+  MPI_Finalize();
+}
+
+const Communicator& MpiSession::world() const {
+  return state_->world;
+}
+
+int MpiSession::fail(int status, std::string_view message) const {
+  const MpiCommunicator& ranks = state_->failures;
+  MPI_Request everyone = MPI_REQUEST_NULL;
+  MPI_Ibarrier(ranks.handle(), &everyone);
+  if (!wait_for({&everyone, 1}, kSecondsToFailTogether)) {
+    log::failure(fmt::format("{} (rank {} on {})", message, ranks.rank(), host_name()));
+    MPI_Abort(MPI_COMM_WORLD, status);
+  }
+  // The launcher kills all ranks as soon as one exits with an error, so log before releasing them.
+  if (ranks.is_root()) log::failure(message);
+  ranks.broadcast(std::as_writable_bytes(std::span(&status, 1)), 0);
+  return status;
+}
+
+std::string mpi_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  return std::string(split(text.data(), ",").front());
+}
+
+}  // namespace nlptrain::comm

@@ -1,0 +1,69 @@
+#include "nlptrain/core/log.h"
+
+#include <spdlog/sinks/base_sink.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "nlptrain/core/file.h"
+
+namespace nlptrain::log {
+namespace {
+
+// Holds lines back until it is given a file: bad input must be found before any output is touched.
+class DeferredFileSink final : public spdlog::sinks::base_sink<std::mutex> {
+ public:
+  void open(const fs::path& path) {
+    const std::scoped_lock lock(mutex_);
+    file_.emplace(path, OutputFile::Mode::kAppend);
+    file_->write(std::exchange(pending_, {}));
+  }
+
+ protected:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    spdlog::memory_buf_t line;
+    formatter_->format(message, line);
+    pending_.append(line.data(), line.size());
+    if (file_) file_->write(std::exchange(pending_, {}));
+  }
+  void flush_() override {}
+
+ private:
+  std::optional<OutputFile> file_;
+  std::string pending_;
+};
+
+}  // namespace
+
+void start(bool speaks) {
+  auto logger = std::make_shared<spdlog::logger>(
+      "nlptrain", spdlog::sinks_init_list{std::make_shared<spdlog::sinks::stderr_sink_mt>(),
+                                          std::make_shared<DeferredFileSink>()});
+  logger->set_pattern("%Y-%m-%d %H:%M:%S %v");
+  logger->set_level(speaks ? spdlog::level::info : spdlog::level::err);
+  spdlog::set_default_logger(std::move(logger));
+}
+
+void copy_to_file(const std::filesystem::path& path) {
+  for (const auto& sink : spdlog::default_logger_raw()->sinks()) {
+    if (auto* deferred = dynamic_cast<DeferredFileSink*>(sink.get())) deferred->open(path);
+  }
+}
+
+void write(Level level, std::string_view message) {
+  if (level == Level::kWarning) {
+    spdlog::warn("warning: {}", message);
+  } else {
+    spdlog::info("{}", message);
+  }
+}
+
+void failure(std::string_view message) {
+  spdlog::error("error: {}", message);
+}
+
+}  // namespace nlptrain::log

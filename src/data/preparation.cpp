@@ -1,0 +1,179 @@
+#include "nlptrain/data/preparation.h"
+
+#include <unistd.h>
+
+#include <exception>
+
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/hash.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/parallel.h"
+#include "nlptrain/core/system.h"
+#include "nlptrain/io/paths.h"
+
+namespace nlptrain::data {
+namespace {
+
+// Raise this when the cache's layout changes. Old caches are then ignored, and rebuilt.
+constexpr std::string_view kCacheFormat = "token cache 1";
+constexpr std::size_t kShareBytes = std::size_t{1} << 20U;
+
+// A message is CBOR values end to end. Between the marks of an open-ended array they parse as one.
+void append_packed(const Json& value, std::string& message) {
+  Json::to_cbor(value, message);
+}
+
+Json unpack(const std::string& message) {
+  return Json::from_cbor('\x9f' + message + '\xff');
+}
+
+std::string encode_share(const std::string& share, const Preparation& preparation) {
+  const Json records = unpack(share);
+  std::vector<std::string> results(records.size());
+  parallel_each(std::ssize(records), [&](std::int64_t i) {
+    Counts counts;
+    const auto example = preparation.encode(records[i], counts);
+    Json result = Json::array({counts});
+    if (example) result.insert(result.end(), {Json(example->tokens), Json(example->texts)});
+    append_packed(result, results[i]);
+  });
+  std::string message;
+  for (const std::string& result : results) message += result;
+  return message;
+}
+
+// One round: every rank encodes its share. The root gets the results, in order.
+std::vector<std::string> encode_round(const comm::Communicator& ranks,
+                                      const Preparation& preparation,
+                                      const std::vector<std::string>& shares) {
+  const std::string share = ranks.scatter(shares);
+  std::string encoded;
+  comm::on_all(ranks, [&] { encoded = encode_share(share, preparation); });
+  return ranks.gather(encoded);
+}
+
+// Announces whether another round follows.
+bool another_round(const comm::Communicator& ranks, bool more) {
+  ranks.broadcast(std::as_writable_bytes(std::span(&more, 1)), 0);
+  return more;
+}
+
+class CacheBuilder {
+ public:
+  CacheBuilder(const comm::Communicator& ranks, const Preparation& preparation,
+               const fs::path& path)
+      : ranks_(ranks), preparation_(preparation), writer_(path), shares_(ranks.size()) {}
+
+  void build() {
+    std::int64_t records = 0;
+    preparation_.read([&](const Json& record) {
+      append_packed(record, shares_[filling_]);
+      if (shares_[filling_].size() >= kShareBytes && ++filling_ == shares_.size()) flush();
+      return ++records != preparation_.limit;
+    });
+    flush();
+    writer_.finish(counts_);
+  }
+
+ private:
+  void flush() {
+    another_round(ranks_, true);
+    for (const std::string& message : encode_round(ranks_, preparation_, shares_)) {
+      std::vector<CachedExample> examples;
+      for (const Json& result : unpack(message)) {
+        for (const auto& [name, count] : result[0].items())
+          counts_[name] += count.get<std::int64_t>();
+        if (result.size() > 1) examples.push_back({result[1], result[2]});
+      }
+      writer_.append(examples);
+    }
+    shares_.assign(shares_.size(), "");
+    filling_ = 0;
+  }
+
+  const comm::Communicator& ranks_;
+  const Preparation& preparation_;
+  TokenCacheWriter writer_;
+  std::vector<std::string> shares_;
+  std::size_t filling_ = 0;
+  Counts counts_;
+};
+
+// The root drives, because readers push their records. The others serve rounds until it says stop,
+// which it does after a failure too. A failed round has thrown on all ranks, so they go on alike.
+void build_cache(const comm::Communicator& ranks, const Preparation& preparation,
+                 const fs::path& path) {
+  std::exception_ptr failure;
+  try {
+    if (ranks.is_root()) {
+      io::make_folder(path.parent_path());
+      CacheBuilder(ranks, preparation, path).build();
+    } else {
+      while (another_round(ranks, false)) encode_round(ranks, preparation, {});
+    }
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  if (ranks.is_root() || failure) another_round(ranks, false);
+  comm::on_root(ranks, [&] {
+    if (failure) std::rethrow_exception(failure);
+  });
+}
+
+std::string fingerprint_of(const Preparation& preparation) {
+  const std::vector<fs::path> files = preparation.list_files();
+  if (preparation.transient) return fmt::format("{} {}", host_name(), ::getpid());
+  Hasher hasher;
+  hasher.add(fmt::to_string(preparation.limit.value_or(0)));
+  for (const fs::path& file : files) {
+    if (!fs::is_regular_file(file))
+      throw InputError("{}: not a regular file; a split is read more than once", file.string());
+    hasher.add(io::extension_of(file)).add_file(file);
+  }
+  return hasher.hex();
+}
+
+bool is_intact(const fs::path& path) {
+  if (!fs::exists(path)) return false;
+  try {
+    TokenCache(path).verify();
+    return true;
+  } catch (const Error& error) {
+    log::warn("rebuilding a damaged token cache: {}", error.what());
+    return false;
+  }
+}
+
+}  // namespace
+
+PreparedSplit prepare_split(const comm::Communicator& ranks, const Preparation& preparation,
+                            const fs::path& cache_folder) {
+  const std::string fingerprint =
+      comm::from_root(ranks, [&] { return fingerprint_of(preparation); });
+  const fs::path path =
+      cache_folder /
+      (Hasher().add(kCacheFormat).add(preparation.recipe).add(fingerprint).hex() + ".h5");
+  const bool cached = !comm::from_root(ranks, [&] {
+                         return !preparation.transient && is_intact(path) ? "yes" : "";
+                       }).empty();
+  if (!cached) {
+    const Stopwatch watch;
+    build_cache(ranks, preparation, path);
+    if (!preparation.transient)
+      log::info("tokenised into {} in {:.1f} s", path.string(), watch.seconds());
+  }
+
+  std::optional<TokenCache> examples;
+  comm::on_all(ranks, [&] {
+    if (!fs::exists(path))
+      throw InputError("cache_dir: {} must be a folder that all ranks share",
+                       cache_folder.string());
+    examples.emplace(path);
+  });
+  // The ranks' open files outlive the name.
+  if (preparation.transient) comm::on_root(ranks, [&] { fs::remove(path); });
+  return {std::move(examples.value()), fingerprint};
+}
+
+}  // namespace nlptrain::data

@@ -1,0 +1,209 @@
+#include "nlptrain/io/hub.h"
+
+#include <algorithm>
+#include <set>
+
+#include "http.h"
+#include "nlptrain/core/json.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/strings.h"
+#include "nlptrain/core/system.h"
+#include "nlptrain/io/atomic_file.h"
+#include "nlptrain/io/file_lock.h"
+
+namespace nlptrain::io {
+namespace {
+
+constexpr const char* kWeights = "model.safetensors";
+constexpr const char* kWeightIndex = "model.safetensors.index.json";
+
+bool is_true(const char* variable) {
+  const std::string value = ascii_lowercase(environment_variable(variable).value_or(""));
+  return value == "1" || value == "on" || value == "yes" || value == "true";
+}
+
+// Names from users and servers become path components, so they must not lead elsewhere.
+bool is_plain_name(std::string_view name) {
+  return !name.empty() && name.front() != '.' && std::ranges::all_of(name, [](char c) {
+    return is_ascii_lower(c) || is_ascii_upper(c) || is_ascii_digit(c) || c == '-' || c == '_' ||
+           c == '.';
+  });
+}
+
+std::set<std::string> shard_names(const fs::path& index) {
+  std::set<std::string> names;
+  const Json weight_map = read_json_object(index).value("weight_map", Json::object());
+  for (const Json& name : weight_map) {
+    if (!name.is_string() || !is_plain_name(name.get<std::string>())) {
+      throw InputError("{}: {} is not a file name", index.string(), to_line(name));
+    }
+    names.insert(name.get<std::string>());
+  }
+  return names;
+}
+
+std::string header(const http::Response& response, const std::string& name) {
+  const auto found = response.headers.find(name);
+  return found == response.headers.end() ? "" : found->second;
+}
+
+// One repository's part of the cache.
+class Repository {
+ public:
+  Repository(const Hub& hub, const std::string& name)
+      : hub_(hub), name_(name), folder_(hub.cache / ("models--" + replace_all(name, "/", "--"))) {
+    if (fs::exists(main_ref())) commit_ = trim(read_file(main_ref()));
+  }
+
+  [[nodiscard]] fs::path snapshot() const { return folder_ / "snapshots" / commit_; }
+
+  // Whether the snapshot has all that is needed. `online` lets it fetch what it lacks.
+  bool gather(ModelParts parts, bool online) {
+    const auto has = [&](const std::string& file) { return obtain(file, online); };
+    has("tokenizer_config.json");
+    const bool has_config = has("config.json");
+    const bool has_tokenizer = has("tokenizer.json") || has("vocab.txt");
+    if (parts == ModelParts::kTokenizer) return has_tokenizer;
+    if (!has_config || !has_tokenizer) return false;
+    has(kModelSettingsFile);
+    return has(kWeights) ||
+           (has(kWeightIndex) && std::ranges::all_of(shard_names(snapshot() / kWeightIndex), has));
+  }
+
+  // Whether the cache knows of the one optional file that changes results, present or not.
+  [[nodiscard]] bool knows_tokenizer_config() const {
+    return fs::exists(snapshot() / "tokenizer_config.json") ||
+           fs::exists(absence_marker("tokenizer_config.json"));
+  }
+
+  void move_to_newest_commit() {
+    const http::Response response = http::head(request("main", "config.json"));
+    const std::string commit = header(response, "x-repo-commit");
+    if (!is_plain_name(commit)) {
+      throw InputError(
+          "{}: no such folder, and {} has no such model (HTTP {}; a private or gated one needs "
+          "HF_TOKEN)",
+          name_, hub_.endpoint, response.status);
+    }
+    commit_ = commit;
+    make_folder(snapshot());
+  }
+
+  void record_commit() const {
+    make_folder(main_ref().parent_path());
+    write_file_atomically(main_ref(), commit_);
+  }
+
+ private:
+  [[nodiscard]] fs::path main_ref() const { return folder_ / "refs" / "main"; }
+  [[nodiscard]] fs::path absence_marker(const std::string& file) const {
+    return folder_ / ".no_exist" / commit_ / file;
+  }
+  [[nodiscard]] http::Request request(const std::string& revision, const std::string& file) const {
+    return {fmt::format("{}/{}/resolve/{}/{}", hub_.endpoint, name_, revision, file), hub_.token};
+  }
+
+  bool obtain(const std::string& file, bool online) {
+    if (!commit_.empty() && fs::exists(snapshot() / file)) return true;
+    if (!online || fs::exists(absence_marker(file))) return false;
+
+    const http::Request source = request(commit_, file);
+    const http::Response response = http::head(source);
+    if (response.status == 404) {
+      make_folder(absence_marker(file).parent_path());
+      write_file(absence_marker(file), "");
+    }
+    if (response.status >= 400) return false;
+    std::string etag = header(response, "x-linked-etag");
+    if (etag.empty()) etag = header(response, "etag");
+    etag = replace_all(replace_all(etag, "W/", ""), "\"", "");
+    if (!is_plain_name(etag)) throw Error("{}: the reply has no usable ETag", source.url);
+
+    const fs::path locks = hub_.cache / ".locks" / folder_.filename();
+    const fs::path blob = folder_ / "blobs" / etag;
+    make_folder(locks);
+    make_folder(blob.parent_path());
+    const FileLock lock = FileLock::wait_for_file(locks / (etag + ".lock"));
+    if (!fs::exists(blob)) {
+      log::info("downloading {} of {}", file, name_);
+      Staged staged(blob);
+      http::download(source, staged.path(), etag);
+      staged.publish();
+    }
+    if (!fs::is_symlink(snapshot() / file))
+      fs::create_symlink(fs::path("../../blobs") / etag, snapshot() / file);
+    return fs::exists(snapshot() / file);
+  }
+
+  const Hub& hub_;
+  std::string name_;
+  fs::path folder_;
+  std::string commit_;
+};
+
+// The early models have two names, and the cache files a model under the one that was typed.
+std::string other_name(const std::string& name) {
+  constexpr std::string_view kOwner = "google-bert/";
+  return name.starts_with(kOwner) ? name.substr(kOwner.size()) : std::string(kOwner) + name;
+}
+
+}  // namespace
+
+Hub Hub::from_environment() {
+  const fs::path home =
+      environment_variable("HF_HOME").value_or(user_cache_folder() / "huggingface");
+  const fs::path token_file = environment_variable("HF_TOKEN_PATH").value_or(home / "token");
+  Hub hub;
+  hub.endpoint = environment_variable("HF_ENDPOINT").value_or(hub.endpoint);
+  while (hub.endpoint.ends_with('/')) hub.endpoint.pop_back();
+  hub.cache = environment_variable("HF_HUB_CACHE").value_or(home / "hub");
+  hub.token = environment_variable("HF_TOKEN").value_or("");
+  if (hub.token.empty() && fs::exists(token_file)) hub.token = trim(read_file(token_file));
+  hub.offline = is_true("HF_HUB_OFFLINE") || is_true("TRANSFORMERS_OFFLINE");
+  return hub;
+}
+
+std::filesystem::path locate_model(const std::string& name, ModelParts parts, const Hub& hub) {
+  if (fs::exists(name)) return name;
+  const auto components = split(name, "/");
+  if (components.size() > 2 || !std::ranges::all_of(components, is_plain_name)) {
+    throw InputError("{}: no such file or folder", name);
+  }
+
+  fs::path usable;
+  for (const std::string& spelling : {name, other_name(name)}) {
+    Repository cached(hub, spelling);
+    if (!cached.gather(parts, /*online=*/false)) continue;
+    if (cached.knows_tokenizer_config()) return cached.snapshot();
+    usable = cached.snapshot();
+  }
+
+  try {
+    if (hub.offline) throw http::Unreachable("HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE is set");
+    Repository repository(hub, name);
+    repository.move_to_newest_commit();
+    if (!repository.gather(parts, /*online=*/true)) {
+      throw InputError(
+          "{}: the repository lacks one of config.json, {} and tokenizer.json (or vocab.txt)", name,
+          kWeights);
+    }
+    repository.record_commit();
+    return repository.snapshot();
+  } catch (const http::Unreachable& error) {
+    if (!usable.empty()) return usable;
+    throw InputError("{}: no such folder, not in the cache {}, and not downloaded: {}", name,
+                     hub.cache.string(), error.what());
+  }
+}
+
+std::vector<std::filesystem::path> weight_files(const std::filesystem::path& folder) {
+  if (fs::exists(folder / kWeights)) return {folder / kWeights};
+  if (!fs::exists(folder / kWeightIndex))
+    throw InputError("{}: no {} in the folder", folder.string(), kWeights);
+  std::vector<fs::path> files;
+  for (const std::string& shard : shard_names(folder / kWeightIndex))
+    files.push_back(folder / shard);
+  return files;
+}
+
+}  // namespace nlptrain::io

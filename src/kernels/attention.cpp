@@ -1,0 +1,199 @@
+#include "nlptrain/kernels/attention.h"
+
+#include <hwy/aligned_allocator.h>
+
+#include <algorithm>
+#include <cmath>
+#include <new>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/attention.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/small_product-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nlptrain::kernels::HWY_NAMESPACE {
+namespace {
+
+constexpr std::int64_t kQueryBlock = std::int64_t{8} * kTileRows;
+
+constexpr std::int64_t whole_vectors(std::int64_t count) {
+  return (count + kLanes - 1) / kLanes * kLanes;
+}
+
+// A zeroed scratch matrix whose rows are whole, aligned vectors.
+class Scratch : public Matrix {
+ public:
+  Scratch(std::int64_t rows, std::int64_t columns) {
+    stride = whole_vectors(columns);
+    // Long rows a power of two apart would all fall in the same few cache sets.
+    if (stride % 128 == 0) stride += 16;
+    storage_ = hwy::AllocateAligned<float>(std::max<std::int64_t>(rows * stride, 1));
+    if (!storage_) throw std::bad_alloc();
+    data = storage_.get();
+    std::fill_n(data, rows * stride, 0.0F);
+  }
+
+ private:
+  hwy::AlignedFreeUniquePtr<float[]> storage_;  // NOLINT(modernize-avoid-c-arrays)
+};
+
+template <class Float>
+void copy_rows(Strided<Float> from, Matrix to, std::int64_t rows, std::int64_t width) {
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for_each_vector(width,
+                    [&](auto at) HWY_ATTR { at.store(at.load(from.row(row)), to.row(row)); });
+  }
+}
+
+Scratch copy_of(ConstMatrix matrix, std::int64_t rows, std::int64_t width) {
+  Scratch copy(rows, width);
+  copy_rows(matrix, copy, rows, width);
+  return copy;
+}
+
+Scratch transpose_of(ConstMatrix matrix, std::int64_t rows, std::int64_t width, float scale) {
+  constexpr std::int64_t kCacheLine = 16;
+  Scratch transpose(width, rows);
+  for (std::int64_t first = 0; first < rows; first += kCacheLine) {
+    const std::int64_t last = std::min(rows, first + kCacheLine);
+    for (std::int64_t column = 0; column < width; ++column) {
+      float* target = transpose.row(column);
+      for (std::int64_t row = first; row < last; ++row)
+        target[row] = matrix.row(row)[column] * scale;
+    }
+  }
+  return transpose;
+}
+
+template <class Float>
+Strided<Float> from_row(Strided<Float> matrix, std::int64_t row) {
+  return {matrix.row(row), matrix.stride};
+}
+
+std::int64_t keys_seen_by(const AttentionHead& head, std::int64_t query) {
+  return head.causal ? std::min(head.keys, query + 1) : head.keys;
+}
+
+void forward(const AttentionHead& head, Matrix output, float* log_sums) {
+  const std::int64_t block = std::min(kQueryBlock, head.queries);
+  const Scratch keys = transpose_of(head.key, head.keys, head.size, head.scale);
+  const Scratch values = copy_of(head.value, head.keys, head.size);
+  const Scratch scores(block, head.keys);
+  const Scratch mixed(block, head.size);
+  const Scratch normalisers(1, block);
+
+  for (std::int64_t first = 0; first < head.queries; first += block) {
+    const std::int64_t rows = std::min(block, head.queries - first);
+    const std::int64_t columns = keys_seen_by(head, first + rows - 1);
+    multiply({as_is(from_row(head.query, first)), keys, scores, rows, columns, head.size});
+
+    for (std::int64_t r = 0; r < rows; ++r) {
+      float* row = scores.row(r);
+      const std::int64_t seen = keys_seen_by(head, first + r);
+      Vector largest = splat(kLowest);
+      for_each_vector(seen, [&](auto at) HWY_ATTR {
+        largest = hn::Max(largest, at.pad(at.load(row), kLowest));
+      });
+      const float peak = hn::ReduceMax(kFloats, largest);
+
+      const RowDropout mask(head.dropout, first + r);
+      Vector weights = splat(0);
+      for_each_vector(seen, [&](auto at) HWY_ATTR {
+        const Vector weight = at.pad(hn::Exp(kFloats, hn::Sub(at.load(row), splat(peak))), 0);
+        weights = hn::Add(weights, weight);
+        at.store(hn::Mul(weight, mask.factors(at.column)), row);
+      });
+      std::fill(row + seen, row + columns, 0.0F);
+      const float denominator = seen > 0 ? sum_of_lanes(weights) : 1;
+      normalisers.data[r] = 1 / denominator;
+      log_sums[first + r] = peak + std::log(denominator);
+    }
+
+    // Dividing the output rather than the weights saves a pass over the scores.
+    multiply({as_is(scores), values, mixed, rows, head.size, columns});
+    for (std::int64_t r = 0; r < rows; ++r) {
+      for_each_vector(head.size, [&](auto at) HWY_ATTR {
+        at.store(hn::Mul(at.load(mixed.row(r)), splat(normalisers.data[r])), output.row(first + r));
+      });
+    }
+  }
+}
+
+// With P the softmax, M the dropout factors and G = (output_grad value') * M, the scores get
+// P * (G - sum(P * G)), and that row sum equals output_grad . output.
+void backward(const AttentionHead& head, const AttentionBackward& op) {
+  const std::int64_t block = std::min(kQueryBlock, head.queries);
+  const Scratch keys_across = transpose_of(head.key, head.keys, head.size, head.scale);
+  const Scratch values_across = transpose_of(head.value, head.keys, head.size, 1);
+  const Scratch keys = copy_of(head.key, head.keys, head.size);
+  const Scratch queries(block, head.size);
+  const Scratch output_grads(block, head.size);
+  const Scratch weights(block, head.keys);
+  const Scratch score_grads(block, head.keys);
+  const Scratch query_grads(block, head.size);
+  const Scratch key_grads(head.keys, head.size);
+  const Scratch value_grads(head.keys, head.size);
+
+  for (std::int64_t first = 0; first < head.queries; first += block) {
+    const std::int64_t rows = std::min(block, head.queries - first);
+    const std::int64_t columns = keys_seen_by(head, first + rows - 1);
+    copy_rows(from_row(head.query, first), queries, rows, head.size);
+    copy_rows(from_row(op.output_grad, first), output_grads, rows, head.size);
+    multiply({as_is(queries), keys_across, weights, rows, columns, head.size});
+    multiply({as_is(output_grads), values_across, score_grads, rows, columns, head.size});
+
+    for (std::int64_t r = 0; r < rows; ++r) {
+      Vector products = splat(0);
+      for_each_vector(head.size, [&](auto at) HWY_ATTR {
+        products =
+            hn::MulAdd(at.load(output_grads.row(r)), at.load(op.output.row(first + r)), products);
+      });
+      const Vector row_sum = splat(sum_of_lanes(products));
+      const Vector log_sum = splat(op.log_sums[first + r]);
+      const RowDropout mask(head.dropout, first + r);
+      const std::int64_t seen = keys_seen_by(head, first + r);
+      float* weight = weights.row(r);
+      float* grad = score_grads.row(r);
+      for_each_vector(seen, [&](auto at) HWY_ATTR {
+        const Vector probability = hn::Exp(kFloats, at.pad(hn::Sub(at.load(weight), log_sum), 0));
+        const Vector factors = mask.factors(at.column);
+        at.store(hn::Mul(probability, factors), weight);
+        at.store(hn::Mul(hn::Mul(probability, splat(head.scale)),
+                         hn::MulSub(at.load(grad), factors, row_sum)),
+                 grad);
+      });
+      std::fill(weight + seen, weight + columns, 0.0F);
+      std::fill(grad + seen, grad + columns, 0.0F);
+    }
+
+    multiply({transposed(weights), output_grads, value_grads, columns, head.size, rows, true});
+    multiply({transposed(score_grads), queries, key_grads, columns, head.size, rows, true});
+    multiply({as_is(score_grads), keys, query_grads, rows, head.size, columns});
+    copy_rows(query_grads, from_row(op.query_grad, first), rows, head.size);
+  }
+  copy_rows(key_grads, op.key_grad, head.keys, head.size);
+  copy_rows(value_grads, op.value_grad, head.keys, head.size);
+}
+
+}  // namespace
+}  // namespace nlptrain::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nlptrain::kernels {
+
+HWY_EXPORT(forward);
+HWY_EXPORT(backward);
+
+void attention_forward(const AttentionHead& head, Matrix output, float* log_sums) {
+  HWY_DYNAMIC_DISPATCH(forward)(head, output, log_sums);
+}
+
+void attention_backward(const AttentionHead& head, const AttentionBackward& op) {
+  HWY_DYNAMIC_DISPATCH(backward)(head, op);
+}
+
+}  // namespace nlptrain::kernels
+#endif

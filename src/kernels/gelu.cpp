@@ -1,0 +1,84 @@
+#include "nlptrain/kernels/gelu.h"
+
+#include <numbers>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/gelu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nlptrain::kernels::HWY_NAMESPACE {
+namespace {
+
+// gelu(x) = x * cumulative(x), and its slope is cumulative(x) + x * density(x).
+struct Normal {
+  Vector cumulative;
+  Vector density;
+};
+
+// Abramowitz and Stegun 26.2.17, whose error is below 7.5e-8. It gives the tail as a multiple of
+// the density, so one exponential serves both.
+HWY_INLINE Normal standard_normal(Vector x) {
+  constexpr float kPeak = std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>;
+  const Vector density =
+      hn::Mul(splat(kPeak), hn::Exp(kFloats, hn::Mul(hn::Mul(x, x), splat(-0.5F))));
+  const Vector t = hn::Div(splat(1), hn::MulAdd(hn::Abs(x), splat(0.2316419F), splat(1)));
+  Vector series = hn::MulAdd(t, splat(1.330274429F), splat(-1.821255978F));
+  series = hn::MulAdd(t, series, splat(1.781477937F));
+  series = hn::MulAdd(t, series, splat(-0.356563782F));
+  series = hn::MulAdd(t, series, splat(0.319381530F));
+  const Vector tail = hn::Mul(hn::Mul(t, series), density);
+  return {hn::IfThenElse(hn::Lt(x, splat(0)), tail, hn::Sub(splat(1), tail)), density};
+}
+
+void forward(const Rows& rows, const BiasGelu& op, float* output) {
+  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+    const RowDropout mask(op.dropout, row);
+    const std::int64_t start = row * rows.width;
+    for_each_vector(rows.width, [&](auto at) HWY_ATTR {
+      const Vector x = hn::Add(at.load(op.input + start), at.load(op.bias));
+      const Vector activated = hn::Mul(x, standard_normal(x).cumulative);
+      at.store(hn::Mul(activated, mask.factors(at.column)), output + start);
+    });
+  }
+}
+
+void backward(const Rows& rows, const BiasGelu& op, const float* output_grad, float* input_grad,
+              float* bias_grad) {
+  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+    const RowDropout mask(op.dropout, row);
+    const std::int64_t start = row * rows.width;
+    for_each_vector(rows.width, [&](auto at) HWY_ATTR {
+      const Vector x = hn::Add(at.load(op.input + start), at.load(op.bias));
+      const Normal normal = standard_normal(x);
+      const Vector grad = hn::Mul(hn::Mul(at.load(output_grad + start), mask.factors(at.column)),
+                                  hn::MulAdd(x, normal.density, normal.cumulative));
+      at.store(grad, input_grad + start);
+      add_to(at, grad, bias_grad);
+    });
+  }
+}
+
+}  // namespace
+}  // namespace nlptrain::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nlptrain::kernels {
+
+HWY_EXPORT(forward);
+HWY_EXPORT(backward);
+
+void bias_gelu_forward(const Rows& rows, const BiasGelu& op, float* output) {
+  HWY_DYNAMIC_DISPATCH(forward)(rows, op, output);
+}
+
+void bias_gelu_backward(const Rows& rows, const BiasGelu& op, const float* output_grad,
+                        float* input_grad, float* bias_grad) {
+  HWY_DYNAMIC_DISPATCH(backward)(rows, op, output_grad, input_grad, bias_grad);
+}
+
+}  // namespace nlptrain::kernels
+#endif

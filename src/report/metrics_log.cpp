@@ -1,0 +1,37 @@
+#include "nlptrain/report/metrics_log.h"
+
+#include <fstream>
+
+namespace nlptrain::report {
+namespace {
+
+// Steps never decrease, so what to keep is a prefix. A torn last line ends it too.
+fs::path cut_back(const fs::path& path, std::int64_t first_step) {
+  if (!fs::exists(path)) return path;
+  std::uintmax_t kept = 0;
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line) && !file.eof(); kept += line.size() + 1) {
+    const Json event = Json::parse(line, nullptr, /*allow_exceptions=*/false);
+    if (!event.is_object() || event.value("step", first_step) >= first_step) break;
+  }
+  fs::resize_file(path, kept);
+  return path;
+}
+
+}  // namespace
+
+MetricsLog::MetricsLog(const fs::path& run_folder, std::int64_t first_step)
+    : lines_(cut_back(run_folder / "metrics.jsonl", first_step), OutputFile::Mode::kAppend),
+      curves_(run_folder / "tensorboard", first_step) {}
+
+void MetricsLog::record(const std::string& event, std::int64_t step, const Json& fields) {
+  Json line = {{"event", event}, {"step", step}};
+  line.update(fields);
+  lines_.write(to_line(line) + "\n");
+  const Json flat = fields.flatten();
+  for (const auto& [path, value] : flat.items()) {
+    if (value.is_number()) curves_.add_scalar(event + path, step, value);
+  }
+}
+
+}  // namespace nlptrain::report

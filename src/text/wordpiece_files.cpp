@@ -1,0 +1,191 @@
+#include "nlptrain/text/wordpiece_files.h"
+
+#include <algorithm>
+#include <array>
+
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/file.h"
+#include "nlptrain/core/json.h"
+#include "nlptrain/core/strings.h"
+
+namespace nlptrain::text {
+namespace {
+
+// Sorted rather than ordered, because a vocabulary has too many keys for linear look-up.
+using LargeJson = nlohmann::json;
+
+constexpr std::array kUsualSpecialTokens{"[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"};
+
+template <class Object>
+bool flag(const Object& object, const char* key, bool otherwise) {
+  return object.contains(key) && !object[key].is_null() ? object[key].template get<bool>()
+                                                        : otherwise;
+}
+
+void place_token(WordPieceDefinition& definition, const std::string& token, std::int64_t id) {
+  constexpr std::int64_t kMaxTokens = 10'000'000;
+  if (id < 0 || id >= kMaxTokens) throw InputError("the id {} is out of range", id);
+  if (id >= std::ssize(definition.tokens)) definition.tokens.resize(id + 1);
+  definition.tokens[id] = token;
+}
+
+template <class Object>
+void add_token(WordPieceDefinition& definition, const Object& entry, std::int64_t id) {
+  const bool special = flag(entry, "special", false);
+  const AddedToken token{entry.at("content"), special, flag(entry, "normalized", !special)};
+  if (flag(entry, "single_word", false))
+    throw InputError("the added token {} has single_word set, which is not supported",
+                     token.content);
+  place_token(definition, token.content, id);
+  std::erase_if(definition.added,
+                [&](const AddedToken& other) { return other.content == token.content; });
+  definition.added.push_back(token);
+}
+
+WordPieceDefinition parse_tokenizer_json(const std::string& text) {
+  const LargeJson file = LargeJson::parse(text);
+  const LargeJson& model = file.at("model");
+  const LargeJson& normaliser = file.at("normalizer");
+  if (model.contains("merges") || model.value("type", "WordPiece") != "WordPiece" ||
+      normaliser.is_null() || normaliser.at("type") != "BertNormalizer" ||
+      file.at("pre_tokenizer").at("type") != "BertPreTokenizer") {
+    throw InputError("only BERT's WordPiece tokenizer is supported");
+  }
+  WordPieceDefinition definition;
+  for (const auto& [token, id] : model.at("vocab").items()) place_token(definition, token, id);
+  for (const LargeJson& entry : file.value("added_tokens", LargeJson::array()))
+    add_token(definition, entry, entry.at("id"));
+  definition.unknown = model.value("unk_token", definition.unknown);
+  definition.continuation_prefix =
+      model.value("continuing_subword_prefix", definition.continuation_prefix);
+  definition.max_word_characters =
+      model.value("max_input_chars_per_word", definition.max_word_characters);
+  const bool lowercase = flag(normaliser, "lowercase", true);
+  definition.normalisation = {.clean = flag(normaliser, "clean_text", true),
+                              .split_chinese = flag(normaliser, "handle_chinese_chars", true),
+                              .strip_accents = flag(normaliser, "strip_accents", lowercase),
+                              .lowercase = lowercase};
+  return definition;
+}
+
+WordPieceDefinition parse_vocabulary(std::string_view text) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  WordPieceDefinition definition;
+  for (const std::string_view line : split(text, "\n")) definition.tokens.emplace_back(trim(line));
+  while (!definition.tokens.empty() && definition.tokens.back().empty())
+    definition.tokens.pop_back();
+  for (const char* token : kUsualSpecialTokens) {
+    if (std::ranges::count(definition.tokens, token) > 0)
+      definition.added.push_back({.content = token});
+  }
+  const bool cased = std::ranges::any_of(definition.tokens, [](const std::string& token) {
+    return !token.empty() && is_ascii_upper(token.front());
+  });
+  definition.normalisation.lowercase = definition.normalisation.strip_accents = !cased;
+  return definition;
+}
+
+void apply_config(const Json& config, WordPieceDefinition& definition) {
+  BertNormalisation& normalisation = definition.normalisation;
+  if (config.contains("do_lower_case")) {
+    normalisation.lowercase = normalisation.strip_accents = flag(config, "do_lower_case", true);
+  }
+  normalisation.strip_accents = flag(config, "strip_accents", normalisation.strip_accents);
+  normalisation.split_chinese = flag(config, "tokenize_chinese_chars", normalisation.split_chinese);
+  const auto read_name = [&](const char* key, std::string& name) {
+    if (!config.contains(key) || config[key].is_null()) return;
+    name = config[key].is_object() ? config[key].at("content") : config[key];
+  };
+  read_name("unk_token", definition.unknown);
+  read_name("cls_token", definition.first);
+  read_name("sep_token", definition.separator);
+  const Json added = config.value("added_tokens_decoder", Json::object());
+  for (const auto& [id, entry] : added.items()) add_token(definition, entry, Json::parse(id));
+}
+
+// Runs `work`, and blames `file` for what goes wrong.
+template <class Work>
+auto reading(const fs::path& file, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", file.string(), error.what());
+  } catch (const LargeJson::exception& error) {
+    throw InputError("{}: not a valid tokenizer file: {}", file.string(),
+                     utf8_prefix(error.what(), 200));
+  }
+}
+
+}  // namespace
+
+WordPiece load_wordpiece(const std::filesystem::path& path) {
+  fs::path file = path;
+  if (fs::is_directory(path)) {
+    file = path / (fs::exists(path / "tokenizer.json") ? "tokenizer.json" : "vocab.txt");
+    if (!fs::exists(file))
+      throw InputError("{}: no tokenizer.json or vocab.txt in the folder", path.string());
+  }
+  const std::string text = read_file(file);
+  WordPieceDefinition definition = reading(file, [&] {
+    return file.extension() == ".json" ? parse_tokenizer_json(text) : parse_vocabulary(text);
+  });
+  if (const fs::path config_file = file.parent_path() / "tokenizer_config.json";
+      fs::exists(config_file)) {
+    const Json config = read_json_object(config_file);
+    reading(config_file, [&] { apply_config(config, definition); });
+  }
+  return reading(file, [&] { return WordPiece(std::move(definition)); });
+}
+
+void save_wordpiece(const WordPiece& tokenizer, const std::filesystem::path& folder) {
+  const WordPieceDefinition& definition = tokenizer.definition();
+  const BertNormalisation& normalisation = definition.normalisation;
+  LargeJson vocabulary = LargeJson::object();
+  for (TokenId id = 0; id < tokenizer.size(); ++id) vocabulary[definition.tokens[id]] = id;
+  LargeJson added = LargeJson::array();
+  for (const AddedToken& token : definition.added) {
+    added.push_back({{"id", vocabulary[token.content]},
+                     {"content", token.content},
+                     {"special", token.special},
+                     {"normalized", token.normalised},
+                     {"single_word", false},
+                     {"lstrip", false},
+                     {"rstrip", false}});
+  }
+  const LargeJson file = {
+      {"version", "1.0"},
+      {"added_tokens", added},
+      {"normalizer",
+       {{"type", "BertNormalizer"},
+        {"clean_text", normalisation.clean},
+        {"handle_chinese_chars", normalisation.split_chinese},
+        {"strip_accents", normalisation.strip_accents},
+        {"lowercase", normalisation.lowercase}}},
+      {"pre_tokenizer", {{"type", "BertPreTokenizer"}}},
+      {"post_processor",
+       {{"type", "BertProcessing"},
+        {"cls", {definition.first, tokenizer.first_id()}},
+        {"sep", {definition.separator, tokenizer.separator_id()}}}},
+      {"decoder",
+       {{"type", "WordPiece"}, {"prefix", definition.continuation_prefix}, {"cleanup", true}}},
+      {"model",
+       {{"type", "WordPiece"},
+        {"unk_token", definition.unknown},
+        {"continuing_subword_prefix", definition.continuation_prefix},
+        {"max_input_chars_per_word", definition.max_word_characters},
+        {"vocab", vocabulary}}}};
+  write_file(folder / "tokenizer.json",
+             file.dump(-1, ' ', false, LargeJson::error_handler_t::replace));
+  write_file(folder / "vocab.txt", join(definition.tokens, "\n") + "\n");
+  write_file(folder / "tokenizer_config.json",
+             to_document({{"tokenizer_class", "BertTokenizer"},
+                          {"do_lower_case", normalisation.lowercase},
+                          {"strip_accents", normalisation.strip_accents},
+                          {"tokenize_chinese_chars", normalisation.split_chinese},
+                          {"unk_token", definition.unknown},
+                          {"cls_token", definition.first},
+                          {"sep_token", definition.separator}}));
+}
+
+}  // namespace nlptrain::text
