@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+include(GoogleTest)
 
 add_library(test_support STATIC support/scratch.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -14,3 +15,31 @@ function(nlptrain_test_program name)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE test_support ${arg_LIBRARIES})
 endfunction()
+
+add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/support/check_layers.cmake)
+
+nlptrain_test_program(unit_tests FOLDERS core io text metrics report data
+  LIBRARIES nlptrain::data nlptrain::metrics nlptrain::report GTest::gtest_main)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120)
+
+# In containers the only user is often root, whom mpirun refuses by default.
+set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
+
+nlptrain_test_program(mpi_tests FOLDERS comm data/mpi LIBRARIES nlptrain::data)
+target_sources(mpi_tests PRIVATE support/ranks.cpp)
+foreach(ranks 1 2 3)
+  add_test(NAME mpi_tests.${ranks}_ranks COMMAND
+    ${MPIEXEC_EXECUTABLE} --oversubscribe ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:mpi_tests>)
+  set_tests_properties(mpi_tests.${ranks}_ranks PROPERTIES
+    TIMEOUT 120 PROCESSORS ${ranks} ENVIRONMENT "${mpi_environment}")
+endforeach()
+
+add_executable(lone_failure comm/lone_failure/main.cpp)
+target_link_libraries(lone_failure PRIVATE nlptrain::comm)
+add_test(NAME lone_failure COMMAND
+  ${MPIEXEC_EXECUTABLE} --oversubscribe ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:lone_failure>)
+set_tests_properties(lone_failure PROPERTIES TIMEOUT 120 ENVIRONMENT "${mpi_environment}"
+  PASS_REGULAR_EXPRESSION "error: out of memory \\(rank 1 on ")
+
+include(tensor_tests.cmake)

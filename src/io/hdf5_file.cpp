@@ -35,6 +35,13 @@ class Handle {
   hid_t id_;
 };
 
+// Must come before any other call, since the first one fixes what HDF5 does at exit.
+void start_library() {
+  // After a failed write, HDF5's own clean-up at exit retries it and can crash.
+  H5dont_atexit();
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
 hid_t native_type(Element type) {
   switch (type) {
     case Element::kInt32:
@@ -70,9 +77,7 @@ std::string last_cause() {
 class Hdf5File::Handles {
  public:
   Handles(const std::filesystem::path& path, Mode mode) : path_(path) {
-    // After a failed write, HDF5's own clean-up at exit retries it and can crash.
-    H5dont_atexit();
-    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+    start_library();
     const Handle access = own(H5Pcreate(H5P_FILE_ACCESS));
     // Locks fail on Lustre and NFS, and a file that is written once needs none.
     check(H5Pset_file_locking(*access, false, true));
@@ -220,6 +225,7 @@ std::string Hdf5File::read_text(const std::string& name) const {
 }
 
 std::string hdf5_version() {
+  start_library();
   unsigned major = 0;
   unsigned minor = 0;
   unsigned release = 0;

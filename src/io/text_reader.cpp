@@ -8,6 +8,7 @@ namespace nlptrain::io {
 namespace {
 
 constexpr std::size_t kBlockBytes = 1U << 16U;
+constexpr std::size_t kLookAheadBytes = 1U << 24U;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 bool is_utf8(std::string_view text) {
@@ -37,11 +38,15 @@ TextReader::TextReader(const fs::path& path) : file_(path) {
   }
   if (looks_like_utf16(buffer_))
     throw InputError("{}:1: the file is UTF-16; save it as UTF-8", name());
-  // A stray CR in a file of LF lines is text: taking it for a line would shift aligned files. A
-  // first line may outrun the block, so one CR alone does not decide.
-  const bool only_cr =
-      buffer_.find('\n') == std::string::npos && buffer_.find('\r') != std::string::npos;
-  if (only_cr && (buffer_.size() < kBlockBytes || buffer_.find('\r') != buffer_.rfind('\r')))
+  // A stray CR in a file of LF lines is text: taking it for a line would shift aligned files. So CR
+  // ends lines only if no LF follows, even after a first line that outruns the block.
+  while (buffer_.find('\n') == std::string::npos && buffer_.size() < kLookAheadBytes) {
+    std::string more(buffer_.size(), '\0');
+    more.resize(file_.read(more));
+    if (more.empty()) break;
+    buffer_ += more;
+  }
+  if (buffer_.find('\n') == std::string::npos && buffer_.find('\r') != std::string::npos)
     line_ending_ = '\r';
   if (buffer_.starts_with(kByteOrderMark)) position_ = kByteOrderMark.size();
 }

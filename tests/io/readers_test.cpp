@@ -1,0 +1,114 @@
+#include <gmock/gmock.h>
+
+#include "nlptrain/io/paths.h"
+#include "nlptrain/io/record_reader.h"
+#include "nlptrain/io/text_reader.h"
+#include "support/scratch.h"
+
+namespace nlptrain::io {
+namespace {
+
+using namespace std::string_literals;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using testing::message_of;
+using testing::Scratch;
+
+std::string text_of(const std::string& content) {
+  return read_text(Scratch().write("in", content));
+}
+
+// Each record as "line json".
+template <auto kRead>
+std::vector<std::string> records_of(const std::string& content) {
+  std::vector<std::string> records;
+  kRead(Scratch().write("in", content), [&](const Json& record, const std::string& place) {
+    records.push_back(place.substr(place.rfind(':') + 1) + " " + to_line(record));
+    return true;
+  });
+  return records;
+}
+constexpr auto kTable = records_of<read_table_records>;
+constexpr auto kJson = records_of<read_json_records>;
+
+std::string error_of(const auto& read, const std::string& content) {
+  return message_of([&] { read(content); });
+}
+
+TEST(TextReader, TakesAnyLineEndingAndDropsByteOrderMarks) {
+  for (const char* content : {"a\n\nb\n", "a\n\nb", "a\r\n\r\nb\r\n", "a\r\rb\r",
+                              "\ufeffa\r\n\r\nb", "\ufeffa\n\n\ufeffb\n"}) {
+    EXPECT_EQ(text_of(content), "a\n\nb\n");
+  }
+  EXPECT_EQ(text_of(""), "");
+}
+
+TEST(TextReader, AStrayCarriageReturnDoesNotShiftLines) {
+  EXPECT_EQ(text_of("a\rb\nc\n"), "a\rb\nc\n");
+  const std::string long_first_line = "a\rb\rc" + std::string(200'000, 'x') + "\nd\n";
+  EXPECT_TRUE(text_of(long_first_line) == long_first_line);
+}
+
+TEST(TextReader, LinesAndCharactersMayStraddleBlocks) {
+  std::string line;
+  for (int i = 0; i < 100'000; ++i) line += "€";
+  EXPECT_TRUE(text_of(line + "\r\nend") == line + "\nend\n");
+  EXPECT_TRUE(text_of(line + "\rend\r") == line + "\nend\n");
+}
+
+TEST(TextReader, OtherEncodingsAreRefusedWithFileAndLine) {
+  EXPECT_THAT(error_of(text_of, "fine\ncaf\xe9\n"), HasSubstr("/in:2: not valid UTF-8"));
+  EXPECT_THAT(error_of(text_of, "\n\ncut \xe2\x82"), HasSubstr("/in:3: not valid UTF-8"));
+  EXPECT_THAT(error_of(text_of, "\xff\xfeh\0i\0"s), HasSubstr("/in:1: the file is UTF-16"));
+  EXPECT_THAT(error_of(text_of, "\x1f\x8b\x08"), HasSubstr("compressed"));
+}
+
+TEST(TableRecords, QuotedFieldsHoldSeparatorsQuotesAndLines) {
+  EXPECT_THAT(kTable("\ufeffa,b\r\n\"x, \"\"y\"\"\",\"one\r\ntwo\"\r\n\r\n5\" disk,\r\n"),
+              ElementsAre(R"(2 {"a":"x, \"y\"","b":"one\ntwo"})", R"(5 {"a":"5\" disk","b":""})"));
+}
+
+TEST(TableRecords, TheHeaderDecidesTheSeparator) {
+  EXPECT_THAT(kTable("a\tb\n1,2\t3\n"), ElementsAre(R"(2 {"a":"1,2","b":"3"})"));
+  EXPECT_THAT(kTable("a;b\n1,2;3\n"), ElementsAre(R"(2 {"a":"1,2","b":"3"})"));
+}
+
+TEST(TableRecords, MalformedRowsNameTheLineWhereTheyBegin) {
+  EXPECT_THAT(error_of(kTable, "a,b\n1,2\n1,2,3\n"), HasSubstr("/in:3: the row has 3 fields"));
+  EXPECT_THAT(error_of(kTable, "a,b\n1\n"), HasSubstr("/in:2: the row has 1 fields"));
+  EXPECT_THAT(error_of(kTable, "a,b\n1,\"2\n3,4\n"), HasSubstr("/in:2: a quote is never closed"));
+  EXPECT_THAT(error_of(kTable, "a,b\n\"1\" x,2\n"), HasSubstr("/in:2: text follows a closing"));
+  EXPECT_THAT(error_of(kTable, "a,a\n"), HasSubstr("/in:1: two columns are named"));
+}
+
+TEST(JsonRecords, ReadsLinesOrOneArray) {
+  EXPECT_THAT(kJson("{\"a\":1}\r\n\n{\"a\":2}"), ElementsAre(R"(1 {"a":1})", R"(3 {"a":2})"));
+  EXPECT_THAT(kJson("\ufeff [\n{\"a\":\"}\\\"\\\\\"},\n{\"a\":\n{}}]\n"),
+              ElementsAre(R"(2 {"a":"}\"\\"})", R"(3 {"a":{}})"));
+  EXPECT_THAT(kJson("[]"), ElementsAre());
+}
+
+TEST(JsonRecords, MalformedRecordsNameTheirLine) {
+  EXPECT_THAT(error_of(kJson, "{}\n{\"a\":\n"), HasSubstr("/in:2: not valid JSON"));
+  EXPECT_THAT(error_of(kJson, "{}\n7\n"), HasSubstr("/in:2: expected a JSON object"));
+  EXPECT_THAT(error_of(kJson, "[{},\n{\n\"a\":\"\xe9\"}]"), HasSubstr("/in:3: not valid JSON"));
+  EXPECT_THAT(error_of(kJson, "[{},\n{\"a\":"), HasSubstr("/in:2: the file ends inside"));
+  EXPECT_THAT(error_of(kJson, "[{},\n{}"), HasSubstr("/in:2: expected an object or the end"));
+  EXPECT_THAT(error_of(kJson, "[{}]\n[{}]"), HasSubstr("/in:2: text after the end"));
+}
+
+TEST(Paths, FoldersAndGlobsGiveSortedFilesWithoutHiddenOnes) {
+  const Scratch scratch;
+  for (const char* name : {"b.story", "a/z.STORY", "._b.story", ".git/c.story", "notes.md"}) {
+    scratch.write(name, "");
+  }
+  EXPECT_THAT(expand_path(scratch.path(), {".story"}),
+              ElementsAre(scratch / "a/z.STORY", scratch / "b.story"));
+  EXPECT_THAT(expand_path(scratch / "*.md", {".story"}), ElementsAre(scratch / "notes.md"));
+  EXPECT_THAT(message_of([&] { expand_path(scratch / "*.csv", {}); }), HasSubstr("*.csv: no such"));
+  EXPECT_THAT(message_of([&] { expand_path(scratch.path(), {".csv"}); }),
+              HasSubstr("no file ending in .csv"));
+}
+
+}  // namespace
+}  // namespace nlptrain::io
