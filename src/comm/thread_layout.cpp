@@ -66,7 +66,7 @@ std::string describe(const CoreSet& cores) {
   for (auto core = cores.begin(); core != cores.end();) {
     const int first = *core;
     int last = first;
-    while (++core != cores.end() && *core == last + 1) last = *core;
+    for (++core; core != cores.end() && *core == last + 1; ++core) last = *core;
     ranges.push_back(first == last ? fmt::to_string(first) : fmt::format("{}-{}", first, last));
   }
   return fmt::to_string(fmt::join(ranges, ","));

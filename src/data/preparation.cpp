@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <exception>
+#include <memory>
 
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
@@ -69,7 +70,8 @@ class CacheBuilder {
     std::int64_t records = 0;
     preparation_.read([&](const Json& record) {
       append_packed(record, shares_[filling_]);
-      if (shares_[filling_].size() >= kShareBytes && ++filling_ == shares_.size()) flush();
+      if (shares_[filling_].size() >= kShareBytes) ++filling_;
+      if (filling_ == shares_.size()) flush();
       return ++records != preparation_.limit;
     });
     flush();
@@ -164,16 +166,16 @@ PreparedSplit prepare_split(const comm::Communicator& ranks, const Preparation& 
       log::info("tokenised into {} in {:.1f} s", path.string(), watch.seconds());
   }
 
-  std::optional<TokenCache> examples;
+  std::unique_ptr<TokenCache> examples;
   comm::on_all(ranks, [&] {
     if (!fs::exists(path))
       throw InputError("cache_dir: {} must be a folder that all ranks share",
                        cache_folder.string());
-    examples.emplace(path);
+    examples = std::make_unique<TokenCache>(path);
   });
   // The ranks' open files outlive the name.
   if (preparation.transient) comm::on_root(ranks, [&] { fs::remove(path); });
-  return {std::move(examples.value()), fingerprint};
+  return {std::move(*examples), fingerprint};
 }
 
 }  // namespace nlptrain::data

@@ -90,7 +90,7 @@ class Hdf5File::Handles {
   }
 
   template <class Status>
-  Status check(Status status) const {
+  Status check(Status status) const {  // NOLINT(*-nodiscard): most calls return only a status.
     if (status < 0) fail(last_cause());
     return status;
   }

@@ -64,7 +64,7 @@ class RowReader {
         position_ = std::min(line_.find_first_not_of(' ', quote + 1), line_.size());
         if (position_ == line_.size() || line_[position_] == separator_) return field;
         throw InputError(
-            "{}: text follows a closing quote; inside a quoted field, write \"\" for \"", place_);
+            R"({}: text follows a closing quote; inside a quoted field, write "" for ")", place_);
       }
     }
   }

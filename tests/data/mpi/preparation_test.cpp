@@ -38,6 +38,9 @@ class PrepareSplit : public ::testing::Test {
     };
   }
 
+  // The root must not remove the folder while others still look at it.
+  void TearDown() override { comm::sum(world(), 0); }
+
   void write_input(const std::string& content) {
     comm::on_root(world(), [&] { write_file(input_, content); });
   }
@@ -62,10 +65,6 @@ class PrepareSplit : public ::testing::Test {
   fs::path cache_ = folder_ / "cache";
   Preparation preparation_;
   std::atomic<int> encoded_here_ = 0;
-
- private:
-  // The root must not remove the folder while others still look at it.
-  void TearDown() override { comm::sum(world(), 0); }
 };
 
 TEST_F(PrepareSplit, EveryRankSeesTheExamplesAndTheCounts) {
