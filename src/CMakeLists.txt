@@ -31,3 +31,19 @@ nlptrain_library(metrics PUBLIC nlptrain::core)
 nlptrain_library(report PUBLIC nlptrain::core PRIVATE Boost::headers)
 
 nlptrain_library(data PUBLIC nlptrain::comm nlptrain::io nlptrain::text)
+
+nlptrain_library(ops PUBLIC nlptrain::data nlptrain::kernels external::torch)
+nlptrain_library(nn PUBLIC nlptrain::ops)
+nlptrain_library(models PUBLIC nlptrain::nn)
+nlptrain_library(optim PUBLIC nlptrain::nn)
+nlptrain_library(decode PUBLIC nlptrain::ops)
+nlptrain_library(train PUBLIC nlptrain::optim nlptrain::report)
+nlptrain_library(tasks PUBLIC nlptrain::train nlptrain::models nlptrain::decode nlptrain::metrics)
+nlptrain_library(app EXCLUDE app/main.cpp
+  PUBLIC nlptrain::tasks PRIVATE Boost::program_options yaml-cpp::yaml-cpp)
+set_source_files_properties(app/environment.cpp
+  PROPERTIES COMPILE_DEFINITIONS NLPTRAIN_VERSION="${PROJECT_VERSION}")
+
+add_executable(nlptrain app/main.cpp)
+target_link_libraries(nlptrain PRIVATE nlptrain::app)
+set_target_properties(nlptrain PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

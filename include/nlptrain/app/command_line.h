@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "nlptrain/comm/communicator.h"
+#include "nlptrain/core/json.h"
+
+namespace nlptrain::app {
+
+struct Invocation {
+  const comm::Communicator& ranks;
+  std::map<std::string, std::string> arguments;  ///< The command's own; all are present.
+  Json overrides;                                ///< Config keys given as flags.
+};
+
+struct Argument {
+  std::string name;
+  std::string placeholder;
+  std::string help;
+  bool positional = false;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string example;
+  std::vector<Argument> arguments;
+  /// The config keys that it takes as flags, by how they start; "" stands for all.
+  std::vector<std::string> key_prefixes;
+  void (*run)(const Invocation&);
+};
+
+/// Runs the command that `words` name, or the first of `commands` if they start with a flag.
+void run_command_line(const comm::Communicator& ranks, const std::vector<Command>& commands,
+                      std::vector<std::string> words);
+
+/// Writes to standard output, on the root.
+void print(const comm::Communicator& ranks, const std::string& text);
+
+}  // namespace nlptrain::app

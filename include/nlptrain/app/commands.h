@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "nlptrain/app/command_line.h"
+
+namespace nlptrain::app {
+
+/// All commands, the default one first.
+std::vector<Command> all_commands();
+
+void train_command(const Invocation& invocation);
+void eval_command(const Invocation& invocation);
+void predict_command(const Invocation& invocation);
+void init_command(const Invocation& invocation);
+void tokenize_command(const Invocation& invocation);
+void score_command(const Invocation& invocation);
+
+}  // namespace nlptrain::app

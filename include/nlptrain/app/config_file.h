@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include "nlptrain/core/json.h"
+
+namespace nlptrain::app {
+
+/// Reads a config: YAML if the name ends in `.yaml` or `.yml`, otherwise JSON, comments allowed.
+/// YAML's scalars come back as text, for the options to interpret.
+Json read_config_file(const std::filesystem::path& path);
+
+}  // namespace nlptrain::app

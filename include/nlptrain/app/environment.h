@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "nlptrain/core/json.h"
+
+namespace nlptrain::app {
+
+std::string program_version();
+
+/// The `versions` and `hardware` fields of a run's results.
+Json describe_environment(int ranks, int threads);
+
+}  // namespace nlptrain::app

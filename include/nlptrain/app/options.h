@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "nlptrain/core/json.h"
+
+namespace nlptrain::app {
+
+/// Whether a setting decides the course of a run, so that it may not change on resuming.
+enum class OnResume : std::uint8_t { kFixed, kFree };
+
+/// How a value gets into a field and out again. `set` throws an InputError that says what it wants.
+/// Flags and YAML give everything as text, so numbers and truth values are read from text too.
+struct Binding {
+  std::function<void(const Json&)> set;
+  std::function<Json()> get;  ///< Absent for a key that is only another way to set a field.
+  bool is_switch = false;     ///< As a flag it needs no value.
+};
+
+/// One config key, which is also a flag.
+struct Option {
+  std::string key;
+  Binding binding;
+  OnResume on_resume;
+  std::string help;
+};
+
+using Options = std::vector<Option>;
+
+struct Interval {
+  double lowest = 0;
+  double below = std::numeric_limits<double>::infinity();
+};
+
+Binding words(std::string& field);
+Binding truth(bool& field);
+Binding whole(std::int64_t& field, std::int64_t lowest,
+              std::int64_t highest = std::numeric_limits<std::int32_t>::max());
+Binding whole(std::optional<std::int64_t>& field, std::int64_t lowest);
+Binding number(double& field, Interval interval = {});
+Binding number(std::optional<double>& field, Interval interval = {});
+Binding one_of(std::string& field, std::vector<std::string> names);
+/// For an enumeration, whose values are named in order.
+Binding one_of(const std::function<void(int)>& set, const std::function<int()>& get,
+               std::vector<std::string> names);
+
+template <class Enumeration>
+Binding named(Enumeration& field, std::vector<std::string> names) {
+  return one_of([&field](int index) { field = static_cast<Enumeration>(index); },
+                [&field] { return static_cast<int>(field); }, std::move(names));
+}
+
+/// The one of `names` that is most like `word`, taking a dotted name's last part into account.
+std::string nearest(const std::string& word, const std::vector<std::string>& names);
+
+/// The present values of the options that `wanted` accepts, as nested objects.
+Json values_of(const Options& options, const std::function<bool(const Option&)>& wanted);
+
+}  // namespace nlptrain::app

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "nlptrain/data/packed.h"
+
+namespace nlptrain::nn {
+
+/// The keys and values that a decoder attends to during beam search.
+///
+/// A step has `beams` rows for each live document. A document's beams share its source, and share
+/// one list of everything that any of them has produced; a mask tells each beam which entries are
+/// its ancestors. So reordering beams copies no keys.
+class BeamCache {
+ public:
+  /// `source_keys_values` has, per layer, [source tokens, 2 * width].
+  BeamCache(const std::vector<at::Tensor>& source_keys_values, const data::Packed& source,
+            std::int64_t heads, std::int64_t beams);
+
+  /// Starts a step. Row r continues row `parents[r]` of the last step, or, at first, of a step that
+  /// had all documents. Documents that no row continues are forgotten.
+  void advance(const std::vector<std::int64_t>& parents);
+
+  /// How many steps came before this one.
+  [[nodiscard]] std::int64_t position() const { return steps_ - 1; }
+
+  /// Stores the keys and values of `projected`, [rows, 3 * width], and attends with its queries.
+  at::Tensor attend_to_self(std::size_t layer, const at::Tensor& projected);
+  [[nodiscard]] at::Tensor attend_to_source(std::size_t layer, const at::Tensor& queries) const;
+
+ private:
+  // Keys and values are [2, heads, entries, head size], per layer.
+  struct Document {
+    std::vector<at::Tensor> source;
+    std::vector<at::Tensor> produced;  // Has room for more steps than were taken.
+    at::Tensor ancestry;               // [beams, entries]: 0 for an ancestor, otherwise -inf.
+  };
+
+  [[nodiscard]] at::Tensor by_head(const at::Tensor& keys_values) const;
+  [[nodiscard]] at::Tensor attend(const at::Tensor& queries, const at::Tensor& keys_values,
+                                  const at::Tensor& mask) const;
+
+  std::int64_t heads_;
+  std::int64_t beams_;
+  std::int64_t steps_ = 0;
+  std::vector<Document> documents_;
+};
+
+}  // namespace nlptrain::nn

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "nlptrain/nn/parameters.h"
+#include "nlptrain/ops/ops.h"
+
+namespace nlptrain::nn {
+
+struct Linear {
+  at::Tensor weight;  ///< [outputs, inputs]
+  at::Tensor bias;
+
+  at::Tensor operator()(const at::Tensor& input) const { return ops::linear(input, weight, bias); }
+
+  /// This layer as the end of a sublayer. Its bias is left for the fused norm to add.
+  [[nodiscard]] ops::Branch branch(const at::Tensor& input, const at::Tensor& residual,
+                                   ops::Dropout dropout) const {
+    return {ops::linear(input, weight), bias, residual, std::move(dropout)};
+  }
+};
+
+/// A place in a model that has dropout.
+struct DropoutSite {
+  float rate = 0;
+  RandomKey key;
+
+  [[nodiscard]] ops::Dropout on(const data::PackedPtr& batch) const { return {rate, key, batch}; }
+};
+
+struct FeedForward {
+  Linear expand;
+  Linear contract;
+  DropoutSite inner_dropout;
+  DropoutSite output_dropout;
+
+  ops::Branch operator()(const at::Tensor& input, const at::Tensor& residual,
+                         const data::PackedPtr& batch) const {
+    const at::Tensor inner =
+        ops::bias_gelu(ops::linear(input, expand.weight), expand.bias, inner_dropout.on(batch));
+    return contract.branch(inner, residual, output_dropout.on(batch));
+  }
+};
+
+/// Declares parameters under a common prefix, with BERT's initial values.
+class Scope {
+ public:
+  Scope(Parameters& parameters, std::string prefix, Role role)
+      : parameters_(&parameters), prefix_(std::move(prefix)), role_(role) {}
+
+  [[nodiscard]] Scope within(const std::string& name) const {
+    return {*parameters_, prefix_ + name + ".", role_};
+  }
+
+  [[nodiscard]] at::Tensor matrix(const std::string& name, std::int64_t rows,
+                                  std::int64_t columns) const;
+  [[nodiscard]] at::Tensor zeros(const std::string& name, std::int64_t size) const;
+  /// Several names make one layer of as many, side by side, each with `outputs` outputs.
+  [[nodiscard]] Linear linear(const std::vector<std::string>& names, std::int64_t inputs,
+                              std::int64_t outputs) const;
+  /// Outputs [first, first + count) of a layer, as a layer.
+  [[nodiscard]] Linear part_of(const Linear& layer, std::int64_t first, std::int64_t count) const;
+  [[nodiscard]] ops::Norm norm(const std::string& name, std::int64_t width, double epsilon) const;
+  /// Frozen parts run without dropout.
+  [[nodiscard]] DropoutSite dropout(const std::string& name, double rate) const;
+
+ private:
+  Parameters* parameters_;
+  std::string prefix_;
+  Role role_;
+};
+
+}  // namespace nlptrain::nn

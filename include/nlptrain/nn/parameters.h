@@ -1,0 +1,90 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "nlptrain/comm/communicator.h"
+#include "nlptrain/core/random.h"
+
+namespace nlptrain::nn {
+
+/// How a parameter is trained.
+struct Role {
+  int group = 0;  ///< Which learning-rate schedule it follows.
+  bool frozen = false;
+};
+
+struct ParameterSpec {
+  /// Its name in files. Several names cut it into as many equal blocks of rows, as when queries,
+  /// keys and values are one matrix here and three in a Hugging Face model.
+  std::vector<std::string> names;
+  std::vector<std::int64_t> shape;
+  float mean = 0;  ///< Of the initial values, which are normal.
+  float deviation = 0;
+  Role role;
+};
+
+/// A parameter, or a block of one, as files know it.
+struct NamedTensor {
+  std::string name;
+  at::Tensor values;                   ///< Shares the parameter's memory.
+  std::optional<std::int64_t> offset;  ///< In the flat buffers; none if frozen.
+  float mean = 0;
+  float deviation = 0;
+  int group = 0;
+};
+
+/// All of a model's parameters. The trained ones are views of one flat buffer, and their gradients
+/// of another, so that communication and the optimizer each make one pass.
+class Parameters {
+ public:
+  /// Returns the parameter, which is empty until `allocate`.
+  at::Tensor declare(ParameterSpec spec);
+
+  /// A parameter that is rows [first, first + count) of one already declared. It shares that one's
+  /// values and gradients, and is not stored apart.
+  at::Tensor declare_rows(const at::Tensor& parameter, std::int64_t first, std::int64_t count);
+
+  /// Gives every parameter its memory, zeroed. The flat buffers divide evenly into `shards`.
+  void allocate(int shards = 1);
+  void allocate_gradients();
+
+  [[nodiscard]] const std::vector<NamedTensor>& tensors() const { return tensors_; }
+  [[nodiscard]] std::int64_t count() const;
+  [[nodiscard]] std::span<float> values() const;
+  [[nodiscard]] std::span<float> gradients() const;
+  void zero_gradients();
+
+ private:
+  struct Entry {
+    ParameterSpec spec;
+    at::Tensor parameter;
+    std::int64_t offset = 0;
+  };
+
+  struct Part {
+    at::Tensor part;
+    at::Tensor whole;
+    std::int64_t first = 0;
+    std::int64_t count = 0;
+  };
+
+  std::vector<Entry> entries_;
+  std::vector<Part> parts_;
+  std::vector<NamedTensor> tensors_;
+  at::Tensor values_;
+  at::Tensor gradients_;
+};
+
+/// Gives all ranks the root's weights.
+void broadcast_weights(const comm::Communicator& ranks, const Parameters& parameters);
+
+/// Draws the tensor's initial values, which depend on `key` and its name alone.
+void initialise(const NamedTensor& tensor, RandomKey key);
+
+}  // namespace nlptrain::nn

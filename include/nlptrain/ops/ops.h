@@ -1,0 +1,98 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "nlptrain/data/packed.h"
+#include "nlptrain/kernels/dropout.h"
+
+/// Differentiable operations on packed activations, [tokens, width].
+///
+/// Each is defined by its namesake in reference.h, which also serves any tensor that is not float32
+/// on the CPU. Weights and biases must be leaves: the fused versions add their gradients straight
+/// into `.grad()`.
+namespace nlptrain::ops {
+
+/// Dropout at one place in a model. It is off for a batch that has no keys.
+class Dropout {
+ public:
+  Dropout() = default;
+  Dropout(float rate, RandomKey site, data::PackedPtr batch)
+      : rate_(rate), site_(site), batch_(std::move(batch)) {}
+
+  [[nodiscard]] kernels::Dropout mask() const {
+    if (!batch_ || batch_->keys.empty()) return {};
+    return {rate_, site_.bits(), batch_->keys.data()};
+  }
+
+ private:
+  float rate_ = 0;
+  RandomKey site_;
+  data::PackedPtr batch_;
+};
+
+at::Tensor dropout(const at::Tensor& input, const Dropout& dropout);
+
+/// Rows `ids` of `table`.
+at::Tensor embedding(const at::Tensor& table, const std::vector<std::int64_t>& ids);
+
+/// input weight' + bias, with `weight` as [outputs, inputs]. The bias is optional.
+at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias = {});
+
+/// dropout(gelu(input + bias))
+at::Tensor bias_gelu(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout);
+
+/// The end of a sublayer, residual + dropout(input + bias), left for the next norm to work out.
+struct Branch {
+  at::Tensor input;
+  at::Tensor bias;      ///< Optional.
+  at::Tensor residual;  ///< Optional.
+  Dropout dropout;
+};
+
+struct Norm {
+  at::Tensor gain;
+  at::Tensor shift;
+  double epsilon = 0;
+};
+
+struct Normed {
+  at::Tensor sum;  ///< Before the norm: a pre-norm layer's residual.
+  at::Tensor normed;
+};
+
+Normed add_norm(const Branch& branch, const Norm& norm);
+
+/// Which rows attend to which: sequence s of `queries` sees sequence s of `keys`.
+struct Attention {
+  data::PackedPtr queries;
+  data::PackedPtr keys;
+  std::int64_t heads = 1;
+  bool causal = false;
+  Dropout dropout;  ///< On the weights, keyed by the query.
+};
+
+/// `projected` is [tokens, 3 * width]: queries, keys and values side by side.
+at::Tensor self_attention(const at::Tensor& projected, const Attention& attention);
+/// `keys_values` is [other tokens, 2 * width].
+at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_values,
+                           const Attention& attention);
+
+struct VocabularyLoss {
+  at::Tensor weight;  ///< [classes, width]
+  at::Tensor bias;
+  std::vector<std::int64_t> labels;  ///< One per row.
+  double smoothing = 0;
+  double scale = 1;
+  std::int64_t chunk_rows = 512;  ///< The most rows that have logits at once.
+};
+
+/// `scale` times the summed cross-entropy of the logits hidden weight' + bias.
+///
+/// No logits are kept, so gradients are worked out at once, and those of weight and bias are added
+/// during this call. Hence call `backward()` on the result as it is, or on a sum with other losses.
+at::Tensor vocabulary_loss(const at::Tensor& hidden, const VocabularyLoss& loss);
+
+}  // namespace nlptrain::ops

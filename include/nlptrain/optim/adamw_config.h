@@ -1,0 +1,13 @@
+#pragma once
+
+namespace nlptrain::optim {
+
+struct AdamWConfig {
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double weight_decay = 0;  ///< Of matrices only: biases and norms do not decay.
+  double clip_norm = 0;     ///< Of all gradients together; 0 for no clipping.
+};
+
+}  // namespace nlptrain::optim

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+namespace nlptrain::optim {
+
+enum class ScheduleShape : std::uint8_t { kLinear, kCosine, kNoam, kConstant };
+
+/// One parameter group's learning rate over a run.
+struct Schedule {
+  ScheduleShape shape = ScheduleShape::kLinear;
+  double rate = 0;  ///< The peak; for Noam, the factor of min(step^-0.5, step * warmup^-1.5).
+  std::int64_t warmup_steps = 0;
+
+  /// The rate of step `step`, from 1, of `last_step`. Shapes other than Noam follow `transformers`,
+  /// whose warm-up starts with a rate of zero.
+  [[nodiscard]] double at(std::int64_t step, std::int64_t last_step) const;
+};
+
+}  // namespace nlptrain::optim

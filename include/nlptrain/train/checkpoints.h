@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "nlptrain/comm/communicator.h"
+#include "nlptrain/nn/parameters.h"
+#include "nlptrain/optim/sharded_adamw.h"
+#include "nlptrain/train/run_state.h"
+
+namespace nlptrain::train {
+
+/// A run's checkpoints, whose format docs/file-formats.md describes. Only the root touches the
+/// files, but every method is collective. Moments pass through the gradient buffer, so call these
+/// between steps.
+class Checkpoints {
+ public:
+  Checkpoints(std::filesystem::path folder, Json identity, const comm::Communicator& ranks,
+              nn::Parameters& parameters, optim::ShardedAdamW& optimizer);
+
+  /// Once the new checkpoint is safe, removes all but the last `keep`, unless that is 0.
+  void save(const RunState& state, std::int64_t keep) const;
+
+  /// Restores the newest intact checkpoint, with a warning for each damaged one; nothing if there
+  /// are none at all. One of another run or a newer format, or only damaged ones, is an InputError.
+  [[nodiscard]] std::optional<RunState> restore() const;
+
+ private:
+  [[nodiscard]] RunState restore_from(const std::filesystem::path& path) const;
+
+  std::filesystem::path folder_;
+  Json identity_;
+  const comm::Communicator& ranks_;
+  nn::Parameters& parameters_;
+  optim::ShardedAdamW& optimizer_;
+};
+
+}  // namespace nlptrain::train

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nlptrain/optim/adamw_config.h"
+#include "nlptrain/optim/schedule.h"
+
+namespace nlptrain::train {
+
+struct GroupSchedule {
+  std::string name;  ///< Of its rate in the metrics.
+  optim::Schedule schedule;
+};
+
+struct TrainConfig {
+  std::int64_t batch_size = 40;        ///< Examples per update, over all ranks.
+  std::optional<std::int64_t> epochs;  ///< Used if there is no `max_steps`.
+  std::optional<std::int64_t> max_steps;
+  std::vector<GroupSchedule> groups;  ///< One per parameter group of the task.
+  optim::AdamWConfig adamw;
+  bool shuffle = true;
+  std::int64_t micro_batch_tokens = 0;  ///< Per forward pass; 0 to follow from memory.
+  std::int64_t max_skipped_steps = 10;  ///< Non-finite steps in a row that end the run.
+  std::int64_t log_every = 50;
+  std::int64_t save_every = 1000;     ///< 0 to save only at the end.
+  std::int64_t keep_checkpoints = 3;  ///< 0 to keep all.
+};
+
+enum class Direction : std::uint8_t { kAuto, kMaximise, kMinimise };
+
+struct EvalConfig {
+  std::int64_t every = 0;  ///< In steps; 0 for each epoch.
+  bool at_start = false;
+  std::string metric;
+  Direction direction = Direction::kAuto;
+  std::int64_t patience = 0;       ///< 0 never to stop early.
+  std::int64_t max_examples = 0;   ///< Of validations during training; 0 for all.
+  bool loss_only = false;          ///< Validations during training predict only the samples.
+  std::int64_t samples = 2;        ///< Predictions shown in the log.
+  std::int64_t train_batches = 0;  ///< Training batches scored with each validation.
+  std::int64_t batch_size = 16;
+};
+
+struct RunConfig {
+  std::filesystem::path output_dir;
+  std::int64_t seed = 42;
+  TrainConfig train;
+  EvalConfig eval;
+};
+
+}  // namespace nlptrain::train

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "nlptrain/comm/communicator.h"
+#include "nlptrain/train/task.h"
+
+namespace nlptrain::train {
+
+struct EvaluationRequest {
+  data::Indices examples;
+  std::int64_t batch_size = 1;
+  bool with_scores = true;  ///< The loss, and the metrics of any predictions.
+  bool with_predictions = true;
+};
+
+struct Evaluation {
+  data::Indices examples;
+  std::vector<Json> predictions;  ///< On the root only, in the order of `examples`.
+  Json scores;                    ///< On every rank: `examples`, `loss` and the task's metrics.
+};
+
+/// Evaluates each example once. Batches are formed before they are dealt to ranks, so the rank
+/// count does not even change the rounding. Collective.
+Evaluation evaluate(const comm::Communicator& ranks, const Split& split,
+                    const EvaluationRequest& request);
+
+/// Logs the first `count` predictions beside their references.
+void log_samples(const Split& split, const Evaluation& evaluation, std::int64_t count);
+
+/// The predictions as JSON lines of `index`, `prediction` and, where known, `reference`.
+std::string prediction_lines(const Split& split, const Evaluation& evaluation);
+
+}  // namespace nlptrain::train

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "nlptrain/comm/communicator.h"
+#include "nlptrain/train/config.h"
+#include "nlptrain/train/task.h"
+
+namespace nlptrain::train {
+
+/// What a run writes down about itself without needing to understand it.
+struct RunRecords {
+  Json config;          ///< For `config.json`.
+  Json model_settings;  ///< Kept with the exported model.
+  Json identity;        ///< The settings that must not change when the run is resumed.
+  Json environment;     ///< Fields for `results.json`: versions and hardware.
+};
+
+struct Run {
+  const comm::Communicator& ranks;
+  Task& task;
+  RunConfig config;
+  RunRecords records;
+  int ranks_on_node = 1;
+};
+
+/// Trains, or goes on from the newest checkpoint; validates; exports the best model and scores it.
+/// On a finished run it changes nothing. Collective.
+void run_training(const Run& run);
+
+/// Scores the task's model as it is, and returns the results. If `output_dir` holds a training run
+/// they are written to `eval/` inside it, so that the run's own stay. Collective.
+Json run_evaluation(const Run& run);
+
+}  // namespace nlptrain::train

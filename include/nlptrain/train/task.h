@@ -1,0 +1,75 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nlptrain/core/json.h"
+#include "nlptrain/data/sampler.h"
+#include "nlptrain/nn/parameters.h"
+
+namespace nlptrain::train {
+
+struct LossRequest {
+  double scale = 1;
+  /// Set in training. Example i draws its randomness from `key->with(i)`.
+  std::optional<RandomKey> key;
+};
+
+/// Predictions in the form that is usual in the task's field.
+struct NativeOutput {
+  std::string extension;
+  std::string content;
+};
+
+/// The examples of one split, and what the model makes of them. Nothing here communicates.
+class Split {
+ public:
+  Split() = default;
+  Split(const Split&) = delete;
+  Split& operator=(const Split&) = delete;
+  virtual ~Split() = default;
+
+  [[nodiscard]] virtual std::int64_t size() const = 0;
+  /// The tokens that the model reads for an example, which measure its cost.
+  [[nodiscard]] virtual std::int64_t tokens(std::int64_t example) const = 0;
+  /// How many terms the example adds to the loss.
+  [[nodiscard]] virtual std::int64_t labels(std::int64_t example) const = 0;
+  /// Its `examples`, its `fingerprint` and any tallies, for the results.
+  [[nodiscard]] virtual Json description() const = 0;
+
+  /// The scaled sum of the examples' loss terms. In training, `backward()` is called on it.
+  [[nodiscard]] virtual at::Tensor loss(const data::Indices& examples,
+                                        const LossRequest& request) const = 0;
+  [[nodiscard]] virtual std::vector<Json> predict(const data::Indices& examples) const = 0;
+  /// Null if the data has none.
+  [[nodiscard]] virtual Json reference(std::int64_t example) const = 0;
+  [[nodiscard]] virtual Json score(const data::Indices& examples,
+                                   const std::vector<Json>& predictions) const = 0;
+  [[nodiscard]] virtual NativeOutput native_output(const std::vector<Json>& predictions) const = 0;
+};
+
+/// A model with its data. The trainer knows tasks only through this.
+class Task {
+ public:
+  Task() = default;
+  Task(const Task&) = delete;
+  Task& operator=(const Task&) = delete;
+  virtual ~Task() = default;
+
+  [[nodiscard]] virtual nn::Parameters& parameters() = 0;
+  /// "train", "valid" or "test"; null if the config does not name it.
+  [[nodiscard]] virtual const Split* split(const std::string& name) const = 0;
+  /// Of the starting weights, their config and the tokenizer.
+  [[nodiscard]] virtual std::string model_fingerprint() const = 0;
+  /// Roughly what the backward pass needs kept.
+  [[nodiscard]] virtual std::int64_t activation_bytes_per_token() const = 0;
+  /// Writes the files of a model folder other than the weights: its config and tokenizer.
+  virtual void describe_model(const std::filesystem::path& folder) const = 0;
+};
+
+}  // namespace nlptrain::train

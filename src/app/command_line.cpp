@@ -1,0 +1,150 @@
+#include "nlptrain/app/command_line.h"
+
+#include <algorithm>
+#include <boost/program_options.hpp>
+#include <sstream>
+
+#include "nlptrain/app/environment.h"
+#include "nlptrain/app/settings.h"
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/file.h"
+
+namespace nlptrain::app {
+namespace {
+
+namespace po = boost::program_options;
+
+constexpr unsigned kHelpWidth = 100;
+
+std::string overview(const std::vector<Command>& commands) {
+  std::string text =
+      "nlptrain trains NLP models, alone or data-parallel under mpirun.\n\nCommands:\n";
+  for (const Command& command : commands)
+    text += fmt::format("  {:<10}{}\n", command.name, command.summary);
+  return text +
+         fmt::format("\nExample:\n  {}\n\n`nlptrain COMMAND --help` lists a command's flags.\n",
+                     commands.front().example);
+}
+
+class Parser {
+ public:
+  explicit Parser(const Command& command) : command_(command) {
+    flags_.add_options()("help,h", "show this text");
+    for (const Argument& argument : command.arguments) {
+      flags_.add_options()(argument.name.c_str(),
+                           po::value<std::string>()->value_name(argument.placeholder),
+                           argument.help.c_str());
+      if (argument.positional) positions_.add(argument.name.c_str(), 1);
+    }
+    Settings defaults;
+    for (const Option& option : options_of(defaults)) {
+      if (std::ranges::none_of(command.key_prefixes, [&](const std::string& prefix) {
+            return option.key.starts_with(prefix);
+          }))
+        continue;
+      auto* value = po::value<std::string>()->value_name("VALUE");
+      flags_.add_options()(option.key.c_str(),
+                           option.binding.is_switch ? value->implicit_value("true") : value,
+                           option.help.c_str());
+    }
+  }
+
+  [[nodiscard]] std::string help() const {
+    std::string usage = "nlptrain " + command_.name;
+    for (const Argument& argument : command_.arguments) {
+      usage += argument.positional ? " " + argument.placeholder
+                                   : fmt::format(" --{} {}", argument.name, argument.placeholder);
+    }
+    std::ostringstream flags;
+    flags << flags_;
+    return fmt::format("Usage: {}\n\n{}\n\nExample:\n  {}\n\n{}", usage, command_.summary,
+                       command_.example, flags.str());
+  }
+
+  void parse(const std::vector<std::string>& words, Invocation& invocation) const {
+    for (const po::option& flag : split_into_flags(words)) {
+      const std::string value = flag.value.empty() ? "true" : flag.value.front();
+      if (std::ranges::count(command_.arguments, flag.string_key, &Argument::name) > 0) {
+        invocation.arguments[flag.string_key] = value;
+      } else if (value == "null" || value.starts_with('{')) {
+        invocation.overrides[flag.string_key] = parse_json(value, "--" + flag.string_key);
+      } else {
+        invocation.overrides[flag.string_key] = value;
+      }
+    }
+    for (const Argument& argument : command_.arguments) {
+      if (invocation.arguments.contains(argument.name)) continue;
+      throw InputError("{} is missing; for example: {}",
+                       argument.positional ? argument.placeholder : "--" + argument.name,
+                       command_.example);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::vector<po::option> split_into_flags(
+      const std::vector<std::string>& words) const {
+    // An abbreviation would stop working as soon as a release added a key that shares it.
+    constexpr int kStyle =
+        po::command_line_style::unix_style ^ po::command_line_style::allow_guessing;
+    try {
+      return po::command_line_parser(words)
+          .options(flags_)
+          .positional(positions_)
+          .style(kStyle)
+          .run()
+          .options;
+    } catch (const po::unknown_option& error) {
+      const std::string flag = error.get_option_name();
+      std::vector<std::string> names;
+      for (const auto& known : flags_.options()) names.push_back(known->long_name());
+      const std::string name = flag.substr(0, flag.find('='));
+      throw InputError(
+          "{}: no such flag for {}; did you mean --{}?", name, command_.name,
+          nearest(name.substr(std::min(name.find_first_not_of('-'), name.size())), names));
+    } catch (const po::error& error) {
+      throw InputError("{}; for example: {}", error.what(), command_.example);
+    }
+  }
+
+  const Command& command_;
+  po::options_description flags_{"Flags", kHelpWidth};
+  po::positional_options_description positions_;
+};
+
+}  // namespace
+
+void print(const comm::Communicator& ranks, const std::string& text) {
+  comm::on_root(ranks, [&] { write_file("-", text); });
+}
+
+void run_command_line(const comm::Communicator& ranks, const std::vector<Command>& commands,
+                      std::vector<std::string> words) {
+  const auto asks_for_help = [](const std::string& word) {
+    return word == "--help" || word == "-h";
+  };
+  if (words.empty()) throw InputError("no command; `nlptrain --help` lists them");
+  if (asks_for_help(words.front()) || words.front() == "--version") {
+    print(ranks, words.front() == "--version" ? fmt::format("nlptrain {}\n", program_version())
+                                              : overview(commands));
+    return;
+  }
+
+  auto command = commands.begin();
+  if (!words.front().starts_with('-')) {
+    command = std::ranges::find(commands, words.front(), &Command::name);
+    if (command == commands.end())
+      throw InputError("{}: no such command; `nlptrain --help` lists them", words.front());
+    words.erase(words.begin());
+  }
+  const Parser parser(*command);
+  if (std::ranges::any_of(words, asks_for_help)) {
+    print(ranks, parser.help());
+    return;
+  }
+  Invocation invocation{.ranks = ranks, .overrides = Json::object()};
+  parser.parse(words, invocation);
+  command->run(invocation);
+}
+
+}  // namespace nlptrain::app

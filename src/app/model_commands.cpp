@@ -1,0 +1,168 @@
+// The commands that run a model: train, eval and predict.
+
+#include <unistd.h>
+
+#include "nlptrain/app/commands.h"
+#include "nlptrain/app/config_file.h"
+#include "nlptrain/app/environment.h"
+#include "nlptrain/app/settings.h"
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/comm/thread_layout.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/system.h"
+#include "nlptrain/data/slicing.h"
+#include "nlptrain/io/atomic_file.h"
+#include "nlptrain/io/hub.h"
+#include "nlptrain/io/paths.h"
+#include "nlptrain/ops/runtime.h"
+#include "nlptrain/tasks/summarization/task.h"
+#include "nlptrain/train/evaluation.h"
+#include "nlptrain/train/run.h"
+
+namespace nlptrain::app {
+namespace {
+
+// Settings with their options, which point into them.
+class Job {
+ public:
+  Job(const comm::Communicator& ranks, const std::vector<Layer>& layers)
+      : ranks_(ranks), options_(options_of(settings_)) {
+    apply_layers(layers, options_, settings_);
+  }
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job() = default;
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+
+  // Starts the threads, and loads the model and the data.
+  train::Run load(tasks::Purpose purpose) {
+    const auto threads = static_cast<int>(settings_.threads.value_or(0));
+    const comm::ThreadLayout layout =
+        comm::plan_threads(ranks_, threads > 0 ? std::optional(threads) : std::nullopt);
+    ops::start_runtime(layout.threads);
+    const fs::path cache = settings_.cache_dir.empty()
+                               ? environment_variable("NLPTRAIN_CACHE")
+                                     .value_or(user_cache_folder() / "nlptrain" / "tokens")
+                               : settings_.cache_dir;
+    task_ = tasks::summarization::make_task({ranks_, purpose, settings_.run.seed, cache},
+                                            settings_.summarization);
+
+    train::RunRecords records{.config = values_of(options_, [](const Option&) { return true; }),
+                              .model_settings = values_of(options_, goes_with_model),
+                              .environment = describe_environment(ranks_.size(), layout.threads)};
+    for (const Option& option : options_) {
+      if (option.on_resume == OnResume::kFixed) records.identity[option.key] = option.binding.get();
+    }
+    return {ranks_, *task_, settings_.run, std::move(records), layout.ranks_on_node};
+  }
+
+ private:
+  static bool goes_with_model(const Option& option) {
+    return option.key == "task" || option.key == "data.max_length" ||
+           option.key == "data.max_target_length" || option.key.starts_with("generate.");
+  }
+
+  const comm::Communicator& ranks_;
+  Settings settings_;
+  Options options_;
+  std::unique_ptr<train::Task> task_;
+};
+
+Layer config_layer(const Invocation& invocation) {
+  const std::string& path = invocation.arguments.at("config");
+  return {path, Json::parse(comm::from_root(invocation.ranks,
+                                            [&] { return to_line(read_config_file(path)); }))};
+}
+
+// The settings that a model was trained with, which are the defaults for using it.
+Layer model_layer(const comm::Communicator& ranks, const std::string& model) {
+  const Json found = Json::parse(comm::from_root(ranks, [&] {
+    const fs::path file =
+        io::locate_model(model, io::ModelParts::kAll, io::Hub::from_environment()) /
+        io::kModelSettingsFile;
+    return to_line(
+        {file, fs::exists(file) ? read_json_object(file) : Json{{"task", "summarization"}}});
+  }));
+  return {found[0], found[1]};
+}
+
+void require(bool holds, const char* message) {
+  if (!holds) throw InputError("{}", message);
+}
+
+// Before the long wait rather than after it.
+void check_output_file(const fs::path& output, const fs::path& input) {
+  if (output == "-") return;
+  std::error_code ignored;
+  if (fs::is_directory(output)) throw InputError("--output: {} is a folder", output.string());
+  if (fs::equivalent(output, input, ignored))
+    throw InputError("--output: {} is the input too", output.string());
+  io::make_folder(output.parent_path());
+  const fs::path written = fs::exists(output) ? output : fs::absolute(output).parent_path();
+  if (::access(written.c_str(), W_OK) != 0)
+    throw InputError("--output: {}: {}", output.string(), system_error_text());
+}
+
+}  // namespace
+
+void train_command(const Invocation& invocation) {
+  Job job(invocation.ranks, {config_layer(invocation), {"", invocation.overrides}});
+  const Settings& settings = job.settings();
+  require(!settings.output_dir.empty(), "output_dir: missing; name the run's folder");
+  require(settings.summarization.data.train.given(), "data.train: missing; name the training data");
+  comm::on_root(invocation.ranks, [&] {
+    std::error_code ignored;
+    require(!fs::equivalent(settings.summarization.model.pretrained,
+                            settings.run.output_dir / "model", ignored),
+            "model.pretrained: this run would write over it; choose another output_dir");
+  });
+  train::run_training(job.load(tasks::Purpose::kTrain));
+}
+
+void eval_command(const Invocation& invocation) {
+  const Layer file = config_layer(invocation);
+  const Layer flags{"", invocation.overrides};
+  const std::string model =
+      Job(invocation.ranks, {file, flags}).settings().summarization.model.pretrained;
+  require(!model.empty(),
+          "model.pretrained: missing; name the model to score, such as a run's model/ folder");
+  Job job(invocation.ranks, {model_layer(invocation.ranks, model), file, flags});
+  const auto& data = job.settings().summarization.data;
+  require(!job.settings().output_dir.empty(), "output_dir: missing; name a folder for the results");
+  require(data.valid.given() || data.test.given(),
+          "data.valid, data.test: both missing; name the data to score");
+  print(invocation.ranks,
+        to_line(train::run_evaluation(job.load(tasks::Purpose::kEvaluate))) + "\n");
+}
+
+void predict_command(const Invocation& invocation) {
+  const std::string& model = invocation.arguments.at("model");
+  const std::string& input = invocation.arguments.at("input");
+  const fs::path output = invocation.arguments.at("output");
+  require(!model.empty() && !input.empty() && !output.empty(),
+          "--model, --input and --output must not be empty");
+  Job job(invocation.ranks, {model_layer(invocation.ranks, model),
+                             {"", {{"model.pretrained", model}, {"data.test", input}}},
+                             {"", invocation.overrides}});
+  comm::on_root(invocation.ranks, [&] { check_output_file(output, input); });
+
+  const train::Run run = job.load(tasks::Purpose::kPredict);
+  const train::Split& split = *run.task.split("test");
+  const train::Evaluation evaluation =
+      train::evaluate(run.ranks, split,
+                      {.examples = data::first_indices(split.size()),
+                       .batch_size = run.config.eval.batch_size,
+                       .with_scores = false});
+  comm::on_root(run.ranks, [&] {
+    const std::string content = io::extension_of(output) == ".jsonl"
+                                    ? train::prediction_lines(split, evaluation)
+                                    : split.native_output(evaluation.predictions).content;
+    // Renaming a file over a link or a device would replace that instead of writing to it.
+    const bool is_special =
+        output == "-" || (fs::exists(output) && !fs::is_regular_file(fs::symlink_status(output)));
+    (is_special ? write_file : io::write_file_atomically)(output, content);
+  });
+}
+
+}  // namespace nlptrain::app

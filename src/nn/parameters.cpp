@@ -1,0 +1,121 @@
+#include "nlptrain/nn/parameters.h"
+
+#include <ATen/ops/empty.h>
+#include <c10/util/accumulate.h>
+
+#include <cmath>
+#include <numbers>
+
+#include "nlptrain/core/parallel.h"
+#include "nlptrain/ops/tensors.h"
+
+namespace nlptrain::nn {
+namespace {
+
+// Every parameter and every shard starts on a cache line.
+constexpr std::int64_t kAlignment = 16;
+
+std::int64_t round_up(std::int64_t size, std::int64_t multiple) {
+  return divide_rounding_up(size, multiple) * multiple;
+}
+
+at::Tensor view_of(const at::Tensor& buffer, std::int64_t offset, const ParameterSpec& spec) {
+  return buffer.narrow(0, offset, c10::multiply_integers(spec.shape))
+      .view(spec.shape)
+      .variable_data();
+}
+
+}  // namespace
+
+at::Tensor Parameters::declare(ParameterSpec spec) {
+  const at::Tensor parameter = at::empty({0}, at::kFloat).requires_grad_(!spec.role.frozen);
+  entries_.push_back({std::move(spec), parameter});
+  return parameter;
+}
+
+at::Tensor Parameters::declare_rows(const at::Tensor& parameter, std::int64_t first,
+                                    std::int64_t count) {
+  parts_.push_back({at::empty({0}, at::kFloat).requires_grad_(parameter.requires_grad()), parameter,
+                    first, count});
+  return parts_.back().part;
+}
+
+void Parameters::allocate(int shards) {
+  std::int64_t size = 0;
+  for (Entry& entry : entries_) {
+    if (entry.spec.role.frozen) continue;
+    entry.offset = size;
+    size += round_up(c10::multiply_integers(entry.spec.shape), kAlignment);
+  }
+  values_ = ops::large_zeros(round_up(size, shards * kAlignment));
+
+  for (const auto& [spec, parameter, offset] : entries_) {
+    const at::Tensor whole =
+        spec.role.frozen ? values_.new_zeros(spec.shape) : view_of(values_, offset, spec);
+    parameter.set_data(whole);
+    const std::vector<at::Tensor> blocks = whole.chunk(std::ssize(spec.names));
+    for (std::int64_t i = 0; i < std::ssize(blocks); ++i) {
+      const auto place =
+          spec.role.frozen ? std::nullopt : std::optional(offset + i * blocks[i].numel());
+      tensors_.push_back(
+          {spec.names[i], blocks[i], place, spec.mean, spec.deviation, spec.role.group});
+    }
+  }
+  for (const auto& [part, whole, first, count] : parts_)
+    part.set_data(whole.variable_data().narrow(0, first, count));
+}
+
+void Parameters::allocate_gradients() {
+  gradients_ = ops::large_zeros(values_.numel());
+  for (const auto& [spec, parameter, offset] : entries_) {
+    if (!spec.role.frozen) parameter.mutable_grad() = view_of(gradients_, offset, spec);
+  }
+  for (const auto& [part, whole, first, count] : parts_) {
+    if (part.requires_grad()) part.mutable_grad() = whole.grad().narrow(0, first, count);
+  }
+}
+
+std::int64_t Parameters::count() const {
+  std::int64_t total = 0;
+  for (const NamedTensor& tensor : tensors_) total += tensor.values.numel();
+  return total;
+}
+
+std::span<float> Parameters::values() const {
+  return ops::floats_of(values_);
+}
+std::span<float> Parameters::gradients() const {
+  return ops::floats_of(gradients_);
+}
+void Parameters::zero_gradients() {
+  gradients_.zero_();
+}
+
+void broadcast_weights(const comm::Communicator& ranks, const Parameters& parameters) {
+  for (const NamedTensor& tensor : parameters.tensors())
+    ranks.broadcast(std::as_writable_bytes(ops::floats_of(tensor.values)), 0);
+}
+
+void initialise(const NamedTensor& tensor, RandomKey key) {
+  if (tensor.deviation == 0) {
+    tensor.values.fill_(tensor.mean);
+    return;
+  }
+  constexpr std::int64_t kBlock = 1 << 16;
+  const RandomKey tensor_key = key.with(tensor.name);
+  const std::span<float> values = ops::floats_of(tensor.values);
+  parallel_blocks(std::ssize(values), kBlock, [&](std::int64_t begin, std::int64_t end) {
+    // Box and Muller: two uniform numbers give two normal ones.
+    for (std::int64_t i = begin; i < end; i += 2) {
+      const RandomKey pair = tensor_key.with(i);
+      const float radius =
+          tensor.deviation *
+          std::sqrt(-2 * std::log((static_cast<float>(pair.low()) + 1) * 0x1p-32F));
+      const float angle = static_cast<float>(pair.high()) * 0x1p-31F * std::numbers::pi_v<float>;
+      values[i] = tensor.mean + radius * std::cos(angle);
+      if (i + 1 < end) values[i + 1] = tensor.mean + radius * std::sin(angle);
+    }
+  });
+}
+
+}  // namespace nlptrain::nn

@@ -1,0 +1,65 @@
+#include "nlptrain/nn/weight_files.h"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/strings.h"
+#include "nlptrain/io/hub.h"
+#include "nlptrain/ops/tensors.h"
+
+namespace nlptrain::nn {
+
+WeightFiles::WeightFiles(const fs::path& folder) : folder_(folder) {
+  for (const fs::path& path : io::weight_files(folder)) {
+    for (const auto& [name, entry] : files_.emplace_back(path).tensors()) {
+      const std::string modern =
+          replace_all(replace_all(name, "LayerNorm.gamma", "LayerNorm.weight"), "LayerNorm.beta",
+                      "LayerNorm.bias");
+      tensors_[modern] = {files_.size() - 1, entry};
+    }
+  }
+}
+
+void WeightFiles::read(const std::string& name, const at::Tensor& destination) const {
+  static const std::map<std::string, at::ScalarType> kTypes{
+      {"F64", at::kDouble}, {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}};
+  const auto found = tensors_.find(name);
+  if (found == tensors_.end())
+    throw InputError("{}: the weights lack the tensor {}", folder_.string(), name);
+  const io::SafetensorsReader& file = files_[found->second.file];
+  const io::TensorEntry& entry = found->second.entry;
+  if (entry.shape != destination.sizes().vec()) {
+    throw InputError("{}: the tensor {} has shape {}, but config.json implies {}", file.name(),
+                     name, entry.shape, destination.sizes().vec());
+  }
+  const auto type = kTypes.find(entry.dtype);
+  if (type == kTypes.end())
+    throw InputError("{}: the tensor {} is {}, not floating-point", file.name(), name, entry.dtype);
+
+  const bool direct = destination.scalar_type() == type->second && destination.is_contiguous();
+  const at::Tensor stored = direct ? destination : destination.new_empty(entry.shape, type->second);
+  file.read(entry, stored.data_ptr());
+  if (!direct) destination.copy_(stored);
+  if (!std::isfinite(destination.sum().item<double>()))
+    throw InputError("{}: the tensor {} holds NaN or infinity", file.name(), name);
+}
+
+void WeightFiles::read_all(const Parameters& parameters) const {
+  for (const NamedTensor& tensor : parameters.tensors()) read(tensor.name, tensor.values);
+}
+
+void save_weights(const Parameters& parameters, const fs::path& folder, io::Metadata metadata) {
+  std::vector<io::FloatTensor> tensors;
+  for (const NamedTensor& tensor : parameters.tensors())
+    tensors.push_back({tensor.name, tensor.values.sizes().vec(), ops::floats_of(tensor.values)});
+  metadata["format"] = "pt";
+  io::write_safetensors(folder / "model.safetensors", tensors, metadata);
+}
+
+io::Metadata saved_metadata(const fs::path& folder) {
+  return io::SafetensorsReader(io::weight_files(folder).front()).metadata();
+}
+
+}  // namespace nlptrain::nn

@@ -1,0 +1,118 @@
+#include "nlptrain/kernels/attention.h"
+
+#include <cmath>
+
+#include "autograd.h"
+#include "nlptrain/core/parallel.h"
+#include "nlptrain/ops/reference.h"
+#include "nlptrain/ops/tensors.h"
+
+namespace nlptrain::ops {
+namespace {
+
+// One head of one sequence: the unit of work of a thread.
+struct HeadPlace {
+  std::int64_t head;
+  std::int64_t first_query;
+  std::int64_t first_key;
+  std::int64_t column;
+};
+
+template <class Float>
+kernels::Strided<Float> corner(const at::Tensor& matrix, std::int64_t row, std::int64_t column) {
+  return {matrix.data_ptr<float>() + row * matrix.size(1) + column, matrix.size(1)};
+}
+
+// Queries are the first `width` columns of one dense matrix. Keys and values are the last two
+// `width`s of another, or of the same.
+class FusedAttention {
+ public:
+  FusedAttention(at::Tensor queries, at::Tensor keys_values, std::int64_t width,
+                 Attention attention)
+      : queries_(std::move(queries)),
+        keys_values_(std::move(keys_values)),
+        attention_(std::move(attention)),
+        width_(width),
+        key_column_(keys_values_.size(1) - 2 * width),
+        output_(queries_.new_empty({queries_.size(0), width})),
+        log_sums_(queries_.new_empty({attention_.heads, queries_.size(0)})) {}
+
+  [[nodiscard]] at::Tensor run() const {
+    for_each_head([&](const kernels::AttentionHead& head, const HeadPlace& at) {
+      kernels::attention_forward(head, corner<float>(output_, at.first_query, at.column),
+                                 corner<float>(log_sums_, at.head, at.first_query).data);
+    });
+    const Tensors inputs =
+        is_self_attention() ? Tensors{queries_} : Tensors{queries_, keys_values_};
+    return with_backward({output_}, inputs, {}, *this)[0];
+  }
+
+  // The backward pass.
+  Tensors operator()(const Tensors& grads) const {
+    const at::Tensor output_grad = grads[0].contiguous();
+    const at::Tensor query_grad = queries_.new_empty(queries_.sizes());
+    const at::Tensor key_value_grad =
+        is_self_attention() ? query_grad : keys_values_.new_empty(keys_values_.sizes());
+    for_each_head([&](const kernels::AttentionHead& head, const HeadPlace& at) {
+      kernels::attention_backward(
+          head, {.output = corner<const float>(output_, at.first_query, at.column),
+                 .output_grad = corner<const float>(output_grad, at.first_query, at.column),
+                 .log_sums = corner<const float>(log_sums_, at.head, at.first_query).data,
+                 .query_grad = corner<float>(query_grad, at.first_query, at.column),
+                 .key_grad = corner<float>(key_value_grad, at.first_key, key_column_ + at.column),
+                 .value_grad = corner<float>(key_value_grad, at.first_key,
+                                             key_column_ + width_ + at.column)});
+    });
+    return {query_grad, key_value_grad};
+  }
+
+ private:
+  [[nodiscard]] bool is_self_attention() const { return queries_.is_same(keys_values_); }
+
+  void for_each_head(
+      const std::function<void(const kernels::AttentionHead&, const HeadPlace&)>& work) const {
+    const std::int64_t size = width_ / attention_.heads;
+    parallel_each(attention_.queries->sequences() * attention_.heads, [&](std::int64_t item) {
+      const std::int64_t sequence = item / attention_.heads;
+      const std::int64_t head = item % attention_.heads;
+      const HeadPlace at{head, attention_.queries->offsets[sequence],
+                         attention_.keys->offsets[sequence], head * size};
+      work({.query = corner<const float>(queries_, at.first_query, at.column),
+            .key = corner<const float>(keys_values_, at.first_key, key_column_ + at.column),
+            .value =
+                corner<const float>(keys_values_, at.first_key, key_column_ + width_ + at.column),
+            .queries = attention_.queries->length(sequence),
+            .keys = attention_.keys->length(sequence),
+            .size = size,
+            .scale = 1 / std::sqrt(static_cast<float>(size)),
+            .causal = attention_.causal,
+            .dropout = attention_.dropout.mask().for_head(head, at.first_query)},
+           at);
+    });
+  }
+
+  at::Tensor queries_;
+  at::Tensor keys_values_;
+  Attention attention_;
+  std::int64_t width_;
+  std::int64_t key_column_;
+  at::Tensor output_;
+  at::Tensor log_sums_;
+};
+
+}  // namespace
+
+at::Tensor self_attention(const at::Tensor& projected, const Attention& attention) {
+  if (!is_fusable(projected)) return reference::self_attention(projected, attention);
+  const at::Tensor dense = projected.contiguous();
+  return FusedAttention(dense, dense, dense.size(1) / 3, attention).run();
+}
+
+at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_values,
+                           const Attention& attention) {
+  if (!is_fusable(queries)) return reference::cross_attention(queries, keys_values, attention);
+  return FusedAttention(queries.contiguous(), keys_values.contiguous(), queries.size(1), attention)
+      .run();
+}
+
+}  // namespace nlptrain::ops

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <ATen/core/grad_mode.h>
+
+#include <functional>
+#include <vector>
+
+/// Joins hand-written backward passes to LibTorch's autograd. Its headers are slow to compile, so
+/// only autograd.cpp includes them.
+namespace nlptrain::ops {
+
+using Tensors = std::vector<at::Tensor>;
+
+/// From the outputs' gradients, which are undefined for unused outputs, to the inputs'.
+using Backward = std::function<Tensors(const Tensors&)>;
+
+/// Whether the CPU kernels can serve this tensor.
+inline bool is_fusable(const at::Tensor& tensor) {
+  return tensor.is_cpu() && tensor.scalar_type() == at::kFloat;
+}
+
+/// Returns `outputs` with `backward` as their history. That gives one gradient per input, and sees
+/// to those of `parameters` itself. Either list may hold undefined tensors. `backward` may capture
+/// `outputs`, and is released once it has run.
+Tensors with_backward(const Tensors& outputs, const Tensors& inputs, const Tensors& parameters,
+                      Backward backward);
+
+inline bool is_trained(const at::Tensor& parameter) {
+  return parameter.defined() && parameter.requires_grad();
+}
+
+/// Where to add a trained parameter's gradient.
+at::Tensor gradient_of(const at::Tensor& parameter);
+
+/// Does nothing for a parameter that is absent or frozen.
+void add_gradient(const at::Tensor& parameter, const at::Tensor& gradient);
+
+/// Runs `work` without recording history.
+template <class Work>
+auto untracked(const Work& work) {
+  const at::NoGradGuard guard;
+  return work();
+}
+
+}  // namespace nlptrain::ops

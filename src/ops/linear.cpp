@@ -1,0 +1,32 @@
+// The two operations that are plain ATen calls forward. Autograd would build each weight gradient
+// in a fresh tensor and then add it; these add it in place.
+
+#include <ATen/ops/linear.h>
+
+#include "autograd.h"
+#include "nlptrain/ops/reference.h"
+#include "nlptrain/ops/tensors.h"
+
+namespace nlptrain::ops {
+
+at::Tensor embedding(const at::Tensor& table, const std::vector<std::int64_t>& ids) {
+  const at::Tensor rows = index_tensor(ids, table);
+  const at::Tensor output = untracked([&] { return table.index_select(0, rows); });
+  return with_backward({output}, {}, {table}, [table, rows](const Tensors& grads) {
+    gradient_of(table).index_add_(0, rows, grads[0]);
+    return Tensors{};
+  })[0];
+}
+
+at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias) {
+  if (!is_fusable(input)) return reference::linear(input, weight, bias);
+  const at::Tensor output = untracked([&] { return at::linear(input, weight, bias); });
+  return with_backward({output}, {input}, {weight, bias},
+                       [input, weight, bias](const Tensors& grads) {
+                         if (is_trained(weight)) gradient_of(weight).addmm_(grads[0].t(), input);
+                         if (is_trained(bias)) gradient_of(bias).add_(grads[0].sum(0));
+                         return Tensors{input.requires_grad() ? grads[0].mm(weight) : at::Tensor()};
+                       })[0];
+}
+
+}  // namespace nlptrain::ops

@@ -1,0 +1,103 @@
+#include "nlptrain/ops/reference.h"
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/cross_entropy_loss.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/gelu.h>
+#include <ATen/ops/layer_norm.h>
+#include <ATen/ops/linear.h>
+#include <ATen/ops/ones.h>
+
+#include <cmath>
+#include <limits>
+
+#include "nlptrain/ops/tensors.h"
+
+namespace nlptrain::ops::reference {
+namespace {
+
+at::Tensor masked(const at::Tensor& matrix, const kernels::Dropout& mask) {
+  if (!mask.active()) return matrix;
+  const at::Tensor factors = at::empty(matrix.sizes(), at::kFloat);
+  auto factor = floats_of(factors).begin();
+  for (std::int64_t row = 0; row < matrix.size(0); ++row) {
+    const RandomKey key = mask.key(row);
+    for (std::int64_t column = 0; column < matrix.size(1); ++column) {
+      *factor++ = key.draw(column) < mask.threshold() ? 0 : mask.scale();
+    }
+  }
+  return matrix.mul(factors.to(matrix.options()));
+}
+
+at::Tensor plus(const at::Tensor& input, const at::Tensor& optional) {
+  return optional.defined() ? input.add(optional) : input;
+}
+
+}  // namespace
+
+at::Tensor dropout(const at::Tensor& input, const Dropout& dropout) {
+  return masked(input, dropout.mask());
+}
+
+at::Tensor embedding(const at::Tensor& table, const std::vector<std::int64_t>& ids) {
+  return table.index_select(0, index_tensor(ids, table));
+}
+
+at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias) {
+  return at::linear(input, weight, bias);
+}
+
+at::Tensor bias_gelu(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout) {
+  return masked(at::gelu(input.add(bias)), dropout.mask());
+}
+
+Normed add_norm(const Branch& branch, const Norm& norm) {
+  const at::Tensor sum =
+      plus(masked(plus(branch.input, branch.bias), branch.dropout.mask()), branch.residual);
+  return {sum, at::layer_norm(sum, {sum.size(1)}, norm.gain, norm.shift, norm.epsilon)};
+}
+
+at::Tensor self_attention(const at::Tensor& projected, const Attention& attention) {
+  const std::int64_t width = projected.size(1) / 3;
+  return reference::cross_attention(projected.narrow(1, 0, width),
+                                    projected.narrow(1, width, 2 * width), attention);
+}
+
+at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_values,
+                           const Attention& attention) {
+  const std::int64_t width = queries.size(1);
+  const std::int64_t size = width / attention.heads;
+  std::vector<at::Tensor> sequences{queries.narrow(0, 0, 0)};
+  for (std::int64_t s = 0; s < attention.queries->sequences(); ++s) {
+    const std::int64_t first = attention.queries->offsets[s];
+    const at::Tensor asking = queries.narrow(0, first, attention.queries->length(s));
+    const at::Tensor seen =
+        keys_values.narrow(0, attention.keys->offsets[s], attention.keys->length(s));
+    std::vector<at::Tensor> heads;
+    for (std::int64_t head = 0; head < attention.heads; ++head) {
+      at::Tensor scores = asking.narrow(1, head * size, size)
+                              .mm(seen.narrow(1, head * size, size).t())
+                              .div(std::sqrt(size));
+      if (attention.causal) {
+        const at::Tensor future =
+            at::ones(scores.sizes(), scores.options().dtype(at::kBool)).triu(1);
+        scores = scores.masked_fill(future, -std::numeric_limits<double>::infinity());
+      }
+      const at::Tensor weights =
+          masked(scores.softmax(1), attention.dropout.mask().for_head(head, first));
+      heads.push_back(weights.mm(seen.narrow(1, width + head * size, size)));
+    }
+    sequences.push_back(at::cat(heads, 1));
+  }
+  return at::cat(sequences, 0);
+}
+
+at::Tensor vocabulary_loss(const at::Tensor& hidden, const VocabularyLoss& loss) {
+  constexpr std::int64_t kNoIgnoredLabel = -100;
+  return at::cross_entropy_loss(at::linear(hidden, loss.weight, loss.bias),
+                                index_tensor(loss.labels, hidden), {}, at::Reduction::Sum,
+                                kNoIgnoredLabel, loss.smoothing)
+      .mul(loss.scale);
+}
+
+}  // namespace nlptrain::ops::reference

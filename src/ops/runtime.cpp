@@ -1,0 +1,29 @@
+#include "nlptrain/ops/runtime.h"
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <malloc.h>
+#include <torch/csrc/api/include/torch/version.h>
+
+#include <limits>
+
+#include "nlptrain/core/parallel.h"
+
+namespace nlptrain::ops {
+
+void start_runtime(int threads) {
+  // glibc would hand large blocks back to the kernel, and every step would fault them in again.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
+  // Adam's moments for rare tokens decay into denormals, which are many times slower. This comes
+  // before the first parallel region, because threads inherit the setting when they start.
+  at::globalContext().setFlushDenormal(true);
+  at::set_num_threads(threads);
+  set_thread_count(threads);
+}
+
+std::string libtorch_version() {
+  return TORCH_VERSION;
+}
+
+}  // namespace nlptrain::ops

@@ -1,0 +1,69 @@
+#include <ATen/ops/mm.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "autograd.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/parallel.h"
+#include "nlptrain/kernels/cross_entropy.h"
+#include "nlptrain/ops/reference.h"
+#include "nlptrain/ops/tensors.h"
+
+namespace nlptrain::ops {
+namespace {
+
+// Returns the summed loss. With a defined `hidden_grad`, fills that and adds the other gradients.
+double loss_by_chunks(const at::Tensor& hidden, const VocabularyLoss& loss,
+                      const at::Tensor& hidden_grad) {
+  const std::int64_t rows = hidden.size(0);
+  if (rows == 0) return 0;
+  const std::int64_t classes = loss.weight.size(0);
+  // Equal chunks: each passes over the whole weight, which a short last one would not repay.
+  const std::int64_t chunk = divide_rounding_up(rows, divide_rounding_up(rows, loss.chunk_rows));
+  const at::Tensor workspace = hidden.new_empty({chunk, classes});
+  const kernels::CrossEntropy op{floats_of(loss.bias).data(), static_cast<float>(loss.smoothing),
+                                 static_cast<float>(loss.scale)};
+  std::vector<float> losses(rows);
+
+  for (std::int64_t first = 0; first < rows; first += chunk) {
+    const std::int64_t count = std::min(chunk, rows - first);
+    const at::Tensor part = hidden.narrow(0, first, count);
+    at::Tensor logits = workspace.narrow(0, 0, count);
+    at::mm_out(logits, part, loss.weight.t());
+    const std::span<float> values = floats_of(logits);
+    parallel_each(count, [&](std::int64_t row) {
+      losses[first + row] = kernels::cross_entropy_in_place(
+          op, values.subspan(row * classes, classes), loss.labels[first + row]);
+    });
+    if (!hidden_grad.defined()) continue;
+    at::Tensor part_grad = hidden_grad.narrow(0, first, count);
+    at::mm_out(part_grad, logits, loss.weight);
+    if (is_trained(loss.weight)) gradient_of(loss.weight).addmm_(logits.t(), part);
+    add_gradient(loss.bias, logits.sum(0));
+  }
+  return std::accumulate(losses.begin(), losses.end(), 0.0);
+}
+
+}  // namespace
+
+at::Tensor vocabulary_loss(const at::Tensor& hidden, const VocabularyLoss& loss) {
+  if (!is_fusable(hidden)) return reference::vocabulary_loss(hidden, loss);
+  const auto is_class = [&](std::int64_t label) {
+    return label >= 0 && label < loss.weight.size(0);
+  };
+  if (std::ssize(loss.labels) != hidden.size(0) || !std::ranges::all_of(loss.labels, is_class)) {
+    throw Error("expected {} labels below {}", hidden.size(0), loss.weight.size(0));
+  }
+  const at::Tensor hidden_grad =
+      at::GradMode::is_enabled() ? hidden.new_empty(hidden.sizes()) : at::Tensor();
+  const double total = untracked([&] { return loss_by_chunks(hidden, loss, hidden_grad); });
+  return with_backward({hidden.new_full({}, total * loss.scale)}, {hidden},
+                       {loss.weight, loss.bias}, [hidden_grad](const Tensors& grads) {
+                         if (grads[0].item<float>() != 1)
+                           throw Error("a vocabulary loss can be scaled only through its `scale`");
+                         return Tensors{hidden_grad};
+                       })[0];
+}
+
+}  // namespace nlptrain::ops

@@ -1,0 +1,108 @@
+#include "examples.h"
+
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/strings.h"
+
+namespace nlptrain::tasks::summarization {
+namespace {
+
+// Raise this when reading, sentence splitting or encoding changes, so that caches are rebuilt.
+constexpr int kRecipeVersion = 1;
+constexpr std::size_t kLeadSentences = 3;
+// ROUGE-L is quadratic, so one freak line must not reach it whole.
+constexpr std::size_t kMaxScoredBytes = 100'000;
+
+std::string scored_text(const text::Sentences& sentences) {
+  return std::string(utf8_prefix(join(sentences, "\n"), kMaxScoredBytes));
+}
+
+// `record` is [body, summary, place].
+std::optional<data::CachedExample> encode(const Json& record, bool needs_summary,
+                                          const DataConfig& config, const Codec& codec,
+                                          data::Counts& counts) {
+  text::Sentences body = data::body_sentences(record[0]);
+  const text::Sentences summary = data::summary_sentences(record[1]);
+  Encoded source = codec.encode_source(body, config.max_length);
+  Encoded target = codec.encode_target(summary, config.max_target_length);
+  if (needs_summary && target.ids.empty()) {
+    if (!config.skip_bad_rows) {
+      throw InputError(
+          "{}: this example has no summary; data.skip_bad_rows would leave out such examples",
+          record[2].get<std::string>());
+    }
+    counts["skipped"] = 1;
+    return std::nullopt;
+  }
+  counts["truncated_sources"] = source.truncated ? 1 : 0;
+  counts["truncated_targets"] = target.truncated ? 1 : 0;
+  counts["empty_sources"] = source.ids.size() == 2 ? 1 : 0;
+  counts["without_summary"] = target.ids.empty() ? 1 : 0;
+  body.resize(std::min(body.size(), kLeadSentences));
+  return data::CachedExample{{std::move(source.ids), std::move(target.ids)},
+                             {scored_text(summary), scored_text(body)}};
+}
+
+void log_counts(const std::string& name, const data::TokenCache& examples,
+                const DataConfig& config) {
+  data::Counts counts = examples.counts();
+  log::info("{}: {} examples; {} articles truncated to {} tokens, {} summaries to {}", name,
+            examples.size(), counts["truncated_sources"], config.max_length,
+            counts["truncated_targets"], config.max_target_length);
+  if (counts["skipped"] > 0)
+    log::warn("{}: skipped {} example(s) with no summary", name, counts["skipped"]);
+  if (counts["empty_sources"] > 0)
+    log::warn("{}: {} article(s) are empty; they keep their places, with empty predictions", name,
+              counts["empty_sources"]);
+  if (counts["without_summary"] > 0 && counts["without_summary"] < examples.size()) {
+    log::warn("{}: {} example(s) have no summary, and are predicted but not scored", name,
+              counts["without_summary"]);
+  }
+}
+
+}  // namespace
+
+data::PreparedSplit prepare_examples(const Context& context, const std::string& name,
+                                     const data::SplitSource& source, const DataConfig& config,
+                                     const Codec& codec) {
+  const bool needs_summary = name != "test";
+  const bool is_prediction = context.purpose == Purpose::kPredict;
+  data::SplitFiles files;
+  const data::Preparation preparation{
+      .list_files =
+          [&] {
+            try {
+              files = data::list_article_files(source);
+            } catch (const InputError& error) {
+              throw InputError("{}: {}", is_prediction ? "--input" : "data." + name, error.what());
+            }
+            std::vector<fs::path> all = files.sources;
+            all.insert(all.end(), files.targets.begin(), files.targets.end());
+            return all;
+          },
+      .read =
+          [&](const auto& consume) {
+            data::read_articles(files, config.columns, [&](data::Article article) {
+              return consume(Json::array(
+                  {std::move(article.body), std::move(article.summary), article.place}));
+            });
+          },
+      .encode =
+          [&](const Json& record, data::Counts& counts) {
+            return encode(record, needs_summary, config, codec, counts);
+          },
+      .recipe =
+          to_line({"bertsumabs", kRecipeVersion, codec.tokenizer().fingerprint(), config.max_length,
+                   config.max_target_length, config.columns.article, config.columns.summary,
+                   source.target.empty(), needs_summary, config.skip_bad_rows}),
+      .limit = config.limit > 0 ? std::optional(config.limit) : std::nullopt,
+      .transient = is_prediction};
+
+  data::PreparedSplit split = data::prepare_split(context.ranks, preparation, context.cache_folder);
+  if (split.examples.size() == 0 && !is_prediction)
+    throw InputError("data.{}: {} has no examples", name, source.source);
+  log_counts(is_prediction ? "input" : name, split.examples, config);
+  return split;
+}
+
+}  // namespace nlptrain::tasks::summarization

@@ -1,0 +1,117 @@
+#include "nlptrain/train/evaluation.h"
+
+#include <ATen/core/grad_mode.h>
+
+#include <map>
+
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/system.h"
+#include "nlptrain/data/slicing.h"
+
+namespace nlptrain::train {
+namespace {
+
+constexpr double kSecondsBetweenProgressLines = 60;
+
+// CBOR, because JSON text has no NaN.
+std::string pack(const Json& value) {
+  std::string bytes;
+  Json::to_cbor(value, bytes);
+  return bytes;
+}
+
+Json evaluate_batches(const Split& split, const EvaluationRequest& request,
+                      const std::vector<data::Indices>& batches, const data::Indices& own) {
+  const at::NoGradGuard no_gradients;
+  Json results = Json::array();
+  Stopwatch since_last_line;
+  for (const std::int64_t batch : own) {
+    results.push_back(
+        {{"batch", batch},
+         {"loss", request.with_scores ? split.loss(batches[batch], {}).item<double>() : 0},
+         {"predictions",
+          request.with_predictions ? split.predict(batches[batch]) : std::vector<Json>()}});
+    if (since_last_line.seconds() < kSecondsBetweenProgressLines) continue;
+    log::info("evaluating: {}% done", 100 * results.size() / own.size());
+    since_last_line = {};
+  }
+  return results;
+}
+
+Evaluation combine(const Split& split, const EvaluationRequest& request,
+                   const std::vector<data::Indices>& batches,
+                   const std::vector<std::string>& messages) {
+  std::vector<double> losses(batches.size());
+  std::map<std::int64_t, Json> predictions;
+  for (const std::string& message : messages) {
+    for (const Json& result : Json::from_cbor(message)) {
+      const std::size_t batch = result["batch"];
+      losses[batch] = result["loss"];
+      for (std::size_t i = 0; i < result["predictions"].size(); ++i)
+        predictions[batches[batch][i]] = result["predictions"][i];
+    }
+  }
+
+  Evaluation evaluation{.examples = request.examples,
+                        .scores = {{"examples", request.examples.size()}}};
+  const std::int64_t labels =
+      data::total_cost(request.examples, std::bind_front(&Split::labels, &split));
+  if (request.with_scores && labels > 0)
+    evaluation.scores["loss"] =
+        std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(labels);
+  if (request.with_predictions) {
+    for (const std::int64_t example : request.examples)
+      evaluation.predictions.push_back(std::move(predictions.at(example)));
+    if (request.with_scores)
+      evaluation.scores.update(split.score(request.examples, evaluation.predictions));
+  }
+  return evaluation;
+}
+
+}  // namespace
+
+Evaluation evaluate(const comm::Communicator& ranks, const Split& split,
+                    const EvaluationRequest& request) {
+  const data::Cost tokens = std::bind_front(&Split::tokens, &split);
+  const std::vector<data::Indices> batches =
+      data::batch_by_cost(request.examples, tokens, request.batch_size);
+  std::vector<std::int64_t> costs;
+  costs.reserve(batches.size());
+  for (const data::Indices& batch : batches) costs.push_back(data::total_cost(batch, tokens));
+  const data::Indices own = data::deal_evenly(
+      data::first_indices(std::ssize(batches)), [&](std::int64_t batch) { return costs[batch]; },
+      ranks.size())[ranks.rank()];
+
+  const std::vector<std::string> messages =
+      ranks.gather(pack(evaluate_batches(split, request, batches, own)));
+  Evaluation evaluation{.examples = request.examples};
+  const std::string scores = comm::from_root(ranks, [&] {
+    evaluation = combine(split, request, batches, messages);
+    return pack(evaluation.scores);
+  });
+  evaluation.scores = Json::from_cbor(scores);
+  return evaluation;
+}
+
+void log_samples(const Split& split, const Evaluation& evaluation, std::int64_t count) {
+  for (std::int64_t i = 0; i < std::min(count, std::ssize(evaluation.predictions)); ++i) {
+    const std::int64_t example = evaluation.examples[i];
+    log::info("  sample {} prediction: {}", example, to_line(evaluation.predictions[i]));
+    if (const Json reference = split.reference(example); !reference.is_null())
+      log::info("  sample {} reference:  {}", example, to_line(reference));
+  }
+}
+
+std::string prediction_lines(const Split& split, const Evaluation& evaluation) {
+  std::string lines;
+  for (std::size_t i = 0; i < evaluation.predictions.size(); ++i) {
+    Json line = {{"index", evaluation.examples[i]}, {"prediction", evaluation.predictions[i]}};
+    if (Json reference = split.reference(evaluation.examples[i]); !reference.is_null())
+      line["reference"] = std::move(reference);
+    lines += to_line(line) + "\n";
+  }
+  return lines;
+}
+
+}  // namespace nlptrain::train

@@ -1,0 +1,48 @@
+#include "results.h"
+
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/data/slicing.h"
+#include "nlptrain/report/console.h"
+
+namespace nlptrain::train {
+
+Json finish_run(const Run& run, const RunFolder& folder, const Json& fields,
+                const std::optional<Evaluation>& validation) {
+  Json results = {{"status", "finished"}};
+  results.update(fields);
+  Json descriptions = Json::object();
+  for (const std::string name : {"train", "valid", "test"}) {
+    const Split* split = run.task.split(name);
+    if (split == nullptr) continue;
+    descriptions[name] = split->description();
+    if (name == "train") continue;
+    const Evaluation evaluation =
+        name == "valid" && validation
+            ? *validation
+            : evaluate(run.ranks, *split,
+                       {data::first_indices(split->size()), run.config.eval.batch_size});
+    log::info("final {}: {}", name, report::describe_scores(evaluation.scores));
+    log_samples(*split, evaluation, run.config.eval.samples);
+    folder.write_predictions(name, *split, evaluation);
+    results[name] = evaluation.scores;
+  }
+  results["data"] = descriptions;
+  results.update(run.records.environment);
+  folder.write_results(results);
+  log::info("finished; the results are in {}", folder.path().string());
+  return results;
+}
+
+Json run_evaluation(const Run& run) {
+  const fs::path& wanted = run.config.output_dir;
+  const RunFolder folder(run.ranks, comm::from_root(run.ranks, [&] {
+                           return holds_training_run(wanted) || fs::exists(wanted / "model")
+                                      ? wanted / "eval"
+                                      : wanted;
+                         }));
+  folder.begin(run.records.config);
+  return finish_run(run, folder, Json::object(), std::nullopt);
+}
+
+}  // namespace nlptrain::train

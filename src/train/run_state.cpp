@@ -1,0 +1,38 @@
+#include "nlptrain/train/run_state.h"
+
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/strings.h"
+
+namespace nlptrain::train {
+
+Json RunState::to_json() const {
+  return {{"step", step},
+          {"updates", updates},
+          {"skipped_in_a_row", skipped_in_a_row},
+          {"best_score", best_score ? Json(*best_score) : Json()},
+          {"validations_without_gain", validations_without_gain}};
+}
+
+RunState RunState::from_json(const Json& json) {
+  RunState state{.step = json.at("step"),
+                 .updates = json.at("updates"),
+                 .skipped_in_a_row = json.at("skipped_in_a_row"),
+                 .validations_without_gain = json.at("validations_without_gain")};
+  if (!json.at("best_score").is_null()) state.best_score = json["best_score"].get<double>();
+  return state;
+}
+
+void require_same_identity(const Json& stored, const Json& current, const std::string& file) {
+  std::vector<std::string> differences;
+  for (const auto& [key, value] : current.items()) {
+    if (!stored.contains(key) || stored[key] == value) continue;
+    differences.push_back(
+        fmt::format("{} was {} and is now {}", key, to_line(stored[key]), to_line(value)));
+  }
+  if (differences.empty()) return;
+  throw InputError(
+      "{}: this belongs to a different run: {}. Undo that, or choose another output_dir", file,
+      join(differences, "; "));
+}
+
+}  // namespace nlptrain::train

@@ -1,0 +1,65 @@
+#include "validator.h"
+
+#include <cmath>
+
+#include "nlptrain/core/log.h"
+#include "nlptrain/data/slicing.h"
+#include "nlptrain/report/console.h"
+
+namespace nlptrain::train {
+
+Evaluation Validator::score(const std::string& event, std::int64_t step, const Split& split,
+                            const data::Indices& examples) {
+  const EvalConfig& config = run_.config.eval;
+  Evaluation evaluation = evaluate(run_.ranks, split,
+                                   {.examples = examples,
+                                    .batch_size = config.batch_size,
+                                    .with_predictions = !config.loss_only});
+  folder_.record(event, step, evaluation.scores);
+  log::info("{} at step {}: {}", event, step, report::describe_scores(evaluation.scores));
+  return evaluation;
+}
+
+void Validator::validate(RunState& state) {
+  const EvalConfig& config = run_.config.eval;
+  if (!training_examples_.empty())
+    score("train_eval", state.step, *run_.task.split("train"), training_examples_);
+  const Split* split = run_.task.split("valid");
+  if (split == nullptr) return;
+
+  const std::int64_t count =
+      config.max_examples > 0 ? std::min(config.max_examples, split->size()) : split->size();
+  Evaluation evaluation = score("valid", state.step, *split, data::first_indices(count));
+  const EvaluationRequest samples{.examples = data::first_indices(std::min(config.samples, count)),
+                                  .with_scores = false};
+  log_samples(*split, config.loss_only ? evaluate(run_.ranks, *split, samples) : evaluation,
+              config.samples);
+
+  const double value = evaluation.scores.at(config.metric);
+  if (!is_gain(value, state)) {
+    ++state.validations_without_gain;
+    return;
+  }
+  state.best_score = value;
+  state.validations_without_gain = 0;
+  folder_.export_model(run_.task, run_.records.model_settings, state.step);
+  log::info("the best {} so far; exported to {}", config.metric, folder_.model().string());
+  if (config.loss_only || count < split->size()) return;
+  best_ = std::move(evaluation);
+  best_step_ = state.step;
+}
+
+bool Validator::is_gain(double score, const RunState& state) const {
+  if (!std::isfinite(score)) return false;
+  if (!state.best_score) return true;
+  const EvalConfig& config = run_.config.eval;
+  const bool minimise = config.direction == Direction::kMinimise ||
+                        (config.direction == Direction::kAuto && config.metric == "loss");
+  return minimise ? score < *state.best_score : score > *state.best_score;
+}
+
+std::optional<Evaluation> Validator::whole_validation_of(std::int64_t step) const {
+  return step == best_step_ ? best_ : std::nullopt;
+}
+
+}  // namespace nlptrain::train

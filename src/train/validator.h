@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "nlptrain/train/run.h"
+#include "nlptrain/train/run_folder.h"
+#include "nlptrain/train/run_state.h"
+
+namespace nlptrain::train {
+
+/// Validates during training, and exports each model that is the best so far.
+class Validator {
+ public:
+  /// `training_examples` are scored along with each validation.
+  Validator(const Run& run, RunFolder& folder, data::Indices training_examples)
+      : run_(run), folder_(folder), training_examples_(std::move(training_examples)) {}
+
+  /// Collective.
+  void validate(RunState& state);
+
+  /// The validation of step `step`, if this process saw it as the best and it left nothing out.
+  [[nodiscard]] std::optional<Evaluation> whole_validation_of(std::int64_t step) const;
+
+ private:
+  Evaluation score(const std::string& event, std::int64_t step, const Split& split,
+                   const data::Indices& examples);
+  [[nodiscard]] bool is_gain(double score, const RunState& state) const;
+
+  const Run& run_;
+  RunFolder& folder_;
+  data::Indices training_examples_;
+  std::optional<Evaluation> best_;
+  std::int64_t best_step_ = 0;
+};
+
+}  // namespace nlptrain::train
