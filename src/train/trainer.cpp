@@ -102,7 +102,8 @@ class Trainer {
       const bool is_last = state_.step == stepper_.last_step();
       if (is_last || is_due(state_.step, config_.train.log_every)) progress.flush(state_.step);
       if (is_last || is_due(state_.step, validate_every)) validator_.validate(state_);
-      if (is_over(state_) || is_due(state_.step, config_.train.save_every)) {
+      // Saving amid skipped steps would prune the checkpoints from before the trouble began.
+      if (is_over(state_) || (!report.skipped && is_due(state_.step, config_.train.save_every))) {
         // Totals are not saved, because their seconds would make equal states differ.
         progress.flush(state_.step);
         folder_.sync_metrics();
@@ -116,7 +117,8 @@ class Trainer {
     log::warn("step {} is skipped: its loss or gradient is not finite", state_.step);
     if (state_.skipped_in_a_row < config_.train.max_skipped_steps) return;
     throw Error(
-        "the loss or gradient was not finite for {} steps in a row; lower the learning rate",
+        "the loss or gradient was not finite for {} steps in a row; try a lower learning rate, in "
+        "a new output_dir",
         state_.skipped_in_a_row);
   }
 

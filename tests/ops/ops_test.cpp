@@ -1,0 +1,207 @@
+#include "nlptrain/ops/ops.h"
+
+#include <ATen/Context.h>
+#include <ATen/ops/ones.h>
+#include <ATen/ops/randn.h>
+
+#include <functional>
+
+#include "nlptrain/kernels/instruction_set.h"
+#include "nlptrain/ops/reference.h"
+#include "support/scratch.h"
+#include "support/tensors.h"
+
+namespace nlptrain::ops {
+namespace {
+
+using testing::batch_of;
+using testing::is_close;
+using Tensors = std::vector<at::Tensor>;
+using Shapes = std::vector<std::vector<std::int64_t>>;
+using Operation = std::function<Tensors(const Tensors&)>;
+
+constexpr double kTolerance = 1e-5;
+
+// The outputs, then the gradients of a random weighting of them. Gradients start at one, to show
+// that they are added to.
+Tensors outputs_and_gradients(const Operation& operation, const Shapes& shapes,
+                              at::ScalarType type) {
+  at::manual_seed(1);
+  Tensors inputs;
+  for (const auto& shape : shapes) {
+    inputs.push_back(at::randn(shape).to(type).requires_grad_(true));
+    inputs.back().mutable_grad() = at::ones(shape, type);
+  }
+  Tensors results = operation(inputs);
+  at::Tensor total = at::ones({}, type);
+  for (const at::Tensor& output : results) {
+    total = total.add(output.dim() == 0 ? output : output.mul(at::randn(output.sizes())).sum());
+  }
+  total.backward();
+  for (const at::Tensor& input : inputs) results.push_back(input.grad());
+  return results;
+}
+
+// In double precision an operation takes its reference path, which is thus the oracle.
+void expect_matches_reference(const Shapes& shapes, const Operation& fused,
+                              const Operation& reference = {}) {
+  const Tensors expected =
+      outputs_and_gradients(reference ? reference : fused, shapes, at::kDouble);
+  kernels::for_each_instruction_set([&] {
+    const Tensors actual = outputs_and_gradients(fused, shapes, at::kFloat);
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      EXPECT_TRUE(is_close(actual[i], expected[i], kTolerance))
+          << "result " << i << " with " << kernels::instruction_set();
+    }
+  });
+}
+
+// Rows, width and dropout rate.
+class RowWise : public ::testing::TestWithParam<std::tuple<int, int, float>> {
+ protected:
+  std::int64_t rows_ = std::get<0>(GetParam());
+  std::int64_t width_ = std::get<1>(GetParam());
+  Dropout dropout_{std::get<2>(GetParam()), RandomKey(5), batch_of({rows_})};
+};
+
+TEST_P(RowWise, DropoutMatchesReference) {
+  expect_matches_reference({{rows_, width_}},
+                           [&](const Tensors& t) { return Tensors{dropout(t[0], dropout_)}; });
+}
+
+TEST_P(RowWise, BiasGeluMatchesReference) {
+  expect_matches_reference({{rows_, width_}, {width_}}, [&](const Tensors& t) {
+    return Tensors{bias_gelu(t[0].mul(3), t[1], dropout_)};
+  });
+}
+
+TEST_P(RowWise, AddNormMatchesReference) {
+  const Shapes shapes{{rows_, width_}, {width_}, {rows_, width_}, {width_}, {width_}};
+  const auto whole = [&](const Tensors& t) {
+    return add_norm({t[0], t[1], t[2], dropout_}, {t[3], t[4], 1e-2});
+  };
+  expect_matches_reference(shapes, [&](const Tensors& t) {
+    const Normed result = whole(t);
+    return Tensors{result.sum, result.normed};
+  });
+  expect_matches_reference(shapes, [&](const Tensors& t) { return Tensors{whole(t).sum}; });
+  expect_matches_reference(shapes, [&](const Tensors& t) {
+    return Tensors{add_norm({.input = t[0], .dropout = dropout_}, {t[3], t[4], 1e-2}).normed};
+  });
+}
+
+TEST_P(RowWise, LinearMatchesReference) {
+  expect_matches_reference({{rows_, width_}, {7, width_}, {7}}, [](const Tensors& t) {
+    return Tensors{linear(t[0], t[1], t[2]), linear(t[0], t[1])};
+  });
+}
+
+TEST_P(RowWise, VocabularyLossMatchesReference) {
+  std::vector<std::int64_t> labels(rows_);
+  for (std::int64_t row = 0; row < rows_; ++row) labels[row] = row * 13 % width_;
+  expect_matches_reference({{rows_, 9}, {width_, 9}, {width_}}, [&](const Tensors& t) {
+    return Tensors{vocabulary_loss(t[0], {.weight = t[1],
+                                          .bias = t[2],
+                                          .labels = labels,
+                                          .smoothing = std::get<2>(GetParam()),
+                                          .scale = 0.25,
+                                          .chunk_rows = 16})};
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(Shapes, RowWise,
+                         ::testing::Values(std::tuple(0, 16, 0.3F), std::tuple(1, 1, 0.0F),
+                                           std::tuple(5, 7, 0.3F), std::tuple(70, 41, 0.0F),
+                                           std::tuple(33, 64, 0.3F), std::tuple(70, 410, 0.3F)));
+
+// Head size and dropout rate.
+class Attending : public ::testing::TestWithParam<std::tuple<int, float>> {
+ protected:
+  static constexpr std::int64_t kHeads = 3;
+
+  [[nodiscard]] static Attention between(const data::PackedPtr& queries,
+                                         const data::PackedPtr& keys, bool causal) {
+    return {queries, keys, kHeads, causal, {std::get<1>(GetParam()), RandomKey(5), queries}};
+  }
+
+  std::int64_t width_ = kHeads * std::get<0>(GetParam());
+};
+
+TEST_P(Attending, ToSelfMatchesReference) {
+  for (const data::PackedPtr& batch :
+       {batch_of({1, 0, 17, 48, 131}), batch_of({0}), batch_of({})}) {
+    for (const bool causal : {false, true}) {
+      expect_matches_reference({{batch->tokens(), 3 * width_}}, [&](const Tensors& t) {
+        return Tensors{self_attention(t[0], between(batch, batch, causal))};
+      });
+    }
+  }
+}
+
+TEST_P(Attending, AcrossMatchesReference) {
+  const data::PackedPtr queries = batch_of({5, 0, 3, 50});
+  const data::PackedPtr keys = batch_of({128, 4, 0, 1});
+  expect_matches_reference(
+      {{queries->tokens(), width_}, {keys->tokens(), 2 * width_}}, [&](const Tensors& t) {
+        return Tensors{cross_attention(t[0], t[1], between(queries, keys, false))};
+      });
+}
+
+INSTANTIATE_TEST_SUITE_P(Sizes, Attending,
+                         ::testing::Combine(::testing::Values(1, 41, 64, 96),
+                                            ::testing::Values(0.0F, 0.3F)));
+
+TEST(Embedding, MatchesReferenceWithRepeatedAndNoIds) {
+  for (const std::vector<std::int64_t>& ids : {std::vector<std::int64_t>{3, 0, 3, 3, 4}, {}}) {
+    expect_matches_reference(
+        {{5, 7}}, [&](const Tensors& t) { return Tensors{embedding(t[0], ids)}; },
+        [&](const Tensors& t) { return Tensors{reference::embedding(t[0], ids)}; });
+  }
+}
+
+TEST(Dropout, KeepsTheRightShareIndependently) {
+  const data::PackedPtr batch = batch_of({500, 500});
+  const auto kept_at = [&](int site) {
+    return dropout(at::ones({1000, 1000}), {0.25F, RandomKey(site), batch}).gt(0).to(at::kFloat);
+  };
+  const at::Tensor kept = kept_at(1);
+  const auto both = [](const at::Tensor& a, const at::Tensor& b) {
+    return a.mul(b).mean().item<double>();
+  };
+  // Five standard deviations of a million draws.
+  constexpr double kNoise = 2.5e-3;
+  EXPECT_NEAR(kept.mean().item<double>(), 0.75, kNoise);
+  EXPECT_NEAR(both(kept, kept.roll(1, 1)), 0.75 * 0.75, kNoise) << "neighbouring columns";
+  EXPECT_NEAR(both(kept, kept.roll(1, 0)), 0.75 * 0.75, kNoise) << "neighbouring tokens";
+  EXPECT_NEAR(both(kept, kept.roll(500, 0)), 0.75 * 0.75, kNoise) << "two examples";
+  EXPECT_NEAR(both(kept, kept_at(2)), 0.75 * 0.75, kNoise) << "two sites";
+}
+
+TEST(Dropout, IsOffForABatchWithoutKeys) {
+  const auto batch = std::make_shared<data::Packed>();
+  batch->append(std::vector<std::int32_t>(4));
+  EXPECT_TRUE(dropout(at::ones({4, 8}), {0.5F, RandomKey(1), batch}).equal(at::ones({4, 8})));
+}
+
+TEST(VocabularyLoss, RefusesABadLabelAndLaterScaling) {
+  const at::Tensor hidden = at::ones({1, 2}).requires_grad_(true);
+  VocabularyLoss loss{.weight = at::ones({3, 2}), .bias = at::ones({3}), .labels = {3}};
+  EXPECT_THROW(vocabulary_loss(hidden, loss), Error);
+  loss.labels = {2};
+  EXPECT_THROW(vocabulary_loss(hidden, loss).mul(2).backward(), Error);
+}
+
+TEST(Autograd, ReleasesActivationsWithOrWithoutABackwardPass) {
+  for (const bool with_backward : {false, true}) {
+    const at::Tensor input = at::ones({4, 6}).requires_grad_(true);
+    const data::PackedPtr batch = batch_of({4});
+    {
+      const at::Tensor output = self_attention(input, {batch, batch, 1});
+      if (with_backward) output.sum().backward();
+    }
+    EXPECT_EQ(batch.use_count(), 1);
+  }
+}
+
+}  // namespace
+}  // namespace nlptrain::ops
