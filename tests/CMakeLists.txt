@@ -42,4 +42,12 @@ add_test(NAME lone_failure COMMAND
 set_tests_properties(lone_failure PROPERTIES TIMEOUT 120 ENVIRONMENT "${mpi_environment}"
   PASS_REGULAR_EXPRESSION "error: out of memory \\(rank 1 on ")
 
+# One CTest test, because the cases share a training run.
+nlptrain_test_program(end_to_end_tests FOLDERS end_to_end LIBRARIES GTest::gtest_main)
+target_compile_definitions(end_to_end_tests PRIVATE
+  NLPTRAIN_PROGRAM="$<TARGET_FILE:nlptrain>" NLPTRAIN_MPIRUN="${MPIEXEC_EXECUTABLE}")
+add_dependencies(end_to_end_tests nlptrain)
+add_test(NAME end_to_end COMMAND end_to_end_tests)
+set_tests_properties(end_to_end PROPERTIES TIMEOUT 900 PROCESSORS 3 ENVIRONMENT "${mpi_environment}")
+
 include(tensor_tests.cmake)
