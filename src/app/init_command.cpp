@@ -37,12 +37,12 @@ constexpr std::string_view kSummarizationConfig =
 
   // batch_size is over all ranks, so the result does not depend on how many there are.
   "train": {
-    "batch_size": 32, "max_steps": 600, "schedule": "linear", "lr": 0.003, "warmup_steps": 40,
-    "log_every": 50, "save_every": 200
+    "batch_size": 32, "max_steps": 1200, "schedule": "linear", "lr": 0.003, "warmup_steps": 40,
+    "log_every": 100, "save_every": 400
   },
 
   // The model with the best validation metric is kept in output_dir/model.
-  "eval": { "every": 200, "metric": "rouge2" },
+  "eval": { "every": 400, "metric": "rouge2" },
   "generate": { "beam_size": 3, "max_length": 30 }
 }
 )";

@@ -49,7 +49,7 @@ int index_in(const Json& value, const std::vector<std::string>& names) {
 
 // Null restores the default, which is what the field holds when it is bound.
 template <class Field, class Parse>
-Binding bind_field(Field& field, Parse parse) {
+Binding bind_field(Field& field, const Parse& parse) {
   return {
       .set = [&field, parse, initial = field](
                  const Json& value) { field = value.is_null() ? initial : Field(parse(value)); },

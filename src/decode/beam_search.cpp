@@ -10,7 +10,7 @@
 namespace nlptrain::decode {
 namespace {
 
-constexpr float kImpossible = -std::numeric_limits<float>::infinity();
+constexpr double kImpossible = -std::numeric_limits<double>::infinity();
 
 struct Hypothesis {
   text::TokenIds output;
@@ -81,7 +81,7 @@ class Beams {
       const auto& [output, score] = live_[beam];
       const std::span<float> row = log_probabilities.subspan(beam * vocabulary, vocabulary);
       for (const text::TokenId token : repeating_tokens(output, config_->no_repeat_ngram, *rules_))
-        row[token] = kImpossible;
+        row[token] = static_cast<float>(kImpossible);
       for (text::TokenId token = 0; token < std::ssize(rules_->kinds); ++token) {
         if (!(score + row[token] > to_beat) || !may_follow(output, token)) continue;
         keep_if_among_best(best, {score + row[token], beam, token}, wanted);

@@ -17,7 +17,7 @@ void start_runtime(int threads) {
   mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
   // Adam's moments for rare tokens decay into denormals, which are many times slower. This comes
   // before the first parallel region, because threads inherit the setting when they start.
-  at::globalContext().setFlushDenormal(true);
+  at::Context::setFlushDenormal(true);
   at::set_num_threads(threads);
   set_thread_count(threads);
 }

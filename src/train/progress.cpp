@@ -1,11 +1,17 @@
 #include "nlptrain/train/progress.h"
 
 #include "nlptrain/core/log.h"
-#include "nlptrain/report/console.h"
 
 namespace nlptrain::train {
+namespace {
 
-void Progress::add(const StepReport& report, double seconds) {
+// Where steps are slow, `log_every` of them would leave the log silent for an hour.
+constexpr double kLongestSilenceSeconds = 60;
+
+}  // namespace
+
+void Progress::add(std::int64_t step, const StepReport& report, double seconds) {
+  step_ = step;
   last_ = report;
   ++steps_since_start_;
   ++totals_.steps;
@@ -14,34 +20,45 @@ void Progress::add(const StepReport& report, double seconds) {
   totals_.seconds += seconds;
   if (report.skipped) {
     ++totals_.skipped;
-    return;
+  } else {
+    totals_.labels += static_cast<double>(report.labels);
+    totals_.loss += report.loss * static_cast<double>(report.labels);
   }
-  totals_.labels += static_cast<double>(report.labels);
-  totals_.loss += report.loss * static_cast<double>(report.labels);
+  if (step % config_.log_every == 0 || step == stepper_.last_step()) {
+    flush();
+  } else if (since_last_line_.seconds() > kLongestSilenceSeconds) {
+    log_line();
+  }
 }
 
-void Progress::flush(std::int64_t step) {
-  const Totals totals = std::exchange(totals_, {});
-  if (totals.steps == 0) return;
-  const report::Progress line{
-      .step = step,
-      .last_step = stepper_.last_step(),
-      .epoch = static_cast<double>(step) / static_cast<double>(stepper_.steps_per_epoch()),
-      .loss = totals.labels > 0 ? totals.loss / totals.labels : last_.loss,
-      .learning_rate = last_.rates.front(),
-      .tokens_per_second = static_cast<double>(totals.tokens) / totals.seconds,
-      .seconds_left = since_start_.seconds() / static_cast<double>(steps_since_start_) *
-                      static_cast<double>(stepper_.last_step() - step)};
+void Progress::flush() {
+  if (totals_.steps == 0) return;
+  const report::Progress line = log_line();
   Json fields = {{"epoch", line.epoch}, {"loss", line.loss}};
   for (std::size_t group = 0; group < config_.groups.size(); ++group)
     fields[config_.groups[group].name] = last_.rates[group];
   fields.update({{"grad_norm", last_.gradient_norm},
-                 {"examples", totals.examples},
-                 {"tokens", totals.tokens},
-                 {"seconds", totals.seconds},
-                 {"skipped_steps", totals.skipped}});
-  folder_.record("train", step, fields);
+                 {"examples", totals_.examples},
+                 {"tokens", totals_.tokens},
+                 {"seconds", totals_.seconds},
+                 {"skipped_steps", totals_.skipped}});
+  folder_.record("train", step_, fields);
+  totals_ = {};
+}
+
+report::Progress Progress::log_line() {
+  const report::Progress line{
+      .step = step_,
+      .last_step = stepper_.last_step(),
+      .epoch = static_cast<double>(step_) / static_cast<double>(stepper_.steps_per_epoch()),
+      .loss = totals_.labels > 0 ? totals_.loss / totals_.labels : last_.loss,
+      .learning_rate = last_.rates.front(),
+      .tokens_per_second = static_cast<double>(totals_.tokens) / totals_.seconds,
+      .seconds_left = since_start_.seconds() / static_cast<double>(steps_since_start_) *
+                      static_cast<double>(stepper_.last_step() - step_)};
   log::info("{}", report::describe(line));
+  since_last_line_ = {};
+  return line;
 }
 
 }  // namespace nlptrain::train

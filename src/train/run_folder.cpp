@@ -41,6 +41,11 @@ void RunFolder::begin(const Json& config) const {
     for (const fs::path& folder : {path_, checkpoints(), path_ / "predictions"})
       io::remove_staged_leftovers(folder);
     fs::remove(results());
+    // With no log beside it, a config.json is the user's own.
+    if (fs::exists(path_ / "config.json") && !fs::exists(path_ / "train.log")) {
+      fs::copy_file(path_ / "config.json", path_ / "config.original.json",
+                    fs::copy_options::skip_existing);
+    }
     io::write_file_atomically(path_ / "config.json", to_document(config));
     log::copy_to_file(path_ / "train.log");
   });

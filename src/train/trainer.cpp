@@ -96,16 +96,15 @@ class Trainer {
     while (!is_over(state_)) {
       const Stopwatch watch;
       const StepReport report = stepper_.step(state_);
-      progress.add(report, watch.seconds());
+      progress.add(state_.step, report, watch.seconds());
       if (report.skipped) note_skipped_step();
 
       const bool is_last = state_.step == stepper_.last_step();
-      if (is_last || is_due(state_.step, config_.train.log_every)) progress.flush(state_.step);
       if (is_last || is_due(state_.step, validate_every)) validator_.validate(state_);
       // Saving amid skipped steps would prune the checkpoints from before the trouble began.
       if (is_over(state_) || (!report.skipped && is_due(state_.step, config_.train.save_every))) {
         // Totals are not saved, because their seconds would make equal states differ.
-        progress.flush(state_.step);
+        progress.flush();
         folder_.sync_metrics();
         checkpoints_.save(state_, config_.train.keep_checkpoints);
         log::info("saved the checkpoint of step {}", state_.step);

@@ -80,7 +80,9 @@ TEST(Settings, MistakesNameTheKey) {
             "generate.min_length: 9 is above"},
            {R"({"data": {"train": {"target": "b"}}})", "data.train.source: missing"},
            {R"({"device": "cuda"})", "device: this build"}}) {
-    EXPECT_THAT(message_of([&] { resolve_text(file); }), HasSubstr(message));
+    const Json values = Json::parse(file);
+    const std::string actual = message_of([&] { resolve(values); });
+    EXPECT_THAT(actual, HasSubstr(message));
   }
 }
 

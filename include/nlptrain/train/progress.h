@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "nlptrain/core/system.h"
+#include "nlptrain/report/console.h"
 #include "nlptrain/train/run_folder.h"
 #include "nlptrain/train/stepper.h"
 
@@ -14,9 +15,10 @@ class Progress {
   Progress(RunFolder& folder, const TrainConfig& config, const Stepper& stepper)
       : folder_(folder), config_(config), stepper_(stepper) {}
 
-  void add(const StepReport& report, double seconds);
-  /// Reports the steps since the last call, if any, of which the last was `step`. Collective.
-  void flush(std::int64_t step);
+  /// Counts step `step`, and reports if that is due. Collective.
+  void add(std::int64_t step, const StepReport& report, double seconds);
+  /// Reports the steps not yet reported, if any. Collective.
+  void flush();
 
  private:
   struct Totals {
@@ -29,11 +31,15 @@ class Progress {
     double seconds = 0;
   };
 
+  report::Progress log_line();
+
   RunFolder& folder_;
   const TrainConfig& config_;
   const Stepper& stepper_;
   Totals totals_;
+  std::int64_t step_ = 0;
   StepReport last_;
+  Stopwatch since_last_line_;
   // The time left is judged from all the time so far, validation and saving included.
   Stopwatch since_start_;
   std::int64_t steps_since_start_ = 0;
