@@ -89,6 +89,9 @@ class Repository {
     make_folder(snapshot());
   }
 
+  // Why `gather` failed, if the hub withheld a file rather than lacked it.
+  [[nodiscard]] const std::string& refusal() const { return refusal_; }
+
   void record_commit() const {
     make_folder(main_ref().parent_path());
     write_file_atomically(main_ref(), commit_);
@@ -112,6 +115,9 @@ class Repository {
     if (response.status == 404) {
       make_folder(absence_marker(file).parent_path());
       write_file(absence_marker(file), "");
+    } else if (response.status >= 400 && file != kWeightIndex) {
+      // Not an error yet: some mirrors refuse any file that they lack, optional ones too.
+      refusal_ = fmt::format("{}: HTTP {}", source.url, response.status);
     }
     if (response.status >= 400) return false;
     std::string etag = header(response, "x-linked-etag");
@@ -139,6 +145,7 @@ class Repository {
   std::string name_;
   fs::path folder_;
   std::string commit_;
+  std::string refusal_;
 };
 
 // The early models have two names, and the cache files a model under the one that was typed.
@@ -183,6 +190,10 @@ std::filesystem::path locate_model(const std::string& name, ModelParts parts, co
     Repository repository(hub, name);
     repository.move_to_newest_commit();
     if (!repository.gather(parts, /*online=*/true)) {
+      if (!repository.refusal().empty()) {
+        throw InputError("{}; a private or gated model needs an HF_TOKEN with access to it",
+                         repository.refusal());
+      }
       throw InputError(
           "{}: the repository lacks one of config.json, {} and tokenizer.json (or vocab.txt)", name,
           kWeights);
