@@ -1,0 +1,73 @@
+"""The data and models that the reference tests share."""
+
+import os
+import tarfile
+from pathlib import Path
+
+import pytest
+import torch
+from huggingface_hub import snapshot_download
+
+import toy
+
+TOKENIZER_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt"]
+
+
+def pytest_configure():
+    # Most models here are tiny, and threads that wait for each other only slow them down.
+    torch.set_num_threads(1)
+
+
+def forbid_skip(report):
+    """Where everything should be at hand, a skip means that a check silently did not run."""
+    strict = os.environ.get("CI") == "true" or os.environ.get("NLPTRAIN_NO_SKIPS") == "1"
+    if strict and report.skipped:
+        report.outcome = "failed"
+        report.longrepr = f"no test may be skipped here: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return forbid_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return forbid_skip((yield))
+
+
+def unpack(name, tmp_path_factory):
+    data = os.environ.get("NLPTRAIN_TEST_DATA")
+    if not data:
+        pytest.skip(f"set NLPTRAIN_TEST_DATA to the folder that holds {name}.tar.gz")
+    folder = tmp_path_factory.mktemp(name)
+    with tarfile.open(Path(data) / f"{name}.tar.gz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder / name
+
+
+@pytest.fixture(scope="session")
+def cnndm(tmp_path_factory):
+    return unpack("cnndm", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def rouge_data(tmp_path_factory):
+    return unpack("rouge", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def bert_uncased():
+    files = [*TOKENIZER_FILES, "model.safetensors"]
+    return Path(snapshot_download("google-bert/bert-base-uncased", allow_patterns=files))
+
+
+@pytest.fixture(scope="session")
+def cased_tokenizer():
+    return Path(snapshot_download("google-bert/bert-base-cased", allow_patterns=TOKENIZER_FILES))
+
+
+@pytest.fixture(scope="session")
+def toy_bert(tmp_path_factory):
+    return toy.write_bert(tmp_path_factory.mktemp("toy_bert"))

@@ -1,0 +1,92 @@
+"""Token ids equal those of transformers."""
+
+import shutil
+
+import pytest
+from transformers import AutoTokenizer
+
+import program
+import toy
+from stories import write_jsonl
+
+HARD_LINES = [
+    "Plain words, don't split U.S. $3.50 (wrongly)!",
+    "",
+    " \t ",
+    "Café naïve Ångström São Tomé Dvořák Łódź œuvre Straße",
+    "Cafe\u0301 a\u0308\u0323 \u0301alone",
+    "İstanbul ǅ ﬁnal ΟΔΟΣ Σοφός Привет Йод",
+    "中文和English混在一起。日本語のテキスト、がぎぐ 한국어 \U00020000\uf900",
+    "العربية עִבְרִית हिन्दी ภาษาไทย",
+    "ok 😀 a😀b 👩\u200d👩\u200d👧 ❤\ufe0f 🇫🇷 👍🏽",
+    "nul\x00l bel\x07l esc\x1b[0m del\x7fete form\x0cfeed v\x0btab next\x85line lone\rreturn",
+    "soft\xadhyphen zero\u200bwidth mark\ufeffinside bad\ufffdbyte private\ue000use",
+    "no\xa0break thin\u2009space wide\u3000space line\u2028and\u2029paragraph",
+    "“curly” \u2018quotes\u2019 — dash… «guillemets» ¿qué? a+b=c^d|e~f`g £5 €6 ½ x² ™",
+    "[CLS] a [SEP]b[MASK]. [PAD][UNK] [mask] [ SEP ] [unused0] [[SEP]] ##ing",
+    "a" * 100 + " " + "a" * 101 + " " + "é" * 100 + " " + "я" * 101,
+]
+
+
+def reference_ids(folder, lines):
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    # In chunks, because each encoded line holds far more than its ids.
+    chunks = (lines[start : start + 2000] for start in range(0, len(lines), 2000))
+    return [ids for chunk in chunks for ids in tokenizer(chunk, verbose=False)["input_ids"]]
+
+
+def assert_same_ids(lines, actual, expected):
+    rows = zip(lines, actual, expected, strict=True)
+    wrong = [(line, ours, theirs) for line, ours, theirs in rows if ours != theirs]
+    assert not wrong[:3], f"{len(wrong)} of {len(lines)} lines differ"
+
+
+@pytest.fixture(scope="module", params=["bert_uncased", "cased_tokenizer"])
+def original(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["tokenizer.json", "vocab.txt"])
+def model(request, original, tmp_path):
+    """With vocab.txt alone, nothing but the vocabulary says whether the model is cased."""
+    if request.param == "tokenizer.json":
+        return original
+    shutil.copy(original / "vocab.txt", tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(scope="module")
+def story_lines(cnndm):
+    paths = sorted(cnndm.glob("*/*.story"))
+    assert len(paths) == 3400
+    lines = (line for path in paths for line in path.read_bytes().decode().split("\n"))
+    return list(dict.fromkeys(lines))
+
+
+@pytest.fixture(scope="module")
+def story_ids(original, story_lines):
+    return reference_ids(original, story_lines)
+
+
+def test_every_line_of_every_story(model, story_lines, story_ids):
+    assert_same_ids(story_lines, program.tokenize(model, story_lines), story_ids)
+
+
+def test_accents_scripts_emoji_controls_and_special_tokens(model, original):
+    expected = reference_ids(original, HARD_LINES)
+    assert_same_ids(HARD_LINES, program.tokenize(model, HARD_LINES), expected)
+
+
+def test_exported_tokenizer_gives_the_same_ids(original, tmp_path):
+    run = program.train(
+        tmp_path,
+        {
+            "data.train": write_jsonl(tmp_path / "train.jsonl", toy.stories(2, seed=0)),
+            "data.tokenizer": original / "vocab.txt",
+            "train.max_steps": 1,
+            **toy.FROM_SCRATCH,
+        },
+    )
+    expected = reference_ids(original, HARD_LINES)
+    assert_same_ids(HARD_LINES, reference_ids(run.model, HARD_LINES), expected)
+    assert_same_ids(HARD_LINES, program.tokenize(run.model, HARD_LINES), expected)
