@@ -33,7 +33,9 @@ class HeldJob {
   void kill() {
     job_.kill();
     EXPECT_NE(job_.wait().status, 0);
+    // A killed job leaves an ordinary log.
     fs::remove(log_);
+    write_file(log_, "");
   }
 
  private:
