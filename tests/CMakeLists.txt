@@ -26,14 +26,19 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PRO
 # In containers the only user is often root, whom mpirun refuses by default.
 set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
 
-nlptrain_test_program(mpi_tests FOLDERS comm data/mpi LIBRARIES nlptrain::data)
-target_sources(mpi_tests PRIVATE support/ranks.cpp)
-foreach(ranks 1 2 3)
-  add_test(NAME mpi_tests.${ranks}_ranks COMMAND
-    ${MPIEXEC_EXECUTABLE} --oversubscribe ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:mpi_tests>)
-  set_tests_properties(mpi_tests.${ranks}_ranks PROPERTIES
-    TIMEOUT 120 PROCESSORS ${ranks} ENVIRONMENT "${mpi_environment}")
-endforeach()
+# Like nlptrain_test_program, and runs it under mpirun on 1, 2 and 3 ranks.
+function(nlptrain_mpi_test_program name)
+  nlptrain_test_program(${ARGV})
+  target_sources(${name} PRIVATE support/ranks.cpp)
+  foreach(ranks 1 2 3)
+    add_test(NAME ${name}.${ranks}_ranks COMMAND
+      ${MPIEXEC_EXECUTABLE} --oversubscribe ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${name}>)
+    set_tests_properties(${name}.${ranks}_ranks PROPERTIES
+      TIMEOUT 120 PROCESSORS ${ranks} ENVIRONMENT "${mpi_environment}")
+  endforeach()
+endfunction()
+
+nlptrain_mpi_test_program(mpi_tests FOLDERS comm data/mpi LIBRARIES nlptrain::data)
 
 add_executable(lone_failure comm/lone_failure/main.cpp)
 target_link_libraries(lone_failure PRIVATE nlptrain::comm)
@@ -50,4 +55,17 @@ add_dependencies(end_to_end_tests nlptrain)
 add_test(NAME end_to_end COMMAND end_to_end_tests)
 set_tests_properties(end_to_end PROPERTIES TIMEOUT 900 PROCESSORS 3 ENVIRONMENT "${mpi_environment}")
 
-include(tensor_tests.cmake)
+# The tests of the layers that stand on LibTorch. The kernels are tested here too, against ATen.
+nlptrain_test_program(tensor_tests FOLDERS ops nn models optim decode tasks app
+  LIBRARIES nlptrain::app GTest::gtest_main)
+set_source_files_properties(app/settings_test.cpp
+  PROPERTIES COMPILE_DEFINITIONS NLPTRAIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# One test to ctest, because loading LibTorch takes longer than most cases.
+add_test(NAME tensor_tests COMMAND tensor_tests)
+set_tests_properties(tensor_tests PROPERTIES TIMEOUT 300)
+
+nlptrain_mpi_test_program(train_tests FOLDERS train LIBRARIES nlptrain::train)
+
+add_executable(nlptrain-encode tools/encode.cpp)
+target_link_libraries(nlptrain-encode PRIVATE nlptrain::models)
+set_target_properties(nlptrain-encode PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

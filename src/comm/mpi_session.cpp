@@ -13,6 +13,13 @@ namespace {
 
 constexpr double kSecondsToFailTogether = 4;
 
+bool is_single_node_job() {
+  if (const auto ranks = environment_variable("OMPI_COMM_WORLD_SIZE")) {
+    return ranks == environment_variable("OMPI_COMM_WORLD_LOCAL_SIZE");
+  }
+  return !environment_variable("PMIX_RANK") && !environment_variable("PMI_RANK");
+}
+
 MPI_Comm copy_of_world() {
   MPI_Comm copy = MPI_COMM_NULL;
   MPI_Comm_dup(MPI_COMM_WORLD, &copy);
@@ -28,11 +35,10 @@ struct MpiSession::State {
 };
 
 MpiSession::MpiSession() {
-  const bool launched = environment_variable("PMIX_RANK") || environment_variable("PMI_RANK");
-  // A lone process talks to no one: spare it Open MPI's search for networks.
-  if (!launched) {
+  // On one node, spare Open MPI its search for networks, which is slow and can be noisy.
+  if (is_single_node_job()) {
     ::setenv("OMPI_MCA_pml", "ob1", /*replace=*/0);
-    ::setenv("OMPI_MCA_btl", "self", /*replace=*/0);
+    ::setenv("OMPI_MCA_btl", "self,sm", /*replace=*/0);
   }
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);

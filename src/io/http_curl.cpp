@@ -66,7 +66,7 @@ class Transfer {
     while ((header = curl_easy_nextheader(curl_.get(), CURLH_HEADER, -1, header)) != nullptr) {
       response.headers[ascii_lowercase(header->name)] = header->value;
     }
-    char* absolute = nullptr;
+    char* absolute = nullptr;  // NOLINT(misc-const-correctness): libcurl demands this type.
     curl_easy_getinfo(curl_.get(), CURLINFO_REDIRECT_URL, &absolute);
     if (absolute != nullptr) response.headers["location"] = absolute;
     return code;

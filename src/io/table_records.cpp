@@ -11,7 +11,7 @@ namespace {
 
 class RowReader {
  public:
-  explicit RowReader(const fs::path& path) : reader_(path) {}
+  explicit RowReader(const fs::path& path) : reader_(path, /*is_table=*/true) {}
 
   // Reads the next row that has any text. False at the end of the file.
   bool read(std::vector<std::string>& fields) {

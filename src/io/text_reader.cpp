@@ -31,7 +31,7 @@ bool looks_like_utf16(std::string_view text) {
 
 }  // namespace
 
-TextReader::TextReader(const fs::path& path) : file_(path) {
+TextReader::TextReader(const fs::path& path, bool is_table) : file_(path) {
   fill();
   if (buffer_.starts_with("\x1f\x8b") || buffer_.starts_with("PK\x03\x04")) {
     throw InputError("{}: this is a compressed file; unpack it first", name());
@@ -46,7 +46,10 @@ TextReader::TextReader(const fs::path& path) : file_(path) {
     if (more.empty()) break;
     buffer_ += more;
   }
-  if (buffer_.find('\n') == std::string::npos && buffer_.find('\r') != std::string::npos)
+  const std::size_t first_lf = buffer_.find('\n');
+  const bool cr_comes_first = buffer_.find_first_not_of('\r', buffer_.find('\r')) < first_lf;
+  if (first_lf == std::string::npos ? buffer_.find('\r') != std::string::npos
+                                    : is_table && cr_comes_first)
     line_ending_ = '\r';
   if (buffer_.starts_with(kByteOrderMark)) position_ = kByteOrderMark.size();
 }

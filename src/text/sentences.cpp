@@ -103,8 +103,10 @@ void split_line(std::string_view line, bool has_capitals, Sentences& sentences) 
 
 Sentences split_sentences(std::string_view text) {
   const bool has_capitals = std::ranges::any_of(text, is_ascii_upper);
+  // Text copied from web pages often has a no-break space after a full stop.
+  const std::string spaced = replace_all(text, "\u00a0", " ");
   Sentences sentences;
-  for (const std::string_view line : split(text, "\n")) split_line(line, has_capitals, sentences);
+  for (const std::string_view line : split(spaced, "\n")) split_line(line, has_capitals, sentences);
   return sentences;
 }
 

@@ -68,6 +68,10 @@ TEST(TableRecords, QuotedFieldsHoldSeparatorsQuotesAndLines) {
               ElementsAre(R"(2 {"a":"x, \"y\"","b":"one\ntwo"})", R"(5 {"a":"5\" disk","b":""})"));
 }
 
+TEST(TableRecords, RowsMayEndInCarriageReturnsWhileCellsHoldLineFeeds) {
+  EXPECT_THAT(kTable("a,b\r1,\"one\ntwo\"\r"), ElementsAre(R"(2 {"a":"1","b":"one\ntwo"})"));
+}
+
 TEST(TableRecords, TheHeaderDecidesTheSeparator) {
   EXPECT_THAT(kTable("a\tb\n1,2\t3\n"), ElementsAre(R"(2 {"a":"1,2","b":"3"})"));
   EXPECT_THAT(kTable("a;b\n1,2;3\n"), ElementsAre(R"(2 {"a":"1,2","b":"3"})"));

@@ -106,6 +106,7 @@ TEST(Sentences, SplitWhereTheBarsAre) {
     EXPECT_EQ(join(split_sentences(replace_all(marked, "|", " ")), "|"), marked);
   }
   EXPECT_THAT(split_sentences("A title\n\n  and a line \n"), ElementsAre("A title", "and a line"));
+  EXPECT_THAT(split_sentences("One.\u00a0Two."), ElementsAre("One.", "Two."));
   EXPECT_THAT(split_sentences(" \n"), ElementsAre());
 }
 

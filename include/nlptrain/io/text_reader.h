@@ -13,7 +13,8 @@ namespace nlptrain::io {
 /// line ending. Other encodings are an InputError with file and line.
 class TextReader {
  public:
-  explicit TextReader(const fs::path& path);
+  /// In a table the header's line ending decides, since its cells may hold others.
+  explicit TextReader(const fs::path& path, bool is_table = false);
 
   /// Reads the next line, without its ending. False at the end of the file.
   bool read_line(std::string& line);

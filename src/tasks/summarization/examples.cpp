@@ -101,6 +101,7 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
   data::PreparedSplit split = data::prepare_split(context.ranks, preparation, context.cache_folder);
   if (split.examples.size() == 0 && !is_prediction)
     throw InputError("data.{}: {} has no examples", name, source.source);
+  if (split.examples.size() == 0) log::warn("{} has no examples", source.source);
   log_counts(is_prediction ? "input" : name, split.examples, config);
   return split;
 }
