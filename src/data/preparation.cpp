@@ -1,7 +1,5 @@
 #include "nlptrain/data/preparation.h"
 
-#include <unistd.h>
-
 #include <exception>
 #include <memory>
 
@@ -102,6 +100,14 @@ class CacheBuilder {
   Counts counts_;
 };
 
+void make_cache_folder(const fs::path& folder) {
+  try {
+    io::make_folder(folder);
+  } catch (const InputError& error) {
+    throw InputError("cache_dir: {}", error.what());
+  }
+}
+
 // The root drives, because readers push their records. The others serve rounds until it says stop,
 // which it does after a failure too. A failed round has thrown on all ranks, so they go on alike.
 void build_cache(const comm::Communicator& ranks, const Preparation& preparation,
@@ -109,7 +115,7 @@ void build_cache(const comm::Communicator& ranks, const Preparation& preparation
   std::exception_ptr failure;
   try {
     if (ranks.is_root()) {
-      io::make_folder(path.parent_path());
+      make_cache_folder(path.parent_path());
       CacheBuilder(ranks, preparation, path).build();
     } else {
       while (another_round(ranks, false)) encode_round(ranks, preparation, {});
@@ -125,7 +131,7 @@ void build_cache(const comm::Communicator& ranks, const Preparation& preparation
 
 std::string fingerprint_of(const Preparation& preparation) {
   const std::vector<fs::path> files = preparation.list_files();
-  if (preparation.transient) return fmt::format("{} {}", host_name(), ::getpid());
+  if (preparation.transient) return "";
   Hasher hasher;
   hasher.add(fmt::to_string(preparation.limit.value_or(0)));
   for (const fs::path& file : files) {
@@ -153,9 +159,14 @@ PreparedSplit prepare_split(const comm::Communicator& ranks, const Preparation& 
                             const fs::path& cache_folder) {
   const std::string fingerprint =
       comm::from_root(ranks, [&] { return fingerprint_of(preparation); });
-  const fs::path path =
-      cache_folder /
-      (Hasher().add(kCacheFormat).add(preparation.recipe).add(fingerprint).hex() + ".h5");
+  std::unique_ptr<io::Staged> transient_file;
+  const fs::path path = comm::from_root(ranks, [&] {
+    const fs::path named =
+        cache_folder /
+        (Hasher().add(kCacheFormat).add(preparation.recipe).add(fingerprint).hex() + ".h5");
+    if (preparation.transient) transient_file = std::make_unique<io::Staged>(named);
+    return transient_file ? transient_file->path() : named;
+  });
   const bool cached = !comm::from_root(ranks, [&] {
                          return !preparation.transient && is_intact(path) ? "yes" : "";
                        }).empty();
@@ -173,9 +184,7 @@ PreparedSplit prepare_split(const comm::Communicator& ranks, const Preparation& 
                        cache_folder.string());
     examples = std::make_unique<TokenCache>(path);
   });
-  // The ranks' open files outlive the name.
-  if (preparation.transient) comm::on_root(ranks, [&] { fs::remove(path); });
-  return {std::move(*examples), fingerprint};
+  return {std::move(transient_file), std::move(*examples), fingerprint};
 }
 
 }  // namespace nlptrain::data

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,6 +29,8 @@ struct Preparation {
 };
 
 struct PreparedSplit {
+  /// On the root, removes a transient cache. Not sooner: on NFS that would end other nodes' reads.
+  std::unique_ptr<io::Staged> transient_file;
   TokenCache examples;
   std::string fingerprint;  ///< Of the files' content and the limit; not of their names.
 };

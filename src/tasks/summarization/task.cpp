@@ -29,10 +29,7 @@ void warn_if_collapsed(const std::vector<Json>& predictions) {
 class Articles final : public train::Split {
  public:
   Articles(data::PreparedSplit prepared, const Summariser& summariser, const Config& config)
-      : cache_(std::move(prepared.examples)),
-        fingerprint_(std::move(prepared.fingerprint)),
-        summariser_(summariser),
-        config_(config) {}
+      : prepared_(std::move(prepared)), summariser_(summariser), config_(config) {}
 
   [[nodiscard]] std::int64_t size() const override { return cache_.size(); }
   [[nodiscard]] std::int64_t tokens(std::int64_t example) const override {
@@ -43,7 +40,7 @@ class Articles final : public train::Split {
   }
 
   [[nodiscard]] Json description() const override {
-    Json description = {{"examples", size()}, {"fingerprint", fingerprint_}};
+    Json description = {{"examples", size()}, {"fingerprint", prepared_.fingerprint}};
     description.update(cache_.counts());
     return description;
   }
@@ -140,8 +137,8 @@ class Articles final : public train::Split {
     return sources;
   }
 
-  data::TokenCache cache_;
-  std::string fingerprint_;
+  data::PreparedSplit prepared_;
+  const data::TokenCache& cache_ = prepared_.examples;
   const Summariser& summariser_;
   const Config& config_;
 };

@@ -144,7 +144,7 @@ TEST_F(PrepareSplit, TransientInputLeavesNoCache) {
   write_input("a\nb\n");
   preparation_.transient = true;
   EXPECT_EQ(prepare().examples.text(0, 1), "b");
-  EXPECT_TRUE(fs::is_empty(cache_));
+  comm::on_root(world(), [&] { EXPECT_TRUE(fs::is_empty(cache_)); });
 }
 
 TEST_F(PrepareSplit, AnErrorInReadingStopsAllRanksAndLeavesNoCache) {
