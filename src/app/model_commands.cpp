@@ -71,19 +71,18 @@ class Job {
 
 Layer config_layer(const Invocation& invocation) {
   const std::string& path = invocation.arguments.at("config");
-  return {path, Json::parse(comm::from_root(invocation.ranks,
-                                            [&] { return to_line(read_config_file(path)); }))};
+  return {path, comm::json_from_root(invocation.ranks, [&] { return read_config_file(path); })};
 }
 
 // The settings that a model was trained with, which are the defaults for using it.
 Layer model_layer(const comm::Communicator& ranks, const std::string& model) {
-  const Json found = Json::parse(comm::from_root(ranks, [&] {
+  const Json found = comm::json_from_root(ranks, [&] {
     const fs::path file =
         io::locate_model(model, io::ModelParts::kAll, io::Hub::from_environment()) /
         io::kModelSettingsFile;
-    return to_line(
+    return Json::array(
         {file, fs::exists(file) ? read_json_object(file) : Json{{"task", "summarization"}}});
-  }));
+  });
   return {found[0], found[1]};
 }
 

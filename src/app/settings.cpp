@@ -47,11 +47,7 @@ class LayerReader {
 
  private:
   void set(const Option& option, const Json& value, const std::string& place) {
-    try {
-      option.binding.set(value);
-    } catch (const InputError& error) {
-      throw InputError("{}: {}", place, error.what());
-    }
+    blaming(place, [&] { option.binding.set(value); });
     precedence_[option.key] = value.is_null() ? 0 : number_;
   }
 

@@ -59,4 +59,8 @@ std::string from_root(const Communicator& ranks, const std::function<std::string
   return broadcast_text(ranks, std::move(result));
 }
 
+Json json_from_root(const Communicator& ranks, const std::function<Json()>& work) {
+  return Json::parse(from_root(ranks, [&] { return to_line(work()); }));
+}
+
 }  // namespace nlptrain::comm

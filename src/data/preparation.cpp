@@ -100,14 +100,6 @@ class CacheBuilder {
   Counts counts_;
 };
 
-void make_cache_folder(const fs::path& folder) {
-  try {
-    io::make_folder(folder);
-  } catch (const InputError& error) {
-    throw InputError("cache_dir: {}", error.what());
-  }
-}
-
 // The root drives, because readers push their records. The others serve rounds until it says stop,
 // which it does after a failure too. A failed round has thrown on all ranks, so they go on alike.
 void build_cache(const comm::Communicator& ranks, const Preparation& preparation,
@@ -115,7 +107,7 @@ void build_cache(const comm::Communicator& ranks, const Preparation& preparation
   std::exception_ptr failure;
   try {
     if (ranks.is_root()) {
-      make_cache_folder(path.parent_path());
+      blaming("cache_dir", [&] { io::make_folder(path.parent_path()); });
       CacheBuilder(ranks, preparation, path).build();
     } else {
       while (another_round(ranks, false)) encode_round(ranks, preparation, {});

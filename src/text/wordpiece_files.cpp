@@ -108,9 +108,7 @@ void apply_config(const Json& config, WordPieceDefinition& definition) {
 template <class Work>
 auto reading(const fs::path& file, const Work& work) {
   try {
-    return work();
-  } catch (const InputError& error) {
-    throw InputError("{}: {}", file.string(), error.what());
+    return blaming(file.string(), work);
   } catch (const LargeJson::exception& error) {
     throw InputError("{}: not a valid tokenizer file: {}", file.string(),
                      utf8_prefix(error.what(), 200));

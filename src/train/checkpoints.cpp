@@ -143,8 +143,7 @@ void Checkpoints::save(const RunState& state, std::int64_t keep) const {
 }
 
 std::optional<RunState> Checkpoints::restore() const {
-  const Json steps =
-      Json::parse(comm::from_root(ranks_, [&] { return to_line(saved_steps(folder_)); }));
+  const Json steps = comm::json_from_root(ranks_, [&] { return saved_steps(folder_); });
   if (steps.empty()) return std::nullopt;
   for (const std::int64_t step : steps) {
     const fs::path path = folder_ / file_name(step);
@@ -165,11 +164,11 @@ std::optional<RunState> Checkpoints::restore() const {
 
 RunState Checkpoints::restore_from(const std::filesystem::path& path) const {
   std::unique_ptr<Reader> reader;
-  const std::string state = comm::from_root(ranks_, [&] {
+  const Json state = comm::json_from_root(ranks_, [&] {
     reader = std::make_unique<Reader>(path, identity_);
     for (const nn::NamedTensor& tensor : parameters_.tensors())
       reader->read("weights/" + tensor.name, ops::floats_of(tensor.values));
-    return to_line(reader->state());
+    return reader->state();
   });
   nn::broadcast_weights(ranks_, parameters_);
 
@@ -183,7 +182,7 @@ RunState Checkpoints::restore_from(const std::filesystem::path& path) const {
     ranks_.broadcast(std::as_writable_bytes(parameters_.gradients()), 0);
     optimizer_.adopt(moment, parameters_.gradients());
   }
-  return RunState::from_json(Json::parse(state));
+  return RunState::from_json(state);
 }
 
 }  // namespace nlptrain::train

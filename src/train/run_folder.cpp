@@ -29,9 +29,8 @@ RunFolder::RunFolder(const comm::Communicator& ranks, fs::path path)
 }
 
 Json RunFolder::read_results() const {
-  return Json::parse(comm::from_root(ranks_, [&] {
-    return to_line(fs::exists(results()) ? read_json_object(results()) : Json());
-  }));
+  return comm::json_from_root(
+      ranks_, [&] { return fs::exists(results()) ? read_json_object(results()) : Json(); });
 }
 
 void RunFolder::begin(const Json& config) const {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "nlptrain/comm/communicator.h"
+#include "nlptrain/core/json.h"
 
 /// Collectives that keep the ranks on the same path, through failures too.
 namespace nlptrain::comm {
@@ -23,5 +24,6 @@ void on_root(const Communicator& ranks, const std::function<void()>& work);
 
 /// Like `on_root`, and gives every rank the result.
 std::string from_root(const Communicator& ranks, const std::function<std::string()>& work);
+Json json_from_root(const Communicator& ranks, const std::function<Json()>& work);
 
 }  // namespace nlptrain::comm

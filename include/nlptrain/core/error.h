@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <stdexcept>
+#include <string_view>
 #include <utility>
 
 namespace nlptrain {
@@ -21,5 +22,15 @@ class InputError : public Error {
  public:
   using Error::Error;
 };
+
+/// Runs `work`, and puts `place`, a file or a key, before the message of any InputError from it.
+template <class Work>
+auto blaming(std::string_view place, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", place, error.what());
+  }
+}
 
 }  // namespace nlptrain

@@ -71,11 +71,8 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
   const data::Preparation preparation{
       .list_files =
           [&] {
-            try {
-              files = data::list_article_files(source);
-            } catch (const InputError& error) {
-              throw InputError("{}: {}", is_prediction ? "--input" : "data." + name, error.what());
-            }
+            files = blaming(is_prediction ? "--input" : "data." + name,
+                            [&] { return data::list_article_files(source); });
             std::vector<fs::path> all = files.sources;
             all.insert(all.end(), files.targets.begin(), files.targets.end());
             return all;

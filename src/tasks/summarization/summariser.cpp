@@ -23,11 +23,7 @@ fs::path locate(const comm::Communicator& ranks, const char* key, const std::str
                 io::ModelParts parts) {
   if (name.empty()) return {};
   return comm::from_root(ranks, [&] {
-    try {
-      return io::locate_model(name, parts, io::Hub::from_environment());
-    } catch (const InputError& error) {
-      throw InputError("{}: {}", key, error.what());
-    }
+    return blaming(key, [&] { return io::locate_model(name, parts, io::Hub::from_environment()); });
   });
 }
 
@@ -107,11 +103,7 @@ Codec load_codec(const fs::path& model_folder, const fs::path& tokenizer_path) {
     throw InputError(
         "data.tokenizer: it differs from the tokenizer of model.pretrained; leave it out");
   }
-  try {
-    return Codec(std::move(tokenizer));
-  } catch (const InputError& error) {
-    throw InputError("{}: {}", path.string(), error.what());
-  }
+  return blaming(path.string(), [&] { return Codec(std::move(tokenizer)); });
 }
 
 void set_weights(Summariser& summariser, const Blueprint& blueprint, const fs::path& folder,
