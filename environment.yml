@@ -17,6 +17,8 @@ dependencies:
   - nlohmann_json >=3.11,<4
   - yaml-cpp >=0.8,<1
   - libutf8proc >=2.9,<3
+  - pcre2 >=10.40,<11
+  - libarchive >=3.6,<4
   - libcurl >=8,<9
   - openssl >=3,<5
   - xxhash >=0.8,<1
