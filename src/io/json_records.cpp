@@ -6,12 +6,11 @@
 namespace nlptrain::io {
 namespace {
 
-bool deliver(const std::string& text, const std::string& file, std::int64_t line,
-             const RecordConsumer& consume) {
-  const Json record = parse_json(text, file, line);
+Json parse_record(const std::string& text, const std::string& file, std::int64_t line) {
+  Json record = parse_json(text, file, line);
   if (!record.is_object())
     throw InputError("{}:{}: expected a JSON object, got {}", file, line, record.type_name());
-  return consume(record, fmt::format("{}:{}", file, line));
+  return record;
 }
 
 std::optional<char> next_after_space(TextReader& reader) {
@@ -46,7 +45,8 @@ void read_array(TextReader& reader, const RecordConsumer& consume) {
     if (byte != '{')
       throw InputError("{}: expected an object or the end of the array", reader.place());
     const std::int64_t line = reader.line();
-    if (!deliver(rest_of_object(reader), reader.name(), line, consume)) return;
+    const std::string place = reader.place();
+    if (!consume(parse_record(rest_of_object(reader), reader.name(), line), place)) return;
     byte = next_after_space(reader);
     if (byte == ',') byte = next_after_space(reader);
   }
@@ -56,14 +56,26 @@ void read_array(TextReader& reader, const RecordConsumer& consume) {
 
 }  // namespace
 
-void read_json_records(const std::filesystem::path& path, const RecordConsumer& consume) {
+void read_json_records(const std::filesystem::path& path, const RecordConsumer& consume,
+                       const RecordOptions& options) {
   TextReader reader(path);
   if (trim(reader.beginning()).starts_with('[')) {
     read_array(reader, consume);
     return;
   }
-  for (std::string line; reader.read_line(line);) {
-    if (!trim(line).empty() && !deliver(line, reader.name(), reader.line(), consume)) return;
+  for (std::string line; reader.read_unchecked_line(line);) {
+    if (trim(line).empty()) continue;
+    Json record;
+    try {
+      if (!is_utf8(line))
+        throw InputError("{}: not valid UTF-8; save the file as UTF-8", reader.place());
+      record = parse_record(line, reader.name(), reader.line());
+    } catch (const InputError& error) {
+      if (!options.on_bad_row) throw;
+      options.on_bad_row(error);
+      continue;
+    }
+    if (!consume(record, reader.place())) return;
   }
 }
 

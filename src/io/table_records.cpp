@@ -1,101 +1,88 @@
 #include <algorithm>
-#include <vector>
+#include <optional>
+#include <set>
 
-#include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/record_reader.h"
-#include "nlptrain/io/text_reader.h"
+#include "row_reader.h"
 
 namespace nlptrain::io {
 namespace {
 
-class RowReader {
- public:
-  explicit RowReader(const fs::path& path) : reader_(path, /*is_table=*/true) {}
+std::optional<std::string> fault_of(const Row& row) {
+  if (row.unclosed_quote) return "a quote is never closed";
+  if (row.text_after_quote)
+    return R"(text follows a closing quote; inside a quoted field, write "" for ")";
+  if (row.invalid_utf8) return "not valid UTF-8; save the file as UTF-8";
+  return std::nullopt;
+}
 
-  // Reads the next row that has any text. False at the end of the file.
-  bool read(std::vector<std::string>& fields) {
-    while (reader_.read_line(line_)) {
-      if (trim(line_).empty()) continue;
-      if (separator_ == 0) choose_separator();
-      place_ = reader_.place();
-      fields.clear();
-      for (position_ = 0; position_ <= line_.size(); ++position_) fields.push_back(read_field());
-      if (std::ranges::any_of(fields, [](const auto& field) { return !trim(field).empty(); }))
-        return true;
-    }
-    return false;
+// Skipping such a row would drop the good rows that its quote ran over.
+bool may_hide_rows(const Row& row) {
+  return row.unclosed_quote || (row.text_after_quote && row.last_line > row.first_line);
+}
+
+// Whether the fields of a row that spans lines hold the tabs of another row.
+bool may_be_bare_rows(const Row& row, std::size_t columns) {
+  if (row.last_line == row.first_line) return false;
+  std::size_t tabs = 0;
+  for (const std::string& field : row.fields) tabs += std::ranges::count(field, '\t');
+  return tabs + 1 >= columns;
+}
+
+void check_names(const std::vector<std::string>& header, const std::string& place) {
+  if (header.front().starts_with("sep=") && header.size() <= 2)
+    throw InputError("{}: remove the \"sep=\" line, so that the header comes first", place);
+  std::set<std::string_view> seen;
+  for (const std::string& name : header) {
+    if (!trim(name).empty() && !seen.insert(name).second)
+      throw InputError("{}: two columns are named \"{}\"", place, utf8_prefix(name, 80));
   }
-
-  // Where the last row began.
-  [[nodiscard]] const std::string& place() const { return place_; }
-
- private:
-  void choose_separator() {
-    separator_ = std::ranges::max(std::string_view(",;\t"), {},
-                                  [&](char c) { return std::ranges::count(line_, c); });
-  }
-
-  // Leaves `position_` on the separator after the field, or at the end of the line.
-  std::string read_field() {
-    const std::size_t first = line_.find_first_not_of(' ', position_);
-    if (first != std::string::npos && line_[first] == '"') {
-      position_ = first + 1;
-      return read_quoted_field();
-    }
-    const std::size_t begin = position_;
-    position_ = std::min(line_.find(separator_, begin), line_.size());
-    return line_.substr(begin, position_ - begin);
-  }
-
-  std::string read_quoted_field() {
-    std::string field;
-    while (true) {
-      const std::size_t quote = line_.find('"', position_);
-      field += line_.substr(position_, quote - position_);
-      if (quote == std::string::npos) {
-        if (!reader_.read_line(line_)) throw InputError("{}: a quote is never closed", place_);
-        field += '\n';
-        position_ = 0;
-      } else if (line_[quote + 1] == '"') {
-        field += '"';
-        position_ = quote + 2;
-      } else {
-        position_ = std::min(line_.find_first_not_of(' ', quote + 1), line_.size());
-        if (position_ == line_.size() || line_[position_] == separator_) return field;
-        throw InputError(
-            R"({}: text follows a closing quote; inside a quoted field, write "" for ")", place_);
-      }
-    }
-  }
-
-  TextReader reader_;
-  std::string line_;
-  std::size_t position_ = 0;
-  char separator_ = 0;
-  std::string place_;
-};
+}
 
 }  // namespace
 
-void read_table_records(const std::filesystem::path& path, const RecordConsumer& consume) {
-  RowReader rows(path);
-  std::vector<std::string> header;
-  if (!rows.read(header)) return;
-  const std::string header_place = rows.place();
-  for (const std::string& name : header) {
-    if (!trim(name).empty() && std::ranges::count(header, name) > 1) {
-      throw InputError("{}: two columns are named \"{}\"", header_place, utf8_prefix(name, 80));
-    }
+void read_table_records(const std::filesystem::path& path, const RecordConsumer& consume,
+                        const RecordOptions& options) {
+  RecordOptions settled = options;
+  if (options.quoting == Quoting::kAuto) settled.quoting = detect_quoting(path, options);
+  RowReader rows(path, settled);
+  Row row;
+
+  std::vector<std::string> header = options.header;
+  std::string header_place;
+  if (header.empty()) {
+    if (!rows.read(row)) return;
+    header_place = rows.place(row);
+    if (const auto fault = fault_of(row)) throw InputError("{}: {}", header_place, *fault);
+    header = row.fields;
   }
-  for (std::vector<std::string> fields; rows.read(fields);) {
-    if (fields.size() != header.size()) {
-      throw InputError("{}: the row has {} fields, and the header ({}) has {}", rows.place(),
-                       fields.size(), header_place, header.size());
+  check_names(header, header_place.empty() ? path.string() : header_place);
+
+  while (rows.read(row)) {
+    if (settled.quoting == Quoting::kAuto && rows.separator() == '\t' &&
+        may_be_bare_rows(row, header.size())) {
+      throw InputError(
+          "{}: a quote joins the lines up to {}, which may be rows of their own; set the quoting, "
+          "or give a file and not a pipe",
+          rows.place(row), row.last_line);
+    }
+    std::optional<std::string> fault = fault_of(row);
+    if (!fault && row.fields.size() != header.size()) {
+      fault = fmt::format("the row has {} fields, and the header ({}) has {}", row.fields.size(),
+                          header_place.empty() ? "as given" : header_place, header.size());
+    }
+    if (fault) {
+      if (row.last_line > row.first_line)
+        *fault += fmt::format(" (the row runs to line {})", row.last_line);
+      if (!options.on_bad_row || may_hide_rows(row))
+        throw InputError("{}: {}", rows.place(row), *fault);
+      options.on_bad_row(InputError("{}: {}", rows.place(row), *fault));
+      continue;
     }
     Json record = Json::object();
-    for (std::size_t i = 0; i < header.size(); ++i) record[header[i]] = std::move(fields[i]);
-    if (!consume(record, rows.place())) return;
+    for (std::size_t i = 0; i < header.size(); ++i) record[header[i]] = std::move(row.fields[i]);
+    if (!consume(record, rows.place(row))) return;
   }
 }
 

@@ -11,6 +11,14 @@ constexpr std::size_t kBlockBytes = 1U << 16U;
 constexpr std::size_t kLookAheadBytes = 1U << 24U;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
+// With or without a byte-order mark: in UTF-16, every other byte of ASCII text is zero.
+bool looks_like_utf16(std::string_view text) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) return true;
+  return text.size() >= 4 && ((text[0] == 0 && text[2] == 0) || (text[1] == 0 && text[3] == 0));
+}
+
+}  // namespace
+
 bool is_utf8(std::string_view text) {
   const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
   for (std::ptrdiff_t i = 0; i < std::ssize(text);) {
@@ -22,14 +30,6 @@ bool is_utf8(std::string_view text) {
   }
   return true;
 }
-
-// With or without a byte-order mark: in UTF-16, every other byte of ASCII text is zero.
-bool looks_like_utf16(std::string_view text) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) return true;
-  return text.size() >= 4 && ((text[0] == 0 && text[2] == 0) || (text[1] == 0 && text[3] == 0));
-}
-
-}  // namespace
 
 TextReader::TextReader(const fs::path& path, bool is_table) : file_(path) {
   fill();
@@ -63,6 +63,12 @@ bool TextReader::fill() {
 }
 
 bool TextReader::read_line(std::string& line) {
+  if (!read_unchecked_line(line)) return false;
+  if (!is_utf8(line)) throw InputError("{}: not valid UTF-8; save the file as UTF-8", place());
+  return true;
+}
+
+bool TextReader::read_unchecked_line(std::string& line) {
   line.clear();
   if (!fill()) return false;
   ++line_;
@@ -75,7 +81,6 @@ bool TextReader::read_line(std::string& line) {
   while (line.ends_with('\r')) line.pop_back();
   // Files joined with `cat` keep their marks.
   if (line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
-  if (!is_utf8(line)) throw InputError("{}: not valid UTF-8; save the file as UTF-8", place());
   return true;
 }
 

@@ -22,10 +22,12 @@ std::string text_of(const std::string& content) {
 template <auto kRead>
 std::vector<std::string> records_of(const std::string& content) {
   std::vector<std::string> records;
-  kRead(Scratch().write("in", content), [&](const Json& record, const std::string& place) {
-    records.push_back(place.substr(place.rfind(':') + 1) + " " + to_line(record));
-    return true;
-  });
+  kRead(Scratch().write("in", content),
+        [&](const Json& record, const std::string& place) {
+          records.push_back(place.substr(place.rfind(':') + 1) + " " + to_line(record));
+          return true;
+        },
+        {});
   return records;
 }
 constexpr auto kTable = records_of<read_table_records>;

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <string>
+#include <vector>
 
+#include "nlptrain/core/error.h"
 #include "nlptrain/core/json.h"
 
 namespace nlptrain::io {
@@ -11,11 +14,27 @@ namespace nlptrain::io {
 /// Takes one record, an object, and its "file:line". Returns false to stop reading.
 using RecordConsumer = std::function<bool(const Json& record, const std::string& place)>;
 
-/// Streams a file of JSON lines, or one JSON array of objects, whichever it holds.
-void read_json_records(const std::filesystem::path& path, const RecordConsumer& consume);
+enum class Quoting : std::uint8_t {
+  kAuto,  ///< kCsv, but a tab-separated file that can be read twice is looked through to decide.
+  kNone,  ///< Quotes are text and a line is a row, as in GLUE.
+  kCsv,   ///< RFC 4180.
+};
 
-/// Streams a table with a header and RFC 4180 quoting, as objects from column name to text. The
-/// separator is the comma, semicolon or tab that the header uses. A ragged row is an InputError.
-void read_table_records(const std::filesystem::path& path, const RecordConsumer& consume);
+struct RecordOptions {
+  Quoting quoting = Quoting::kAuto;
+  char separator = 0;               ///< 0 for the comma, semicolon or tab that the header uses.
+  std::vector<std::string> header;  ///< For a table whose first line is data.
+  /// If set, takes the error of a bad row or JSON line, and reading goes on with the next. Damage
+  /// that hides where the next begins, such as an unclosed quote, is still thrown.
+  std::function<void(const InputError&)> on_bad_row;
+};
+
+/// Streams a file of JSON lines, or one JSON array of objects, whichever it holds.
+void read_json_records(const std::filesystem::path& path, const RecordConsumer& consume,
+                       const RecordOptions& options = {});
+
+/// Streams a table as objects from column name to text. A ragged row is an InputError.
+void read_table_records(const std::filesystem::path& path, const RecordConsumer& consume,
+                        const RecordOptions& options = {});
 
 }  // namespace nlptrain::io

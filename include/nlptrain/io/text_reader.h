@@ -18,6 +18,8 @@ class TextReader {
 
   /// Reads the next line, without its ending. False at the end of the file.
   bool read_line(std::string& line);
+  /// The same, for a caller that checks the encoding itself and may go on after a bad line.
+  bool read_unchecked_line(std::string& line);
   /// The next byte, unchecked, for formats whose records are not lines.
   std::optional<char> read_byte();
   /// The file's first bytes, to tell formats apart. Valid before the first read.
@@ -41,6 +43,8 @@ class TextReader {
   std::int64_t line_ = 0;
   bool at_line_start_ = true;
 };
+
+bool is_utf8(std::string_view text);
 
 /// The whole file, with LF line endings.
 std::string read_text(const fs::path& path);

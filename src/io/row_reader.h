@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "nlptrain/io/record_reader.h"
+#include "nlptrain/io/text_reader.h"
+
+namespace nlptrain::io {
+
+struct Row {
+  std::vector<std::string> fields;
+  std::int64_t first_line = 0;
+  std::int64_t last_line = 0;
+  bool invalid_utf8 = false;
+  bool unclosed_quote = false;
+  bool text_after_quote = false;
+  bool stray_quote = false;    ///< In a field that is not quoted, where no CSV writer leaves one.
+  bool doubled_quote = false;  ///< In a quoted field, as a CSV writer escapes it.
+};
+
+/// Cuts a table into rows. It notes a row's faults and leaves the verdict to its caller.
+class RowReader {
+ public:
+  /// Quotes are text only if `options.quoting` is kNone.
+  RowReader(const fs::path& path, const RecordOptions& options);
+
+  /// Reads the next row that has any text. False at the end of the file.
+  bool read(Row& row);
+
+  /// Known once a row has been read.
+  [[nodiscard]] char separator() const { return separator_; }
+  /// "file:line" of the row's beginning.
+  [[nodiscard]] std::string place(const Row& row) const;
+
+ private:
+  [[nodiscard]] char choose_separator() const;
+  void begin_line(Row& row);
+  std::string read_field(Row& row);
+  std::string read_quoted_field(Row& row);
+
+  TextReader reader_;
+  bool named_tsv_;
+  bool quoted_;
+  char separator_;
+  std::size_t given_columns_;
+  std::string line_;
+  std::size_t position_ = 0;
+};
+
+/// Whether the table is better read as kNone or as kCsv. kAuto for one that can be read only once.
+Quoting detect_quoting(const fs::path& path, RecordOptions options);
+
+}  // namespace nlptrain::io
