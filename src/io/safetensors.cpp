@@ -50,7 +50,8 @@ SafetensorsReader::SafetensorsReader(const fs::path& path) : file_(path) {
       }
       const auto [begin, end] =
           ranges.emplace_back(value.at("data_offsets").at(0), value.at("data_offsets").at(1));
-      tensors_[key] = {value.at("dtype"), value.at("shape"), data_start + begin, end - begin};
+      tensors_[key] = {value.at("dtype"), value.at("shape"), end - begin};
+      offsets_[key] = data_start + begin;
       if (end < begin || !has_consistent_size(tensors_[key])) {
         throw InputError("{}: the size of tensor {} does not match its shape", name(), key);
       }
@@ -71,8 +72,8 @@ SafetensorsReader::SafetensorsReader(const fs::path& path) : file_(path) {
   }
 }
 
-void SafetensorsReader::read(const TensorEntry& entry, void* data) const {
-  file_.read_at(entry.offset, {static_cast<std::byte*>(data), entry.bytes});
+void SafetensorsReader::read(const std::string& tensor, void* data) const {
+  file_.read_at(offsets_.at(tensor), {static_cast<std::byte*>(data), tensors_.at(tensor).bytes});
 }
 
 void write_safetensors(const fs::path& path, const std::vector<FloatTensor>& tensors,

@@ -13,23 +13,34 @@ namespace nlptrain::nn {
 
 WeightFiles::WeightFiles(const fs::path& folder) : folder_(folder) {
   for (const fs::path& path : io::weight_files(folder)) {
-    for (const auto& [name, entry] : files_.emplace_back(path).tensors()) {
+    const std::shared_ptr<const io::TensorFile> file = io::open_tensor_file(path);
+    for (const auto& [name, entry] : file->tensors()) {
       const std::string modern =
           replace_all(replace_all(name, "LayerNorm.gamma", "LayerNorm.weight"), "LayerNorm.beta",
                       "LayerNorm.bias");
-      tensors_[modern] = {files_.size() - 1, entry};
+      tensors_[modern] = {file, name};
     }
   }
+}
+
+const WeightFiles::Location& WeightFiles::locate(const std::string& name) const {
+  const auto found = tensors_.find(name);
+  if (found == tensors_.end())
+    throw InputError("{}: the weights lack the tensor {}", folder_.string(), name);
+  return found->second;
+}
+
+std::vector<std::int64_t> WeightFiles::shape(const std::string& name) const {
+  const Location& location = locate(name);
+  return location.file->tensors().at(location.stored_name).shape;
 }
 
 void WeightFiles::read(const std::string& name, const at::Tensor& destination) const {
   static const std::map<std::string, at::ScalarType> kTypes{
       {"F64", at::kDouble}, {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}};
-  const auto found = tensors_.find(name);
-  if (found == tensors_.end())
-    throw InputError("{}: the weights lack the tensor {}", folder_.string(), name);
-  const io::SafetensorsReader& file = files_[found->second.file];
-  const io::TensorEntry& entry = found->second.entry;
+  const Location& location = locate(name);
+  const io::TensorFile& file = *location.file;
+  const io::TensorEntry& entry = file.tensors().at(location.stored_name);
   if (entry.shape != destination.sizes().vec()) {
     throw InputError("{}: the tensor {} has shape {}, but config.json implies {}", file.name(),
                      name, entry.shape, destination.sizes().vec());
@@ -40,7 +51,7 @@ void WeightFiles::read(const std::string& name, const at::Tensor& destination) c
 
   const bool direct = destination.scalar_type() == type->second && destination.is_contiguous();
   const at::Tensor stored = direct ? destination : destination.new_empty(entry.shape, type->second);
-  file.read(entry, stored.data_ptr());
+  file.read(location.stored_name, stored.data_ptr());
   if (!direct) destination.copy_(stored);
   if (!std::isfinite(destination.sum().item<double>()))
     throw InputError("{}: the tensor {} holds NaN or infinity", file.name(), name);

@@ -75,9 +75,9 @@ TEST(Safetensors, ReadsWhatItWrote) {
   const SafetensorsReader reader(scratch / "w");
   EXPECT_EQ(reader.metadata(), (Metadata{{"format", "pt"}}));
   EXPECT_THAT(reader.tensors().at("z").shape, ElementsAre(2, 3));
-  EXPECT_EQ(reader.tensors().at("z").offset % 8, 0);
+  EXPECT_EQ(read_file(scratch / "w").front() % 8, 0) << "the header's length aligns the data";
   std::vector<float> read(6);
-  reader.read(reader.tensors().at("a"), read.data());
+  reader.read("a", read.data());
   EXPECT_EQ(read, values);
 }
 

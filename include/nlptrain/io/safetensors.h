@@ -8,33 +8,29 @@
 #include <vector>
 
 #include "nlptrain/core/file.h"
+#include "nlptrain/io/tensor_file.h"
 
 namespace nlptrain::io {
 
 using Metadata = std::map<std::string, std::string>;
 
-struct TensorEntry {
-  std::string dtype;  ///< As the format spells it, such as "F32".
-  std::vector<std::int64_t> shape;
-  std::uint64_t offset = 0;  ///< From the start of the file.
-  std::uint64_t bytes = 0;
-};
-
 /// Reads a safetensors file a tensor at a time. The constructor checks the whole header against
 /// the file's size, and throws an InputError if they disagree.
-class SafetensorsReader {
+class SafetensorsReader final : public TensorFile {
  public:
   explicit SafetensorsReader(const fs::path& path);
 
-  [[nodiscard]] const std::string& name() const { return file_.name(); }
-  [[nodiscard]] const std::map<std::string, TensorEntry>& tensors() const { return tensors_; }
+  [[nodiscard]] const std::string& name() const override { return file_.name(); }
+  [[nodiscard]] const std::map<std::string, TensorEntry>& tensors() const override {
+    return tensors_;
+  }
+  void read(const std::string& tensor, void* data) const override;
   [[nodiscard]] const Metadata& metadata() const { return metadata_; }
-  /// `data` must have room for `entry.bytes`.
-  void read(const TensorEntry& entry, void* data) const;
 
  private:
   InputFile file_;
   std::map<std::string, TensorEntry> tensors_;
+  std::map<std::string, std::uint64_t> offsets_;  // From the start of the file.
   Metadata metadata_;
 };
 

@@ -2,7 +2,9 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -17,6 +19,8 @@ class WeightFiles {
   explicit WeightFiles(const fs::path& folder);
 
   [[nodiscard]] bool contains(const std::string& name) const { return tensors_.contains(name); }
+  /// A tensor that is missing is an InputError.
+  [[nodiscard]] std::vector<std::int64_t> shape(const std::string& name) const;
 
   /// Fills `destination`. A tensor that is missing, of another shape or not finite is an
   /// InputError.
@@ -25,12 +29,13 @@ class WeightFiles {
 
  private:
   struct Location {
-    std::size_t file = 0;
-    io::TensorEntry entry;
+    std::shared_ptr<const io::TensorFile> file;
+    std::string stored_name;
   };
 
+  [[nodiscard]] const Location& locate(const std::string& name) const;
+
   fs::path folder_;
-  std::vector<io::SafetensorsReader> files_;
   std::map<std::string, Location> tensors_;
 };
 
