@@ -1,6 +1,10 @@
 #include "nlptrain/io/hub.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <array>
+#include <map>
 #include <set>
 
 #include "http.h"
@@ -14,8 +18,9 @@
 namespace nlptrain::io {
 namespace {
 
-constexpr const char* kWeights = "model.safetensors";
-constexpr const char* kWeightIndex = "model.safetensors.index.json";
+// In order of preference. Shards are listed in a file of the same name with kIndexSuffix.
+constexpr std::array kWeightFiles{"model.safetensors", "pytorch_model.bin"};
+constexpr const char* kIndexSuffix = ".index.json";
 
 bool is_true(const char* variable) {
   const std::string value = ascii_lowercase(environment_variable(variable).value_or(""));
@@ -61,13 +66,19 @@ class Repository {
   bool gather(ModelParts parts, bool online) {
     const auto has = [&](const std::string& file) { return obtain(file, online); };
     has("tokenizer_config.json");
-    const bool has_config = has("config.json");
-    const bool has_tokenizer = has("tokenizer.json") || has("vocab.txt");
-    if (parts == ModelParts::kTokenizer) return has_tokenizer;
-    if (!has_config || !has_tokenizer) return false;
+    refusal_.clear();
+    if (!has("config.json") && parts == ModelParts::kAll) return false;
+    if (!has("tokenizer.json") && !has("vocab.txt") && !(has("vocab.json") && has("merges.txt")))
+      return false;
+    if (parts == ModelParts::kTokenizer) return true;
     has(kModelSettingsFile);
-    return has(kWeights) ||
-           (has(kWeightIndex) && std::ranges::all_of(shard_names(snapshot() / kWeightIndex), has));
+    refusal_.clear();
+    for (const std::string weights : kWeightFiles) {
+      if (has(weights)) return true;
+      const std::string index = weights + kIndexSuffix;
+      if (has(index)) return std::ranges::all_of(shard_names(snapshot() / index), has);
+    }
+    return false;
   }
 
   // Whether the cache knows of the one optional file that changes results, present or not.
@@ -76,17 +87,17 @@ class Repository {
            fs::exists(absence_marker("tokenizer_config.json"));
   }
 
-  void move_to_newest_commit() {
+  // False if the hub does not show the repository, and then `refusal` has its status.
+  bool move_to_newest_commit() {
     const http::Response response = http::head(request("main", "config.json"));
     const std::string commit = header(response, "x-repo-commit");
     if (!is_plain_name(commit)) {
-      throw InputError(
-          "{}: no such folder, and {} has no such model (HTTP {}; a private or gated one needs "
-          "HF_TOKEN)",
-          name_, hub_.endpoint, response.status);
+      refusal_ = fmt::format("HTTP {}", response.status);
+      return false;
     }
     commit_ = commit;
     make_folder(snapshot());
+    return true;
   }
 
   // Why `gather` failed, if the hub withheld a file rather than lacked it.
@@ -115,7 +126,7 @@ class Repository {
     if (response.status == 404) {
       make_folder(absence_marker(file).parent_path());
       write_file(absence_marker(file), "");
-    } else if (response.status >= 400 && file != kWeightIndex) {
+    } else if (response.status >= 400 && refusal_.empty() && !file.ends_with(kIndexSuffix)) {
       // Not an error yet: some mirrors refuse any file that they lack, optional ones too.
       refusal_ = fmt::format("{}: HTTP {}", source.url, response.status);
     }
@@ -148,10 +159,31 @@ class Repository {
   std::string refusal_;
 };
 
-// The early models have two names, and the cache files a model under the one that was typed.
+// The early models have two names, with and without an owner. Any other has just its own.
 std::string other_name(const std::string& name) {
-  constexpr std::string_view kOwner = "google-bert/";
-  return name.starts_with(kOwner) ? name.substr(kOwner.size()) : std::string(kOwner) + name;
+  static const std::map<std::string, std::string> kOwnerByPrefix{
+      {"bert-", "google-bert/"},     {"distilbert-", "distilbert/"},
+      {"distilgpt2", "distilbert/"}, {"distilroberta-", "distilbert/"},
+      {"gpt2", "openai-community/"}, {"roberta-", "FacebookAI/"},
+      {"t5-", "google-t5/"},         {"xlm-", "FacebookAI/"}};
+  for (const auto& [prefix, owner] : kOwnerByPrefix) {
+    if (name.starts_with(owner + prefix)) return name.substr(owner.size());
+    if (name.starts_with(prefix) && name.find('/') == std::string::npos) return owner + name;
+  }
+  return name;
+}
+
+Repository newest_repository(const Hub& hub, const std::string& name) {
+  Repository typed(hub, name);
+  if (typed.move_to_newest_commit()) return typed;
+  // The hub redirects a name without its owner, but a mirror may not.
+  if (const std::string owned = other_name(name); owned.size() > name.size()) {
+    Repository repository(hub, owned);
+    if (repository.move_to_newest_commit()) return repository;
+  }
+  throw InputError(
+      "{}: no such folder, and {} has no such model ({}; a private or gated one needs HF_TOKEN)",
+      name, hub.endpoint, typed.refusal());
 }
 
 }  // namespace
@@ -187,16 +219,16 @@ std::filesystem::path locate_model(const std::string& name, ModelParts parts, co
 
   try {
     if (hub.offline) throw http::Unreachable("HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE is set");
-    Repository repository(hub, name);
-    repository.move_to_newest_commit();
+    Repository repository = newest_repository(hub, name);
     if (!repository.gather(parts, /*online=*/true)) {
       if (!repository.refusal().empty()) {
         throw InputError("{}; a private or gated model needs an HF_TOKEN with access to it",
                          repository.refusal());
       }
       throw InputError(
-          "{}: the repository lacks one of config.json, {} and tokenizer.json (or vocab.txt)", name,
-          kWeights);
+          "{}: the repository lacks config.json, weights ({}) or a tokenizer (tokenizer.json, "
+          "vocab.txt, or vocab.json and merges.txt)",
+          name, fmt::join(kWeightFiles, " or "));
     }
     repository.record_commit();
     return repository.snapshot();
@@ -208,13 +240,15 @@ std::filesystem::path locate_model(const std::string& name, ModelParts parts, co
 }
 
 std::vector<std::filesystem::path> weight_files(const std::filesystem::path& folder) {
-  if (fs::exists(folder / kWeights)) return {folder / kWeights};
-  if (!fs::exists(folder / kWeightIndex))
-    throw InputError("{}: no {} in the folder", folder.string(), kWeights);
-  std::vector<fs::path> files;
-  for (const std::string& shard : shard_names(folder / kWeightIndex))
-    files.push_back(folder / shard);
-  return files;
+  for (const std::string weights : kWeightFiles) {
+    if (fs::exists(folder / weights)) return {folder / weights};
+    const fs::path index = folder / (weights + kIndexSuffix);
+    if (!fs::exists(index)) continue;
+    std::vector<fs::path> files;
+    for (const std::string& shard : shard_names(index)) files.push_back(folder / shard);
+    return files;
+  }
+  throw InputError("{}: no {} in the folder", folder.string(), fmt::join(kWeightFiles, " or "));
 }
 
 }  // namespace nlptrain::io

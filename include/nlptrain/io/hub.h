@@ -28,7 +28,7 @@ inline constexpr const char* kModelSettingsFile = "nlptrain.json";
 /// asking the hub for a newer one, so that a resumed job sees the model it began with.
 std::filesystem::path locate_model(const std::string& name, ModelParts parts, const Hub& hub);
 
-/// The safetensors file of a model folder, or its shards.
+/// The weights of a model folder, one file or its shards: safetensors, or else PyTorch's own.
 std::vector<std::filesystem::path> weight_files(const std::filesystem::path& folder);
 
 }  // namespace nlptrain::io
