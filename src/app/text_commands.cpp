@@ -10,7 +10,7 @@
 #include "nlptrain/io/text_reader.h"
 #include "nlptrain/metrics/rouge.h"
 #include "nlptrain/text/sentences.h"
-#include "nlptrain/text/wordpiece_files.h"
+#include "nlptrain/text/tokenizer_files.h"
 
 namespace nlptrain::app {
 namespace {
@@ -62,16 +62,18 @@ Json score_rouge(const std::string& predictions_file, const std::string& referen
 void tokenize_command(const Invocation& invocation) {
   comm::on_root(invocation.ranks, [&] {
     constexpr std::size_t kOutputBlockBytes = 1U << 16U;
-    const text::WordPiece tokenizer = text::load_wordpiece(io::locate_model(
+    const auto tokenizer = text::load_tokenizer(io::locate_model(
         invocation.arguments.at("model"), io::ModelParts::kTokenizer, io::Hub::from_environment()));
     io::TextReader input("-");
     OutputFile output("-");
     std::string block;
     for (std::string line; input.read_line(line);) {
-      for (const text::TokenId id : tokenizer.encode(line))
-        block.append(fmt::format_int(id).c_str()).push_back(' ');
-      block.back() = '\n';
-      if (block.size() >= kOutputBlockBytes) output.write(std::exchange(block, {}));
+      const char* separator = "";
+      for (const text::TokenId id : tokenizer->encode(line)) {
+        block.append(std::exchange(separator, " ")).append(fmt::format_int(id).c_str());
+        if (block.size() >= kOutputBlockBytes) output.write(std::exchange(block, {}));
+      }
+      block += '\n';
     }
     output.write(block);
   });

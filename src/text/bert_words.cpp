@@ -6,31 +6,11 @@
 #include <array>
 #include <span>
 
+#include "characters.h"
 #include "nlptrain/core/strings.h"
 
 namespace nlptrain::text {
 namespace {
-
-using Character = utf8proc_int32_t;
-
-constexpr Character kReplacement = 0xfffd;
-constexpr Character kFirstNonAscii = 0x80;
-
-// Takes one character off the front of `text`.
-Character take_character(std::string_view& text) {
-  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
-  Character character = bytes[0];
-  const auto length =
-      character < kFirstNonAscii ? 1 : utf8proc_iterate(bytes, std::ssize(text), &character);
-  text.remove_prefix(std::max<std::ptrdiff_t>(length, 1));
-  return length < 0 ? kReplacement : character;
-}
-
-bool is_space(Character c) {
-  if (c < kFirstNonAscii) return is_ascii_space(static_cast<char>(c));
-  const auto category = utf8proc_category(c);
-  return c == 0x85 || (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP);
-}
 
 bool is_control(Character c) {
   if (c < kFirstNonAscii) return (c < ' ' && c != '\t' && c != '\n' && c != '\r') || c == 0x7f;

@@ -7,20 +7,12 @@
 #include "nlptrain/core/file.h"
 #include "nlptrain/core/json.h"
 #include "nlptrain/core/strings.h"
+#include "tokenizer_json.h"
 
 namespace nlptrain::text {
 namespace {
 
-// Sorted rather than ordered, because a vocabulary has too many keys for linear look-up.
-using LargeJson = nlohmann::json;
-
 constexpr std::array kUsualSpecialTokens{"[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"};
-
-template <class Object>
-bool flag(const Object& object, const char* key, bool otherwise) {
-  return object.contains(key) && !object[key].is_null() ? object[key].template get<bool>()
-                                                        : otherwise;
-}
 
 void place_token(WordPieceDefinition& definition, const std::string& token, std::int64_t id) {
   constexpr std::int64_t kMaxTokens = 10'000'000;
@@ -31,11 +23,7 @@ void place_token(WordPieceDefinition& definition, const std::string& token, std:
 
 template <class Object>
 void add_token(WordPieceDefinition& definition, const Object& entry, std::int64_t id) {
-  const bool special = flag(entry, "special", false);
-  const AddedToken token{entry.at("content"), special, flag(entry, "normalized", !special)};
-  if (flag(entry, "single_word", false))
-    throw InputError("the added token {} has single_word set, which is not supported",
-                     token.content);
+  const AddedToken token = parse_added_token(entry, flag(entry, "special", false));
   place_token(definition, token.content, id);
   std::erase_if(definition.added,
                 [&](const AddedToken& other) { return other.content == token.content; });
@@ -69,10 +57,8 @@ WordPieceDefinition parse_tokenizer_json(const std::string& text) {
 }
 
 WordPieceDefinition parse_vocabulary(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   WordPieceDefinition definition;
-  for (const std::string_view line : split(text, "\n")) definition.tokens.emplace_back(trim(line));
+  for (const std::string_view line : lines_of(text)) definition.tokens.emplace_back(trim(line));
   while (!definition.tokens.empty() && definition.tokens.back().empty())
     definition.tokens.pop_back();
   for (const char* token : kUsualSpecialTokens) {
@@ -104,17 +90,6 @@ void apply_config(const Json& config, WordPieceDefinition& definition) {
   for (const auto& [id, entry] : added.items()) add_token(definition, entry, Json::parse(id));
 }
 
-// Runs `work`, and blames `file` for what goes wrong.
-template <class Work>
-auto reading(const fs::path& file, const Work& work) {
-  try {
-    return blaming(file.string(), work);
-  } catch (const LargeJson::exception& error) {
-    throw InputError("{}: not a valid tokenizer file: {}", file.string(),
-                     utf8_prefix(error.what(), 200));
-  }
-}
-
 }  // namespace
 
 WordPiece load_wordpiece(const std::filesystem::path& path) {
@@ -137,23 +112,14 @@ WordPiece load_wordpiece(const std::filesystem::path& path) {
 }
 
 void save_wordpiece(const WordPiece& tokenizer, const std::filesystem::path& folder) {
-  const WordPieceDefinition& definition = tokenizer.definition();
-  const BertNormalisation& normalisation = definition.normalisation;
-  LargeJson vocabulary = LargeJson::object();
-  for (TokenId id = 0; id < tokenizer.size(); ++id) vocabulary[definition.tokens[id]] = id;
-  LargeJson added = LargeJson::array();
-  for (const AddedToken& token : definition.added) {
-    added.push_back({{"id", vocabulary[token.content]},
-                     {"content", token.content},
-                     {"special", token.special},
-                     {"normalized", token.normalised},
-                     {"single_word", false},
-                     {"lstrip", false},
-                     {"rstrip", false}});
-  }
+  tokenizer.save(folder, Json::object());
+}
+
+void WordPiece::save(const std::filesystem::path& folder, const Json& config) const {
+  const BertNormalisation& normalisation = definition_.normalisation;
   const LargeJson file = {
       {"version", "1.0"},
-      {"added_tokens", added},
+      {"added_tokens", added_tokens_json(*this, added_tokens())},
       {"normalizer",
        {{"type", "BertNormalizer"},
         {"clean_text", normalisation.clean},
@@ -163,27 +129,27 @@ void save_wordpiece(const WordPiece& tokenizer, const std::filesystem::path& fol
       {"pre_tokenizer", {{"type", "BertPreTokenizer"}}},
       {"post_processor",
        {{"type", "BertProcessing"},
-        {"cls", {definition.first, tokenizer.first_id()}},
-        {"sep", {definition.separator, tokenizer.separator_id()}}}},
+        {"cls", {definition_.first, first_id()}},
+        {"sep", {definition_.separator, separator_id()}}}},
       {"decoder",
-       {{"type", "WordPiece"}, {"prefix", definition.continuation_prefix}, {"cleanup", true}}},
+       {{"type", "WordPiece"}, {"prefix", definition_.continuation_prefix}, {"cleanup", true}}},
       {"model",
        {{"type", "WordPiece"},
-        {"unk_token", definition.unknown},
-        {"continuing_subword_prefix", definition.continuation_prefix},
-        {"max_input_chars_per_word", definition.max_word_characters},
-        {"vocab", vocabulary}}}};
-  write_file(folder / "tokenizer.json",
-             file.dump(-1, ' ', false, LargeJson::error_handler_t::replace));
-  write_file(folder / "vocab.txt", join(definition.tokens, "\n") + "\n");
-  write_file(folder / "tokenizer_config.json",
-             to_document({{"tokenizer_class", "BertTokenizer"},
+        {"unk_token", definition_.unknown},
+        {"continuing_subword_prefix", definition_.continuation_prefix},
+        {"max_input_chars_per_word", definition_.max_word_characters},
+        {"vocab", vocabulary_json(*this)}}}};
+  write_file(folder / "tokenizer.json", to_text(file));
+  write_file(folder / "vocab.txt", join(definition_.tokens, "\n") + "\n");
+  write_tokenizer_config(folder,
+                         {{"tokenizer_class", "BertTokenizer"},
                           {"do_lower_case", normalisation.lowercase},
                           {"strip_accents", normalisation.strip_accents},
                           {"tokenize_chinese_chars", normalisation.split_chinese},
-                          {"unk_token", definition.unknown},
-                          {"cls_token", definition.first},
-                          {"sep_token", definition.separator}}));
+                          {"unk_token", definition_.unknown},
+                          {"cls_token", definition_.first},
+                          {"sep_token", definition_.separator}},
+                         config);
 }
 
 }  // namespace nlptrain::text

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tokenizer_json.h"
+
+namespace nlptrain::text {
+
+/// In the order in which `transformers` gives ids to those that the vocabulary lacks.
+inline constexpr std::array kRoles{"bos_token", "eos_token", "unk_token", "sep_token",
+                                   "pad_token", "cls_token", "mask_token"};
+
+/// The class that `AutoTokenizer` would pick. GPT-2's and RoBERTa's overrule parts of
+/// `tokenizer.json`; the generic one takes it as it is.
+enum class TokenizerClass : std::uint8_t { kGeneric, kGpt2, kRoberta };
+
+/// What the small files beside a byte-level vocabulary say.
+struct ByteLevelSettings {
+  TokenizerClass tokenizer_class = TokenizerClass::kGeneric;
+  bool add_prefix_space = false;
+  bool add_bos_token = false;
+  bool add_eos_token = false;
+  bool with_segments = false;  ///< The model is given token types.
+  std::map<std::string, std::string> roles;
+  /// Those with a role and the extra ones, which have no ids here.
+  std::vector<AddedToken> special;
+  std::map<std::int64_t, AddedToken> added;  ///< By id.
+  bool added_is_current = false;             ///< `added` outranks the list in `tokenizer.json`.
+};
+
+/// Reads `tokenizer_config.json`, `config.json`, and the older `special_tokens_map.json` and
+/// `added_tokens.json`. Any of them may be absent.
+ByteLevelSettings read_byte_level_settings(const fs::path& folder);
+
+}  // namespace nlptrain::text

@@ -1,0 +1,47 @@
+#include "nlptrain/text/tokenizer_files.h"
+
+#include "byte_level_files.h"
+#include "nlptrain/text/wordpiece_files.h"
+
+namespace nlptrain::text {
+namespace {
+
+fs::path main_file_in(const fs::path& folder) {
+  if (fs::exists(folder / "tokenizer.json")) return folder / "tokenizer.json";
+  if (fs::exists(folder / "vocab.json") && fs::exists(folder / "merges.txt"))
+    return folder / "vocab.json";
+  if (fs::exists(folder / "vocab.txt")) return folder / "vocab.txt";
+  throw InputError("{}: no tokenizer.json, vocab.json with merges.txt, or vocab.txt in the folder",
+                   folder.string());
+}
+
+bool is_bpe(const LargeJson& model) {
+  // Older files leave the type out.
+  const char* evident = "WordPiece";
+  if (model.contains("merges")) evident = "BPE";
+  if (model.contains("unk_id")) evident = "Unigram";
+  const std::string type = model.value("type", evident);
+  if (type != "BPE" && type != "WordPiece")
+    throw InputError("only WordPiece and byte-level BPE are supported, not {}", type);
+  return type == "BPE";
+}
+
+}  // namespace
+
+std::unique_ptr<Tokenizer> load_tokenizer(const std::filesystem::path& file_or_folder) {
+  const fs::path file =
+      fs::is_directory(file_or_folder) ? main_file_in(file_or_folder) : file_or_folder;
+  if (file.filename() == "vocab.json" || file.filename() == "merges.txt") {
+    const fs::path folder = file.parent_path();
+    return std::make_unique<ByteLevelBpe>(
+        load_byte_level_bpe(folder / "vocab.json", folder / "merges.txt"));
+  }
+  if (file.extension() == ".json") {
+    const LargeJson content = read_large_json(file);
+    if (reading(file, [&] { return is_bpe(content.at("model")); }))
+      return std::make_unique<ByteLevelBpe>(load_byte_level_bpe(file, content));
+  }
+  return std::make_unique<WordPiece>(load_wordpiece(file));
+}
+
+}  // namespace nlptrain::text
