@@ -1,10 +1,12 @@
 #include "nlptrain/io/tensor_file.h"
 
 #include "nlptrain/io/safetensors.h"
+#include "pytorch_reader.h"
 
 namespace nlptrain::io {
 
 std::unique_ptr<TensorFile> open_tensor_file(const std::filesystem::path& path) {
+  if (path.extension() == ".bin") return std::make_unique<PytorchReader>(path);
   return std::make_unique<SafetensorsReader>(path);
 }
 
