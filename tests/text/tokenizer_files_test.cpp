@@ -1,0 +1,180 @@
+#include "nlptrain/text/tokenizer_files.h"
+
+#include <gmock/gmock.h>
+
+#include <map>
+
+#include "nlptrain/text/byte_level_bpe.h"
+#include "support/scratch.h"
+
+namespace nlptrain::text {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using testing::message_of;
+using testing::Scratch;
+
+using Files = std::map<std::string, std::string>;
+
+constexpr TokenId kAb = 256;
+constexpr TokenId kStart = 257;
+constexpr TokenId kEnd = 258;
+constexpr TokenId kFirstNew = 259;
+
+// A byte's id is its value.
+Json vocabulary() {
+  Json ids;
+  for (int byte = 0; byte < 256; ++byte) ids[byte_token(byte)] = byte;
+  ids.update({{"ab", kAb}, {"<s>", kStart}, {"</s>", kEnd}});
+  return ids;
+}
+
+// `patch` is a JSON merge patch.
+Files json_form(const std::string& patch = "{}", Files others = {}) {
+  Json file = Json::parse(R"({
+    "added_tokens": [{"id": 257, "content": "<s>", "special": true, "lstrip": true}],
+    "pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": false},
+    "post_processor": {"type": "RobertaProcessing", "cls": ["<s>", 257], "sep": ["</s>", 258]},
+    "model": {"merges": ["a b"]}})");
+  file["model"]["vocab"] = vocabulary();
+  file.merge_patch(Json::parse(patch));
+  others["tokenizer.json"] = file.dump();
+  return others;
+}
+
+Files two_file_form(Files others) {
+  others.emplace("vocab.json", vocabulary().dump());
+  others.emplace("merges.txt", "#version: 0.2\na b\n");
+  return others;
+}
+
+Files gpt2_with(Files others) {
+  others.emplace("config.json", R"({"model_type": "gpt2"})");
+  return two_file_form(others);
+}
+
+// One text is `<s> A`, and a pair has `rest` after that.
+Files template_form(const std::string& rest, const Files& others = {}) {
+  const std::string start = R"({"SpecialToken": {"id": "<s>", "type_id": 0}},
+                               {"Sequence": {"id": "A", "type_id": 0}})";
+  return json_form(R"({"post_processor": {"type": "TemplateProcessing", "single": [)" + start +
+                       R"(], "pair": [)" + start + "," + rest +
+                       R"(], "special_tokens": {"<s>": {"ids": [257]}}}})",
+                   others);
+}
+
+Files with_segments() {
+  return template_form(R"({"Sequence": {"id": "B", "type_id": 1}})",
+                       {{"tokenizer_config.json", R"({"model_input_names": ["token_type_ids"]})"}});
+}
+
+std::unique_ptr<Tokenizer> load(const Files& files) {
+  const Scratch scratch;
+  for (const auto& [name, content] : files) scratch.write(name, content);
+  return load_tokenizer(scratch.path());
+}
+
+std::string error_in(const Files& files) {
+  return message_of([&] { load(files); });
+}
+
+TEST(TokenizerFiles, ReadsTokenizerJsonWithMergesAsStringsOrPairs) {
+  const auto tokenizer = load(json_form());
+  EXPECT_THAT(tokenizer->encode("ab <s>"), ElementsAre(kStart, kAb, kStart, kEnd));
+  EXPECT_THAT(tokenizer->framing().between, ElementsAre(kEnd, kEnd));
+  EXPECT_EQ(load(json_form(R"({"model": {"type": "BPE", "merges": [["a", "b"]]}})"))->fingerprint(),
+            tokenizer->fingerprint());
+  EXPECT_NE(load(json_form(R"({"model": {"merges": []}})"))->fingerprint(),
+            tokenizer->fingerprint());
+}
+
+TEST(TokenizerFiles, ThePostProcessorGivesTheFraming) {
+  EXPECT_THAT(load(json_form(R"({"post_processor": {"type": "ByteLevel"}})"))->encode("ab"),
+              ElementsAre(kAb));
+  const auto tokenizer = load(with_segments());
+  EXPECT_THAT(tokenizer->encode("ab"), ElementsAre(kStart, kAb));
+  EXPECT_TRUE(tokenizer->framing().has_segments);
+}
+
+TEST(TokenizerFiles, WithTwoFilesTheClassOrElseTheModelTypeGivesTheFraming) {
+  EXPECT_THAT(load(gpt2_with({}))->encode("ab<|endoftext|>"), ElementsAre(kAb, kFirstNew));
+  const Files roberta{{"tokenizer_config.json", R"({"tokenizer_class": "RobertaTokenizerFast"})"}};
+  EXPECT_THAT(load(gpt2_with(roberta))->encode("ab"), ElementsAre(kStart, kAb, kEnd));
+  EXPECT_THAT(error_in(two_file_form({})), HasSubstr("set tokenizer_class to"));
+}
+
+TEST(TokenizerFiles, ObeysTheSettingsBesideTheVocabulary) {
+  const auto tokenizer = load(gpt2_with(
+      {{"tokenizer_config.json", R"({"add_prefix_space": true, "add_bos_token": true})"},
+       {"special_tokens_map.json", R"({"bos_token": {"content": "<s>", "rstrip": true}})"},
+       {"added_tokens.json", R"({"new": 259})"}}));
+  EXPECT_THAT(tokenizer->encode("ab<s> new"), ElementsAre(kStart, ' ', kAb, kStart, kFirstNew));
+  EXPECT_FALSE(tokenizer->is_special(kFirstNew));
+}
+
+TEST(TokenizerFiles, MergesMayComeFromWindowsAndLackTheVersionLine) {
+  EXPECT_EQ(load(gpt2_with({{"merges.txt", "\ufeffa b\r\n\r\n"}}))->fingerprint(),
+            load(gpt2_with({}))->fingerprint());
+}
+
+TEST(TokenizerFiles, SavedFilesLoadAsTheSameTokenizerAndTakeTheCallersConfig) {
+  const Files roberta = two_file_form({{"config.json", R"({"model_type": "roberta"})"}});
+  const Files bert{{"vocab.txt", "[UNK]\n[CLS]\n[SEP]\na\n"}};
+  for (const Files& files : {json_form(), with_segments(), gpt2_with({}), roberta, bert}) {
+    const Scratch scratch;
+    const auto tokenizer = load(files);
+    tokenizer->save(scratch.path(), {{"model_max_length", 7}});
+    EXPECT_EQ(load_tokenizer(scratch.path())->fingerprint(), tokenizer->fingerprint());
+    EXPECT_EQ(read_json_object(scratch / "tokenizer_config.json").at("model_max_length"), 7);
+    tokenizer->save(scratch.path(), {{"tokenizer_class", "Other"}});
+    EXPECT_EQ(read_json_object(scratch / "tokenizer_config.json").at("tokenizer_class"), "Other");
+  }
+}
+
+TEST(TokenizerFiles, RefusesWhatItCannotReproduce) {
+  const std::map<std::string, std::string> causes{
+      {R"({"model": {"type": "Unigram"}})", "only WordPiece and byte-level BPE"},
+      {R"({"normalizer": {"type": "NFC"}})", "BPE with a normalizer"},
+      {R"({"pre_tokenizer": {"type": "Metaspace"}})", "BPE is supported only with GPT-2's"},
+      {R"({"pre_tokenizer": {"use_regex": false}})", "BPE is supported only with GPT-2's"},
+      {R"({"model": {"dropout": 0.1}})", "BPE with dropout"},
+      {R"({"model": {"end_of_word_suffix": "</w>"}})", "BPE with end_of_word_suffix"},
+      {R"({"model": {"ignore_merges": true}})", "BPE with ignore_merges"},
+      {R"({"post_processor": {"type": "Sequence"}})", "post_processor: Sequence"},
+      {R"({"added_tokens": [{"id": 259, "content": "xy", "single_word": true}]})",
+       "the added token xy has single_word"}};
+  for (const auto& [patch, cause] : causes)
+    EXPECT_THAT(error_in(json_form(patch)), HasSubstr("tokenizer.json: " + cause));
+  EXPECT_THAT(error_in(template_form(R"({"Sequence": {"id": "A", "type_id": 0}})")),
+              HasSubstr("post_processor: only a template"));
+  EXPECT_THAT(error_in(json_form("{}", {{"config.json", R"({"model_type": "qwen2"})"}})),
+              HasSubstr("config.json: byte-level BPE is supported for"));
+  EXPECT_THAT(error_in(gpt2_with({{"tokenizer_config.json", R"({"tokenizer_class": "X"})"}})),
+              HasSubstr("tokenizer_config.json: byte-level BPE is supported as"));
+}
+
+TEST(TokenizerFiles, DamagedFilesAreRefusedByName) {
+  const std::map<std::string, std::string> causes{
+      {R"({"model": null})", "not a valid tokenizer file"},
+      {R"({"model": {"merges": [7]}})", "not a valid tokenizer file"},
+      {R"({"model": {"merges": ["a c"]}})", R"(the merge of "a" and "c" needs a token)"},
+      {R"({"model": {"vocab": {"ab": 0}}})", "the id of"},
+      {R"({"model": {"vocab": {"ab": 9999999999}}})", R"(the id of "ab" is wrong)"},
+      {R"({"model": {"vocab": {"z": null, "zz": 122}}})",
+       "the vocabulary has no token for the byte 0x7a"},
+      {R"({"added_tokens": [{"id": 300, "content": "xy"}]})",
+       R"(the added token "xy" has the id 300)"},
+      {R"({"post_processor": {"cls": ["<s>", 300]}})", "the vocabulary has no id 300"}};
+  for (const auto& [patch, cause] : causes)
+    EXPECT_THAT(error_in(json_form(patch)), HasSubstr("tokenizer.json: " + cause));
+  EXPECT_THAT(error_in({{"vocab.json", "{}"}}), HasSubstr("vocab.json with merges.txt"));
+  EXPECT_THAT(error_in(gpt2_with({{"vocab.json", "{"}})), HasSubstr("vocab.json: not a valid"));
+  EXPECT_THAT(error_in(gpt2_with({{"merges.txt", ""}})),
+              HasSubstr("merges.txt: the file is empty"));
+  EXPECT_THAT(error_in(gpt2_with({{"merges.txt", "a b\nabc\n"}})),
+              HasSubstr("merges.txt:2: a merge is two tokens"));
+}
+
+}  // namespace
+}  // namespace nlptrain::text
