@@ -22,6 +22,14 @@ bool may_hide_rows(const Row& row) {
   return row.unclosed_quote || (row.text_after_quote && row.last_line > row.first_line);
 }
 
+void reject(const Row& row, const std::string& place, std::string fault,
+            const RecordOptions& options) {
+  if (row.last_line > row.first_line)
+    fault += fmt::format(" (the row runs to line {})", row.last_line);
+  if (!options.on_bad_row || may_hide_rows(row)) throw InputError("{}: {}", place, fault);
+  options.on_bad_row(InputError("{}: {}", place, fault));
+}
+
 // Whether the fields of a row that spans lines hold the tabs of another row.
 bool may_be_bare_rows(const Row& row, std::size_t columns) {
   if (row.last_line == row.first_line) return false;
@@ -50,14 +58,14 @@ void read_table_records(const std::filesystem::path& path, const RecordConsumer&
   Row row;
 
   std::vector<std::string> header = options.header;
-  std::string header_place;
+  std::string header_place = "as given";
   if (header.empty()) {
     if (!rows.read(row)) return;
     header_place = rows.place(row);
     if (const auto fault = fault_of(row)) throw InputError("{}: {}", header_place, *fault);
     header = row.fields;
   }
-  check_names(header, header_place.empty() ? path.string() : header_place);
+  check_names(header, options.header.empty() ? header_place : path.string());
 
   while (rows.read(row)) {
     if (settled.quoting == Quoting::kAuto && rows.separator() == '\t' &&
@@ -67,17 +75,15 @@ void read_table_records(const std::filesystem::path& path, const RecordConsumer&
           "or give a file and not a pipe",
           rows.place(row), row.last_line);
     }
-    std::optional<std::string> fault = fault_of(row);
-    if (!fault && row.fields.size() != header.size()) {
-      fault = fmt::format("the row has {} fields, and the header ({}) has {}", row.fields.size(),
-                          header_place.empty() ? "as given" : header_place, header.size());
+    if (const auto fault = fault_of(row)) {
+      reject(row, rows.place(row), *fault, options);
+      continue;
     }
-    if (fault) {
-      if (row.last_line > row.first_line)
-        *fault += fmt::format(" (the row runs to line {})", row.last_line);
-      if (!options.on_bad_row || may_hide_rows(row))
-        throw InputError("{}: {}", rows.place(row), *fault);
-      options.on_bad_row(InputError("{}: {}", rows.place(row), *fault));
+    if (row.fields.size() != header.size()) {
+      reject(row, rows.place(row),
+             fmt::format("the row has {} fields, and the header ({}) has {}", row.fields.size(),
+                         header_place, header.size()),
+             options);
       continue;
     }
     Json record = Json::object();
