@@ -100,9 +100,9 @@ TokenIds role_ids(const ByteLevelDefinition& definition, const char* role) {
   return {static_cast<TokenId>(token - definition.tokens.begin())};
 }
 
-TokenIds joined(TokenIds first, const TokenIds& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
+TokenIds joined(TokenIds ids, const TokenIds& more) {
+  ids.insert(ids.end(), more.begin(), more.end());
+  return ids;
 }
 
 Framing roberta_framing(const ByteLevelDefinition& definition) {

@@ -11,9 +11,9 @@ namespace {
 
 constexpr TokenId kAbsorbed = -1;
 
-// Keys sort by `high`, then by `low`.
-std::uint64_t key_of(std::int32_t high, std::int32_t low) {
-  return static_cast<std::uint64_t>(high) << 32U | static_cast<std::uint32_t>(low);
+// Keys sort by `first`, then by `second`.
+std::uint64_t key_of(std::int32_t first, std::int32_t second) {
+  return static_cast<std::uint64_t>(first) << 32U | static_cast<std::uint32_t>(second);
 }
 
 struct Neighbours {

@@ -7,7 +7,7 @@ namespace nlptrain::text {
 std::vector<std::string_view> lines_of(std::string_view text) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  return split(text, "\n");
+  return split(text, text.find('\n') == std::string_view::npos ? "\r" : "\n");
 }
 
 LargeJson read_large_json(const fs::path& file) {

@@ -50,7 +50,8 @@ auto reading(const fs::path& file, const Work& work) {
   }
 }
 
-/// The lines of a file, without a byte-order mark. They may end in a carriage return.
+/// The lines of a file, without a byte-order mark. They end at LF, or at CR if the file has no LF;
+/// the CR of a CRLF stays.
 std::vector<std::string_view> lines_of(std::string_view text);
 
 LargeJson read_large_json(const fs::path& file);

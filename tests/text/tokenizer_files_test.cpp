@@ -113,9 +113,9 @@ TEST(TokenizerFiles, ObeysTheSettingsBesideTheVocabulary) {
   EXPECT_FALSE(tokenizer->is_special(kFirstNew));
 }
 
-TEST(TokenizerFiles, MergesMayComeFromWindowsAndLackTheVersionLine) {
-  EXPECT_EQ(load(gpt2_with({{"merges.txt", "\ufeffa b\r\n\r\n"}}))->fingerprint(),
-            load(gpt2_with({}))->fingerprint());
+TEST(TokenizerFiles, MergesMayHaveAnyLineEndingAndLackTheVersionLine) {
+  for (const char* merges : {"\ufeffa b\r\n\r\n", "#version: 0.2\ra b\r"})
+    EXPECT_THAT(load(gpt2_with({{"merges.txt", merges}}))->encode("ab"), ElementsAre(kAb));
 }
 
 TEST(TokenizerFiles, SavedFilesLoadAsTheSameTokenizerAndTakeTheCallersConfig) {

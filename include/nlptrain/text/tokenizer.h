@@ -81,9 +81,6 @@ class Tokenizer {
   Tokenizer& operator=(const Tokenizer&) = default;
   Tokenizer& operator=(Tokenizer&&) = default;
 
-  /// Appends text that has no added tokens, a word at a time, until `ids` holds more than `limit`.
-  virtual void append_words(std::string_view text, std::size_t limit, TokenIds& ids) const = 0;
-
   /// An InputError if the vocabulary lacks the token.
   [[nodiscard]] TokenId required(std::string_view token) const;
   /// Longest first, whatever order they were given in.
@@ -95,6 +92,9 @@ class Tokenizer {
     std::size_t position = 0;
     const AddedToken* token = nullptr;  // Null if there is none; `position` is then the end.
   };
+
+  /// Appends text that has no added tokens, a word at a time, until `ids` holds more than `limit`.
+  virtual void append_words(std::string_view text, std::size_t limit, TokenIds& ids) const = 0;
 
   void append_text(std::string_view text, bool with_special, std::size_t limit,
                    TokenIds& ids) const;
