@@ -18,7 +18,7 @@ class Request:
 
 def etag(file, content):
     """Large files go by their SHA-256, and the others by the hash that Git gives them."""
-    if file.endswith(".safetensors"):
+    if file.endswith((".safetensors", ".bin")):
         return hashlib.sha256(content).hexdigest()
     return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
 
@@ -35,7 +35,7 @@ class Handler(BaseHTTPRequestHandler):
         hub = self.server
         folder, _, file = self.path.rpartition("/")
         hub.requests.append(Request(self.command, file, self.headers["Authorization"]))
-        if folder not in (f"/{NAME}/resolve/main", f"/{NAME}/resolve/{COMMIT}"):
+        if folder not in (f"/{hub.name}/resolve/main", f"/{hub.name}/resolve/{COMMIT}"):
             return self.begin(404, {})
         headers = {"X-Repo-Commit": COMMIT}
         if file not in hub.files:
@@ -65,11 +65,12 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class MockHub(ThreadingHTTPServer):
-    """Serves the files of `folder` as the repository NAME while its `with` block lasts."""
+    """Serves the files of `folder` as one repository while its `with` block lasts."""
 
     def __init__(self, folder):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        self.name = NAME
         self.files = {path.name: path.read_bytes() for path in folder.iterdir()}
         self.requests = []
         # By (method, file), how the next replies go wrong: a status, "cut" or "corrupt".

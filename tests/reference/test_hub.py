@@ -1,14 +1,19 @@
 """Models are fetched once, verified, and kept where huggingface_hub finds them."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import torch
 from huggingface_hub import hf_hub_download
+from safetensors.torch import load, save_file
+from tokenizers.pre_tokenizers import ByteLevel
 
 import program
 import toy
 from mock_hub import NAME, MockHub
+from shards import write_shards
 from stories import write_jsonl
 
 MODEL_FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
@@ -98,6 +103,97 @@ def test_tokenize_leaves_the_weights_alone(hub, environment):
     expected = [toy.VOCABULARY.index(token) for token in ["[CLS]", "ba", "##x", "[SEP]"]]
     assert program.tokenize(NAME, ["bax"], environment=environment) == [expected]
     assert "model.safetensors" not in hub.downloads()
+
+
+def replace_weights(hub, folder, file, sharded):
+    """Serves the same weights as `file` or its shards, and returns the new files' names."""
+    weights = load(hub.files.pop("model.safetensors"))
+    save = torch.save if file.endswith(".bin") else save_file
+    folder.mkdir()
+    if sharded:
+        write_shards(weights, folder / file, save)
+    else:
+        save(weights, folder / file)
+    files = {path.name: path.read_bytes() for path in folder.iterdir()}
+    hub.files |= files
+    return set(files)
+
+
+@pytest.mark.parametrize(
+    ("file", "sharded"),
+    [("pytorch_model.bin", False), ("pytorch_model.bin", True), ("model.safetensors", True)],
+)
+def test_other_weight_files_are_fetched_once(hub, train, tmp_path, file, sharded):
+    files = replace_weights(hub, tmp_path / "weights", file, sharded)
+    train("first")
+    assert files <= set(hub.downloads())
+    hub.requests.clear()
+    train("second")
+    assert hub.requests == []
+
+
+def test_pytorch_weights_are_left_alone_beside_safetensors(hub, train):
+    hub.files["pytorch_model.bin"] = b"never fetched"
+    train()
+    assert sorted(hub.downloads()) == MODEL_FILES
+
+
+def test_a_mirror_may_refuse_the_files_that_it_lacks(hub, train, tmp_path):
+    replace_weights(hub, tmp_path / "weights", "pytorch_model.bin", sharded=False)
+    for file in ["nlptrain.json", "model.safetensors", "model.safetensors.index.json"]:
+        hub.faults["HEAD", file] = [403]
+    train()
+    assert "pytorch_model.bin" in hub.downloads()
+
+
+def test_a_repository_without_weights_says_which_would_do(hub, train):
+    del hub.files["model.safetensors"]
+    assert "model.safetensors or pytorch_model.bin" in train(status=2).stderr
+
+
+def test_a_byte_level_vocabulary_comes_with_its_merges(hub, environment):
+    tokens = [*ByteLevel.alphabet(), "ab", "<|endoftext|>"]
+    ids = {token: id_ for id_, token in enumerate(tokens)}
+    hub.files = {
+        "config.json": b'{"model_type": "gpt2"}',
+        "vocab.json": json.dumps(ids).encode(),
+    }
+    options = {"environment": environment}
+    error = program.run("nlptrain", "tokenize", "--model", NAME, status=2, **options).stderr
+    assert "vocab.json and merges.txt" in error
+
+    hub.name = "owner/whole"
+    hub.files["merges.txt"] = b"#version: 0.2\na b\n"
+    assert program.tokenize(hub.name, ["aba"], **options) == [[ids["ab"], ids["a"]]]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "google-bert/bert-base-uncased",
+        "distilbert/distilbert-base-uncased",
+        "distilbert/distilroberta-base",
+        "FacebookAI/roberta-base",
+        "openai-community/gpt2",
+    ],
+)
+def test_an_early_model_answers_to_its_short_name(hub, environment, name):
+    hub.name = name
+    short = name.partition("/")[2]
+    ids = program.tokenize(short, ["bax"], environment=environment)
+    assert "tokenizer.json" in hub.downloads()
+    hub.requests.clear()
+    for spelling in [short, name]:
+        assert program.tokenize(spelling, ["bax"], environment=environment) == ids
+    assert hub.requests == []
+
+
+def test_a_model_cached_by_its_short_name_answers_to_its_full_one(hub, environment):
+    hub.name = "roberta-base"
+    ids = program.tokenize(hub.name, ["bax"], environment=environment)
+    hub.requests.clear()
+    assert program.tokenize("FacebookAI/roberta-base", ["bax"], environment=environment) == ids
+    assert hub.requests == []
 
 
 def test_a_missing_model_is_named_once(cache, train):
