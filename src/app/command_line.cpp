@@ -37,15 +37,14 @@ class Parser {
                            argument.help.c_str());
       if (argument.positional) positions_.add(argument.name.c_str(), 1);
     }
-    Settings defaults;
-    for (const Option& option : options_of(defaults)) {
+    for (const KeyDescription& option : all_keys()) {
       if (std::ranges::none_of(command.key_prefixes, [&](const std::string& prefix) {
             return option.key.starts_with(prefix);
           }))
         continue;
       auto* value = po::value<std::string>()->value_name("VALUE");
       flags_.add_options()(option.key.c_str(),
-                           option.binding.is_switch ? value->implicit_value("true") : value,
+                           option.is_switch ? value->implicit_value("true") : value,
                            option.help.c_str());
     }
   }

@@ -1,5 +1,7 @@
 #include "nlptrain/app/commands.h"
 
+#include "nlptrain/app/task_settings.h"
+
 namespace nlptrain::app {
 
 std::vector<Command> all_commands() {
@@ -18,19 +20,19 @@ std::vector<Command> all_commands() {
        {""},
        eval_command},
       {"predict",
-       "Summarise new text.",
+       "Label or summarise new text.",
        "nlptrain predict --model runs/cnndm/model --input articles.txt --output summaries.txt",
        {{"model", "DIR", "a trained model's folder"},
         {"input", "FILE", "a file, folder or glob; - for standard input"},
         {"output", "FILE",
          "JSON lines if it ends in .jsonl, else an output a line; - for standard output"}},
        {"generate.", "eval.batch_size", "data.max_length", "data.limit", "data.article_column",
-        "device", "precision", "threads", "cache_dir"},
+        "data.text", "data.quoting", "device", "precision", "threads", "cache_dir"},
        predict_command},
       {"init",
        "Write a commented config and generated sample data.",
        "nlptrain init summarization demo",
-       {{"task", "TASK", "summarization", true}, {"dir", "DIR", "the folder to write to", true}},
+       {{"task", "TASK", task_names(), true}, {"dir", "DIR", "the folder to write to", true}},
        {},
        init_command},
       {"tokenize",

@@ -15,57 +15,49 @@
 #include "nlptrain/io/hub.h"
 #include "nlptrain/io/paths.h"
 #include "nlptrain/ops/runtime.h"
-#include "nlptrain/tasks/summarization/task.h"
 #include "nlptrain/train/evaluation.h"
 #include "nlptrain/train/run.h"
 
 namespace nlptrain::app {
 namespace {
 
-// Settings with their options, which point into them.
+// Settings, and the task that is loaded by them.
 class Job {
  public:
   Job(const comm::Communicator& ranks, const std::vector<Layer>& layers)
-      : ranks_(ranks), options_(options_of(settings_)) {
-    apply_layers(layers, options_, settings_);
-  }
-  Job(const Job&) = delete;
-  Job& operator=(const Job&) = delete;
-  ~Job() = default;
+      : ranks_(ranks), settings_(layers) {}
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
   // Starts the threads, and loads the model and the data.
   train::Run load(tasks::Purpose purpose) {
-    const auto threads = static_cast<int>(settings_.threads.value_or(0));
+    const CommonSettings& common = settings_.common();
+    const auto threads = static_cast<int>(common.threads.value_or(0));
     const comm::ThreadLayout layout =
         comm::plan_threads(ranks_, threads > 0 ? std::optional(threads) : std::nullopt);
     ops::start_runtime(layout.threads);
-    const fs::path cache = settings_.cache_dir.empty()
+    const fs::path cache = common.cache_dir.empty()
                                ? environment_variable("NLPTRAIN_CACHE")
                                      .value_or(user_cache_folder() / "nlptrain" / "tokens")
-                               : settings_.cache_dir;
-    task_ = tasks::summarization::make_task({ranks_, purpose, settings_.run.seed, cache},
-                                            settings_.summarization);
+                               : common.cache_dir;
+    task_ = settings_.task().load({ranks_, purpose, common.run.seed, cache});
 
-    train::RunRecords records{.config = values_of(options_, [](const Option&) { return true; }),
-                              .model_settings = values_of(options_, goes_with_model),
+    const Options& options = settings_.options();
+    const auto goes_with_model = [&](const Option& option) {
+      return option.key == "task" || settings_.task().goes_with_model(option.key);
+    };
+    train::RunRecords records{.config = values_of(options, [](const Option&) { return true; }),
+                              .model_settings = values_of(options, goes_with_model),
                               .environment = describe_environment(ranks_.size(), layout.threads)};
-    for (const Option& option : options_) {
+    for (const Option& option : options) {
       if (option.on_resume == OnResume::kFixed) records.identity[option.key] = option.binding.get();
     }
-    return {ranks_, *task_, settings_.run, std::move(records), layout.ranks_on_node};
+    return {ranks_, *task_, common.run, std::move(records), layout.ranks_on_node};
   }
 
  private:
-  static bool goes_with_model(const Option& option) {
-    return option.key == "task" || option.key == "data.max_length" ||
-           option.key == "data.max_target_length" || option.key.starts_with("generate.");
-  }
-
   const comm::Communicator& ranks_;
   Settings settings_;
-  Options options_;
   std::unique_ptr<train::Task> task_;
 };
 
@@ -74,16 +66,23 @@ Layer config_layer(const Invocation& invocation) {
   return {path, comm::json_from_root(invocation.ranks, [&] { return read_config_file(path); })};
 }
 
+// For a model that nlptrain did not export. Loading it will say if it is not a trained classifier.
+std::string guess_task(const fs::path& folder) {
+  const bool has_decoder = fs::exists(folder / "config.json") &&
+                           read_json_object(folder / "config.json").contains("decoder");
+  return has_decoder ? "summarization" : "classification";
+}
+
 // The settings that a model was trained with, which are the defaults for using it.
 Layer model_layer(const comm::Communicator& ranks, const std::string& model) {
   const Json found = comm::json_from_root(ranks, [&] {
-    const fs::path file =
-        io::locate_model(model, io::ModelParts::kAll, io::Hub::from_environment()) /
-        io::kModelSettingsFile;
+    const fs::path folder =
+        io::locate_model(model, io::ModelParts::kAll, io::Hub::from_environment());
+    const fs::path file = folder / io::kModelSettingsFile;
     return Json::array(
-        {file, fs::exists(file) ? read_json_object(file) : Json{{"task", "summarization"}}});
+        {file, fs::exists(file) ? read_json_object(file) : Json{{"task", guess_task(folder)}}});
   });
-  return {found[0], found[1]};
+  return {found[0], found[1], /*is_advice=*/true};
 }
 
 void require(bool holds, const char* message) {
@@ -108,13 +107,17 @@ void check_output_file(const fs::path& output, const fs::path& input) {
 void train_command(const Invocation& invocation) {
   Job job(invocation.ranks, {config_layer(invocation), {"", invocation.overrides}});
   const Settings& settings = job.settings();
-  require(!settings.output_dir.empty(), "output_dir: missing; name the run's folder");
-  require(settings.summarization.data.train.given(), "data.train: missing; name the training data");
+  require(!settings.common().output_dir.empty(), "output_dir: missing; name the run's folder");
+  settings.task().require_data(tasks::Purpose::kTrain);
   comm::on_root(invocation.ranks, [&] {
-    std::error_code ignored;
-    require(!fs::equivalent(settings.summarization.model.pretrained,
-                            settings.run.output_dir / "model", ignored),
-            "model.pretrained: this run would write over it; choose another output_dir");
+    for (const Option& option : settings.options()) {
+      if (option.key != "model.pretrained" && option.key != "distill.teacher") continue;
+      const Json model = option.binding.get();
+      std::error_code ignored;
+      if (model.is_string() && fs::equivalent(model.get<std::string>(),
+                                              settings.common().run.output_dir / "model", ignored))
+        throw InputError("{}: this run would write over it; choose another output_dir", option.key);
+    }
   });
   train::run_training(job.load(tasks::Purpose::kTrain));
 }
@@ -122,15 +125,13 @@ void train_command(const Invocation& invocation) {
 void eval_command(const Invocation& invocation) {
   const Layer file = config_layer(invocation);
   const Layer flags{"", invocation.overrides};
-  const std::string model =
-      Job(invocation.ranks, {file, flags}).settings().summarization.model.pretrained;
+  const std::string model = Settings({file, flags}).task().model().pretrained;
   require(!model.empty(),
           "model.pretrained: missing; name the model to score, such as a run's model/ folder");
   Job job(invocation.ranks, {model_layer(invocation.ranks, model), file, flags});
-  const auto& data = job.settings().summarization.data;
-  require(!job.settings().output_dir.empty(), "output_dir: missing; name a folder for the results");
-  require(data.valid.given() || data.test.given(),
-          "data.valid, data.test: both missing; name the data to score");
+  require(!job.settings().common().output_dir.empty(),
+          "output_dir: missing; name a folder for the results");
+  job.settings().task().require_data(tasks::Purpose::kEvaluate);
   print(invocation.ranks,
         to_line(train::run_evaluation(job.load(tasks::Purpose::kEvaluate))) + "\n");
 }
@@ -141,7 +142,11 @@ void predict_command(const Invocation& invocation) {
   const fs::path output = invocation.arguments.at("output");
   require(!model.empty() && !input.empty() && !output.empty(),
           "--model, --input and --output must not be empty");
-  Job job(invocation.ranks, {model_layer(invocation.ranks, model),
+  Layer trained = model_layer(invocation.ranks, model);
+  // GLUE's column names are fixed, but to its model a user's file is like any other.
+  if (trained.values.value("task", Json()) == "glue" && invocation.overrides.contains("data.text"))
+    trained.values["task"] = "classification";
+  Job job(invocation.ranks, {trained,
                              {"", {{"model.pretrained", model}, {"data.test", input}}},
                              {"", invocation.overrides}});
   comm::on_root(invocation.ranks, [&] { check_output_file(output, input); });

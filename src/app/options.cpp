@@ -34,17 +34,37 @@ std::int64_t as_whole(const Json& value, std::int64_t lowest, std::int64_t highe
 
 double as_number_in(const Json& value, Interval interval) {
   const double given = as_number(value);
-  if (given >= interval.lowest && given < interval.below) return given;
-  refuse(
-      value,
-      fmt::format("a number of at least {}{}", interval.lowest,
-                  std::isinf(interval.below) ? "" : fmt::format(" and below {}", interval.below)));
+  if (given >= interval.lowest &&
+      (given < interval.below || (interval.includes_bound && given == interval.below)))
+    return given;
+  refuse(value,
+         fmt::format("a number of at least {}{}", interval.lowest,
+                     std::isinf(interval.below)
+                         ? ""
+                         : fmt::format(" and {} {}", interval.includes_bound ? "at most" : "below",
+                                       interval.below)));
 }
 
 int index_in(const Json& value, const std::vector<std::string>& names) {
   const auto found = std::ranges::find(names, value.is_string() ? value.get<std::string>() : "");
   if (found == names.end()) refuse(value, "one of: " + join(names, ", "));
   return static_cast<int>(found - names.begin());
+}
+
+std::vector<Json> as_list(const Json& value) {
+  Json items = value;
+  if (value.is_string()) {
+    const auto& text = value.get_ref<const std::string&>();
+    items = text.starts_with('[') ? Json::parse(text, nullptr, /*allow_exceptions=*/false)
+                                  : Json(split(text, ","));
+  }
+  const auto is_item = [](const Json& item) {
+    return item.is_string() ? !trim(item.get_ref<const std::string&>()).empty()
+                            : item.is_number() || item.is_boolean();
+  };
+  if (!items.is_array() || items.empty() || !std::all_of(items.begin(), items.end(), is_item))
+    refuse(value, "a list of names");
+  return items;
 }
 
 // Null restores the default, which is what the field holds when it is bound.
@@ -57,6 +77,8 @@ Binding bind_field(Field& field, const Parse& parse) {
           [&field] {
             if constexpr (requires { field.has_value(); }) {
               return field ? Json(*field) : Json();
+            } else if constexpr (requires { field.empty(); }) {
+              return field.empty() ? Json() : Json(field);
             } else {
               return Json(field);
             }
@@ -78,13 +100,32 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
+Options concatenate(const std::vector<Options>& sections) {
+  Options options;
+  for (const Options& section : sections)
+    options.insert(options.end(), section.begin(), section.end());
+  return options;
+}
+
 Binding words(std::string& field) {
-  Binding binding = bind_field(field, [](const Json& value) {
+  return bind_field(field, [](const Json& value) {
     if (!value.is_string()) refuse(value, "text");
     return value.get<std::string>();
   });
-  binding.get = [&field] { return field.empty() ? Json() : Json(field); };
-  return binding;
+}
+
+Binding list(std::vector<Json>& field) {
+  return bind_field(field, &as_list);
+}
+
+Binding list(std::vector<std::string>& field, std::size_t longest) {
+  return bind_field(field, [=](const Json& value) {
+    std::vector<std::string> names;
+    for (const Json& item : as_list(value))
+      names.push_back(item.is_string() ? item.get<std::string>() : to_line(item));
+    if (names.size() > longest) refuse(value, fmt::format("a list of at most {} names", longest));
+    return names;
+  });
 }
 
 Binding truth(bool& field) {

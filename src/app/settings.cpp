@@ -1,37 +1,82 @@
 #include "nlptrain/app/settings.h"
 
 #include <algorithm>
-#include <map>
+#include <array>
+#include <ranges>
 
 #include "nlptrain/core/error.h"
-#include "nlptrain/core/log.h"
+#include "nlptrain/core/strings.h"
 
 namespace nlptrain::app {
 namespace {
 
-// For each key that was given, the number from 1 of the last layer that gave it.
-using Precedence = std::map<std::string, std::size_t>;
+// Sections are numbered in the order in which a config lists them.
+std::ptrdiff_t section_of(const std::string& key) {
+  constexpr std::array kSections{"model.", "data.", "train.", "distill.", "eval.", "generate."};
+  const auto* section =
+      std::ranges::find_if(kSections, [&](const char* name) { return key.starts_with(name); });
+  return section == kSections.end() ? -1 : section - kSections.begin();
+}
 
+Options options_of(CommonSettings& common, TaskSettings& task) {
+  Options options = concatenate({common_options(common), task.options()});
+  std::ranges::stable_sort(options, {},
+                           [](const Option& option) { return section_of(option.key); });
+  return options;
+}
+
+void for_each_option(const std::function<void(const std::string& task, const Option&)>& visit) {
+  for (const TaskKind& kind : all_task_kinds()) {
+    CommonSettings common;
+    const auto task = kind.make_settings(common);
+    for (const Option& option : options_of(common, *task)) visit(kind.name, option);
+  }
+}
+
+std::vector<std::string> tasks_with(const std::string& key) {
+  std::vector<std::string> tasks;
+  for_each_option([&](const std::string& task, const Option& option) {
+    if (option.key == key) tasks.push_back(task);
+  });
+  return tasks;
+}
+
+// A key of another task is not a misspelling, so the message says whose it is.
 [[noreturn]] void refuse_unknown(const std::string& place, const std::string& key,
                                  const Options& options) {
   std::vector<std::string> keys;
   for (const Option& option : options) keys.push_back(option.key);
-  throw InputError("{}: no such key for the task summarization; did you mean {}?", place,
+  const std::string task = std::ranges::find(options, "task", &Option::key)->binding.get();
+  const std::vector<std::string> owners = tasks_with(key);
+  throw InputError("{}: no such key for the task {}{}; did you mean {}?", place, task,
+                   owners.empty() ? "" : fmt::format(" (it is for {})", join(owners, " and ")),
                    nearest(key, keys));
+}
+
+std::string place_of(const Layer& layer, const std::string& key) {
+  return layer.origin.empty() ? "--" + key : layer.origin + ": " + key;
+}
+
+TaskKind chosen_task(const std::vector<Layer>& layers) {
+  for (const Layer& layer : std::views::reverse(layers)) {
+    if (layer.values.contains("task"))
+      return blaming(place_of(layer, "task"), [&] { return find_task_kind(layer.values["task"]); });
+  }
+  throw InputError("task: missing; it must be one of: {}", task_names());
 }
 
 class LayerReader {
  public:
-  LayerReader(const Options& options, Precedence& precedence, const std::string& origin,
+  LayerReader(const Options& options, Precedence& precedence, const Layer& layer,
               std::size_t number)
-      : options_(options), precedence_(precedence), origin_(origin), number_(number) {}
+      : options_(options), precedence_(precedence), layer_(layer), number_(number) {}
 
   void read(const std::string& key, const Json& value) {
     const auto option = std::ranges::find(options_, key, &Option::key);
     const bool is_section = key.empty() || std::ranges::any_of(options_, [&](const Option& other) {
                               return other.key.starts_with(key + ".");
                             });
-    const std::string place = origin_.empty() ? "--" + key : origin_ + ": " + key;
+    const std::string place = place_of(layer_, key);
     if (value.is_object() && option != options_.end() && is_section) option->binding.set(nullptr);
     if (value.is_object() && (is_section || (option == options_.end() && !value.empty()))) {
       for (const auto& [name, inner] : value.items())
@@ -39,7 +84,7 @@ class LayerReader {
     } else if (option != options_.end()) {
       set(*option, value, place);
     } else if (!is_section) {
-      refuse_unknown(place, key, options_);
+      if (!layer_.is_advice) refuse_unknown(place, key, options_);
     } else if (!value.is_null()) {
       throw InputError("{}: expected keys with values, got {}", place, value.type_name());
     }
@@ -53,7 +98,7 @@ class LayerReader {
 
   const Options& options_;
   Precedence& precedence_;
-  const std::string& origin_;
+  const Layer& layer_;
   std::size_t number_;
 };
 
@@ -64,35 +109,16 @@ void settle_run_length(train::TrainConfig& config, Precedence& precedence) {
       config.max_steps ? std::nullopt : std::optional(config.epochs.value_or(kDefaultEpochs));
 }
 
-// What the decoder is not given it takes from the encoder, if that was given. The other defaults
-// are the paper's under Noam, and BERT's usual fine-tuning rate otherwise.
-void settle_rates(Settings& settings) {
-  const bool noam = settings.schedule == optim::ScheduleShape::kNoam;
-  const RateSettings given = settings.encoder_rate;
-  const auto settle = [&](const char* name, RateSettings& group, double noam_rate,
-                          std::int64_t noam_warmup) {
-    const optim::Schedule schedule{
-        settings.schedule, group.rate.value_or(given.rate.value_or(noam ? noam_rate : 5e-5)),
-        group.warmup_steps.value_or(given.warmup_steps.value_or(noam ? noam_warmup : 0))};
-    group = {schedule.rate, schedule.warmup_steps};
-    return train::GroupSchedule{name, schedule};
-  };
-  settings.run.train.groups = {settle("lr", settings.encoder_rate, 0.002, 20000),
-                               settle("decoder_lr", settings.decoder_rate, 0.2, 10000)};
-}
-
-void settle_output_lengths(decode::SearchConfig& search, Precedence& precedence) {
-  if (search.min_length <= search.max_length) return;
-  if (precedence["generate.max_length"] <= precedence["generate.min_length"]) {
-    throw InputError("generate.min_length: {} is above generate.max_length, {}", search.min_length,
-                     search.max_length);
+void scale_rates(CommonSettings& settings) {
+  if (!settings.rate_batch_size) return;
+  train::TrainConfig& train = settings.run.train;
+  for (train::GroupSchedule& group : train.groups) {
+    group.schedule.rate *=
+        static_cast<double>(train.batch_size) / static_cast<double>(*settings.rate_batch_size);
   }
-  log::warn("lowering generate.min_length to generate.max_length, {}", search.max_length);
-  search.min_length = search.max_length;
 }
 
-void check_agreement(const Settings& settings) {
-  if (settings.task.empty()) throw InputError("task: missing; it must be summarization");
+void check_agreement(const CommonSettings& settings) {
   if (settings.device == "cuda")
     throw InputError("device: this build of nlptrain has no CUDA support; use cpu");
   if (settings.precision != "auto" && settings.precision != "fp32")
@@ -101,33 +127,45 @@ void check_agreement(const Settings& settings) {
     throw InputError("eval.metric: with eval.loss_only it must be loss, not {}",
                      settings.run.eval.metric);
   }
-  const tasks::summarization::DataConfig& data = settings.summarization.data;
-  for (const auto& [name, split] :
-       {std::pair("train", data.train), {"valid", data.valid}, {"test", data.test}}) {
-    if (!split.given() && !split.target.empty())
-      throw InputError("data.{0}.source: missing, though data.{0}.target is given", name);
-  }
 }
 
 }  // namespace
 
-void apply_layers(const std::vector<Layer>& layers, const Options& options, Settings& settings) {
+Settings::Settings(const std::vector<Layer>& layers)
+    : task_(chosen_task(layers).make_settings(common_)), options_(options_of(common_, *task_)) {
+  common_.task = chosen_task(layers).name;
   Precedence precedence;
-  // The task comes first, because another task's keys would only be reported as unknown.
-  for (const Layer& layer : layers) {
-    if (layer.values.contains("task"))
-      LayerReader(options, precedence, layer.origin, 0).read("task", layer.values["task"]);
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    Json values = layers[i].values;
+    values.erase("task");
+    LayerReader(options_, precedence, layers[i], i + 1).read("", values);
   }
-  for (std::size_t i = 0; i < layers.size(); ++i)
-    LayerReader(options, precedence, layers[i].origin, i + 1).read("", layers[i].values);
 
-  if (settings.run.eval.loss_only && precedence["eval.metric"] == 0)
-    settings.run.eval.metric = "loss";
-  settings.run.output_dir = settings.output_dir;
-  settle_run_length(settings.run.train, precedence);
-  settle_rates(settings);
-  settle_output_lengths(settings.summarization.search, precedence);
-  check_agreement(settings);
+  if (common_.run.eval.loss_only && precedence["eval.metric"] == 0)
+    common_.run.eval.metric = "loss";
+  common_.run.output_dir = common_.output_dir;
+  settle_run_length(common_.run.train, precedence);
+  task_->settle(precedence);
+  scale_rates(common_);
+  check_agreement(common_);
+}
+
+std::vector<KeyDescription> all_keys() {
+  std::vector<KeyDescription> keys;
+  std::map<std::string, std::vector<std::string>> owners;
+  for_each_option([&](const std::string& task, const Option& option) {
+    std::vector<std::string>& tasks = owners[option.key];
+    if (tasks.empty())
+      keys.push_back(
+          {option.key, option.help, option.binding.is_switch, option.binding.get != nullptr});
+    tasks.push_back(task);
+  });
+  std::ranges::stable_sort(keys, {}, [](const KeyDescription& one) { return section_of(one.key); });
+  for (KeyDescription& one : keys) {
+    if (owners[one.key].size() < all_task_kinds().size())
+      one.help += fmt::format(" ({})", join(owners[one.key], ", "));
+  }
+  return keys;
 }
 
 }  // namespace nlptrain::app

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "columns.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/paths.h"
@@ -88,16 +89,6 @@ Json text_or_sentences(const Json& value, const std::string& column, const std::
   }
 }
 
-// The record's own spelling of the first of `names` that it has; empty if it has none.
-std::string find_column(const Json& record, const std::vector<std::string>& names) {
-  for (const std::string& name : names) {
-    for (const auto& [key, value] : record.items()) {
-      if (ascii_lowercase(trim(key)) == ascii_lowercase(name)) return key;
-    }
-  }
-  return "";
-}
-
 Article article_from(const Json& record, const ArticleColumns& columns, const std::string& place) {
   using Names = std::vector<std::string>;
   const Names article_names = columns.article.empty()
@@ -106,12 +97,8 @@ Article article_from(const Json& record, const ArticleColumns& columns, const st
   const Names summary_names = columns.summary.empty()
                                   ? Names{"highlights", "tgt", "target", "summary", "abstract"}
                                   : Names{columns.summary};
-  const auto missing = [&](const std::string& name, std::string_view key) {
-    Names present;
-    for (const auto& [column, value] : record.items())
-      present.emplace_back(utf8_prefix(column, 40));
-    return InputError("{}: no column \"{}\" among: {}; {} names another", place, name,
-                      join(present, ", "), key);
+  const auto missing = [&](const std::string& name, const char* key) {
+    return InputError("{}: {}", place, describe_missing_column(record, name, key));
   };
   const std::string article = find_column(record, article_names);
   const std::string summary = find_column(record, summary_names);

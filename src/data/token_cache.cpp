@@ -92,7 +92,11 @@ std::int64_t TokenCache::token_count(std::size_t column, std::int64_t example) c
 }
 
 text::TokenIds TokenCache::tokens(std::size_t column, std::int64_t example) const {
-  return read<text::TokenIds>(tokens_.at(column), io::Element::kInt32, example, example + 1);
+  return tokens(column, example, example + 1);
+}
+
+text::TokenIds TokenCache::tokens(std::size_t column, std::int64_t begin, std::int64_t end) const {
+  return read<text::TokenIds>(tokens_.at(column), io::Element::kInt32, begin, end);
 }
 
 std::string TokenCache::text(std::size_t column, std::int64_t example) const {

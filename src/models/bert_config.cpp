@@ -1,69 +1,88 @@
 #include "nlptrain/models/bert_config.h"
 
-#include "nlptrain/core/error.h"
+#include "config_fields.h"
+#include "nlptrain/core/strings.h"
 
 namespace nlptrain::models {
 namespace {
 
-class Fields {
- public:
-  Fields(const Json& config, const std::string& file) : config_(config), file_(file) {}
-
-  void size(const char* key, std::int64_t& value) const {
-    constexpr std::int64_t kLargest = 100'000'000;
-    const Json given = config_.contains(key) ? config_[key] : Json(value);
-    if (!given.is_number_integer() || given < 1 || given > kLargest)
-      refuse(key, "a positive whole number");
-    value = given;
-  }
-
-  void fraction(const char* key, double& value) const {
-    if (!config_.contains(key)) return;
-    if (!config_[key].is_number() || config_[key] < 0 || config_[key] >= 1)
-      refuse(key, "at least 0 and below 1");
-    value = config_[key];
-  }
-
-  void only(const char* key, const Json& supported) const {
-    if (config_.contains(key) && config_[key] != supported) refuse(key, to_line(supported));
-  }
-
-  [[noreturn]] void refuse(const char* key, const std::string& expected) const {
-    throw InputError("{}: {} must be {}, got {}", file_, key, expected,
-                     config_.contains(key) ? to_line(config_[key]) : "nothing");
-  }
-
- private:
-  const Json& config_;
-  const std::string& file_;
+// DistilBERT has its own names for most fields.
+struct FieldNames {
+  const char* layers;
+  const char* width;
+  const char* heads;
+  const char* feed_forward;
+  const char* activation;
+  const char* hidden_dropout;
+  const char* attention_dropout;
+  const char* head_dropout;
 };
+
+FieldNames field_names(BertFamily family) {
+  if (family == BertFamily::kDistilBert) {
+    return {"n_layers",   "dim",     "n_heads",           "hidden_dim",
+            "activation", "dropout", "attention_dropout", "seq_classif_dropout"};
+  }
+  return {"num_hidden_layers",
+          "hidden_size",
+          "num_attention_heads",
+          "intermediate_size",
+          "hidden_act",
+          "hidden_dropout_prob",
+          "attention_probs_dropout_prob",
+          "classifier_dropout"};
+}
+
+// The defaults are those of `transformers`' config classes.
+BertConfig defaults_for(const Json& type, const ConfigFields& fields) {
+  if (type == "distilbert")
+    return {.family = BertFamily::kDistilBert, .layers = 6, .segments = 0, .head_dropout = 0.2};
+  if (type == "roberta") return {.family = BertFamily::kRoberta, .pad_id = 1};
+  if (type != "bert") fields.refuse("model_type", R"("bert", "distilbert" or "roberta")");
+  return {};
+}
 
 }  // namespace
 
+std::string model_type(BertFamily family) {
+  return ascii_lowercase(class_prefix(family));
+}
+
+std::string class_prefix(BertFamily family) {
+  if (family == BertFamily::kDistilBert) return "DistilBert";
+  return family == BertFamily::kRoberta ? "Roberta" : "Bert";
+}
+
 BertConfig parse_bert_config(const Json& config, const std::string& file) {
-  const Fields fields(config, file);
-  fields.only("model_type", "bert");
-  fields.only("hidden_act", "gelu");
+  const ConfigFields fields(config, file);
+  BertConfig bert = defaults_for(config.value("model_type", Json("bert")), fields);
+  const FieldNames names = field_names(bert.family);
+  fields.only(names.activation, "gelu");
   fields.only("position_embedding_type", "absolute");
+  fields.only("sinusoidal_pos_embds", false);
   fields.only("is_decoder", false);
-  BertConfig bert;
   fields.size("vocab_size", bert.vocabulary);
-  fields.size("num_hidden_layers", bert.layers);
-  fields.size("hidden_size", bert.width);
-  fields.size("num_attention_heads", bert.heads);
-  fields.size("intermediate_size", bert.feed_forward);
+  fields.size(names.layers, bert.layers);
+  fields.size(names.width, bert.width);
+  fields.size(names.heads, bert.heads);
+  fields.size(names.feed_forward, bert.feed_forward);
   fields.size("max_position_embeddings", bert.positions);
-  fields.size("type_vocab_size", bert.segments);
-  fields.fraction("hidden_dropout_prob", bert.hidden_dropout);
-  fields.fraction("attention_probs_dropout_prob", bert.attention_dropout);
-  fields.fraction("layer_norm_eps", bert.norm_epsilon);
+  fields.size("pad_token_id", bert.pad_id, 0);
+  fields.fraction(names.hidden_dropout, bert.hidden_dropout);
+  fields.fraction(names.attention_dropout, bert.attention_dropout);
+  if (fields.has(names.head_dropout))
+    fields.fraction(names.head_dropout, bert.head_dropout.emplace());
+  if (bert.family != BertFamily::kDistilBert) {
+    fields.size("type_vocab_size", bert.segments);
+    fields.fraction("layer_norm_eps", bert.norm_epsilon);
+  }
   if (bert.width % bert.heads != 0)
-    fields.refuse("num_attention_heads", "a divisor of hidden_size");
+    fields.refuse(names.heads, fmt::format("a divisor of {}", names.width));
   return bert;
 }
 
 DecoderConfig parse_decoder_config(const Json& config, const std::string& file) {
-  const Fields fields(config, file);
+  const ConfigFields fields(config, file);
   DecoderConfig decoder;
   fields.size("layers", decoder.layers);
   fields.size("heads", decoder.heads);
@@ -73,18 +92,22 @@ DecoderConfig parse_decoder_config(const Json& config, const std::string& file) 
 }
 
 Json to_json(const BertConfig& config) {
-  return {{"model_type", "bert"},
-          {"vocab_size", config.vocabulary},
-          {"num_hidden_layers", config.layers},
-          {"hidden_size", config.width},
-          {"num_attention_heads", config.heads},
-          {"intermediate_size", config.feed_forward},
-          {"max_position_embeddings", config.positions},
-          {"type_vocab_size", config.segments},
-          {"hidden_act", "gelu"},
-          {"hidden_dropout_prob", config.hidden_dropout},
-          {"attention_probs_dropout_prob", config.attention_dropout},
-          {"layer_norm_eps", config.norm_epsilon}};
+  const FieldNames names = field_names(config.family);
+  Json json = {{"model_type", model_type(config.family)},
+               {"vocab_size", config.vocabulary},
+               {names.layers, config.layers},
+               {names.width, config.width},
+               {names.heads, config.heads},
+               {names.feed_forward, config.feed_forward},
+               {"max_position_embeddings", config.positions},
+               {"pad_token_id", config.pad_id},
+               {names.activation, "gelu"},
+               {names.hidden_dropout, config.hidden_dropout},
+               {names.attention_dropout, config.attention_dropout}};
+  if (config.head_dropout) json[names.head_dropout] = *config.head_dropout;
+  if (config.family != BertFamily::kDistilBert)
+    json.update({{"type_vocab_size", config.segments}, {"layer_norm_eps", config.norm_epsilon}});
+  return json;
 }
 
 Json to_json(const DecoderConfig& config) {

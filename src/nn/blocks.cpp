@@ -1,12 +1,34 @@
 #include "nlptrain/nn/blocks.h"
 
+#include "nlptrain/ops/tensors.h"
+
 namespace nlptrain::nn {
+namespace {
+
+at::Tensor after_attention(const EncoderBlock& block, const at::Tensor& attended,
+                           const at::Tensor& input, const data::PackedPtr& batch) {
+  const at::Tensor mixed =
+      ops::add_norm(block.attention(attended, input, batch), block.attention_norm).normed;
+  return ops::add_norm(block.feed_forward(mixed, mixed, batch), block.output_norm).normed;
+}
+
+}  // namespace
 
 at::Tensor EncoderBlock::operator()(const at::Tensor& input, const data::PackedPtr& batch) const {
   const at::Tensor attended = ops::self_attention(
       queries_keys_values(input), attention.between(batch, batch, /*causal=*/false));
-  const at::Tensor mixed = ops::add_norm(attention(attended, input, batch), attention_norm).normed;
-  return ops::add_norm(feed_forward(mixed, mixed, batch), output_norm).normed;
+  return after_attention(*this, attended, input, batch);
+}
+
+at::Tensor EncoderBlock::first_rows(const at::Tensor& input, const data::PackedPtr& batch,
+                                    const data::PackedPtr& firsts,
+                                    const SplitProjection& projection) const {
+  const at::Tensor asking = input.index_select(
+      0, ops::index_tensor({batch->offsets.begin(), batch->offsets.end() - 1}, input));
+  const at::Tensor attended =
+      ops::cross_attention(projection.queries(asking), projection.keys_values(input),
+                           attention.between(firsts, batch, /*causal=*/false));
+  return after_attention(*this, attended, asking, firsts);
 }
 
 ops::Branch DecoderBlock::operator()(const ops::Branch& input, const data::PackedPtr& batch,

@@ -18,6 +18,7 @@ std::string describe(const Progress& progress) {
 std::string describe_scores(const Json& scores) {
   std::vector<std::string> parts;
   for (const auto& [name, value] : scores.items()) {
+    if (value.is_array()) continue;  // Tables are too long for a line.
     if (value.is_object()) {
       parts.push_back(fmt::format("{} ({})", name, describe_scores(value)));
     } else if (value.is_number_float()) {

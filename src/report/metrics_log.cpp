@@ -1,5 +1,7 @@
 #include "nlptrain/report/metrics_log.h"
 
+#include <fmt/format.h>
+
 #include <fstream>
 
 namespace nlptrain::report {
@@ -18,6 +20,15 @@ fs::path cut_back(const fs::path& path, std::int64_t first_step) {
   return path;
 }
 
+// Lists, such as a confusion matrix, make no curves.
+void add_curves(TensorBoardWriter& curves, const std::string& tag, std::int64_t step,
+                const Json& value) {
+  if (value.is_number()) curves.add_scalar(tag, step, value);
+  if (!value.is_object()) return;
+  for (const auto& [name, inner] : value.items())
+    add_curves(curves, fmt::format("{}/{}", tag, name), step, inner);
+}
+
 }  // namespace
 
 MetricsLog::MetricsLog(const fs::path& run_folder, std::int64_t first_step)
@@ -28,10 +39,7 @@ void MetricsLog::record(const std::string& event, std::int64_t step, const Json&
   Json line = {{"event", event}, {"step", step}};
   line.update(fields);
   lines_.write(to_line(line) + "\n");
-  const Json flat = fields.flatten();
-  for (const auto& [path, value] : flat.items()) {
-    if (value.is_number()) curves_.add_scalar(event + path, step, value);
-  }
+  add_curves(curves_, event, step, fields);
 }
 
 }  // namespace nlptrain::report

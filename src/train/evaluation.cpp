@@ -21,17 +21,21 @@ std::string pack(const Json& value) {
   return bytes;
 }
 
+Assessment assess(const Split& split, const EvaluationRequest& request,
+                  const data::Indices& batch) {
+  if (!request.with_scores) return {.predictions = split.predict(batch)};
+  if (!request.with_predictions) return {.loss = split.loss(batch, {}).item<double>()};
+  return split.assess(batch);
+}
+
 Json evaluate_batches(const Split& split, const EvaluationRequest& request,
                       const std::vector<data::Indices>& batches, const data::Indices& own) {
   const at::NoGradGuard no_gradients;
   Json results = Json::array();
   Stopwatch since_last_line;
   for (const std::int64_t batch : own) {
-    results.push_back(
-        {{"batch", batch},
-         {"loss", request.with_scores ? split.loss(batches[batch], {}).item<double>() : 0},
-         {"predictions",
-          request.with_predictions ? split.predict(batches[batch]) : std::vector<Json>()}});
+    const auto [loss, predictions] = assess(split, request, batches[batch]);
+    results.push_back({{"batch", batch}, {"loss", loss}, {"predictions", predictions}});
     if (since_last_line.seconds() < kSecondsBetweenProgressLines) continue;
     log::info("evaluating: {}% done", 100 * results.size() / own.size());
     since_last_line = {};
@@ -97,7 +101,8 @@ Evaluation evaluate(const comm::Communicator& ranks, const Split& split,
 void log_samples(const Split& split, const Evaluation& evaluation, std::int64_t count) {
   for (std::int64_t i = 0; i < std::min(count, std::ssize(evaluation.predictions)); ++i) {
     const std::int64_t example = evaluation.examples[i];
-    log::info("  sample {} prediction: {}", example, to_line(evaluation.predictions[i]));
+    log::info("  sample {} prediction: {}", example,
+              to_line(split.present(example, evaluation.predictions[i]).at("prediction")));
     if (const Json reference = split.reference(example); !reference.is_null())
       log::info("  sample {} reference:  {}", example, to_line(reference));
   }
@@ -106,7 +111,7 @@ void log_samples(const Split& split, const Evaluation& evaluation, std::int64_t 
 std::string prediction_lines(const Split& split, const Evaluation& evaluation) {
   std::string lines;
   for (std::size_t i = 0; i < evaluation.predictions.size(); ++i) {
-    Json line = {{"index", evaluation.examples[i]}, {"prediction", evaluation.predictions[i]}};
+    Json line = split.present(evaluation.examples[i], evaluation.predictions[i]);
     if (Json reference = split.reference(evaluation.examples[i]); !reference.is_null())
       line["reference"] = std::move(reference);
     lines += to_line(line) + "\n";

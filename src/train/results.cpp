@@ -12,7 +12,7 @@ Json finish_run(const Run& run, const RunFolder& folder, const Json& fields,
   Json results = {{"status", "finished"}};
   results.update(fields);
   Json descriptions = Json::object();
-  for (const std::string name : {"train", "valid", "test"}) {
+  for (const std::string& name : run.task.split_names()) {
     const Split* split = run.task.split(name);
     if (split == nullptr) continue;
     descriptions[name] = split->description();

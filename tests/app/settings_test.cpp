@@ -18,11 +18,8 @@ const fs::path& source_folder() {
 
 // Every key's value after a file and then flags.
 Json resolve(const Json& file, const Json& flags = Json::object()) {
-  Settings settings;
-  const Options options = options_of(settings);
-  apply_layers({{"", {{"task", "summarization"}}}, {"c.json", file}, {"", flags}}, options,
-               settings);
-  return values_of(options, [](const Option&) { return true; });
+  const Settings settings({{"", {{"task", "summarization"}}}, {"c.json", file}, {"", flags}});
+  return values_of(settings.options(), [](const Option&) { return true; });
 }
 
 Json resolve_text(const std::string& file, const Json& flags = Json::object()) {
@@ -111,9 +108,8 @@ TEST(ConfigFile, EveryShippedOneIsValid) {
 
 TEST(Settings, EveryKeyIsInTheManual) {
   const std::string manual = read_file(source_folder() / "docs" / "configuration.md");
-  Settings settings;
-  for (const Option& option : options_of(settings)) {
-    EXPECT_TRUE(!option.binding.get || manual.find("`" + option.key + "`") != std::string::npos)
+  for (const KeyDescription& option : all_keys()) {
+    EXPECT_TRUE(!option.is_saved || manual.find("`" + option.key + "`") != std::string::npos)
         << option.key;
   }
 }

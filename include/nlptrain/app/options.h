@@ -33,12 +33,22 @@ struct Option {
 
 using Options = std::vector<Option>;
 
+Options concatenate(const std::vector<Options>& sections);
+
 struct Interval {
   double lowest = 0;
   double below = std::numeric_limits<double>::infinity();
+  bool includes_bound = false;  ///< `below` itself is allowed.
 };
 
+constexpr Interval kFraction{.lowest = 0, .below = 1};
+constexpr std::int64_t kMaxTokens = 1'000'000;
+
 Binding words(std::string& field);
+/// Lists. Text stands for one too: in JSON if it starts with `[`, or else with commas between
+/// items.
+Binding list(std::vector<Json>& field);
+Binding list(std::vector<std::string>& field, std::size_t longest);
 Binding truth(bool& field);
 Binding whole(std::int64_t& field, std::int64_t lowest,
               std::int64_t highest = std::numeric_limits<std::int32_t>::max());

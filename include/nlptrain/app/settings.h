@@ -1,12 +1,11 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "nlptrain/app/options.h"
-#include "nlptrain/tasks/summarization/config.h"
-#include "nlptrain/train/config.h"
+#include "nlptrain/app/task_settings.h"
 
 namespace nlptrain::app {
 
@@ -15,34 +14,39 @@ namespace nlptrain::app {
 struct Layer {
   std::string origin;
   Json values;
+  /// A model's own settings, which may be from another task. Keys that do not apply are ignored.
+  bool is_advice = false;
 };
 
-/// A schedule's rate and warm-up, whose defaults depend on what else was given.
-struct RateSettings {
-  std::optional<double> rate;
-  std::optional<std::int64_t> warmup_steps;
+/// Everything that a config says. Not movable, because its options point into it.
+class Settings {
+ public:
+  /// Applies the layers in order, so that later ones win; then fills in the defaults that depend on
+  /// other keys, and checks that the keys agree. A mistake is an InputError that names its key.
+  explicit Settings(const std::vector<Layer>& layers);
+  Settings(const Settings&) = delete;
+  Settings& operator=(const Settings&) = delete;
+  ~Settings() = default;
+
+  [[nodiscard]] const CommonSettings& common() const { return common_; }
+  [[nodiscard]] TaskSettings& task() const { return *task_; }
+  /// The task's keys, bound to their fields.
+  [[nodiscard]] const Options& options() const { return options_; }
+
+ private:
+  CommonSettings common_;
+  std::unique_ptr<TaskSettings> task_;
+  Options options_;
 };
 
-/// Everything that a config can say.
-struct Settings {
-  std::string task;
-  std::string output_dir;
-  std::string cache_dir;
-  std::string device = "auto";
-  std::string precision = "auto";
-  std::optional<std::int64_t> threads;
-  optim::ScheduleShape schedule = optim::ScheduleShape::kNoam;
-  RateSettings encoder_rate;
-  RateSettings decoder_rate;
-  train::RunConfig run{.train = {.adamw = {.epsilon = 1e-9}}, .eval = {.metric = "rouge2"}};
-  tasks::summarization::Config summarization;
+struct KeyDescription {
+  std::string key;
+  std::string help;  ///< Names the tasks, unless all have the key.
+  bool is_switch = false;
+  bool is_saved = true;  ///< False for a key that is only another way to set a field.
 };
 
-/// Every key, bound to its field of `settings`, which must be as constructed.
-Options options_of(Settings& settings);
-
-/// Applies the layers in order, so that later ones win; then fills in the defaults that depend on
-/// other keys, and checks that the keys agree. A mistake is an InputError that names its key.
-void apply_layers(const std::vector<Layer>& layers, const Options& options, Settings& settings);
+/// The keys of all tasks, each once.
+std::vector<KeyDescription> all_keys();
 
 }  // namespace nlptrain::app

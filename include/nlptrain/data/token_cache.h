@@ -50,6 +50,9 @@ class TokenCache {
   [[nodiscard]] const Counts& counts() const { return counts_; }
   [[nodiscard]] std::int64_t token_count(std::size_t column, std::int64_t example) const;
   [[nodiscard]] text::TokenIds tokens(std::size_t column, std::int64_t example) const;
+  /// Those of examples [begin, end), end to end.
+  [[nodiscard]] text::TokenIds tokens(std::size_t column, std::int64_t begin,
+                                      std::int64_t end) const;
   [[nodiscard]] std::string text(std::size_t column, std::int64_t example) const;
 
   /// Reads everything once, and throws if a checksum fails.

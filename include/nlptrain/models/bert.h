@@ -8,7 +8,8 @@
 
 namespace nlptrain::models {
 
-/// BERT's embeddings and encoder, under the names `bert.*` that `transformers` gives them.
+/// The embeddings and encoder of BERT, DistilBERT or RoBERTa, under the names that `transformers`
+/// gives them: `bert.*` and so on.
 class Bert {
  public:
   Bert(nn::Parameters& parameters, const BertConfig& config, nn::Role role);
@@ -17,23 +18,34 @@ class Bert {
   at::Tensor operator()(const data::PackedPtr& batch,
                         const std::vector<std::int64_t>& segments) const;
 
+  /// The rows of each sequence's first token, for which alone the last block is worked out.
+  /// `firsts` is `batch->first_tokens()`.
+  [[nodiscard]] at::Tensor first_states(const data::PackedPtr& batch, const data::PackedPtr& firsts,
+                                        const std::vector<std::int64_t>& segments) const;
+
   [[nodiscard]] const at::Tensor& word_embeddings() const { return words_; }
 
-  /// Whether the tensor is one of BERT's.
+  /// Whether the tensor is one of the encoder's.
   static bool owns(const nn::NamedTensor& tensor);
 
-  /// Loads all of BERT's tensors, stored with or without `bert.` before their names. Positions past
+  /// Loads all the encoder's tensors, stored with or without the family's prefix. Positions past
   /// `stored_positions` start as copies of the last stored one.
   static void load(const nn::Parameters& parameters, const nn::WeightFiles& files,
                    std::int64_t stored_positions);
 
  private:
+  [[nodiscard]] at::Tensor embed(const data::PackedPtr& batch,
+                                 const std::vector<std::int64_t>& segments) const;
+  [[nodiscard]] std::vector<std::int64_t> positions_of(const data::Packed& batch) const;
+
+  BertConfig config_;
   at::Tensor words_;
   at::Tensor positions_;
   at::Tensor segments_;
   ops::Norm embedding_norm_;
   nn::DropoutSite embedding_dropout_;
   std::vector<nn::EncoderBlock> blocks_;
+  nn::SplitProjection last_projection_;
 };
 
 }  // namespace nlptrain::models

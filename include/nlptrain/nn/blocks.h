@@ -23,6 +23,12 @@ struct AttentionOutput {
   }
 };
 
+/// A block's projection of queries, keys and values as two layers that share its weights.
+struct SplitProjection {
+  Linear queries;
+  Linear keys_values;
+};
+
 /// BERT's layer: a norm after each residual sum.
 struct EncoderBlock {
   Linear queries_keys_values;
@@ -32,6 +38,11 @@ struct EncoderBlock {
   ops::Norm output_norm;
 
   at::Tensor operator()(const at::Tensor& input, const data::PackedPtr& batch) const;
+
+  /// The output for each sequence's first token alone. `firsts` is `batch->first_tokens()`.
+  [[nodiscard]] at::Tensor first_rows(const at::Tensor& input, const data::PackedPtr& batch,
+                                      const data::PackedPtr& firsts,
+                                      const SplitProjection& projection) const;
 };
 
 /// A decoder layer with a norm before each sublayer. It takes and gives a Branch, so that each

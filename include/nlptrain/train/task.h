@@ -26,6 +26,11 @@ struct NativeOutput {
   std::string content;
 };
 
+struct Assessment {
+  double loss = 0;  ///< Summed.
+  std::vector<Json> predictions;
+};
+
 /// The examples of one split, and what the model makes of them. Nothing here communicates.
 class Split {
  public:
@@ -46,6 +51,16 @@ class Split {
   [[nodiscard]] virtual at::Tensor loss(const data::Indices& examples,
                                         const LossRequest& request) const = 0;
   [[nodiscard]] virtual std::vector<Json> predict(const data::Indices& examples) const = 0;
+  /// Both of the above, for tasks that get them from one pass.
+  [[nodiscard]] virtual Assessment assess(const data::Indices& examples) const {
+    return {loss(examples, {}).item<double>(), predict(examples)};
+  }
+
+  /// What users see of a prediction: `index`, `prediction` and any fields of the task's own.
+  [[nodiscard]] virtual Json present(std::int64_t example, const Json& prediction) const {
+    return {{"index", example}, {"prediction", prediction}};
+  }
+
   /// Null if the data has none.
   [[nodiscard]] virtual Json reference(std::int64_t example) const = 0;
   [[nodiscard]] virtual Json score(const data::Indices& examples,
@@ -62,8 +77,14 @@ class Task {
   virtual ~Task() = default;
 
   [[nodiscard]] virtual nn::Parameters& parameters() = 0;
-  /// "train", "valid" or "test"; null if the config does not name it.
+  /// One of `split_names()`; null if the config does not give it.
   [[nodiscard]] virtual const Split* split(const std::string& name) const = 0;
+
+  /// "train" is trained on and "valid" picks the best model. All but "train" are scored at the end.
+  [[nodiscard]] virtual std::vector<std::string> split_names() const {
+    return {"train", "valid", "test"};
+  }
+
   /// Of the starting weights, their config and the tokenizer.
   [[nodiscard]] virtual std::string model_fingerprint() const = 0;
   /// Roughly what the backward pass needs kept.

@@ -2,21 +2,19 @@
 
 #include <fmt/format.h>
 
-#include <set>
 #include <vector>
 
+#include "../sample_text.h"
 #include "nlptrain/core/json.h"
 #include "nlptrain/core/random.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/text/bert_words.h"
 
 namespace nlptrain::tasks::summarization {
 namespace {
 
 Json make_example(RandomKey key) {
   const auto pick = [&](std::string_view what, std::string_view choices) {
-    const auto list = split(choices, "|");
-    return std::string(list[key.with(what).below(list.size())]);
+    return pick_one(key.with(what), choices);
   };
   const std::string district =
       pick("district", "harbour|hillside|riverside|northern|southern|central|lakeside|western");
@@ -47,24 +45,15 @@ Json make_example(RandomKey key) {
 
 std::map<std::string, std::string> sample_files() {
   std::map<std::string, std::string> files;
-  std::set<std::string> words;
+  SampleVocabulary vocabulary;
   for (const auto& [name, count] : {std::pair("train", 2000), {"valid", 48}, {"test", 48}}) {
     for (int i = 0; i < count; ++i) {
       const Json example = make_example(RandomKey().with(name).with(i));
       files[std::string(name) + ".jsonl"] += to_line(example) + "\n";
-      for (const Json& field : example) {
-        text::for_each_bert_word(field.get<std::string>(), {}, [&](std::string_view word) {
-          words.emplace(word);
-          return true;
-        });
-      }
+      for (const Json& field : example) vocabulary.add(field.get<std::string>());
     }
   }
-  files["vocab.txt"] = "[PAD]\n[unused0]\n[unused1]\n[unused2]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n" +
-                       join({words.begin(), words.end()}, "\n") + "\n";
-  files["README.txt"] =
-      "nlptrain generated this sample from templates. It reports no real events, and scores on "
-      "it\nsay nothing about real text.\n";
+  vocabulary.finish(files);
   return files;
 }
 

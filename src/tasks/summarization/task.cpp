@@ -167,14 +167,13 @@ class Summarization final : public train::Task {
 
   [[nodiscard]] std::string model_fingerprint() const override { return summariser_->fingerprint; }
 
-  // A block keeps 8 widths and both sides of its activation, and a decoder block 4 widths more.
-  // Each source token also has a key and a value per decoder block.
+  // A decoder block keeps 4 widths more than an encoder block, and a key and a value per source
+  // token.
   [[nodiscard]] std::int64_t activation_bytes_per_token() const override {
     const models::BertConfig& encoder = summariser_->shape.encoder;
     const models::DecoderConfig& decoder = summariser_->shape.decoder;
     const std::int64_t per_source =
-        encoder.layers * (8 * encoder.width + 2 * encoder.feed_forward) +
-        decoder.layers * 2 * encoder.width;
+        encoder.activations_per_token() + decoder.layers * 2 * encoder.width;
     const std::int64_t per_target =
         decoder.layers * (12 * encoder.width + 2 * decoder.feed_forward);
     return std::max(per_source, per_target) * static_cast<std::int64_t>(sizeof(float));

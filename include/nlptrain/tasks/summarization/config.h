@@ -6,23 +6,16 @@
 
 #include "nlptrain/data/articles.h"
 #include "nlptrain/decode/search_config.h"
+#include "nlptrain/tasks/model_source.h"
 
 namespace nlptrain::tasks::summarization {
 
-/// What is left unset comes from the pretrained model, or else from the paper.
-struct ModelConfig {
-  std::string pretrained;  ///< A folder or a hub name: a BERT, or a whole summariser.
-  std::string tokenizer;   ///< For a model trained from scratch.
-  std::optional<std::int64_t> layers;
-  std::optional<std::int64_t> width;
-  std::optional<std::int64_t> heads;
-  std::optional<std::int64_t> feed_forward;
+/// `pretrained` is a BERT or a whole summariser. A decoder's sizes default to the paper's.
+struct ModelConfig : ModelSource {
   std::optional<std::int64_t> decoder_layers;
   std::optional<std::int64_t> decoder_heads;
   std::optional<std::int64_t> decoder_feed_forward;
   std::optional<double> decoder_dropout;
-  std::optional<double> dropout;  ///< Overrides every rate.
-  bool freeze_encoder = false;
 };
 
 struct DataConfig {

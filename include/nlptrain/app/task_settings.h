@@ -1,0 +1,91 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "nlptrain/app/options.h"
+#include "nlptrain/tasks/context.h"
+#include "nlptrain/tasks/model_source.h"
+#include "nlptrain/train/config.h"
+
+namespace nlptrain::train {
+class Task;
+}
+
+namespace nlptrain::app {
+
+/// A schedule's rate and warm-up, whose defaults depend on what else was given.
+struct RateSettings {
+  std::optional<double> rate;
+  std::optional<std::int64_t> warmup_steps;
+};
+
+/// The settings that every task has.
+struct CommonSettings {
+  std::string task;
+  std::string output_dir;
+  std::string cache_dir;
+  std::string device = "auto";
+  std::string precision = "auto";
+  std::optional<std::int64_t> threads;
+  optim::ScheduleShape schedule = optim::ScheduleShape::kLinear;
+  RateSettings rate;
+  std::optional<std::int64_t> rate_batch_size;  ///< The batch size that the rates are meant for.
+  train::RunConfig run;
+};
+
+/// For each key that was given, the number from 1 of the last layer that gave it.
+using Precedence = std::map<std::string, std::size_t>;
+
+/// A task's own settings. Making one sets the task's defaults among the common settings too.
+class TaskSettings {
+ public:
+  TaskSettings() = default;
+  TaskSettings(const TaskSettings&) = delete;
+  TaskSettings& operator=(const TaskSettings&) = delete;
+  virtual ~TaskSettings() = default;
+
+  /// Its keys, bound to their fields. To be called before any is set.
+  [[nodiscard]] virtual Options options() = 0;
+  /// Fills in the defaults that depend on other keys, the rates among them, and checks the keys.
+  virtual void settle(Precedence& precedence) = 0;
+
+  [[nodiscard]] virtual const tasks::ModelSource& model() const = 0;
+  /// An InputError if the config does not name the data to train on, or to evaluate on.
+  virtual void require_data(tasks::Purpose purpose) const = 0;
+  /// Whether an exported model keeps the key's value, as a default for using it.
+  [[nodiscard]] virtual bool goes_with_model(const std::string& key) const = 0;
+  /// Loads the model and the data, which fills in more settings. Collective.
+  [[nodiscard]] virtual std::unique_ptr<train::Task> load(const tasks::Context& context) = 0;
+};
+
+struct TaskKind {
+  std::string name;
+  std::unique_ptr<TaskSettings> (*make_settings)(CommonSettings&);
+  /// For `nlptrain init`. In the config, `@` at the start of a string stands for the folder.
+  std::map<std::string, std::string> (*sample_files)();
+  std::string_view sample_config;
+};
+
+TaskKind summarization_kind();
+TaskKind glue_kind();
+TaskKind classification_kind();
+
+std::vector<TaskKind> all_task_kinds();
+/// "summarization, glue, ..."
+std::string task_names();
+/// An InputError if `name` is no task's.
+TaskKind find_task_kind(const Json& name);
+
+/// For `require_data`, where the splits are named by `data.train`, `data.valid` and `data.test`.
+void require_splits(tasks::Purpose purpose, bool has_train, bool has_valid_or_test);
+
+/// The keys that every task has.
+Options common_options(CommonSettings& settings);
+Options model_options(tasks::ModelSource& model);
+
+}  // namespace nlptrain::app

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nlptrain/core/json.h"
+#include "nlptrain/io/record_reader.h"
+#include "nlptrain/tasks/model_source.h"
+
+namespace nlptrain::tasks::classification {
+
+enum class LabelType : std::uint8_t { kAuto, kClass, kNumber };
+
+struct DataConfig {
+  /// Files, folders or globs. In GLUE they take the place of those in `glue_folder`.
+  std::string train;
+  std::string valid;
+  std::string test;
+
+  std::string glue_folder;
+  std::string glue_name;  ///< Empty for the user's own data, which the next four describe.
+
+  std::vector<std::string> text_columns;  ///< If empty, the usual names are tried.
+  std::string label_column;
+  LabelType label_type = LabelType::kAuto;
+  std::vector<Json> classes;  ///< If empty, those of the training data or of the model.
+
+  double valid_fraction = 0;  ///< Of the training rows, to validate on instead.
+  io::Quoting quoting = io::Quoting::kAuto;
+  std::int64_t max_length = 128;  ///< Special tokens included.
+  std::int64_t limit = 0;         ///< Rows taken from each split; 0 for all.
+  bool skip_bad_rows = false;
+};
+
+enum class DistillLoss : std::uint8_t {
+  kCombined,  ///< alpha * CE + (1 - alpha) * T^2 * KL
+  kKl,
+};
+
+struct DistillConfig {
+  std::string teacher;  ///< A folder or a hub name; empty for none.
+  double temperature = 2;
+  double alpha = 0.5;  ///< The weight of the labels' loss.
+  DistillLoss loss = DistillLoss::kCombined;
+  bool student_only = false;  ///< Do not score the teacher.
+};
+
+struct Config {
+  ModelSource model;
+  DataConfig data;
+  DistillConfig distill;
+  std::string metric;  ///< What picks the best model; if empty, the usual one for the data.
+};
+
+}  // namespace nlptrain::tasks::classification

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "nlptrain/data/labelled_texts.h"
+#include "nlptrain/tasks/classification/labels.h"
+
+namespace nlptrain::tasks::classification {
+
+struct GlueTask {
+  std::string name;  ///< As the benchmark spells it.
+  data::TextLayout layout;
+  /// In the order of Hugging Face's exports, which give a class as its position. None for STS-B.
+  std::vector<std::string> class_words;
+  /// Whether the original files and the leaderboard have the words, rather than the positions.
+  bool uses_words = false;
+  /// The official ones. The first picks the best model.
+  std::vector<std::string> metrics;
+
+  /// The classes, named as on the leaderboard and spelt in the manner of `example`, a label from
+  /// the data or null.
+  [[nodiscard]] Labels labels(const Json& example) const;
+};
+
+/// The task of this name, in any case and with or without the hyphen; else an InputError.
+const GlueTask& find_glue_task(const std::string& name);
+
+struct GlueFile {
+  std::string split;
+  std::filesystem::path path;
+};
+
+/// The task's files below `folder`, which holds a folder per task or is the task's own. MNLI has
+/// the splits `valid_mismatched`, `test_mismatched` and `ax` beside the usual three.
+std::vector<GlueFile> find_glue_files(const std::filesystem::path& folder, const GlueTask& task);
+
+}  // namespace nlptrain::tasks::classification

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "nlptrain/core/json.h"
+
+namespace nlptrain::tasks::classification {
+
+/// A label as text, without surrounding spaces.
+std::string label_text(const Json& label);
+/// The finite number that a label is or spells, if any.
+std::optional<double> label_number(const Json& label);
+/// Equal for labels that differ only in case, in surrounding spaces, or as `1` and `1.0` do.
+std::string label_key(const Json& label);
+
+struct Class {
+  Json spelling;     ///< As the data has it, and so as predictions do.
+  std::string name;  ///< In the model's `id2label`.
+  std::vector<std::string> aliases;
+};
+
+/// What a model predicts: one of some classes, or a number if there are none.
+class Labels {
+ public:
+  Labels() = default;
+  explicit Labels(std::vector<Class> classes);
+  static Labels spelt(const std::vector<Json>& spellings);
+
+  [[nodiscard]] bool is_number() const { return classes_.empty(); }
+  [[nodiscard]] const std::vector<Class>& classes() const { return classes_; }
+  [[nodiscard]] std::size_t outputs() const { return is_number() ? 1 : classes_.size(); }
+  /// Whether the classes are named by their own positions, from 0.
+  [[nodiscard]] bool are_positions() const;
+
+  /// The class with just this name, or else with a name or an alias of the same key.
+  [[nodiscard]] std::optional<std::size_t> find(const Json& label) const;
+  /// The class's position, or the number; nothing if the label is not a valid one.
+  [[nodiscard]] std::optional<double> target_of(const Json& label) const;
+  [[nodiscard]] Json spell(double target) const;
+  /// "a number" or "one of: a, b", for messages.
+  [[nodiscard]] std::string expectation() const;
+
+ private:
+  std::vector<Class> classes_;
+  std::unordered_map<std::string, std::size_t> by_name_;
+  std::unordered_map<std::string, std::size_t> by_key_;
+};
+
+/// The first few names, for messages.
+std::string abridge(const std::vector<std::string>& names);
+
+}  // namespace nlptrain::tasks::classification

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "nlptrain/tasks/classification/config.h"
+#include "nlptrain/tasks/context.h"
+#include "nlptrain/train/task.h"
+
+namespace nlptrain::tasks::classification {
+
+/// Loads the model and prepares the splits, and with a teacher its logits. Fills in what `config`
+/// left to the model and the data. Collective.
+std::unique_ptr<train::Task> make_task(const Context& context, Config& config);
+
+}  // namespace nlptrain::tasks::classification

@@ -1,0 +1,160 @@
+// The config keys and defaults of GLUE and of classifying a user's own data.
+
+#include "nlptrain/app/task_settings.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/tasks/classification/glue.h"
+#include "nlptrain/tasks/classification/sample.h"
+#include "nlptrain/tasks/classification/task.h"
+#include "sample_configs.h"
+
+namespace nlptrain::app {
+namespace {
+
+using enum OnResume;
+namespace classification = tasks::classification;
+
+Options glue_options(classification::DataConfig& d) {
+  Binding name = words(d.glue_name);
+  name.set = [set = name.set](const Json& value) {
+    set(value.is_string() ? Json(classification::find_glue_task(value).name) : value);
+  };
+  return {
+      {"data.dir", words(d.glue_folder), kFree, "the glue_data folder"},
+      {"data.name", name, kFixed, "the task in it, such as MRPC"},
+  };
+}
+
+Options own_data_options(classification::DataConfig& d) {
+  return {
+      {"data.text", list(d.text_columns, 2), kFixed,
+       "one column's name, or two with a comma between"},
+      {"data.label", words(d.label_column), kFixed, "the label's column"},
+      {"data.label_type", named(d.label_type, {"auto", "class", "number"}), kFixed,
+       "auto, class or number"},
+      {"data.classes", list(d.classes), kFixed,
+       "all the classes, in order; by default those of data.train"},
+      {"data.valid_fraction", number(d.valid_fraction, kFraction), kFixed,
+       "of data.train, to validate on"},
+  };
+}
+
+Options data_options(classification::DataConfig& d) {
+  return {
+      {"data.train", words(d.train), kFree, "a file, folder or glob"},
+      {"data.valid", words(d.valid), kFree, "a file, folder or glob"},
+      {"data.test", words(d.test), kFree, "a file, folder or glob"},
+      {"data.quoting", named(d.quoting, {"auto", "none", "csv"}), kFixed,
+       "of tables: auto, none or csv"},
+      {"data.max_length", whole(d.max_length, 3, kMaxTokens), kFixed, "tokens of an input"},
+      {"data.limit", whole(d.limit, 0), kFixed, "examples to take from each split; 0 for all"},
+      {"data.skip_bad_rows", truth(d.skip_bad_rows), kFixed, "leave out and count bad rows"},
+  };
+}
+
+Options distill_options(classification::DistillConfig& d) {
+  return {
+      {"distill.teacher", words(d.teacher), kFree, "a trained classifier's folder or hub name"},
+      {"distill.temperature", number(d.temperature, {.lowest = 1e-3}), kFixed,
+       "softens both models' probabilities"},
+      {"distill.alpha", number(d.alpha, {.lowest = 0, .below = 1, .includes_bound = true}), kFixed,
+       "the weight of the labels' loss"},
+      {"distill.loss", named(d.loss, {"combined", "kl"}), kFixed,
+       "combined, or kl for the bare divergence"},
+      {"distill.student_only", truth(d.student_only), kFree, "do not score the teacher"},
+  };
+}
+
+// A flag for one way to validate replaces the file's other way.
+void settle_validation(classification::DataConfig& data, Precedence& precedence) {
+  if (data.valid_fraction == 0 || data.valid.empty()) return;
+  if (precedence["data.valid"] == precedence["data.valid_fraction"])
+    throw InputError("data.valid_fraction: data.valid is given too; leave one of them out");
+  if (precedence["data.valid"] > precedence["data.valid_fraction"]) {
+    data.valid_fraction = 0;
+  } else {
+    data.valid.clear();
+  }
+}
+
+class ClassificationSettings final : public TaskSettings {
+ public:
+  ClassificationSettings(CommonSettings& common, bool is_glue)
+      : common_(common), is_glue_(is_glue) {
+    common.run.train.batch_size = 32;
+    common.run.train.adamw.clip_norm = 1;
+    common.run.eval.batch_size = 64;
+    common.run.eval.samples = 0;
+  }
+
+  Options options() override {
+    const Options metric{
+        {"eval.metric",
+         one_of(common_.run.eval.metric, {"loss", "accuracy", "f1", "matthews_correlation",
+                                          "pearson", "spearman", "combined_score"}),
+         kFixed, "picks the best model"}};
+    return concatenate({model_options(config_.model),
+                        is_glue_ ? glue_options(config_.data) : own_data_options(config_.data),
+                        data_options(config_.data), distill_options(config_.distill), metric});
+  }
+
+  void settle(Precedence& precedence) override {
+    RateSettings& rate = common_.rate;
+    const optim::Schedule schedule{common_.schedule, rate.rate.value_or(2e-5),
+                                   rate.warmup_steps.value_or(0)};
+    rate = {schedule.rate, schedule.warmup_steps};
+    common_.run.train.groups = {{"lr", schedule}};
+    settle_validation(config_.data, precedence);
+  }
+
+  [[nodiscard]] const tasks::ModelSource& model() const override { return config_.model; }
+
+  void require_data(tasks::Purpose purpose) const override {
+    const classification::DataConfig& data = config_.data;
+    const bool has_train = !data.train.empty();
+    const bool has_others =
+        !data.valid.empty() || !data.test.empty() || (has_train && data.valid_fraction > 0);
+    if (!is_glue_) {
+      require_splits(purpose, has_train, has_others);
+    } else if (data.glue_name.empty()) {
+      throw InputError("data.name: missing; name a GLUE task, such as MRPC");
+    } else if (data.glue_folder.empty() &&
+               !(purpose == tasks::Purpose::kTrain ? has_train : has_others)) {
+      throw InputError("data.dir: missing; name the glue_data folder");
+    }
+  }
+
+  [[nodiscard]] bool goes_with_model(const std::string& key) const override {
+    return key == "data.name" || key == "data.text" || key == "data.label" ||
+           key == "data.classes" || key == "data.max_length";
+  }
+
+  std::unique_ptr<train::Task> load(const tasks::Context& context) override {
+    config_.metric = common_.run.eval.metric;
+    auto task = classification::make_task(context, config_);
+    common_.run.eval.metric = config_.metric;
+    return task;
+  }
+
+ private:
+  CommonSettings& common_;
+  bool is_glue_;
+  classification::Config config_;
+};
+
+template <bool IsGlue>
+std::unique_ptr<TaskSettings> make_settings(CommonSettings& common) {
+  return std::make_unique<ClassificationSettings>(common, IsGlue);
+}
+
+}  // namespace
+
+TaskKind glue_kind() {
+  return {"glue", make_settings<true>, classification::glue_sample_files, kGlueSample};
+}
+
+TaskKind classification_kind() {
+  return {"classification", make_settings<false>, classification::sample_files,
+          kClassificationSample};
+}
+
+}  // namespace nlptrain::app

@@ -1,0 +1,98 @@
+// The config keys that all tasks share. docs/configuration.md describes them for users.
+
+#include "nlptrain/app/task_settings.h"
+
+namespace nlptrain::app {
+namespace {
+
+using enum OnResume;
+
+Options general_options(CommonSettings& s) {
+  constexpr std::int64_t kLargestExactSeed = std::int64_t{1} << 53U;
+  return {
+      {"task", words(s.task), kFixed, "what to train: " + task_names()},
+      {"output_dir", words(s.output_dir), kFree, "the run's folder"},
+      {"seed", whole(s.run.seed, 0, kLargestExactSeed), kFixed, "decides every random draw"},
+      {"device", one_of(s.device, {"auto", "cpu", "cuda"}), kFree, "auto, cpu or cuda"},
+      {"precision", one_of(s.precision, {"auto", "fp32", "bf16", "fp16"}), kFree,
+       "auto, fp32, bf16 or fp16"},
+      {"threads", whole(s.threads, 0), kFree, "per rank; by default its share of the cores"},
+      {"cache_dir", words(s.cache_dir), kFree,
+       "where tokenised text and teachers' logits are kept"},
+  };
+}
+
+Options train_options(CommonSettings& s) {
+  train::TrainConfig& t = s.run.train;
+  return {
+      {"train.batch_size", whole(t.batch_size, 1), kFixed, "examples per update, over all ranks"},
+      {"train.epochs", whole(t.epochs, 1), kFree, "passes over the data"},
+      {"train.max_steps", whole(t.max_steps, 1), kFree, "updates; takes the place of epochs"},
+      {"train.schedule", named(s.schedule, {"linear", "cosine", "noam", "constant"}), kFixed,
+       "linear, cosine, noam or constant"},
+      {"train.lr", number(s.rate.rate), kFixed, "the learning rate"},
+      {"train.lr_batch_size", whole(s.rate_batch_size, 1), kFixed,
+       "scale the rates by train.batch_size over this"},
+      {"train.warmup_steps", whole(s.rate.warmup_steps, 0), kFixed,
+       "steps over which the rate rises"},
+      {"train.adam_beta1", number(t.adamw.beta1, kFraction), kFixed, "decay of the first moment"},
+      {"train.adam_beta2", number(t.adamw.beta2, kFraction), kFixed, "decay of the second moment"},
+      {"train.adam_epsilon", number(t.adamw.epsilon, {.lowest = 1e-30}), kFixed,
+       "added to the denominator"},
+      {"train.weight_decay", number(t.adamw.weight_decay), kFixed,
+       "of matrices, not biases or norms"},
+      {"train.clip_norm", number(t.adamw.clip_norm), kFixed, "largest gradient norm; 0 for any"},
+      {"train.shuffle", truth(t.shuffle), kFixed, "a new order each epoch"},
+      {"train.micro_batch_tokens", whole(t.micro_batch_tokens, 0), kFree,
+       "per forward pass; 0 to follow from memory"},
+      {"train.max_skipped_steps", whole(t.max_skipped_steps, 1), kFree,
+       "non-finite steps in a row that end the run"},
+      {"train.log_every", whole(t.log_every, 1), kFree, "steps between progress lines"},
+      {"train.save_every", whole(t.save_every, 0), kFree,
+       "steps between checkpoints; 0 for the last only"},
+      {"train.keep_checkpoints", whole(t.keep_checkpoints, 0), kFree,
+       "how many to keep; 0 for all"},
+  };
+}
+
+Options eval_options(train::EvalConfig& e) {
+  return {
+      {"eval.every", whole(e.every, 0), kFree, "steps between validations; 0 for each epoch"},
+      {"eval.at_start", truth(e.at_start), kFree, "validate before the first step too"},
+      {"eval.direction", named(e.direction, {"auto", "max", "min"}), kFixed, "auto, max or min"},
+      {"eval.patience", whole(e.patience, 0), kFree,
+       "validations without a gain before stopping; 0 for no limit"},
+      {"eval.max_examples", whole(e.max_examples, 0), kFixed,
+       "of each validation during training; 0 for all"},
+      {"eval.loss_only", truth(e.loss_only), kFree, "during training, predict only the samples"},
+      {"eval.samples", whole(e.samples, 0), kFree, "outputs to show in the log"},
+      {"eval.train_batches", whole(e.train_batches, 0), kFree,
+       "training batches to score at each validation"},
+      {"eval.batch_size", whole(e.batch_size, 1), kFree, "examples that a rank evaluates at once"},
+  };
+}
+
+}  // namespace
+
+Options common_options(CommonSettings& settings) {
+  return concatenate(
+      {general_options(settings), train_options(settings), eval_options(settings.run.eval)});
+}
+
+// Paths may change on resuming: it is their content that is compared.
+Options model_options(tasks::ModelSource& model) {
+  return {
+      {"model.pretrained", words(model.pretrained), kFree, "a model folder or hub name"},
+      {"model.layers", whole(model.layers, 1), kFixed, "from scratch: encoder layers"},
+      {"model.width", whole(model.width, 1), kFixed, "from scratch: hidden size"},
+      {"model.heads", whole(model.heads, 1), kFixed, "from scratch: encoder attention heads"},
+      {"model.ff", whole(model.feed_forward, 1), kFixed, "from scratch: encoder feed-forward size"},
+      {"model.dropout", number(model.dropout, kFraction), kFixed, "overrides every dropout rate"},
+      {"model.freeze_encoder", truth(model.freeze_encoder), kFixed,
+       "train only the decoder or the head"},
+      {"data.tokenizer", words(model.tokenizer), kFree,
+       "from scratch: a vocabulary or a model that has one"},
+  };
+}
+
+}  // namespace nlptrain::app

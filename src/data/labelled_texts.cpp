@@ -1,0 +1,210 @@
+#include "nlptrain/data/labelled_texts.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "columns.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/strings.h"
+#include "nlptrain/io/atomic_file.h"
+#include "nlptrain/io/paths.h"
+#include "nlptrain/io/text_reader.h"
+
+namespace nlptrain::data {
+namespace {
+
+enum class Format : std::uint8_t { kJson, kTable, kLines };
+
+std::string first_line_of(const fs::path& path) {
+  io::TextReader reader(path, /*is_table=*/true);
+  std::string line;
+  while (reader.read_unchecked_line(line) && trim(line).empty()) {
+  }
+  return std::string(trim(line));
+}
+
+// The record's spelling of the first choice that it has in full; empty if there is none.
+ColumnNames find_text_columns(const Json& record, const TextLayout& layout) {
+  for (const ColumnNames& choice : layout.text_choices) {
+    ColumnNames found;
+    for (const std::string& name : choice) found.push_back(find_column(record, {name}));
+    if (std::ranges::count(found, "") == 0) return found;
+  }
+  return {};
+}
+
+bool is_header(const std::string& line, const TextLayout& layout) {
+  constexpr std::size_t kLongestHeader = 20'000;
+  return std::ranges::any_of(std::array{"\t", ",", ";"}, [&](const char* separator) {
+    Json names = Json::object();
+    for (const std::string_view field : split(utf8_prefix(line, kLongestHeader), separator))
+      names[replace_all(field, "\"", "")] = true;
+    // A lone word is a text, even if the word is "text".
+    return names.size() > 1 && !find_text_columns(names, layout).empty();
+  });
+}
+
+Format format_of(const fs::path& path, const TextLayout& layout, bool needs_labels) {
+  const std::string extension = io::extension_of(path);
+  if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") return Format::kJson;
+  if (extension == ".csv" || extension == ".tsv") return Format::kTable;
+  const std::string line = first_line_of(path);
+  if (line == "[" || line.starts_with("[{") || line.starts_with("{\"") ||
+      (line.starts_with('{') && Json::accept(line)))
+    return Format::kJson;
+  return needs_labels || is_header(line, layout) ? Format::kTable : Format::kLines;
+}
+
+// Reads one file. Its first record settles which columns are used.
+class FileReader {
+ public:
+  FileReader(fs::path path, const TextLayout& layout, const TextConsumer& consumer)
+      : path_(std::move(path)), layout_(layout), consumer_(consumer) {}
+
+  // False if the consumer has had enough.
+  bool read() {
+    format_ = format_of(path_, layout_, consumer_.needs_labels);
+    io::RecordOptions options{.quoting = layout_.quoting, .on_bad_row = consumer_.bad_row};
+    const auto take = std::bind_front(&FileReader::take_record, this);
+    if (format_ == Format::kLines) {
+      read_lines();
+    } else if (format_ == Format::kJson) {
+      io::read_json_records(path_, take, options);
+    } else {
+      if (lacks_header()) options.header = layout_.implied_header;
+      io::read_table_records(path_, take, options);
+    }
+    return wanted_;
+  }
+
+ private:
+  [[nodiscard]] bool lacks_header() const {
+    if (layout_.implied_header.empty()) return false;
+    const std::string line = first_line_of(path_);
+    return line.find('\t') != std::string::npos && !is_header(line, layout_);
+  }
+
+  void read_lines() {
+    const auto allows = [&](std::size_t texts) {
+      return std::ranges::count(layout_.text_choices, texts, &ColumnNames::size) > 0;
+    };
+    io::TextReader reader(path_);
+    for (std::string line; wanted_ && reader.read_line(line);) {
+      const auto tabs = std::ranges::count(line, '\t');
+      std::vector<std::string> texts{line};
+      if (tabs == 1 && allows(2)) {
+        texts = {line.substr(0, line.find('\t')), line.substr(line.find('\t') + 1)};
+      } else if (!allows(1) && trim(line).empty()) {
+        texts = {"", ""};
+      } else if (!allows(1)) {
+        consumer_.bad_row(InputError("{}: expected two texts with a tab between them, got {} tabs",
+                                     reader.place(), tabs));
+        continue;
+      }
+      wanted_ = consumer_.row({.texts = std::move(texts), .place = reader.place()});
+    }
+  }
+
+  [[nodiscard]] std::string missing(const Json& record, const std::string& name,
+                                    const char* key) const {
+    return describe_missing_column(record, name, layout_.is_configurable ? key : "");
+  }
+
+  // Of the choice that the record comes nearest to having.
+  [[nodiscard]] std::string likeliest_missing_text(const Json& record) const {
+    const auto lacks = [&](const std::string& name) { return find_column(record, {name}).empty(); };
+    const ColumnNames& nearest = *std::ranges::min_element(
+        layout_.text_choices, {},
+        [&](const ColumnNames& choice) { return std::ranges::count_if(choice, lacks); });
+    return *std::ranges::find_if(nearest, lacks);
+  }
+
+  void settle_columns(const Json& record, const std::string& place) {
+    const std::string header = format_ == Format::kTable ? path_.string() + ":1" : place;
+    columns_ = find_text_columns(record, layout_);
+    if (columns_.empty())
+      throw InputError("{}: {}", header,
+                       missing(record, likeliest_missing_text(record), "data.text"));
+    if (consumer_.needs_labels && find_column(record, layout_.label_choices).empty() &&
+        format_ == Format::kTable) {
+      throw InputError("{}: {}", header,
+                       missing(record, layout_.label_choices.front(), "data.label"));
+    }
+  }
+
+  [[nodiscard]] LabelledText row_of(const Json& record, const std::string& place) const {
+    LabelledText row{.columns = columns_, .place = place};
+    for (const std::string& name : columns_) {
+      const std::string column = find_column(record, {name});
+      if (column.empty()) throw InputError("{}: {}", place, missing(record, name, "data.text"));
+      const Json& value = record[column];
+      if (value.is_structured())
+        throw InputError("{}: \"{}\" must be text, got {}", place, column, value.type_name());
+      row.texts.push_back(value.is_string() ? value.get<std::string>()
+                                            : (value.is_null() ? "" : to_line(value)));
+    }
+    if (const std::string label = find_column(record, layout_.label_choices); !label.empty()) {
+      row.label = record[label];
+    } else if (consumer_.needs_labels) {
+      throw InputError("{}: {}", place,
+                       missing(record, layout_.label_choices.front(), "data.label"));
+    }
+    if (row.label.is_string() && trim(row.label.get_ref<const std::string&>()).empty())
+      row.label = nullptr;
+    return row;
+  }
+
+  bool take_record(const Json& record, const std::string& place) {
+    if (columns_.empty()) settle_columns(record, place);
+    std::optional<LabelledText> row;
+    try {
+      row = row_of(record, place);
+    } catch (const InputError& error) {
+      consumer_.bad_row(error);
+    }
+    if (row) wanted_ = consumer_.row(*row);
+    return wanted_;
+  }
+
+  fs::path path_;
+  const TextLayout& layout_;
+  const TextConsumer& consumer_;
+  Format format_ = Format::kLines;
+  ColumnNames columns_;
+  bool wanted_ = true;
+};
+
+// A stream is copied to a file first, because telling its format means reading it twice.
+bool read_stream(const fs::path& path, const TextLayout& layout, const TextConsumer& consumer) {
+  const io::Staged folder(fs::temp_directory_path() / "nlptrain-input");
+  fs::create_directory(folder.path());
+  fs::permissions(folder.path(), fs::perms::owner_all);
+  const fs::path copy = folder.path() / ("input" + io::extension_of(path));
+  InputFile stream(path);
+  OutputFile file(copy);
+  stream.for_each_block([&](std::string_view block) { file.write(block); });
+  file.close();
+  try {
+    return FileReader(copy, layout, consumer).read();
+  } catch (const InputError& error) {
+    throw InputError("{}", replace_all(error.what(), copy.string(), stream.name()));
+  }
+}
+
+}  // namespace
+
+std::vector<std::filesystem::path> list_text_files(const std::string& pattern) {
+  return io::expand_path(pattern, {".jsonl", ".ndjson", ".json", ".csv", ".tsv"});
+}
+
+void read_labelled_texts(const std::vector<std::filesystem::path>& files, const TextLayout& layout,
+                         const TextConsumer& consumer) {
+  for (const fs::path& path : files) {
+    const bool is_stream = path == "-" || !fs::is_regular_file(path);
+    if (!(is_stream ? read_stream(path, layout, consumer)
+                    : FileReader(path, layout, consumer).read()))
+      return;
+  }
+}
+
+}  // namespace nlptrain::data

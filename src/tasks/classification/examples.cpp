@@ -1,0 +1,227 @@
+#include "examples.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <map>
+
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/hash.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/strings.h"
+#include "nlptrain/data/slicing.h"
+#include "nlptrain/text/framed_input.h"
+
+namespace nlptrain::tasks::classification {
+namespace {
+
+// Raise this when reading, framing or `Facts` changes, so that caches are rebuilt.
+constexpr int kRecipeVersion = 1;
+constexpr std::size_t kTokenColumn = 0;
+constexpr std::size_t kFactsColumn = 1;
+
+using FactWords = std::array<text::TokenId, sizeof(Facts) / sizeof(text::TokenId)>;
+
+// Turns rows into records for `encode`: [texts, target, row], or null for a skipped row. Labels are
+// checked here, on the root, so that the first mistake in the file is the one reported.
+class RowChecker {
+ public:
+  using Sink = std::function<bool(const Json&)>;
+
+  RowChecker(const Problem& problem, const SplitFiles& files, bool may_skip, const Sink& sink)
+      : problem_(problem), files_(files), may_skip_(may_skip), sink_(sink) {}
+
+  bool take(const data::LabelledText& row) {
+    if (!wanted_) return false;
+    std::optional<double> target = problem_.labels.target_of(row.label);
+    if (is_hidden(row.label, target)) {
+      target.reset();
+    } else if (row.label.is_null()) {
+      return skip(InputError("{}: the row has no label", row.place));
+    } else if (!target) {
+      return skip(InputError("{}: label \"{}\" is not {}", row.place,
+                             utf8_prefix(label_text(row.label), 80),
+                             problem_.labels.expectation()));
+    }
+    return wanted_ =
+               sink_(Json::array({Json(row.texts), target ? Json(*target) : Json(), rows_++}));
+  }
+
+  bool skip(const InputError& error) {
+    constexpr int kMostShown = 5;
+    if (!wanted_) return false;
+    if (!may_skip_) throw InputError(error);
+    if (skipped_++ < kMostShown) log::warn("skipping {}", error.what());
+    ++rows_;
+    return wanted_ = sink_(Json());
+  }
+
+ private:
+  // Exports write -1 for a test row's hidden label, and new text may come with any label at all.
+  [[nodiscard]] bool is_hidden(const Json& label, const std::optional<double>& target) const {
+    if (files_.needs_labels()) return false;
+    if (label_number(label) == -1) return !target || problem_.glue != nullptr;
+    return label.is_null() || (!target && files_.is_new_text());
+  }
+
+  const Problem& problem_;
+  const SplitFiles& files_;
+  bool may_skip_;
+  const Sink& sink_;
+  std::int64_t rows_ = 0;
+  std::int64_t skipped_ = 0;
+  bool wanted_ = true;
+};
+
+std::optional<data::CachedExample> encode(const Json& record, const Encoding& encoding,
+                                          data::Counts& counts) {
+  if (record.is_null()) {
+    counts["skipped"] = 1;
+    return std::nullopt;
+  }
+  const std::vector<std::string> texts = record[0];
+  text::FramedInput input = text::frame_texts(encoding.tokenizer, texts, encoding.max_length);
+  const bool is_empty =
+      std::ranges::any_of(texts, [](const std::string& one) { return trim(one).empty(); });
+  const auto words = std::bit_cast<FactWords>(
+      Facts{.target = record[1].is_null() ? std::nan("") : record[1].get<double>(),
+            .row = record[2],
+            .first_segment = input.first_segment,
+            .is_truncated = input.truncated ? 1 : 0,
+            .is_empty = is_empty ? 1 : 0});
+  return data::CachedExample{.tokens = {std::move(input.ids), {words.begin(), words.end()}}};
+}
+
+std::string recipe_of(const Problem& problem, const SplitFiles& files, bool may_skip,
+                      const Encoding& encoding) {
+  std::vector<std::string> classes;
+  for (const Class& one : problem.labels.classes()) classes.push_back(one.name);
+  return to_line(
+      Json::array({"classification", kRecipeVersion, encoding.tokenizer.fingerprint(),
+                   encoding.max_length, problem.glue != nullptr ? problem.glue->name : "",
+                   problem.layout.text_choices, problem.layout.label_choices,
+                   problem.layout.quoting, classes, files.needs_labels(), may_skip}));
+}
+
+}  // namespace
+
+Examples::Examples(data::PreparedSplit prepared, std::string recipe)
+    : chosen_(data::first_indices(prepared.examples.size())) {
+  std::vector<Facts> facts;
+  if (size() > 0) {
+    const text::TokenIds words = prepared.examples.tokens(kFactsColumn, 0, size());
+    facts.reserve(chosen_.size());
+    FactWords one{};
+    for (auto word = words.begin(); word != words.end(); word += one.size()) {
+      std::copy_n(word, one.size(), one.begin());
+      facts.push_back(std::bit_cast<Facts>(one));
+    }
+  }
+  all_ = std::make_shared<Stored>(Stored{std::move(prepared), std::move(recipe), std::move(facts)});
+}
+
+bool Examples::has_label(std::int64_t example) const {
+  return !std::isnan(facts(example).target);
+}
+
+std::int64_t Examples::length(std::int64_t example) const {
+  return all_->prepared.examples.token_count(kTokenColumn, origin(example));
+}
+
+text::TokenIds Examples::ids(std::int64_t example) const {
+  return all_->prepared.examples.tokens(kTokenColumn, origin(example));
+}
+
+Json Examples::description() const {
+  const auto count = [&](const data::Cost& holds) {
+    return data::total_cost(data::first_indices(size()), holds);
+  };
+  data::Counts counts = all_->prepared.examples.counts();
+  return {{"examples", size()},
+          {"fingerprint", all_->prepared.fingerprint},
+          {"truncated", count([&](std::int64_t i) { return facts(i).is_truncated; })},
+          {"empty_texts", count([&](std::int64_t i) { return facts(i).is_empty; })},
+          {"without_label", count([&](std::int64_t i) { return has_label(i) ? 0 : 1; })},
+          {"skipped", counts["skipped"]}};
+}
+
+std::string Examples::token_fingerprint() const {
+  return Hasher().add(all_->recipe).add(all_->prepared.fingerprint).hex();
+}
+
+std::pair<Examples, Examples> Examples::carve(double fraction, bool by_class) const {
+  std::map<double, data::Indices> strata;
+  for (const std::int64_t example : chosen_)
+    strata[by_class ? all_->facts[example].target : 0].push_back(example);
+
+  const RandomKey key = RandomKey().with("carving");
+  std::pair parts(*this, *this);
+  data::Indices& train = parts.first.chosen_;
+  data::Indices& valid = parts.second.chosen_;
+  train.clear();
+  valid.clear();
+  for (auto& [target, members] : strata) {
+    std::ranges::sort(members, {}, [&](std::int64_t example) { return key.with(example).bits(); });
+    // Rounding the running total keeps the whole near the fraction, however small the classes.
+    const auto seen = static_cast<double>(train.size() + valid.size() + members.size());
+    const std::int64_t taken = std::clamp<std::int64_t>(
+        std::llround(fraction * seen) - std::ssize(valid), 0, std::ssize(members) - 1);
+    valid.insert(valid.end(), members.begin(), members.begin() + taken);
+    train.insert(train.end(), members.begin() + taken, members.end());
+  }
+  if (valid.empty())
+    throw InputError("data.valid_fraction: {} of {} rows leaves none to validate on", fraction,
+                     size());
+  std::ranges::sort(train);
+  std::ranges::sort(valid);
+  return parts;
+}
+
+Examples prepare_examples(const Context& context, const Problem& problem, const SplitFiles& files,
+                          const DataConfig& config, const Encoding& encoding) {
+  // The leaderboard refuses a file with a row missing.
+  const bool may_skip = config.skip_bad_rows && (problem.glue == nullptr || files.needs_labels());
+  std::vector<fs::path> paths;
+  const data::Preparation preparation{
+      .list_files = [&] { return paths = files.list(); },
+      .read =
+          [&](const RowChecker::Sink& sink) {
+            RowChecker checker(problem, files, may_skip, sink);
+            data::read_labelled_texts(paths, problem.layout,
+                                      {.row = std::bind_front(&RowChecker::take, &checker),
+                                       .bad_row = std::bind_front(&RowChecker::skip, &checker),
+                                       .needs_labels = files.needs_labels()});
+          },
+      .encode = [&](const Json& record,
+                    data::Counts& counts) { return encode(record, encoding, counts); },
+      .recipe = recipe_of(problem, files, may_skip, encoding),
+      .limit = config.limit > 0 ? std::optional(config.limit) : std::nullopt,
+      .transient = files.is_new_text()};
+
+  Examples examples(data::prepare_split(context.ranks, preparation, context.cache_folder),
+                    preparation.recipe);
+  if (examples.size() == 0 && !files.is_new_text()) {
+    const std::int64_t skipped = examples.description()["skipped"];
+    throw InputError("{}: {} has no examples{}", files.key, files.pattern,
+                     skipped > 0 ? fmt::format("; all {} rows were skipped", skipped) : "");
+  }
+  return examples;
+}
+
+void log_examples(const std::string& name, const Examples& examples, std::int64_t max_length) {
+  const Json description = examples.description();
+  const auto count = [&](const char* key) { return description[key].get<std::int64_t>(); };
+  log::info("{}: {} examples; {} truncated to {} tokens", name, examples.size(), count("truncated"),
+            max_length);
+  if (count("skipped") > 0) log::warn("{}: skipped {} bad row(s)", name, count("skipped"));
+  if (count("empty_texts") > 0)
+    log::warn("{}: {} row(s) have an empty text; they keep their places", name,
+              count("empty_texts"));
+  if (count("without_label") > 0 && count("without_label") < examples.size()) {
+    log::warn("{}: {} row(s) have no label, and are predicted but not scored", name,
+              count("without_label"));
+  }
+}
+
+}  // namespace nlptrain::tasks::classification

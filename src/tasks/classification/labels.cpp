@@ -1,0 +1,93 @@
+#include "nlptrain/tasks/classification/labels.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "nlptrain/core/strings.h"
+
+namespace nlptrain::tasks::classification {
+
+std::string label_text(const Json& label) {
+  return label.is_string() ? std::string(trim(label.get_ref<const std::string&>()))
+                           : to_line(label);
+}
+
+std::optional<double> label_number(const Json& label) {
+  const std::string text = label_text(label);
+  const char* end = text.data() + text.size();
+  double value = 0;
+  const auto [stop, error] =
+      std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, value);
+  if (error != std::errc() || stop != end || !std::isfinite(value)) return std::nullopt;
+  return value;
+}
+
+std::string label_key(const Json& label) {
+  // Beyond this, different whole numbers can be the same double.
+  constexpr double kLargestExact = 9e15;
+  const std::optional<double> number = label_number(label);
+  if (number && std::abs(*number) < kLargestExact) return fmt::format("{}", *number + 0.0);
+  return ascii_lowercase(label_text(label));
+}
+
+Labels::Labels(std::vector<Class> classes) : classes_(std::move(classes)) {
+  for (std::size_t i = 0; i < classes_.size(); ++i) {
+    by_name_.emplace(classes_[i].name, i);
+    by_key_.emplace(label_key(classes_[i].name), i);
+    for (const std::string& alias : classes_[i].aliases) by_key_.emplace(label_key(alias), i);
+  }
+}
+
+Labels Labels::spelt(const std::vector<Json>& spellings) {
+  std::vector<Class> classes;
+  classes.reserve(spellings.size());
+  for (const Json& spelling : spellings) classes.push_back({spelling, label_text(spelling)});
+  return Labels(std::move(classes));
+}
+
+bool Labels::are_positions() const {
+  for (std::size_t i = 0; i < classes_.size(); ++i) {
+    if (label_key(classes_[i].name) != std::to_string(i)) return false;
+  }
+  return true;
+}
+
+std::optional<std::size_t> Labels::find(const Json& label) const {
+  if (const auto found = by_name_.find(label_text(label)); found != by_name_.end())
+    return found->second;
+  const auto found = by_key_.find(label_key(label));
+  return found == by_key_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<double> Labels::target_of(const Json& label) const {
+  if (label.is_null()) return std::nullopt;
+  if (is_number()) return label_number(label);
+  const std::optional<std::size_t> position = find(label);
+  return position ? std::optional(static_cast<double>(*position)) : std::nullopt;
+}
+
+Json Labels::spell(double target) const {
+  return is_number() ? Json(target) : classes_.at(static_cast<std::size_t>(target)).spelling;
+}
+
+std::string Labels::expectation() const {
+  if (is_number()) return "a number";
+  std::vector<std::string> names;
+  names.reserve(classes_.size());
+  for (const Class& one : classes_) names.push_back(label_text(one.spelling));
+  return "one of: " + abridge(names);
+}
+
+std::string abridge(const std::vector<std::string>& names) {
+  constexpr std::size_t kShown = 20;
+  std::vector<std::string> shown;
+  for (std::size_t i = 0; i < std::min(kShown, names.size()); ++i)
+    shown.emplace_back(utf8_prefix(names[i], 60));
+  return join(shown, ", ") +
+         (names.size() > kShown ? fmt::format(" and {} more", names.size() - kShown) : "");
+}
+
+}  // namespace nlptrain::tasks::classification

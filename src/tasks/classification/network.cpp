@@ -1,0 +1,172 @@
+#include "network.h"
+
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/strings.h"
+
+namespace nlptrain::tasks::classification {
+namespace {
+
+constexpr std::string_view kClassSuffix = "ForSequenceClassification";
+
+// A tagger's or a multiple-choice model's output layer has the same name as a classifier's.
+std::optional<StoredHead> find_head(const Blueprint& blueprint) {
+  const std::string architectures = to_line(blueprint.stored.value("architectures", Json()));
+  const std::string name =
+      models::Classifier::head_names(blueprint.encoder.family).output + ".weight";
+  const nn::WeightFiles weights(blueprint.folder);
+  const bool is_declared = architectures.find(kClassSuffix) != std::string::npos;
+  if (!is_declared && (architectures != "null" || !weights.contains(name))) return std::nullopt;
+  const std::vector<std::int64_t> shape = weights.shape(name);
+  if (shape.size() != 2 || shape.front() == 0)
+    throw InputError("{}: the tensor {} is not a matrix", blueprint.folder.string(), name);
+  return StoredHead::from_config(blueprint.stored, shape.front(), blueprint.config_file());
+}
+
+void read_rows(const nn::WeightFiles& weights, const nn::NamedTensor& tensor,
+               std::size_t stored_rows, const std::vector<std::size_t>& rows) {
+  std::vector<std::int64_t> shape = tensor.values.sizes().vec();
+  shape.front() = static_cast<std::int64_t>(stored_rows);
+  const at::Tensor stored = tensor.values.new_empty(shape);
+  weights.read(tensor.name, stored);
+  for (std::int64_t row = 0; row < std::ssize(rows); ++row)
+    tensor.values[row].copy_(stored[static_cast<std::int64_t>(rows[row])]);
+}
+
+void load_weights(const nn::Parameters& parameters, const ClassifierFiles& files,
+                  const NetworkPlan& plan, RandomKey key) {
+  const models::BertConfig& encoder = files.blueprint.encoder;
+  const nn::WeightFiles weights(files.blueprint.folder);
+  models::Bert::load(parameters, weights, encoder.positions);
+  const auto names = models::Classifier::head_names(encoder.family);
+  // A bare BERT has a pooler too, without the prefix.
+  const std::string bare_hidden = replace_all(names.hidden, "bert.", "");
+  const bool is_bare = !files.head && weights.contains(bare_hidden + ".weight");
+  const bool has_hidden = files.head || is_bare || weights.contains(names.hidden + ".weight");
+
+  std::vector<std::string> drawn;
+  for (const nn::NamedTensor& tensor : parameters.tensors()) {
+    if (models::Bert::owns(tensor)) continue;
+    const bool is_hidden = tensor.name.starts_with(names.hidden + ".");
+    if (is_hidden && has_hidden) {
+      weights.read(is_bare ? replace_all(tensor.name, "bert.", "") : tensor.name, tensor.values);
+    } else if (!is_hidden && files.head && !plan.head_rows.empty()) {
+      read_rows(weights, tensor, files.head->names.size(), plan.head_rows);
+    } else {
+      nn::initialise(tensor, key);
+      drawn.push_back(tensor.name);
+    }
+  }
+  if (!drawn.empty()) log::info("new weights, to be trained: {}", join(drawn, ", "));
+}
+
+}  // namespace
+
+ClassifierFiles ClassifierFiles::open(const comm::Communicator& ranks, ModelSource& source,
+                                      const std::string& key, bool must_be_trained) {
+  ClassifierFiles files{.blueprint = read_blueprint(ranks, source, key)};
+  const bool from_scratch = files.blueprint.folder.empty();
+  if (files.blueprint.tokenizer->framing().before.empty()) {
+    throw InputError(
+        "{}: the tokenizer puts no token before a text, and a classifier reads that one",
+        from_scratch ? "data.tokenizer" : key);
+  }
+  const Json names = comm::json_from_root(ranks, [&] {
+    const auto head = from_scratch ? std::nullopt : find_head(files.blueprint);
+    return head ? Json(head->names) : Json();
+  });
+  if (!names.is_null()) files.head = StoredHead{names};
+  if (must_be_trained && !files.head) {
+    throw InputError(
+        "{}: this needs a trained classifier, such as a run's model/ folder, and "
+        "\"{}\" has no classification head",
+        key, source.pretrained);
+  }
+  return files;
+}
+
+std::vector<std::size_t> ClassifierFiles::head_rows(const Labels& labels,
+                                                    bool must_be_trained) const {
+  if (!head) return {};
+  const std::optional<HeadMatch> match = match_head(*head, labels);
+  const std::string comparison = fmt::format("{}: it predicts {}, and a label here is {}",
+                                             blueprint.key, head->describe(), labels.expectation());
+  if (!match && must_be_trained) throw InputError("{}", comparison);
+  if (!match) {
+    log::warn("{}; its output layer is replaced", comparison);
+    return {};
+  }
+  if (match->is_guess) log::warn("{}; they are taken to be in the same order", comparison);
+  return match->rows;
+}
+
+std::int64_t ClassifierFiles::longest_input(std::int64_t wanted) const {
+  const text::Framing& framing = blueprint.tokenizer->framing();
+  const std::int64_t longest = std::min(wanted, blueprint.encoder.longest_sequence());
+  const std::int64_t special =
+      std::ssize(framing.before) + std::ssize(framing.between) + std::ssize(framing.after);
+  if (longest <= special) {
+    throw InputError("{}: {} tokens leave no room for text beside {} special ones",
+                     longest < wanted ? blueprint.key : "data.max_length", longest, special);
+  }
+  if (longest < wanted)
+    log::warn("{} has positions for {} tokens, so texts are cut to that", blueprint.key, longest);
+  return longest;
+}
+
+void ClassifierFiles::describe(const fs::path& folder, const Labels& labels) const {
+  const models::BertConfig& encoder = blueprint.encoder;
+  Json by_id = Json::object();
+  Json by_name = Json::object();
+  for (std::size_t i = 0; i < labels.outputs(); ++i) {
+    const std::string name = labels.is_number() ? "LABEL_0" : labels.classes()[i].name;
+    by_id[std::to_string(i)] = name;
+    by_name[name] = i;
+  }
+  Json config = models::to_json(encoder);
+  config.update(
+      {{"architectures", Json::array({models::class_prefix(encoder.family).append(kClassSuffix)})},
+       {"problem_type", labels.is_number() ? "regression" : "single_label_classification"},
+       {"id2label", by_id},
+       {"label2id", by_name},
+       {"nlptrain_format_version", kModelFormatVersion}});
+  write_file(folder / "config.json", to_document(config));
+
+  Json tokenizer = {{"model_max_length", encoder.longest_sequence()}};
+  // BERT's tokenizer class would hand the model token types, which DistilBERT does not take.
+  if (encoder.family == models::BertFamily::kDistilBert &&
+      blueprint.tokenizer->framing().has_segments)
+    tokenizer["tokenizer_class"] = "DistilBertTokenizer";
+  blueprint.tokenizer->save(folder, tokenizer);
+}
+
+Network::Network(const Context& context, const ClassifierFiles& files, const NetworkPlan& plan)
+    : has_segments_(files.blueprint.encoder.segments > 1),
+      model_(parameters_, files.blueprint.encoder, plan.outputs, plan.freeze_encoder) {
+  comm::on_all(context.ranks, [&] { parameters_.allocate(context.ranks.size()); });
+  // The root alone, to spare the file system, and because libm's rounding differs between nodes.
+  comm::on_root(context.ranks, [&] {
+    const RandomKey key = RandomKey(context.seed).with("weights");
+    if (!files.blueprint.folder.empty()) {
+      load_weights(parameters_, files, plan, key);
+      return;
+    }
+    for (const nn::NamedTensor& tensor : parameters_.tensors()) nn::initialise(tensor, key);
+  });
+  nn::broadcast_weights(context.ranks, parameters_);
+}
+
+at::Tensor Network::logits(const Examples& examples, const data::Indices& batch,
+                           const std::optional<RandomKey>& key) const {
+  const auto packed = std::make_shared<data::Packed>();
+  std::vector<std::int64_t> segments;
+  for (const std::int64_t example : batch) {
+    packed->append(examples.ids(example), key ? std::optional(key->with(example)) : std::nullopt);
+    segments.resize(segments.size() + examples.facts(example).first_segment, 0);
+    segments.resize(packed->tokens(), has_segments_ ? 1 : 0);
+  }
+  return model_(packed, segments);
+}
+
+}  // namespace nlptrain::tasks::classification

@@ -1,0 +1,187 @@
+#include "problem.h"
+
+#include <algorithm>
+#include <set>
+
+#include "label_survey.h"
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/strings.h"
+
+namespace nlptrain::tasks::classification {
+namespace {
+
+bool has_split(const Problem& problem, const std::string& name) {
+  return std::ranges::count(problem.splits, name, &SplitFiles::name) > 0;
+}
+
+std::vector<SplitFiles> find_splits(const Context& context, const DataConfig& config,
+                                    const GlueTask* glue) {
+  if (context.purpose == Purpose::kPredict) return {{"test", config.test, "--input"}};
+  Json patterns = Json::object();
+  if (glue != nullptr && !config.glue_folder.empty()) {
+    patterns = comm::json_from_root(context.ranks, [&] {
+      Json found = Json::object();
+      blaming("data.dir", [&] {
+        for (const GlueFile& file : find_glue_files(config.glue_folder, *glue))
+          found[file.split] = Json::array({file.path, "data.dir"});
+      });
+      return found;
+    });
+  }
+  for (const auto& [name, pattern] :
+       {std::pair("train", config.train), {"valid", config.valid}, {"test", config.test}}) {
+    if (!pattern.empty()) patterns[name] = Json::array({pattern, std::string("data.") + name});
+  }
+  // To evaluate on a carved split, the training data is read after all.
+  if (context.purpose == Purpose::kEvaluate && config.valid_fraction == 0) patterns.erase("train");
+  std::vector<SplitFiles> splits;
+  for (const auto& [name, found] : patterns.items()) splits.push_back({name, found[0], found[1]});
+  return splits;
+}
+
+void check_glue_splits(const Context& context, const DataConfig& config, const Problem& problem) {
+  const std::string& name = problem.glue->name;
+  if (context.purpose != Purpose::kTrain) {
+    if (problem.splits.empty())
+      throw InputError("data.dir: {} has no dev or test file for {}", config.glue_folder, name);
+  } else if (name == "AX") {
+    throw InputError("data.name: AX has no training data; train on MNLI, which predicts AX too");
+  } else if (!has_split(problem, "train")) {
+    throw InputError("data.dir: {} has no train.tsv or train.jsonl for {}", config.glue_folder,
+                     name);
+  }
+}
+
+data::TextLayout own_layout(const DataConfig& config) {
+  data::TextLayout layout{.text_choices = {config.text_columns},
+                          .label_choices = {config.label_column},
+                          .is_configurable = true};
+  if (config.label_column.empty()) layout.label_choices = {"label", "labels"};
+  if (!config.text_columns.empty()) return layout;
+  layout.text_choices.clear();
+  for (const char* names : {"sentence1 sentence2", "premise hypothesis", "text1 text2",
+                            "question1 question2", "question sentence", "text", "sentence"}) {
+    const auto choice = split(names, " ");
+    layout.text_choices.emplace_back(choice.begin(), choice.end());
+  }
+  return layout;
+}
+
+// Gives `look` the rows that can be read. Bad ones are left for tokenising to count, if allowed.
+void look_through(const SplitFiles& files, const Problem& problem, const DataConfig& config,
+                  const std::function<bool(const data::LabelledText&)>& look) {
+  data::read_labelled_texts(files.list(), problem.layout,
+                            {.row = look,
+                             .bad_row =
+                                 [&](const InputError& error) {
+                                   if (!config.skip_bad_rows) throw InputError(error);
+                                 },
+                             .needs_labels = files.needs_labels()});
+}
+
+// A label from the data that shows how it spells the task's classes; null if it has none.
+Json find_glue_spelling(const Problem& problem, const DataConfig& config) {
+  const Labels labels = problem.glue->labels(nullptr);
+  Json example;
+  for (const SplitFiles& files : problem.splits) {
+    if (!files.needs_labels() || !example.is_null()) continue;
+    look_through(files, problem, config, [&](const data::LabelledText& row) {
+      if (labels.target_of(row.label)) example = row.label;
+      return example.is_null();
+    });
+  }
+  return example;
+}
+
+void define_glue_problem(const Context& context, const DataConfig& config, Problem& problem) {
+  check_glue_splits(context, config, problem);
+  problem.layout = problem.glue->layout;
+  problem.layout.quoting = config.quoting;
+  problem.labels = problem.glue->labels(
+      comm::json_from_root(context.ranks, [&] { return find_glue_spelling(problem, config); }));
+}
+
+// {"columns": the text columns, "classes": the classes, none for a number}
+Json survey_own_data(const Context& context, const DataConfig& config, const Problem& problem,
+                     const std::optional<StoredHead>& head) {
+  // Evaluation takes its classes from the model, and training from the training data alone.
+  const StoredHead* trained = context.purpose != Purpose::kTrain && head ? &*head : nullptr;
+  const bool is_open = config.classes.empty() && config.label_type != LabelType::kNumber;
+  data::ColumnNames columns = config.text_columns;
+  LabelSurvey survey;
+  for (const SplitFiles& files : problem.splits) {
+    if (context.purpose == Purpose::kPredict || (trained == nullptr && files.name != "train"))
+      continue;
+    look_through(files, problem, config, [&](const data::LabelledText& row) {
+      if (columns.empty()) columns = row.columns;
+      survey.add(row.label, row.place);
+      return is_open;
+    });
+  }
+
+  std::vector<Json> classes = config.classes;
+  if (is_open && trained != nullptr) {
+    if (trained->names.size() > 1) classes = survey.classes_of(*trained);
+  } else if (is_open && (config.label_type == LabelType::kClass || !survey.suggests_numbers())) {
+    classes = survey.classes_to_learn();
+  }
+  return {{"columns", columns}, {"classes", classes}};
+}
+
+void check_listed_classes(const DataConfig& config) {
+  if (config.classes.empty()) return;
+  if (config.label_type == LabelType::kNumber)
+    throw InputError("data.classes: leave it out when data.label_type is number");
+  if (config.classes.size() == 1) throw InputError("data.classes: it must list two or more");
+  std::set<std::string> names;
+  for (const Json& label : config.classes) {
+    if (!names.insert(label_text(label)).second)
+      throw InputError("data.classes: {} is listed twice", to_line(label));
+  }
+}
+
+void define_own_problem(const Context& context, DataConfig& config,
+                        const std::optional<StoredHead>& head, Problem& problem) {
+  check_listed_classes(config);
+  if (std::ranges::count(config.text_columns, label_key(config.label_column),
+                         [](const std::string& name) { return label_key(name); }) > 0)
+    throw InputError("data.text: it includes the label column, \"{}\"", config.label_column);
+  problem.layout = own_layout(config);
+  problem.layout.quoting = config.quoting;
+  const Json found = comm::json_from_root(
+      context.ranks, [&] { return survey_own_data(context, config, problem, head); });
+  config.text_columns = found["columns"].get<data::ColumnNames>();
+  config.classes = found["classes"].get<std::vector<Json>>();
+  config.label_type = config.classes.empty() ? LabelType::kNumber : LabelType::kClass;
+  if (!config.text_columns.empty()) problem.layout.text_choices = {config.text_columns};
+  problem.labels = Labels::spelt(config.classes);
+}
+
+}  // namespace
+
+std::vector<fs::path> SplitFiles::list() const {
+  return blaming(key, [&] {
+    if (!is_new_text() && (pattern == "-" || fs::is_fifo(pattern)))
+      throw InputError("{}: not a regular file; a split is read more than once", pattern);
+    return data::list_text_files(pattern);
+  });
+}
+
+Problem define_problem(const Context& context, DataConfig& config,
+                       const std::optional<StoredHead>& head) {
+  Problem problem;
+  if (!config.glue_name.empty())
+    problem.glue = blaming("data.name", [&] { return &find_glue_task(config.glue_name); });
+  problem.splits = find_splits(context, config, problem.glue);
+  if (problem.glue != nullptr) {
+    define_glue_problem(context, config, problem);
+  } else {
+    define_own_problem(context, config, head, problem);
+  }
+  log::info("predicting {}", problem.labels.expectation());
+  return problem;
+}
+
+}  // namespace nlptrain::tasks::classification

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nlptrain/core/file.h"
+#include "nlptrain/data/labelled_texts.h"
+#include "nlptrain/tasks/classification/config.h"
+#include "nlptrain/tasks/classification/glue.h"
+#include "nlptrain/tasks/classification/head.h"
+#include "nlptrain/tasks/context.h"
+
+namespace nlptrain::tasks::classification {
+
+struct SplitFiles {
+  std::string name;
+  std::string pattern;  ///< A file, folder or glob.
+  std::string key;      ///< The config key or flag that led to it, for messages.
+
+  [[nodiscard]] bool needs_labels() const { return name == "train" || name.starts_with("valid"); }
+  /// Whether it is the input of `nlptrain predict`.
+  [[nodiscard]] bool is_new_text() const { return key == "--input"; }
+  /// On the root only.
+  [[nodiscard]] std::vector<fs::path> list() const;
+};
+
+/// The data of a run: its files, how to read them and what their labels are.
+struct Problem {
+  const GlueTask* glue = nullptr;  ///< Null for the user's own data.
+  std::vector<SplitFiles> splits;
+  data::TextLayout layout;
+  Labels labels;
+};
+
+/// Finds the files, and the labels from GLUE, the config, the data or the model's `head`, in that
+/// order. Fills in what `config` left open. Collective.
+Problem define_problem(const Context& context, DataConfig& config,
+                       const std::optional<StoredHead>& head);
+
+}  // namespace nlptrain::tasks::classification

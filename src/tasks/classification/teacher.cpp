@@ -1,0 +1,105 @@
+#include "teacher.h"
+
+#include <ATen/ops/empty.h>
+
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/hash.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/system.h"
+#include "nlptrain/data/slicing.h"
+#include "nlptrain/ops/tensors.h"
+#include "nlptrain/train/evaluation.h"
+#include "text_split.h"
+
+namespace nlptrain::tasks::classification {
+namespace {
+
+// Raise this when the file's layout or the way logits are computed changes.
+constexpr std::string_view kCacheFormat = "teacher logits 1";
+constexpr const char* kDataset = "logits";
+// Not a setting, because another batch size would round differently under the same cache key.
+constexpr std::int64_t kBatchSize = 64;
+
+ClassifierFiles open_teacher(const comm::Communicator& ranks, const std::string& name) {
+  ModelSource source{.pretrained = name};
+  return ClassifierFiles::open(ranks, source, "distill.teacher", /*must_be_trained=*/true);
+}
+
+bool read_cache(const fs::path& path, std::span<float> values) {
+  if (!fs::exists(path)) return false;
+  try {
+    io::Hdf5File(path, io::Hdf5File::Mode::kRead)
+        .read(kDataset, io::Element::kFloat32, std::as_writable_bytes(values));
+    return true;
+  } catch (const Error& error) {
+    log::warn("replacing a damaged cache of the teacher's logits: {}", error.what());
+    return false;
+  }
+}
+
+void write_cache(const fs::path& path, std::span<const float> values) {
+  io::Staged staged(path);
+  io::Hdf5File file(staged.path(), io::Hdf5File::Mode::kCreate);
+  // Appended, not written, to get the chunks' checksums.
+  file.append(kDataset, io::Element::kFloat32, std::as_bytes(values));
+  file.close();
+  staged.publish();
+}
+
+}  // namespace
+
+Teacher::Teacher(const Context& context, const Problem& problem, const Config& config)
+    : context_(context),
+      problem_(problem),
+      config_(config),
+      files_(open_teacher(context.ranks, config.distill.teacher)),
+      plan_{.outputs = static_cast<std::int64_t>(problem.labels.outputs()),
+            .head_rows = files_.head_rows(problem.labels, /*must_be_trained=*/true)},
+      max_length_(files_.longest_input(config.data.max_length)),
+      fingerprint_(comm::from_root(context.ranks, [&] { return files_.blueprint.fingerprint(); })) {
+}
+
+std::vector<float> Teacher::compute(const Examples& examples) {
+  if (!network_) network_ = std::make_unique<Network>(context_, files_, plan_);
+  const TextSplit split({*network_, problem_, config_.distill, Purpose::kEvaluate}, examples);
+  const train::Evaluation evaluation =
+      train::evaluate(context_.ranks, split,
+                      {.examples = data::first_indices(split.size()),
+                       .batch_size = kBatchSize,
+                       .with_scores = false});
+  std::vector<float> values;
+  for (const Json& logits : evaluation.predictions)
+    values.insert(values.end(), logits.begin(), logits.end());
+  return values;
+}
+
+at::Tensor Teacher::logits(const SplitFiles& files) {
+  const comm::Communicator& ranks = context_.ranks;
+  const Examples examples = prepare_examples(context_, problem_, files, config_.data,
+                                             {*files_.blueprint.tokenizer, max_length_});
+  const fs::path path =
+      context_.cache_folder /
+      fmt::format(
+          "teacher-{}.h5",
+          Hasher().add(kCacheFormat).add(fingerprint_).add(examples.token_fingerprint()).hex());
+  const at::Tensor logits = at::empty({examples.size(), plan_.outputs}, at::kFloat);
+  const std::span<float> values = ops::floats_of(logits);
+
+  if (comm::json_from_root(ranks, [&] { return Json(read_cache(path, values)); }).get<bool>()) {
+    log::info("{}: the teacher's logits are cached in {}", files.name, path.string());
+  } else {
+    log::info("{}: computing the teacher's logits for {} examples", files.name, examples.size());
+    const Stopwatch watch;
+    const std::vector<float> computed = compute(examples);
+    comm::on_root(ranks, [&] {
+      std::ranges::copy(computed, values.begin());
+      write_cache(path, values);
+    });
+    log::info("{}: wrote them to {} after {:.1f} s", files.name, path.string(), watch.seconds());
+  }
+  ranks.broadcast(std::as_writable_bytes(values), 0);
+  return logits;
+}
+
+}  // namespace nlptrain::tasks::classification

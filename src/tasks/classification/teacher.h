@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "network.h"
+
+namespace nlptrain::tasks::classification {
+
+/// A trained classifier whose logits a student learns from. Its weights are loaded only if some
+/// are not in the cache. All methods but `fingerprint` are collective.
+class Teacher {
+ public:
+  Teacher(const Context& context, const Problem& problem, const Config& config);
+
+  [[nodiscard]] const std::string& fingerprint() const { return fingerprint_; }
+
+  /// [examples, outputs] on every rank, from the teacher's own tokens, in the order of the labels.
+  at::Tensor logits(const SplitFiles& files);
+
+ private:
+  // Every rank takes part, and the root gets the result.
+  std::vector<float> compute(const Examples& examples);
+
+  const Context& context_;
+  const Problem& problem_;
+  const Config& config_;
+  ClassifierFiles files_;
+  NetworkPlan plan_;
+  std::int64_t max_length_;
+  std::string fingerprint_;
+  std::unique_ptr<Network> network_;
+};
+
+}  // namespace nlptrain::tasks::classification

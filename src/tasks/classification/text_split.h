@@ -1,0 +1,62 @@
+#pragma once
+
+#include <vector>
+
+#include "examples.h"
+#include "network.h"
+#include "nlptrain/tasks/classification/scores.h"
+#include "nlptrain/train/task.h"
+
+namespace nlptrain::tasks::classification {
+
+/// What all splits of a run share. It must outlive them.
+struct SplitContext {
+  const Network& network;
+  const Problem& problem;
+  const DistillConfig& distill;
+  Purpose purpose;
+};
+
+/// Examples with their labels. A prediction is the list of its logits.
+class TextSplit final : public train::Split {
+ public:
+  /// `teacher_logits` are [examples of the files, outputs], or undefined.
+  TextSplit(const SplitContext& context, Examples examples, at::Tensor teacher_logits = {})
+      : context_(context),
+        examples_(std::move(examples)),
+        teacher_logits_(std::move(teacher_logits)) {}
+
+  [[nodiscard]] std::int64_t size() const override { return examples_.size(); }
+  [[nodiscard]] std::int64_t tokens(std::int64_t example) const override {
+    return examples_.length(example);
+  }
+  [[nodiscard]] std::int64_t labels(std::int64_t example) const override {
+    return examples_.has_label(example) ? 1 : 0;
+  }
+  [[nodiscard]] Json description() const override { return examples_.description(); }
+
+  [[nodiscard]] at::Tensor loss(const data::Indices& examples,
+                                const train::LossRequest& request) const override;
+  [[nodiscard]] std::vector<Json> predict(const data::Indices& examples) const override;
+  [[nodiscard]] train::Assessment assess(const data::Indices& examples) const override;
+  [[nodiscard]] Json present(std::int64_t example, const Json& prediction) const override;
+  [[nodiscard]] Json reference(std::int64_t example) const override;
+  [[nodiscard]] Json score(const data::Indices& examples,
+                           const std::vector<Json>& predictions) const override;
+  [[nodiscard]] train::NativeOutput native_output(
+      const std::vector<Json>& predictions) const override;
+
+ private:
+  [[nodiscard]] std::vector<double> targets_of(const data::Indices& examples) const;
+  [[nodiscard]] at::Tensor teacher_logits_of(const data::Indices& examples) const;
+  [[nodiscard]] Json score_labelled(const data::Indices& examples,
+                                    const std::vector<Json>& predictions) const;
+  [[nodiscard]] std::string leaderboard_line(std::int64_t example, const Logits& logits) const;
+  [[nodiscard]] std::string plain_line(const Logits& logits) const;
+
+  SplitContext context_;
+  Examples examples_;
+  at::Tensor teacher_logits_;
+};
+
+}  // namespace nlptrain::tasks::classification
