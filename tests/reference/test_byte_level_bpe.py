@@ -1,0 +1,87 @@
+"""Byte-level BPE gives the ids of transformers, from either form of its files."""
+
+import json
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+from huggingface_hub import snapshot_download
+from transformers import AddedToken, AutoTokenizer
+
+import program
+from test_tokenizer import HARD_LINES, assert_same_ids, reference_ids
+
+FORMS = {"one_file": ["tokenizer.json"], "two_files": ["vocab.json", "merges.txt"]}
+CONFIGS = ["config.json", "tokenizer_config.json"]
+
+LINES = [
+    *HARD_LINES,
+    "I'm he'd we'll they've you're it's can't I'M WE'LL ''s 'tis rock'n'roll don\u2019t",
+    "  two   three\t\ttabs \t mixed \xa0 \u3000wide \u180e vowel \x1c\x1f separators   ",
+    "a <mask> b<mask>c  <mask>\u3000<mask> <MASK> <mask <<mask>>",
+    "<s> a</s></s><pad> <unk> <|endoftext|> b<|endoftext|><|endoftext|>",
+    "1234567890 3.14 1,000 ٣٤ Ⅷ ½ x2y",
+    "=" * 5000 + " " * 5000 + "ab" * 5000 + "中" * 5000,
+]
+
+
+def random_lines():
+    parts = [*"ab'stl1.é中😀  \t\x85\xa0", "'ll", " the", "<mask>", "<|endoftext|>", "[X]", "new"]
+    draw = random.Random(0)
+    return ["".join(draw.choices(parts, k=count)) for count in [*range(20)] * 100 + [5000] * 5]
+
+
+def assert_agrees(folder, lines):
+    assert_same_ids(lines, program.tokenize(folder, lines), reference_ids(folder, lines))
+
+
+@pytest.fixture(scope="module", params=["FacebookAI/roberta-base", "openai-community/gpt2"])
+def original(request):
+    files = [*CONFIGS, *FORMS["one_file"], *FORMS["two_files"]]
+    return Path(snapshot_download(request.param, allow_patterns=files))
+
+
+@pytest.fixture(params=FORMS)
+def model(request, original, tmp_path):
+    for name in [*CONFIGS, *FORMS[request.param]]:
+        shutil.copyfile(original / name, tmp_path / name)
+    return tmp_path
+
+
+@pytest.fixture(scope="module")
+def story_lines(cnndm):
+    paths = sorted(cnndm.glob("*/*.story"))
+    assert len(paths) == 3400
+    lines = (line for path in paths for line in path.read_bytes().decode().split("\n"))
+    return list(dict.fromkeys(lines))
+
+
+@pytest.fixture(scope="module")
+def story_ids(original, story_lines):
+    return reference_ids(original, story_lines)
+
+
+def test_every_line_of_every_story(model, story_lines, story_ids):
+    assert_same_ids(story_lines, program.tokenize(model, story_lines), story_ids)
+
+
+def test_scripts_white_space_contractions_and_special_tokens(model):
+    assert_agrees(model, LINES + random_lines())
+
+
+def test_a_million_character_word(original):
+    assert_agrees(original, ["abc" * 333_334])
+
+
+def test_settings_in_tokenizer_config(model):
+    config = {"add_prefix_space": True, "add_bos_token": True, "pad_token": "[X]"}
+    (model / "tokenizer_config.json").write_text(json.dumps(config), encoding="utf-8")
+    assert_agrees(model, LINES + random_lines())
+
+
+def test_tokens_that_a_user_added(original, tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(original)
+    tokenizer.add_tokens(["new", AddedToken("[X]", lstrip=True, rstrip=True)])
+    tokenizer.save_pretrained(tmp_path)
+    assert_agrees(tmp_path, LINES + random_lines())
