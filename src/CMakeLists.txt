@@ -27,7 +27,7 @@ else()
 endif()
 target_link_libraries(nlptrain_io PUBLIC nlptrain::core
   PRIVATE external::archive external::hdf5 external::utf8proc)
-nlptrain_library(text PUBLIC nlptrain::core PRIVATE external::utf8proc)
+nlptrain_library(text PUBLIC nlptrain::core PRIVATE external::pcre2 external::utf8proc)
 nlptrain_library(metrics PUBLIC nlptrain::core)
 nlptrain_library(report PUBLIC nlptrain::core PRIVATE Boost::headers)
 
