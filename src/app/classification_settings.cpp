@@ -16,7 +16,8 @@ namespace classification = tasks::classification;
 Options glue_options(classification::DataConfig& d) {
   Binding name = words(d.glue_name);
   name.set = [set = name.set](const Json& value) {
-    set(value.is_string() ? Json(classification::find_glue_task(value).name) : value);
+    set(value.is_string() ? Json(classification::find_glue_task(value.get<std::string>()).name)
+                          : value);
   };
   return {
       {"data.dir", words(d.glue_folder), kFree, "the glue_data folder"},

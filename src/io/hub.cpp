@@ -68,8 +68,11 @@ class Repository {
     has("tokenizer_config.json");
     refusal_.clear();
     if (!has("config.json") && parts == ModelParts::kAll) return false;
-    if (!has("tokenizer.json") && !has("vocab.txt") && !(has("vocab.json") && has("merges.txt")))
-      return false;
+    if (!has("tokenizer.json")) {
+      if (!has("vocab.txt") && !(has("vocab.json") && has("merges.txt"))) return false;
+      has("added_tokens.json");
+      has("special_tokens_map.json");
+    }
     if (parts == ModelParts::kTokenizer) return true;
     has(kModelSettingsFile);
     refusal_.clear();

@@ -90,6 +90,22 @@ void apply_config(const Json& config, WordPieceDefinition& definition) {
   for (const auto& [id, entry] : added.items()) add_token(definition, entry, Json::parse(id));
 }
 
+// Before tokenizer.json and `added_tokens_decoder`, added tokens had files of their own.
+void apply_older_files(const fs::path& folder, WordPieceDefinition& definition) {
+  const fs::path added_file = folder / "added_tokens.json";
+  const fs::path special_file = folder / "special_tokens_map.json";
+  if (!fs::exists(added_file)) return;
+  const std::string special =
+      fs::exists(special_file) ? to_line(read_json_object(special_file)) : "";
+  const Json added = read_json_object(added_file);
+  reading(added_file, [&] {
+    for (const auto& [content, id] : added.items()) {
+      const bool is_special = special.find(to_line(content)) != std::string::npos;
+      add_token(definition, Json{{"content", content}, {"special", is_special}}, id);
+    }
+  });
+}
+
 }  // namespace
 
 WordPiece load_wordpiece(const std::filesystem::path& path) {
@@ -103,16 +119,13 @@ WordPiece load_wordpiece(const std::filesystem::path& path) {
   WordPieceDefinition definition = reading(file, [&] {
     return file.extension() == ".json" ? parse_tokenizer_json(text) : parse_vocabulary(text);
   });
+  if (file.extension() != ".json") apply_older_files(file.parent_path(), definition);
   if (const fs::path config_file = file.parent_path() / "tokenizer_config.json";
       fs::exists(config_file)) {
     const Json config = read_json_object(config_file);
     reading(config_file, [&] { apply_config(config, definition); });
   }
   return reading(file, [&] { return WordPiece(std::move(definition)); });
-}
-
-void save_wordpiece(const WordPiece& tokenizer, const std::filesystem::path& folder) {
-  tokenizer.save(folder, Json::object());
 }
 
 void WordPiece::save(const std::filesystem::path& folder, const Json& config) const {

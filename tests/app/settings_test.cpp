@@ -83,6 +83,38 @@ TEST(Settings, MistakesNameTheKey) {
   }
 }
 
+TEST(Settings, GlueHasItsUsualRecipeAndOnlyItsOwnKeys) {
+  const Json values = resolve_text(R"({"task": "glue", "data": {"name": "sts_b"}})");
+  EXPECT_EQ(values["data"]["name"], "STS-B");
+  EXPECT_EQ(values["data"]["max_length"], 128);
+  const Json recipe = {{"batch_size", 32}, {"lr", 2e-5}, {"epochs", 3}, {"schedule", "linear"}};
+  for (const auto& [key, value] : recipe.items()) EXPECT_EQ(values["train"][key], value) << key;
+  EXPECT_EQ(resolve(values), values);
+  EXPECT_THAT(message_of([] { resolve_text(R"({"task": "glue", "data": {"text": "a"}})"); }),
+              HasSubstr("data.text: no such key for the task glue (it is for classification)"));
+  EXPECT_THAT(message_of([] { resolve_text(R"({"task": "glue", "distill": {"alpha": 1.5}})"); }),
+              HasSubstr("distill.alpha: expected a number of at least 0 and at most 1"));
+}
+
+TEST(Settings, AListMayBeWrittenAsText) {
+  const auto columns = [](const Json& value) {
+    return resolve({{"task", "classification"}}, {{"data.text", value}})["data"]["text"];
+  };
+  EXPECT_EQ(columns("a,b"), Json::array({"a", "b"}));
+  EXPECT_EQ(columns(R"(["a,b"])"), Json::array({"a,b"}));
+  EXPECT_THAT(message_of([&] { columns("a,b,c"); }), HasSubstr("at most 2"));
+  EXPECT_THAT(message_of([&] { columns(Json::array()); }), HasSubstr("expected a list"));
+}
+
+TEST(Settings, TheLaterWayToValidateWins) {
+  const std::string file = R"({"task": "classification", "data": {"valid_fraction": 0.1}})";
+  EXPECT_EQ(resolve_text(file, {{"data.valid", "v.csv"}})["data"]["valid_fraction"], 0);
+  EXPECT_THAT(message_of([&] {
+                resolve_text(file, {{"data.valid", "v.csv"}, {"data.valid_fraction", 0.2}});
+              }),
+              HasSubstr("leave one of them out"));
+}
+
 TEST(ConfigFile, YamlEqualsJsonAndErrorsGiveTheLine) {
   const testing::Scratch folder;
   EXPECT_EQ(resolve(read_config_file(

@@ -8,11 +8,6 @@
 namespace nlptrain::testing {
 namespace {
 
-const Scratch& shared_folder() {
-  static const Scratch kFolder;
-  return kFolder;
-}
-
 fs::path make_sample() {
   const fs::path folder = shared_folder() / "sample";
   run({"init", "summarization", folder});
@@ -26,6 +21,17 @@ fs::path make_sample() {
 }
 
 }  // namespace
+
+const Scratch& shared_folder() {
+  static const Scratch kFolder;
+  return kFolder;
+}
+
+Words as_arguments(const Flags& flags) {
+  Words arguments;
+  for (const auto& [key, value] : flags) arguments.push_back(fmt::format("--{}={}", key, value));
+  return arguments;
+}
 
 const fs::path& sample() {
   static const fs::path kSample = make_sample();
@@ -55,9 +61,7 @@ Words tiny_run(const fs::path& output_dir, Flags changes) {
                       {"eval.every", "20"},
                       {"eval.metric", "loss"},
                       {"eval.batch_size", "2"}});
-  Words arguments;
-  for (const auto& [key, value] : changes) arguments.push_back(fmt::format("--{}={}", key, value));
-  return arguments;
+  return as_arguments(changes);
 }
 
 const FinishedRun& unbroken_run() {

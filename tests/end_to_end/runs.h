@@ -17,6 +17,11 @@ constexpr int kFailed = 1;
 constexpr int kBadInput = 2;
 constexpr int kTinySteps = 80;
 
+/// For what several tests use. It lasts until the last test has run.
+const Scratch& shared_folder();
+
+Words as_arguments(const Flags& flags);
+
 /// What `nlptrain init summarization` wrote, and `5.jsonl`, `7.jsonl` and `60.jsonl` with that many
 /// of its rows.
 const fs::path& sample();

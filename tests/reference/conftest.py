@@ -53,6 +53,11 @@ def cnndm(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def glue_data(tmp_path_factory):
+    return unpack("glue_data", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
 def rouge_data(tmp_path_factory):
     return unpack("rouge", tmp_path_factory)
 

@@ -64,8 +64,8 @@ class Run:
         return self.folder / "checkpoints" / f"step-{step:08}.h5"
 
 
-def train(work, settings, **options):
-    """Trains a summariser in `work`. The keys of `settings` are dotted, as flags are."""
+def train(work, settings, command="train", **options):
+    """Trains in `work`, by default a summariser. The keys of `settings` are dotted, like flags."""
     work.mkdir(parents=True, exist_ok=True)
     config = work / "config.json"
     common = {
@@ -78,7 +78,7 @@ def train(work, settings, **options):
         "train": {"log_every": 1},
     }
     config.write_text(json.dumps(common), encoding="utf-8")
-    result = run("nlptrain", "train", "--config", config, *flags(settings), **options)
+    result = run("nlptrain", command, "--config", config, *flags(settings), **options)
     return Run(work / "run", result.stderr)
 
 

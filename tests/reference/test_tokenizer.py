@@ -1,5 +1,6 @@
 """Token ids equal those of transformers."""
 
+import json
 import shutil
 
 import pytest
@@ -75,6 +76,18 @@ def test_every_line_of_every_story(model, story_lines, story_ids):
 def test_accents_scripts_emoji_controls_and_special_tokens(model, original):
     expected = reference_ids(original, HARD_LINES)
     assert_same_ids(HARD_LINES, program.tokenize(model, HARD_LINES), expected)
+
+
+def test_added_tokens_in_the_older_files(original, tmp_path):
+    for name in ["config.json", "tokenizer_config.json", "vocab.txt"]:
+        (tmp_path / name).write_bytes((original / name).read_bytes())
+    size = len(AutoTokenizer.from_pretrained(original))
+    (tmp_path / "added_tokens.json").write_text(json.dumps({"covid": size, "[E1]": size + 1}))
+    (tmp_path / "special_tokens_map.json").write_text('{"additional_special_tokens": ["[E1]"]}')
+    lines = ["A covid test, a COVID test", "[E1] Paris [e1]"]
+    expected = reference_ids(tmp_path, lines)
+    assert size in expected[0]
+    assert_same_ids(lines, program.tokenize(tmp_path, lines), expected)
 
 
 def test_exported_tokenizer_gives_the_same_ids(original, tmp_path):

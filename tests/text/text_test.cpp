@@ -74,7 +74,7 @@ TEST(WordPiece, SavedFilesLoadAsTheSameTokenizer) {
   for (const char* tokens : {"a ##b", "A ##b"}) {
     const Scratch scratch;
     const WordPiece tokenizer = tokenizer_with(tokens);
-    save_wordpiece(tokenizer, scratch.path());
+    tokenizer.save(scratch.path(), Json::object());
     EXPECT_EQ(load_wordpiece(scratch.path()).fingerprint(), tokenizer.fingerprint());
     EXPECT_EQ(load_wordpiece(scratch / "vocab.txt").fingerprint(), tokenizer.fingerprint());
   }

@@ -11,7 +11,4 @@ namespace nlptrain::text {
 /// is lower-cased unless the vocabulary has capitals.
 WordPiece load_wordpiece(const std::filesystem::path& path);
 
-/// Writes the files that `AutoTokenizer` and `load_wordpiece` read.
-void save_wordpiece(const WordPiece& tokenizer, const std::filesystem::path& folder);
-
 }  // namespace nlptrain::text

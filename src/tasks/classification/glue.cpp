@@ -113,7 +113,7 @@ Labels GlueTask::labels(const Json& example) const {
   return Labels(std::move(classes));
 }
 
-const GlueTask& find_glue_task(const std::string& name) {
+const GlueTask& find_glue_task(std::string_view name) {
   static const std::vector<GlueTask> kTasks = make_tasks();
   Names names;
   for (const GlueTask& task : kTasks) {

@@ -66,8 +66,11 @@ std::optional<HeadMatch> match_head(const StoredHead& head, const Labels& labels
   if (same_count || !head.labels().are_positions()) {
     if (auto match = match_by_name(head, labels)) return match;
   }
+  // A head's 1 is never the data's 2.
+  const bool has_numbers = label_number(head.names.front()).has_value();
   const bool lacks_names =
-      head.is_unnamed() || head.labels().are_positions() || labels.are_positions();
+      head.is_unnamed() || (labels.are_positions() && !has_numbers) ||
+      (head.labels().are_positions() && !label_number(labels.classes().front().name));
   if (!same_count || !lacks_names) return std::nullopt;
   HeadMatch match{.rows = std::vector<std::size_t>(labels.outputs()), .is_guess = true};
   std::iota(match.rows.begin(), match.rows.end(), 0);

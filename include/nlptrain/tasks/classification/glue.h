@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "nlptrain/data/labelled_texts.h"
@@ -25,7 +26,7 @@ struct GlueTask {
 };
 
 /// The task of this name, in any case and with or without the hyphen; else an InputError.
-const GlueTask& find_glue_task(const std::string& name);
+const GlueTask& find_glue_task(std::string_view name);
 
 struct GlueFile {
   std::string split;

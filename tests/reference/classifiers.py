@@ -1,0 +1,141 @@
+"""Small classifiers of each architecture, GLUE's files as a script would read them, and peers."""
+
+import csv
+import json
+import random
+import re
+
+import torch
+import transformers
+from tokenizers.pre_tokenizers import ByteLevel
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+import program
+import toy
+
+FAMILIES = ["bert", "distilbert", "roberta"]
+PRETRAINED = {
+    "bert": "google-bert/bert-base-cased",
+    "distilbert": "distilbert/distilbert-base-uncased",
+    "roberta": "FacebookAI/roberta-base",
+}
+
+
+def toy_tokenizer(family):
+    if family == "roberta":
+        merges = [tuple(word) for word in toy.WORDS] + [("Ġ", word) for word in toy.WORDS[:20]]
+        base = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+        rest = sorted(ByteLevel.alphabet())
+        tokens = dict.fromkeys(base + rest + ["".join(pair) for pair in merges])
+        return transformers.RobertaTokenizer({t: i for i, t in enumerate(tokens)}, merges)
+    kind = transformers.BertTokenizer if family == "bert" else transformers.DistilBertTokenizer
+    return kind({token: id_ for id_, token in enumerate(toy.VOCABULARY)})
+
+
+def write_toy(folder, family, labels, seed=0):
+    """A classifier with random weights. One label stands for a number."""
+    tokenizer = toy_tokenizer(family)
+    sizes = {"hidden_size": 42, "num_hidden_layers": 2, "num_attention_heads": 3}
+    sizes |= {"hidden_dim" if family == "distilbert" else "intermediate_size": 71}
+    config = transformers.AutoConfig.for_model(
+        family,
+        vocab_size=len(tokenizer),
+        max_position_embeddings=130,
+        id2label=dict(enumerate(labels)),
+        label2id={label: i for i, label in enumerate(labels)},
+        **sizes,
+    )
+    torch.manual_seed(seed)
+    model = AutoModelForSequenceClassification.from_config(config)
+    for tensor in model.state_dict().values():
+        tensor += 0.15 * torch.randn(tensor.shape)
+    # Centring the logits makes every class a prediction, so that a mix-up of classes shows.
+    logits = logits_of(model.eval(), tokenizer, pairs_of(toy_rows(50, labels)), 128)
+    [*model.state_dict().values()][-1].sub_(logits.mean(0).detach())
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def toy_rows(count, labels, seed=0):
+    """Pairs of 1 to 30 words each, so that some are truncated and batches are uneven."""
+    draw = random.Random(seed)
+    return [
+        {
+            "first": toy.sentence(draw, draw.randint(1, 30)),
+            "second": toy.sentence(draw, draw.randint(1, 30)),
+            "label": draw.choice(labels),
+        }
+        for _ in range(count)
+    ]
+
+
+def write_rows(path, rows):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        if path.suffix == ".jsonl":
+            file.writelines(json.dumps(row) + "\n" for row in rows)
+        else:
+            writer = csv.DictWriter(file, rows[0], delimiter="\t" if path.suffix == ".tsv" else ",")
+            writer.writeheader()
+            writer.writerows(rows)
+    return path
+
+
+def load(folder):
+    """In evaluation mode, which turns dropout off, and with every weight accounted for."""
+    model, report = AutoModelForSequenceClassification.from_pretrained(
+        folder, output_loading_info=True
+    )
+    assert not any(report.values()), report
+    return model.eval(), AutoTokenizer.from_pretrained(folder)
+
+
+def encode(tokenizer, texts, max_length, **options):
+    """`texts` are tuples of one text or two."""
+    columns = [list(column) for column in zip(*texts, strict=True)]
+    return tokenizer(*columns, truncation=True, max_length=max_length, **options)
+
+
+def logits_of(model, tokenizer, texts, max_length):
+    return model(**encode(tokenizer, texts, max_length, padding=True, return_tensors="pt")).logits
+
+
+def pairs_of(rows):
+    return [(row["first"], row["second"]) for row in rows]
+
+
+def evaluate(work, settings, **options):
+    return program.train(work, {"task": "classification"} | settings, command="eval", **options)
+
+
+GLUE_TEXTS = {
+    "CoLA": ["sentence"],
+    "SST-2": ["sentence"],
+    "MRPC": ["#1 String", "#2 String"],
+    "STS-B": ["sentence1", "sentence2"],
+    "QQP": ["question1", "question2"],
+    "MNLI": ["sentence1", "sentence2"],
+    "QNLI": ["question", "sentence"],
+    "RTE": ["sentence1", "sentence2"],
+    "WNLI": ["sentence1", "sentence2"],
+}
+GLUE_LABELS = {"MRPC": "Quality", "STS-B": "score", "QQP": "is_duplicate", "MNLI": "gold_label"}
+
+
+def read_glue(path):
+    """The texts and the labels of an original file. A test file's labels are None."""
+    task = path.parent.name
+    text = path.read_text(encoding="utf-8-sig")
+    lines = [line for line in re.split("\r?\n", text) if line]
+    # The sample of QQP's training file went through a CSV writer; all others have bare quotes.
+    if (task, path.stem) == ("QQP", "train"):
+        table = list(csv.reader(lines, delimiter="\t"))
+    else:
+        table = [line.split("\t") for line in lines]
+    if task == "CoLA" and path.stem != "test":
+        table.insert(0, ["source", "label", "notation", "sentence"])
+    rows = [dict(zip(table[0], row, strict=True)) for row in table[1:]]
+    columns, label = GLUE_TEXTS.get(task, GLUE_TEXTS["MNLI"]), GLUE_LABELS.get(task, "label")
+    if path.stem == "diagnostic-full":
+        columns, label = ["Premise", "Hypothesis"], "Label"
+    return [tuple(row[name] for name in columns) for row in rows], [row.get(label) for row in rows]
