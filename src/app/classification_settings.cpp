@@ -41,9 +41,6 @@ Options own_data_options(classification::DataConfig& d) {
 
 Options data_options(classification::DataConfig& d) {
   return {
-      {"data.train", words(d.train), kFree, "a file, folder or glob"},
-      {"data.valid", words(d.valid), kFree, "a file, folder or glob"},
-      {"data.test", words(d.test), kFree, "a file, folder or glob"},
       {"data.quoting", named(d.quoting, {"auto", "none", "csv"}), kFixed,
        "of tables: auto, none or csv"},
       {"data.max_length", whole(d.max_length, 3, kMaxTokens), kFixed, "tokens of an input"},
@@ -93,17 +90,14 @@ class ClassificationSettings final : public TaskSettings {
          one_of(common_.run.eval.metric, {"loss", "accuracy", "f1", "matthews_correlation",
                                           "pearson", "spearman", "combined_score"}),
          kFixed, "picks the best model"}};
-    return concatenate({model_options(config_.model),
+    return concatenate({model_options(config_.model), freezing_options(config_.model),
+                        split_options(config_.data.train, config_.data.valid, config_.data.test),
                         is_glue_ ? glue_options(config_.data) : own_data_options(config_.data),
                         data_options(config_.data), distill_options(config_.distill), metric});
   }
 
   void settle(Precedence& precedence) override {
-    RateSettings& rate = common_.rate;
-    const optim::Schedule schedule{common_.schedule, rate.rate.value_or(2e-5),
-                                   rate.warmup_steps.value_or(0)};
-    rate = {schedule.rate, schedule.warmup_steps};
-    common_.run.train.groups = {{"lr", schedule}};
+    settle_one_rate(common_, 2e-5, 0);
     settle_validation(config_.data, precedence);
   }
 
@@ -142,20 +136,16 @@ class ClassificationSettings final : public TaskSettings {
   classification::Config config_;
 };
 
-template <bool IsGlue>
-std::unique_ptr<TaskSettings> make_settings(CommonSettings& common) {
-  return std::make_unique<ClassificationSettings>(common, IsGlue);
-}
-
 }  // namespace
 
 TaskKind glue_kind() {
-  return {"glue", make_settings<true>, classification::glue_sample_files, kGlueSample};
+  return {"glue", make_settings<ClassificationSettings, true>, classification::glue_sample_files,
+          kGlueSample};
 }
 
 TaskKind classification_kind() {
-  return {"classification", make_settings<false>, classification::sample_files,
-          kClassificationSample};
+  return {"classification", make_settings<ClassificationSettings, false>,
+          classification::sample_files, kClassificationSample};
 }
 
 }  // namespace nlptrain::app

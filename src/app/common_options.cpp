@@ -1,4 +1,4 @@
-// The config keys that all tasks share. docs/configuration.md describes them for users.
+// The config keys that tasks share. docs/configuration.md describes them for users.
 
 #include "nlptrain/app/task_settings.h"
 
@@ -88,11 +88,23 @@ Options model_options(tasks::ModelSource& model) {
       {"model.heads", whole(model.heads, 1), kFixed, "from scratch: encoder attention heads"},
       {"model.ff", whole(model.feed_forward, 1), kFixed, "from scratch: encoder feed-forward size"},
       {"model.dropout", number(model.dropout, kFraction), kFixed, "overrides every dropout rate"},
-      {"model.freeze_encoder", truth(model.freeze_encoder), kFixed,
-       "train only the decoder or the head"},
       {"data.tokenizer", words(model.tokenizer), kFree,
        "from scratch: a vocabulary or a model that has one"},
   };
+}
+
+Options freezing_options(tasks::ModelSource& model) {
+  return {
+      {"model.freeze_encoder", truth(model.freeze_encoder), kFixed,
+       "train only the decoder or the head"},
+  };
+}
+
+Options split_options(std::string& train, std::string& valid, std::string& test) {
+  constexpr const char* kHelp = "a file, folder or glob";
+  return {{"data.train", words(train), kFree, kHelp},
+          {"data.valid", words(valid), kFree, kHelp},
+          {"data.test", words(test), kFree, kHelp}};
 }
 
 }  // namespace nlptrain::app

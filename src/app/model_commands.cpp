@@ -14,6 +14,7 @@
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/hub.h"
 #include "nlptrain/io/paths.h"
+#include "nlptrain/models/gpt2_config.h"
 #include "nlptrain/ops/runtime.h"
 #include "nlptrain/train/evaluation.h"
 #include "nlptrain/train/run.h"
@@ -66,11 +67,15 @@ Layer config_layer(const Invocation& invocation) {
   return {path, comm::json_from_root(invocation.ranks, [&] { return read_config_file(path); })};
 }
 
-// For a model that nlptrain did not export. Loading it will say if it is not a trained classifier.
+// For a model that nlptrain did not export. Loading it will say if it is not fit for the task.
 std::string guess_task(const fs::path& folder) {
-  const bool has_decoder = fs::exists(folder / "config.json") &&
-                           read_json_object(folder / "config.json").contains("decoder");
-  return has_decoder ? "summarization" : "classification";
+  const Json config =
+      fs::is_directory(folder) ? read_json_object(folder / "config.json") : Json::object();
+  if (config.contains("decoder")) return "summarization";
+  const std::string architectures = to_line(config.value("architectures", Json()));
+  const bool models_language = architectures.find("LM") != std::string::npos ||
+                               architectures.find("PreTraining") != std::string::npos;
+  return models_language || models::is_gpt2_config(config) ? "lm" : "classification";
 }
 
 // The settings that a model was trained with, which are the defaults for using it.

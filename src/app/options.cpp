@@ -51,6 +51,19 @@ int index_in(const Json& value, const std::vector<std::string>& names) {
   return static_cast<int>(found - names.begin());
 }
 
+bool as_truth(const Json& value) {
+  const std::string word =
+      ascii_lowercase(value.is_string() ? value.get<std::string>() : to_line(value));
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  refuse(value, "true or false");
+}
+
+Binding as_switch(Binding binding) {
+  binding.is_switch = true;
+  return binding;
+}
+
 std::vector<Json> as_list(const Json& value) {
   Json items = value;
   if (value.is_string()) {
@@ -129,15 +142,11 @@ Binding list(std::vector<std::string>& field, std::size_t longest) {
 }
 
 Binding truth(bool& field) {
-  Binding binding = bind_field(field, [](const Json& value) {
-    const std::string word =
-        ascii_lowercase(value.is_string() ? value.get<std::string>() : to_line(value));
-    if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
-    if (word == "false" || word == "no" || word == "off" || word == "0") return false;
-    refuse(value, "true or false");
-  });
-  binding.is_switch = true;
-  return binding;
+  return as_switch(bind_field(field, &as_truth));
+}
+
+Binding truth(std::optional<bool>& field) {
+  return as_switch(bind_field(field, &as_truth));
 }
 
 Binding whole(std::int64_t& field, std::int64_t lowest, std::int64_t highest) {

@@ -2,7 +2,6 @@
 
 #include "nlptrain/app/task_settings.h"
 #include "nlptrain/core/error.h"
-#include "nlptrain/core/log.h"
 #include "nlptrain/tasks/summarization/sample.h"
 #include "nlptrain/tasks/summarization/task.h"
 #include "sample_configs.h"
@@ -24,7 +23,7 @@ Options decoder_options(tasks::summarization::ModelConfig& m) {
   };
 }
 
-Options split_options(const std::string& key, data::SplitSource& split) {
+Options aligned_split_options(const std::string& key, data::SplitSource& split) {
   const Binding source = words(split.source);
   const Binding whole_split{.set =
                                 [&split, source](const Json& value) {
@@ -68,16 +67,6 @@ Options search_options(decode::SearchConfig& g) {
   };
 }
 
-void settle_output_lengths(decode::SearchConfig& search, Precedence& precedence) {
-  if (search.min_length <= search.max_length) return;
-  if (precedence["generate.max_length"] <= precedence["generate.min_length"]) {
-    throw InputError("generate.min_length: {} is above generate.max_length, {}", search.min_length,
-                     search.max_length);
-  }
-  log::warn("lowering generate.min_length to generate.max_length, {}", search.max_length);
-  search.min_length = search.max_length;
-}
-
 class SummarizationSettings final : public TaskSettings {
  public:
   explicit SummarizationSettings(CommonSettings& common) : common_(common) {
@@ -97,16 +86,17 @@ class SummarizationSettings final : public TaskSettings {
          one_of(common_.run.eval.metric, {"loss", "rouge1", "rouge2", "rougeL", "rougeLsum"}),
          kFixed, "picks the best model"},
     };
-    return concatenate({model_options(config_.model), decoder_options(config_.model),
-                        split_options("data.train", config_.data.train),
-                        split_options("data.valid", config_.data.valid),
-                        split_options("data.test", config_.data.test), data_options(config_.data),
-                        training, search_options(config_.search)});
+    return concatenate({model_options(config_.model), freezing_options(config_.model),
+                        decoder_options(config_.model),
+                        aligned_split_options("data.train", config_.data.train),
+                        aligned_split_options("data.valid", config_.data.valid),
+                        aligned_split_options("data.test", config_.data.test),
+                        data_options(config_.data), training, search_options(config_.search)});
   }
 
   void settle(Precedence& precedence) override {
     settle_rates();
-    settle_output_lengths(config_.search, precedence);
+    settle_output_lengths(config_.search.min_length, config_.search.max_length, precedence);
     const tasks::summarization::DataConfig& data = config_.data;
     for (const auto& [name, split] :
          {std::pair("train", data.train), {"valid", data.valid}, {"test", data.test}}) {
@@ -157,11 +147,8 @@ class SummarizationSettings final : public TaskSettings {
 }  // namespace
 
 TaskKind summarization_kind() {
-  return {"summarization",
-          [](CommonSettings& common) -> std::unique_ptr<TaskSettings> {
-            return std::make_unique<SummarizationSettings>(common);
-          },
-          tasks::summarization::sample_files, kSummarizationSample};
+  return {"summarization", make_settings<SummarizationSettings>, tasks::summarization::sample_files,
+          kSummarizationSample};
 }
 
 }  // namespace nlptrain::app

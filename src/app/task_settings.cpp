@@ -1,12 +1,13 @@
 #include "nlptrain/app/task_settings.h"
 
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 
 namespace nlptrain::app {
 
 std::vector<TaskKind> all_task_kinds() {
-  return {summarization_kind(), glue_kind(), classification_kind()};
+  return {summarization_kind(), glue_kind(), classification_kind(), lm_kind()};
 }
 
 std::string task_names() {
@@ -27,6 +28,23 @@ void require_splits(tasks::Purpose purpose, bool has_train, bool has_valid_or_te
     throw InputError("data.train: missing; name the training data");
   if (purpose == tasks::Purpose::kEvaluate && !has_valid_or_test)
     throw InputError("data.valid, data.test: both missing; name the data to score");
+}
+
+void settle_one_rate(CommonSettings& settings, double rate, std::int64_t warmup_steps) {
+  const optim::Schedule schedule{settings.schedule, settings.rate.rate.value_or(rate),
+                                 settings.rate.warmup_steps.value_or(warmup_steps)};
+  settings.rate = {schedule.rate, schedule.warmup_steps};
+  settings.run.train.groups = {{"lr", schedule}};
+}
+
+void settle_output_lengths(std::int64_t& min_length, std::int64_t max_length,
+                           Precedence& precedence) {
+  if (min_length <= max_length) return;
+  if (precedence["generate.max_length"] <= precedence["generate.min_length"])
+    throw InputError("generate.min_length: {} is above generate.max_length, {}", min_length,
+                     max_length);
+  log::warn("lowering generate.min_length to generate.max_length, {}", max_length);
+  min_length = max_length;
 }
 
 }  // namespace nlptrain::app

@@ -193,8 +193,13 @@ bool read_stream(const fs::path& path, const TextLayout& layout, const TextConsu
 
 }  // namespace
 
+const std::vector<std::string>& record_extensions() {
+  static const std::vector<std::string> kExtensions{".jsonl", ".ndjson", ".json", ".csv", ".tsv"};
+  return kExtensions;
+}
+
 std::vector<std::filesystem::path> list_text_files(const std::string& pattern) {
-  return io::expand_path(pattern, {".jsonl", ".ndjson", ".json", ".csv", ".tsv"});
+  return io::expand_path(pattern, record_extensions());
 }
 
 void read_labelled_texts(const std::vector<std::filesystem::path>& files, const TextLayout& layout,

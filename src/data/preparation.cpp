@@ -124,14 +124,10 @@ void build_cache(const comm::Communicator& ranks, const Preparation& preparation
 std::string fingerprint_of(const Preparation& preparation) {
   const std::vector<fs::path> files = preparation.list_files();
   if (preparation.transient) return "";
-  Hasher hasher;
-  hasher.add(fmt::to_string(preparation.limit.value_or(0)));
-  for (const fs::path& file : files) {
-    if (!fs::is_regular_file(file))
-      throw InputError("{}: not a regular file; a split is read more than once", file.string());
-    hasher.add(io::extension_of(file)).add_file(file);
-  }
-  return hasher.hex();
+  return Hasher()
+      .add(fmt::to_string(preparation.limit.value_or(0)))
+      .add(fingerprint_files(files))
+      .hex();
 }
 
 bool is_intact(const fs::path& path) {
@@ -146,6 +142,16 @@ bool is_intact(const fs::path& path) {
 }
 
 }  // namespace
+
+std::string fingerprint_files(const std::vector<fs::path>& files) {
+  Hasher hasher;
+  for (const fs::path& file : files) {
+    if (!fs::is_regular_file(file))
+      throw InputError("{}: not a regular file; a split is read more than once", file.string());
+    hasher.add(io::extension_of(file)).add_file(file);
+  }
+  return hasher.hex();
+}
 
 PreparedSplit prepare_split(const comm::Communicator& ranks, const Preparation& preparation,
                             const fs::path& cache_folder) {

@@ -99,6 +99,14 @@ text::TokenIds TokenCache::tokens(std::size_t column, std::int64_t begin, std::i
   return read<text::TokenIds>(tokens_.at(column), io::Element::kInt32, begin, end);
 }
 
+text::TokenIds TokenCache::token_range(std::size_t column, std::int64_t begin,
+                                       std::int64_t end) const {
+  text::TokenIds ids(end - begin);
+  file_.read_range(tokens_.at(column).name, io::Element::kInt32, begin,
+                   std::as_writable_bytes(std::span(ids)));
+  return ids;
+}
+
 std::string TokenCache::text(std::size_t column, std::int64_t example) const {
   return read<std::string>(texts_.at(column), io::Element::kByte, example, example + 1);
 }

@@ -84,6 +84,16 @@ bool TextReader::read_unchecked_line(std::string& line) {
   return true;
 }
 
+bool TextReader::append_block(std::string& text) {
+  if (!fill()) return false;
+  for (const char byte : std::string_view(buffer_).substr(position_)) {
+    if (byte == line_ending_ && text.ends_with('\r')) text.pop_back();
+    text += byte == line_ending_ ? '\n' : byte;
+  }
+  position_ = buffer_.size();
+  return true;
+}
+
 std::optional<char> TextReader::read_byte() {
   if (!fill()) return std::nullopt;
   if (at_line_start_) ++line_;

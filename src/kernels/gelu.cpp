@@ -33,13 +33,31 @@ HWY_INLINE Normal standard_normal(Vector x) {
   return {hn::IfThenElse(hn::Lt(x, splat(0)), tail, hn::Sub(splat(1), tail)), density};
 }
 
+// (1 + tanh(u)) / 2 is the logistic function of 2u, with u = sqrt(2 / pi) (x + 0.044715 x^3).
+HWY_INLINE Normal tanh_normal(Vector x) {
+  constexpr float kLinear = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
+  constexpr float kCubic = 0.044715F * kLinear;
+  // Past this the result is 0 or 1 in floats, and the exponential would go on to overflow.
+  const Vector bounded = hn::Clamp(x, splat(-9), splat(9));
+  const Vector square = hn::Mul(bounded, bounded);
+  const Vector odds_against =
+      hn::Exp(kFloats, hn::Mul(bounded, hn::MulAdd(square, splat(-kCubic), splat(-kLinear))));
+  const Vector cumulative = hn::Div(splat(1), hn::Add(splat(1), odds_against));
+  const Vector slope = hn::MulAdd(square, splat(3 * kCubic), splat(kLinear));
+  return {cumulative, hn::Mul(hn::Mul(odds_against, cumulative), hn::Mul(cumulative, slope))};
+}
+
+HWY_INLINE Normal normal_of(Gelu form, Vector x) {
+  return form == Gelu::kExact ? standard_normal(x) : tanh_normal(x);
+}
+
 void forward(const Rows& rows, const BiasGelu& op, float* output) {
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     const RowDropout mask(op.dropout, row);
     const std::int64_t start = row * rows.width;
     for_each_vector(rows.width, [&](auto at) HWY_ATTR {
       const Vector x = hn::Add(at.load(op.input + start), at.load(op.bias));
-      const Vector activated = hn::Mul(x, standard_normal(x).cumulative);
+      const Vector activated = hn::Mul(x, normal_of(op.form, x).cumulative);
       at.store(hn::Mul(activated, mask.factors(at.column)), output + start);
     });
   }
@@ -52,7 +70,7 @@ void backward(const Rows& rows, const BiasGelu& op, const float* output_grad, fl
     const std::int64_t start = row * rows.width;
     for_each_vector(rows.width, [&](auto at) HWY_ATTR {
       const Vector x = hn::Add(at.load(op.input + start), at.load(op.bias));
-      const Normal normal = standard_normal(x);
+      const Normal normal = normal_of(op.form, x);
       const Vector grad = hn::Mul(hn::Mul(at.load(output_grad + start), mask.factors(at.column)),
                                   hn::MulAdd(x, normal.density, normal.cumulative));
       at.store(grad, input_grad + start);

@@ -31,6 +31,14 @@ at::Tensor EncoderBlock::first_rows(const at::Tensor& input, const data::PackedP
   return after_attention(*this, attended, asking, firsts);
 }
 
+ops::Branch CausalBlock::operator()(const ops::Branch& input, const data::PackedPtr& batch,
+                                    const Attend& attend) const {
+  ops::Normed stream = ops::add_norm(input, attention_norm);
+  stream = ops::add_norm(attention(attend(queries_keys_values(stream.normed)), stream.sum, batch),
+                         feed_forward_norm);
+  return feed_forward(stream.normed, stream.sum, batch);
+}
+
 ops::Branch DecoderBlock::operator()(const ops::Branch& input, const data::PackedPtr& batch,
                                      const Attend& attend_to_self,
                                      const Attend& attend_to_source) const {

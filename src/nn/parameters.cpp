@@ -33,11 +33,20 @@ at::Tensor Parameters::declare(ParameterSpec spec) {
   return parameter;
 }
 
+at::Tensor Parameters::declare_view(const at::Tensor& parameter, decltype(Part::view) view) {
+  parts_.push_back({at::empty({0}, at::kFloat).requires_grad_(parameter.requires_grad()), parameter,
+                    std::move(view)});
+  return parts_.back().part;
+}
+
 at::Tensor Parameters::declare_rows(const at::Tensor& parameter, std::int64_t first,
                                     std::int64_t count) {
-  parts_.push_back({at::empty({0}, at::kFloat).requires_grad_(parameter.requires_grad()), parameter,
-                    first, count});
-  return parts_.back().part;
+  return declare_view(parameter,
+                      [=](const at::Tensor& whole) { return whole.narrow(0, first, count); });
+}
+
+at::Tensor Parameters::declare_transpose(const at::Tensor& parameter) {
+  return declare_view(parameter, [](const at::Tensor& whole) { return whole.t(); });
 }
 
 void Parameters::allocate(int shards) {
@@ -61,8 +70,7 @@ void Parameters::allocate(int shards) {
           {spec.names[i], blocks[i], place, spec.mean, spec.deviation, spec.role.group});
     }
   }
-  for (const auto& [part, whole, first, count] : parts_)
-    part.set_data(whole.variable_data().narrow(0, first, count));
+  for (const auto& [part, whole, view] : parts_) part.set_data(view(whole.variable_data()));
 }
 
 void Parameters::allocate_gradients() {
@@ -70,8 +78,8 @@ void Parameters::allocate_gradients() {
   for (const auto& [spec, parameter, offset] : entries_) {
     if (!spec.role.frozen) parameter.mutable_grad() = view_of(gradients_, offset, spec);
   }
-  for (const auto& [part, whole, first, count] : parts_) {
-    if (part.requires_grad()) part.mutable_grad() = whole.grad().narrow(0, first, count);
+  for (const auto& [part, whole, view] : parts_) {
+    if (part.requires_grad()) part.mutable_grad() = view(whole.grad());
   }
 }
 

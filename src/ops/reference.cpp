@@ -47,8 +47,10 @@ at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::T
   return at::linear(input, weight, bias);
 }
 
-at::Tensor bias_gelu(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout) {
-  return masked(at::gelu(input.add(bias)), dropout.mask());
+at::Tensor bias_gelu(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
+                     kernels::Gelu form) {
+  return masked(at::gelu(input.add(bias), form == kernels::Gelu::kTanh ? "tanh" : "none"),
+                dropout.mask());
 }
 
 Normed add_norm(const Branch& branch, const Norm& norm) {

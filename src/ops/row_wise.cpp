@@ -92,25 +92,29 @@ at::Tensor dropout(const at::Tensor& input, const Dropout& dropout) {
       [dropout](const Tensors& grads) { return Tensors{dropped(grads[0], dropout.mask())}; })[0];
 }
 
-at::Tensor bias_gelu(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout) {
-  if (!is_fusable(input)) return reference::bias_gelu(input, bias, dropout);
+at::Tensor bias_gelu(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
+                     kernels::Gelu form) {
+  if (!is_fusable(input)) return reference::bias_gelu(input, bias, dropout, form);
   const at::Tensor source = dense(input);
   const at::Tensor output = fresh_like(source);
-  const kernels::BiasGelu op{data_or_null(source), data_or_null(bias), dropout.mask()};
+  const kernels::BiasGelu op{data_or_null(source), data_or_null(bias), dropout.mask(), form};
   for_row_blocks(source, [&](const kernels::Rows& rows) {
     kernels::bias_gelu_forward(rows, op, data_or_null(output));
   });
 
-  return with_backward({output}, {source}, {bias}, [source, bias, dropout](const Tensors& grads) {
-    const at::Tensor output_grad = dense(grads[0]);
-    const at::Tensor input_grad = fresh_like(source);
-    const kernels::BiasGelu same{data_or_null(source), data_or_null(bias), dropout.mask()};
-    add_gradient(bias, sum_over_row_blocks(source, 1, [&](const kernels::Rows& rows, float* sums) {
-                   kernels::bias_gelu_backward(rows, same, data_or_null(output_grad),
-                                               data_or_null(input_grad), sums);
-                 })[0]);
-    return Tensors{input_grad};
-  })[0];
+  return with_backward(
+      {output}, {source}, {bias}, [source, bias, dropout, form](const Tensors& grads) {
+        const at::Tensor output_grad = dense(grads[0]);
+        const at::Tensor input_grad = fresh_like(source);
+        const kernels::BiasGelu same{data_or_null(source), data_or_null(bias), dropout.mask(),
+                                     form};
+        add_gradient(bias,
+                     sum_over_row_blocks(source, 1, [&](const kernels::Rows& rows, float* sums) {
+                       kernels::bias_gelu_backward(rows, same, data_or_null(output_grad),
+                                                   data_or_null(input_grad), sums);
+                     })[0]);
+        return Tensors{input_grad};
+      })[0];
 }
 
 Normed add_norm(const Branch& branch, const Norm& norm) {

@@ -22,7 +22,8 @@ double loss_by_chunks(const at::Tensor& hidden, const VocabularyLoss& loss,
   // Equal chunks: each passes over the whole weight, which a short last one would not repay.
   const std::int64_t chunk = divide_rounding_up(rows, divide_rounding_up(rows, loss.chunk_rows));
   const at::Tensor workspace = hidden.new_empty({chunk, classes});
-  const kernels::CrossEntropy op{floats_of(loss.bias).data(), static_cast<float>(loss.smoothing),
+  const at::Tensor bias = loss.bias.defined() ? loss.bias : hidden.new_zeros({classes});
+  const kernels::CrossEntropy op{floats_of(bias).data(), static_cast<float>(loss.smoothing),
                                  static_cast<float>(loss.scale)};
   std::vector<float> losses(rows);
 
@@ -40,7 +41,7 @@ double loss_by_chunks(const at::Tensor& hidden, const VocabularyLoss& loss,
     at::Tensor part_grad = hidden_grad.narrow(0, first, count);
     at::mm_out(part_grad, logits, loss.weight);
     if (is_trained(loss.weight)) gradient_of(loss.weight).addmm_(logits.t(), part);
-    add_gradient(loss.bias, logits.sum(0));
+    if (is_trained(loss.bias)) gradient_of(loss.bias).add_(logits.sum(0));
   }
   return std::accumulate(losses.begin(), losses.end(), 0.0);
 }

@@ -4,6 +4,8 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/hash.h"
 #include "nlptrain/io/hub.h"
+#include "nlptrain/models/gpt2_config.h"
+#include "nlptrain/nn/parameters.h"
 #include "nlptrain/text/tokenizer_files.h"
 
 namespace nlptrain::tasks {
@@ -17,55 +19,38 @@ fs::path locate(const comm::Communicator& ranks, const std::string& key, const s
   });
 }
 
-void read_folder(Blueprint& blueprint) {
-  const std::string folder = blueprint.folder;
-  if (!fs::is_directory(folder))
-    throw InputError("{}: {} is not a folder that this rank can see", blueprint.key, folder);
-  const std::string file = blueprint.config_file();
-  blueprint.stored = read_json_object(file);
-  if (blueprint.stored.value("nlptrain_format_version", Json(0)) > kModelFormatVersion)
-    throw InputError("{}: it is from a newer nlptrain; upgrade", file);
-  blueprint.encoder = models::parse_bert_config(blueprint.stored, file);
-  blueprint.tokenizer = text::load_tokenizer(folder);
-  if (blueprint.tokenizer->size() > blueprint.encoder.vocabulary) {
-    throw InputError("{}: the tokenizer has {} tokens but vocab_size is {}", folder,
-                     blueprint.tokenizer->size(), blueprint.encoder.vocabulary);
-  }
+void read_folder(ModelFolder& files) {
+  if (!fs::is_directory(files.folder))
+    throw InputError("{}: {} is not a folder that this rank can see", files.key,
+                     files.folder.string());
+  files.stored = read_json_object(files.config_file());
+  if (files.stored.value("nlptrain_format_version", Json(0)) > kModelFormatVersion)
+    throw InputError("{}: it is from a newer nlptrain; upgrade", files.config_file());
+  // Before the tokenizer, whose complaint would hide that the whole model is of another kind.
+  if (!models::is_gpt2_config(files.stored))
+    models::parse_bert_config(files.stored, files.config_file());
+  files.tokenizer = text::load_tokenizer(files.folder);
 }
 
 void read_tokenizer(const fs::path& path, Blueprint& blueprint) {
   std::shared_ptr<const text::Tokenizer> tokenizer = text::load_tokenizer(path);
-  if (blueprint.folder.empty()) {
+  if (!blueprint.is_pretrained()) {
     blueprint.encoder.vocabulary = tokenizer->size();
     blueprint.tokenizer = std::move(tokenizer);
   } else if (tokenizer->fingerprint() != blueprint.tokenizer->fingerprint()) {
-    throw InputError(
-        "data.tokenizer: it differs from the tokenizer of model.pretrained; leave it out");
+    refuse_other_tokenizer();
   }
-}
-
-void settle_shape(ModelSource& source, models::BertConfig& encoder) {
-  const bool pretrained = !source.pretrained.empty();
-  settle_size("model.layers", source.layers, pretrained, encoder.layers);
-  settle_size("model.width", source.width, pretrained, encoder.width);
-  settle_size("model.heads", source.heads, pretrained, encoder.heads);
-  if (!pretrained) encoder.feed_forward = 4 * encoder.width;
-  settle_size("model.ff", source.feed_forward, pretrained, encoder.feed_forward);
-  require_heads_divide("model.heads", encoder.heads, encoder.width);
-  if (source.dropout) {
-    encoder.hidden_dropout = encoder.attention_dropout = *source.dropout;
-    if (encoder.head_dropout) encoder.head_dropout = source.dropout;
-  }
-  if (pretrained) return;
-  source.layers = encoder.layers;
-  source.width = encoder.width;
-  source.heads = encoder.heads;
-  source.feed_forward = encoder.feed_forward;
 }
 
 }  // namespace
 
-std::string Blueprint::fingerprint() const {
+void ModelFolder::require_vocabulary(std::int64_t size) const {
+  if (tokenizer->size() > size)
+    throw InputError("{}: the tokenizer has {} tokens but vocab_size is {}", folder.string(),
+                     tokenizer->size(), size);
+}
+
+std::string ModelFolder::fingerprint() const {
   Hasher hasher;
   hasher.add(tokenizer->fingerprint());
   if (folder.empty()) return hasher.hex();
@@ -74,21 +59,64 @@ std::string Blueprint::fingerprint() const {
   return hasher.hex();
 }
 
+ModelFolder open_model_folder(const comm::Communicator& ranks, const std::string& name,
+                              const std::string& key) {
+  ModelFolder files{.key = key,
+                    .folder = locate(ranks, key, name, io::ModelParts::kAll),
+                    .stored = Json::object()};
+  if (files.is_pretrained()) comm::on_all(ranks, [&] { read_folder(files); });
+  return files;
+}
+
+fs::path locate_tokenizer(const comm::Communicator& ranks, const std::string& name) {
+  return locate(ranks, "data.tokenizer", name, io::ModelParts::kTokenizer);
+}
+
+void refuse_other_tokenizer() {
+  throw InputError(
+      "data.tokenizer: it differs from the tokenizer of model.pretrained; leave it out");
+}
+
 Blueprint read_blueprint(const comm::Communicator& ranks, ModelSource& source,
                          const std::string& key) {
   if (source.pretrained.empty() && source.tokenizer.empty())
     throw InputError("{}: name a model, or give data.tokenizer to train from scratch", key);
-  Blueprint blueprint{.key = key,
-                      .folder = locate(ranks, key, source.pretrained, io::ModelParts::kAll),
-                      .stored = Json::object()};
-  const fs::path tokenizer =
-      locate(ranks, "data.tokenizer", source.tokenizer, io::ModelParts::kTokenizer);
+  Blueprint blueprint{open_model_folder(ranks, source.pretrained, key), {}};
+  const fs::path tokenizer = locate_tokenizer(ranks, source.tokenizer);
   comm::on_all(ranks, [&] {
-    if (!blueprint.folder.empty()) read_folder(blueprint);
+    models::BertConfig& encoder = blueprint.encoder;
+    if (blueprint.is_pretrained()) {
+      encoder = models::parse_bert_config(blueprint.stored, blueprint.config_file());
+      blueprint.require_vocabulary(encoder.vocabulary);
+    }
     if (!tokenizer.empty()) read_tokenizer(tokenizer, blueprint);
-    settle_shape(source, blueprint.encoder);
+    settle_shape(source, encoder);
+    if (source.dropout && encoder.head_dropout) encoder.head_dropout = source.dropout;
   });
   return blueprint;
+}
+
+Json tokenizer_settings_for(const models::BertConfig& encoder, const text::Tokenizer& tokenizer) {
+  Json settings = {{"model_max_length", encoder.longest_sequence()}};
+  // BERT's tokenizer class would hand the model token types, which DistilBERT does not take.
+  if (encoder.family == models::BertFamily::kDistilBert && tokenizer.framing().has_segments)
+    settings["tokenizer_class"] = "DistilBertTokenizer";
+  return settings;
+}
+
+void set_weights(const Context& context, const ModelFolder& files, nn::Parameters& parameters,
+                 const std::function<void()>& load) {
+  comm::on_all(context.ranks, [&] { parameters.allocate(context.ranks.size()); });
+  // The root alone, to spare the file system, and because libm's rounding differs between nodes.
+  comm::on_root(context.ranks, [&] {
+    if (files.is_pretrained()) {
+      load();
+      return;
+    }
+    for (const nn::NamedTensor& tensor : parameters.tensors())
+      nn::initialise(tensor, context.weights_key());
+  });
+  nn::broadcast_weights(context.ranks, parameters);
 }
 
 void settle_size(const char* key, const std::optional<std::int64_t>& asked, bool is_stored,

@@ -1,41 +1,87 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 
-#include "nlptrain/comm/communicator.h"
 #include "nlptrain/core/file.h"
 #include "nlptrain/models/bert_config.h"
+#include "nlptrain/tasks/context.h"
 #include "nlptrain/tasks/model_source.h"
 #include "nlptrain/text/tokenizer.h"
 
+namespace nlptrain::nn {
+class Parameters;
+}
+
+/// What all tasks do to get from a config to a model.
 namespace nlptrain::tasks {
 
 /// Of what nlptrain adds to an exported `config.json`, and of its tensors' names.
 constexpr int kModelFormatVersion = 1;
 
-/// What a model folder, or the config alone, says about an encoder before any weight is read.
-struct Blueprint {
+/// What a model's folder holds besides weights.
+struct ModelFolder {
   std::string key;  ///< The config key that names the model, for messages.
   fs::path folder;  ///< Empty for a model from scratch.
   Json stored;      ///< The folder's `config.json`, or an empty object.
-  models::BertConfig encoder;
   std::shared_ptr<const text::Tokenizer> tokenizer;
 
+  [[nodiscard]] bool is_pretrained() const { return !folder.empty(); }
   [[nodiscard]] std::string config_file() const { return folder / "config.json"; }
+  /// An InputError if the tokenizer has more tokens than this.
+  void require_vocabulary(std::int64_t size) const;
   /// Of the tokenizer, the config and the weights, all of which it reads.
   [[nodiscard]] std::string fingerprint() const;
 };
 
-/// Finds the model, downloading it if need be. Fills in the sizes of one from scratch. Collective.
+/// Finds the model `name`, downloading it if need be. No name gives no folder. Collective.
+ModelFolder open_model_folder(const comm::Communicator& ranks, const std::string& name,
+                              const std::string& key);
+/// Likewise finds the file or folder that `data.tokenizer` names.
+fs::path locate_tokenizer(const comm::Communicator& ranks, const std::string& name);
+[[noreturn]] void refuse_other_tokenizer();
+
+/// What a model folder, or the config alone, says about a BERT-family encoder.
+struct Blueprint : ModelFolder {
+  models::BertConfig encoder;
+};
+
+/// Fills in the sizes of a model from scratch. Collective.
 Blueprint read_blueprint(const comm::Communicator& ranks, ModelSource& source,
                          const std::string& key = "model.pretrained");
+
+/// What an exported encoder's `tokenizer_config.json` needs beside the tokenizer's own settings.
+Json tokenizer_settings_for(const models::BertConfig& encoder, const text::Tokenizer& tokenizer);
+
+/// Allocates the parameters and gives all ranks the same weights: from `load`, which only the root
+/// calls, or for a model from scratch random ones. Collective.
+void set_weights(const Context& context, const ModelFolder& files, nn::Parameters& parameters,
+                 const std::function<void()>& load);
 
 /// Settles one size: a stored model's is final, and otherwise the user's beats the default.
 void settle_size(const char* key, const std::optional<std::int64_t>& asked, bool is_stored,
                  std::int64_t& size);
 
 void require_heads_divide(const char* key, std::int64_t heads, std::int64_t width);
+
+/// Applies the sizes and dropout of `source` to a model's config, and fills in those from scratch.
+template <class Shape>
+void settle_shape(ModelSource& source, Shape& shape) {
+  const bool pretrained = !source.pretrained.empty();
+  settle_size("model.layers", source.layers, pretrained, shape.layers);
+  settle_size("model.width", source.width, pretrained, shape.width);
+  settle_size("model.heads", source.heads, pretrained, shape.heads);
+  if (!pretrained) shape.feed_forward = 4 * shape.width;
+  settle_size("model.ff", source.feed_forward, pretrained, shape.feed_forward);
+  require_heads_divide("model.heads", shape.heads, shape.width);
+  if (source.dropout) shape.hidden_dropout = shape.attention_dropout = *source.dropout;
+  if (pretrained) return;
+  source.layers = shape.layers;
+  source.width = shape.width;
+  source.heads = shape.heads;
+  source.feed_forward = shape.feed_forward;
+}
 
 }  // namespace nlptrain::tasks

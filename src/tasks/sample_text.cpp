@@ -20,6 +20,10 @@ void SampleVocabulary::add(std::string_view text) {
 void SampleVocabulary::finish(std::map<std::string, std::string>& files) const {
   files["vocab.txt"] = "[PAD]\n[unused0]\n[unused1]\n[unused2]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n" +
                        join({words_.begin(), words_.end()}, "\n") + "\n";
+  add_sample_readme(files);
+}
+
+void add_sample_readme(std::map<std::string, std::string>& files) {
   files["README.txt"] =
       "nlptrain generated this sample from templates. It reports no real events, and scores on "
       "it\nsay nothing about real text.\n";

@@ -185,6 +185,12 @@ Json settings_json(const ByteLevelDefinition& definition, const LargeJson& added
   return settings;
 }
 
+// For a vocabulary that has no config beside it.
+TokenizerClass evident_class(const LargeJson& vocabulary) {
+  if (vocabulary.contains("<s>") && vocabulary.contains("<mask>")) return TokenizerClass::kRoberta;
+  return vocabulary.contains("<|endoftext|>") ? TokenizerClass::kGpt2 : TokenizerClass::kGeneric;
+}
+
 }  // namespace
 
 ByteLevelBpe load_byte_level_bpe(const fs::path& file, const LargeJson& content) {
@@ -193,8 +199,9 @@ ByteLevelBpe load_byte_level_bpe(const fs::path& file, const LargeJson& content)
 }
 
 ByteLevelBpe load_byte_level_bpe(const fs::path& vocabulary_file, const fs::path& merges_file) {
-  const ByteLevelSettings settings = read_byte_level_settings(vocabulary_file.parent_path());
   const LargeJson vocabulary = read_large_json(vocabulary_file);
+  const ByteLevelSettings settings =
+      read_byte_level_settings(vocabulary_file.parent_path(), evident_class(vocabulary));
   ByteLevelDefinition definition;
   definition.merges = read_merges(merges_file);
   definition.add_prefix_space = settings.add_prefix_space;

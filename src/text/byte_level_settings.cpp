@@ -18,10 +18,10 @@ TokenizerClass class_named(std::string_view name) {
                    name);
 }
 
-TokenizerClass class_of_model(const Json& config) {
+TokenizerClass class_of_model(const Json& config, TokenizerClass otherwise) {
   if (has(config, "tokenizer_class"))
     return class_named(config["tokenizer_class"].get<std::string>());
-  if (!has(config, "model_type")) return TokenizerClass::kGeneric;
+  if (!has(config, "model_type")) return otherwise;
   const std::string type = config["model_type"];
   if (type == "gpt2") return TokenizerClass::kGpt2;
   if (type == "roberta") return TokenizerClass::kRoberta;
@@ -81,13 +81,14 @@ void read_added_tokens(const Json& ids, ByteLevelSettings& settings) {
 
 }  // namespace
 
-ByteLevelSettings read_byte_level_settings(const fs::path& folder) {
+ByteLevelSettings read_byte_level_settings(const fs::path& folder, TokenizerClass otherwise) {
   const fs::path config_file = folder / "tokenizer_config.json";
   const Json config = read_if_present(config_file);
   ByteLevelSettings settings;
   const fs::path class_file = has(config, "tokenizer_class") ? config_file : folder / "config.json";
   const Json class_config = read_if_present(class_file);
-  settings.tokenizer_class = reading(class_file, [&] { return class_of_model(class_config); });
+  settings.tokenizer_class =
+      reading(class_file, [&] { return class_of_model(class_config, otherwise); });
   reading(config_file, [&] { read_config(config, settings); });
 
   Json names = default_roles(settings.tokenizer_class);

@@ -33,7 +33,8 @@ struct ByteLevelSettings {
 };
 
 /// Reads `tokenizer_config.json`, `config.json`, and the older `special_tokens_map.json` and
-/// `added_tokens.json`. Any of them may be absent.
-ByteLevelSettings read_byte_level_settings(const fs::path& folder);
+/// `added_tokens.json`. Any of them may be absent. The class is `otherwise` if none names one.
+ByteLevelSettings read_byte_level_settings(const fs::path& folder,
+                                           TokenizerClass otherwise = TokenizerClass::kGeneric);
 
 }  // namespace nlptrain::text

@@ -2,6 +2,7 @@
 
 #include "byte_level_files.h"
 #include "nlptrain/text/wordpiece_files.h"
+#include "word_tokenizer_files.h"
 
 namespace nlptrain::text {
 namespace {
@@ -38,6 +39,9 @@ std::unique_ptr<Tokenizer> load_tokenizer(const std::filesystem::path& file_or_f
   }
   if (file.extension() == ".json") {
     const LargeJson content = read_large_json(file);
+    if (reading(file, [&] { return is_word_tokenizer(content); }))
+      return std::make_unique<WordTokenizer>(
+          reading(file, [&] { return parse_word_tokenizer(content); }));
     if (reading(file, [&] { return is_bpe(content.at("model")); }))
       return std::make_unique<ByteLevelBpe>(load_byte_level_bpe(file, content));
   }

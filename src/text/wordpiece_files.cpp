@@ -101,7 +101,8 @@ void apply_older_files(const fs::path& folder, WordPieceDefinition& definition) 
   reading(added_file, [&] {
     for (const auto& [content, id] : added.items()) {
       const bool is_special = special.find(to_line(content)) != std::string::npos;
-      add_token(definition, Json{{"content", content}, {"special", is_special}}, id);
+      add_token(definition,
+                Json{{"content", content}, {"special", is_special}, {"normalized", true}}, id);
     }
   });
 }

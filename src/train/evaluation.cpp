@@ -61,9 +61,11 @@ Evaluation combine(const Split& split, const EvaluationRequest& request,
                         .scores = {{"examples", request.examples.size()}}};
   const std::int64_t labels =
       data::total_cost(request.examples, std::bind_front(&Split::labels, &split));
-  if (request.with_scores && labels > 0)
-    evaluation.scores["loss"] =
-        std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(labels);
+  if (request.with_scores && labels > 0) {
+    const double loss = std::accumulate(losses.begin(), losses.end(), 0.0);
+    evaluation.scores["loss"] = loss / static_cast<double>(labels);
+    evaluation.scores.update(split.score_loss(request.examples, loss));
+  }
   if (request.with_predictions) {
     for (const std::int64_t example : request.examples)
       evaluation.predictions.push_back(std::move(predictions.at(example)));
@@ -76,7 +78,8 @@ Evaluation combine(const Split& split, const EvaluationRequest& request,
 }  // namespace
 
 Evaluation evaluate(const comm::Communicator& ranks, const Split& split,
-                    const EvaluationRequest& request) {
+                    EvaluationRequest request) {
+  request.with_predictions = request.with_predictions && split.makes_predictions();
   const data::Cost tokens = std::bind_front(&Split::tokens, &split);
   const std::vector<data::Indices> batches =
       data::batch_by_cost(request.examples, tokens, request.batch_size);

@@ -24,7 +24,7 @@ Json finish_run(const Run& run, const RunFolder& folder, const Json& fields,
                        {data::first_indices(split->size()), run.config.eval.batch_size});
     log::info("final {}: {}", name, report::describe_scores(evaluation.scores));
     log_samples(*split, evaluation, run.config.eval.samples);
-    folder.write_predictions(name, *split, evaluation);
+    if (split->makes_predictions()) folder.write_predictions(name, *split, evaluation);
     results[name] = evaluation.scores;
   }
   results["data"] = descriptions;

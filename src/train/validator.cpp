@@ -54,7 +54,8 @@ bool Validator::is_gain(double score, const RunState& state) const {
   if (!state.best_score) return true;
   const EvalConfig& config = run_.config.eval;
   const bool minimise = config.direction == Direction::kMinimise ||
-                        (config.direction == Direction::kAuto && config.metric == "loss");
+                        (config.direction == Direction::kAuto &&
+                         (config.metric == "loss" || config.metric.ends_with("perplexity")));
   return minimise ? score < *state.best_score : score > *state.best_score;
 }
 

@@ -70,9 +70,11 @@ TEST_P(RowWise, DropoutMatchesReference) {
 }
 
 TEST_P(RowWise, BiasGeluMatchesReference) {
-  expect_matches_reference({{rows_, width_}, {width_}}, [&](const Tensors& t) {
-    return Tensors{bias_gelu(t[0].mul(3), t[1], dropout_)};
-  });
+  for (const kernels::Gelu form : {kernels::Gelu::kExact, kernels::Gelu::kTanh}) {
+    expect_matches_reference({{rows_, width_}, {width_}}, [&](const Tensors& t) {
+      return Tensors{bias_gelu(t[0].mul(3), t[1], dropout_, form)};
+    });
+  }
 }
 
 TEST_P(RowWise, AddNormMatchesReference) {

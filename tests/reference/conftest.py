@@ -58,6 +58,21 @@ def glue_data(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def wikitext(tmp_path_factory):
+    return unpack("wikitext-2", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def multi30k(tmp_path_factory):
+    return unpack("multi30k", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def vocabularies(tmp_path_factory):
+    return unpack("vocab", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
 def rouge_data(tmp_path_factory):
     return unpack("rouge", tmp_path_factory)
 

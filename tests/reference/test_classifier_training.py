@@ -2,51 +2,16 @@
 
 import pytest
 import torch
-import transformers
 from torch.nn import functional
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import classifiers
 import program
 from classifiers import FAMILIES, load, logits_of, pairs_of, toy_rows, write_rows, write_toy
+from recipe import LOSS_TOLERANCE, STEPS, TOY_TOLERANCE, assert_follows, follow, in_batches
 
-STEPS = 20
-LOSS_TOLERANCE = 1e-3
-# Toy models are held more tightly, since less rounding builds up in them.
-TOY_TOLERANCE = 2e-5
 CLASSES = ["cat", "dog", "eel"]
 MAX_LENGTH = 41
-
-
-def follow(model, batches, loss_of, rate, weight_decay=0.0):
-    """The losses and gradient norms of Trainer's default recipe, over `batches` in a cycle."""
-    groups = [
-        {"params": [p for p in model.parameters() if p.dim() > 1], "weight_decay": weight_decay},
-        {"params": [p for p in model.parameters() if p.dim() == 1], "weight_decay": 0},
-    ]
-    optimizer = torch.optim.AdamW(groups, lr=rate, fused=True)
-    schedule = transformers.get_linear_schedule_with_warmup(optimizer, 0, STEPS)
-    losses, norms = [], []
-    for step in range(STEPS):
-        loss = loss_of(batches[step % len(batches)])
-        loss.backward()
-        losses.append(loss.item())
-        norms.append(torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0).item())
-        optimizer.step()
-        schedule.step()
-        optimizer.zero_grad()
-    return losses, norms
-
-
-def assert_follows(run, expected, tolerance):
-    events = run.events("train")
-    losses, norms = expected
-    assert [event["loss"] for event in events] == pytest.approx(losses, abs=tolerance)
-    assert [event["grad_norm"] for event in events] == pytest.approx(norms, rel=10 * tolerance)
-
-
-def in_batches(rows, size):
-    return [rows[first : first + size] for first in range(0, len(rows), size)]
 
 
 def toy_settings(model, data):
@@ -142,8 +107,6 @@ def test_pretrained_models_follow_transformers_on_mrpc(family, glue_data, tmp_pa
         return label_loss(logits, torch.tensor([int(labels[row]) for row in rows]))
 
     expected = follow(model, in_batches(range(2 * STEPS), 2), loss_of, 2e-5)
-    actual = [event["loss"] for event in run.events("train")]
-    print("largest difference", max(abs(a - b) for a, b in zip(actual, expected[0], strict=True)))
     assert_follows(run, expected, LOSS_TOLERANCE)
     dev_texts = classifiers.read_glue(dev["data.valid"])[0][: 2 * STEPS]
     assert_exported_model_agrees(run, dev_texts, 128, 1e-4)

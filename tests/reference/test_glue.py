@@ -170,7 +170,8 @@ def test_bare_quotes_merge_no_rows_in_a_users_own_file(name, rows, glue_data, tm
 
 def test_the_diagnostic_files_have_the_same_rows_and_an_mnli_model_scores_them(glue_data, tmp_path):
     texts, labels = read_glue(glue_data / "diagnostic/diagnostic-full.tsv")
-    assert texts == read_glue(glue_data / "diagnostic/diagnostic.tsv")[0]
+    plain = read_glue(glue_data / "diagnostic/diagnostic.tsv")[0]
+    assert [tuple(text.strip() for text in pair) for pair in texts] == plain
     model = classifiers.write_toy(tmp_path / "model", "bert", WORDS["MNLI"])
     settings = {"task": "glue", "data.dir": glue_data, "data.name": "ax", "model.pretrained": model}
     run = evaluate(tmp_path, settings)

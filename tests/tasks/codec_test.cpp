@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "nlptrain/text/wordpiece.h"
 #include "support/scratch.h"
 
 namespace nlptrain::tasks::summarization {
@@ -26,7 +27,7 @@ Codec codec_with(const std::vector<std::string>& markers) {
   text::WordPieceDefinition definition{.tokens = markers, .added = {{"[SEP]"}}};
   definition.tokens.insert(definition.tokens.end(),
                            {"[UNK]", "[CLS]", "[SEP]", "cat", "##s", "sat", "."});
-  return Codec(text::WordPiece(definition));
+  return Codec(std::make_shared<text::WordPiece>(definition));
 }
 
 Codec usual_codec() {

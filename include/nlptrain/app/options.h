@@ -50,6 +50,7 @@ Binding words(std::string& field);
 Binding list(std::vector<Json>& field);
 Binding list(std::vector<std::string>& field, std::size_t longest);
 Binding truth(bool& field);
+Binding truth(std::optional<bool>& field);
 Binding whole(std::int64_t& field, std::int64_t lowest,
               std::int64_t highest = std::numeric_limits<std::int32_t>::max());
 Binding whole(std::optional<std::int64_t>& field, std::int64_t lowest);

@@ -63,6 +63,11 @@ class TaskSettings {
   [[nodiscard]] virtual std::unique_ptr<train::Task> load(const tasks::Context& context) = 0;
 };
 
+template <class Settings, auto... kArguments>
+std::unique_ptr<TaskSettings> make_settings(CommonSettings& common) {
+  return std::make_unique<Settings>(common, kArguments...);
+}
+
 struct TaskKind {
   std::string name;
   std::unique_ptr<TaskSettings> (*make_settings)(CommonSettings&);
@@ -74,6 +79,7 @@ struct TaskKind {
 TaskKind summarization_kind();
 TaskKind glue_kind();
 TaskKind classification_kind();
+TaskKind lm_kind();
 
 std::vector<TaskKind> all_task_kinds();
 /// "summarization, glue, ..."
@@ -84,8 +90,18 @@ TaskKind find_task_kind(const Json& name);
 /// For `require_data`, where the splits are named by `data.train`, `data.valid` and `data.test`.
 void require_splits(tasks::Purpose purpose, bool has_train, bool has_valid_or_test);
 
+/// For a task with one parameter group: its schedule, with these defaults.
+void settle_one_rate(CommonSettings& settings, double rate, std::int64_t warmup_steps);
+/// Lowers the minimum to a maximum from a later layer. Any other clash is an InputError.
+void settle_output_lengths(std::int64_t& min_length, std::int64_t max_length,
+                           Precedence& precedence);
+
 /// The keys that every task has.
 Options common_options(CommonSettings& settings);
 Options model_options(tasks::ModelSource& model);
+
+// Keys that several tasks have.
+Options freezing_options(tasks::ModelSource& model);
+Options split_options(std::string& train, std::string& valid, std::string& test);
 
 }  // namespace nlptrain::app

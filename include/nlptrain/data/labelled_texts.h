@@ -41,6 +41,8 @@ struct TextConsumer {
   bool needs_labels = false;
 };
 
+/// Those of JSON files and tables.
+const std::vector<std::string>& record_extensions();
 std::vector<std::filesystem::path> list_text_files(const std::string& pattern);
 
 /// Streams the rows in order. `.jsonl`, `.ndjson` and `.json` are JSON, and `.csv` and `.tsv` are

@@ -35,6 +35,9 @@ struct PreparedSplit {
   std::string fingerprint;  ///< Of the files' content and the limit; not of their names.
 };
 
+/// Of the files' content and kinds; not of their names.
+std::string fingerprint_files(const std::vector<fs::path>& files);
+
 /// Opens the split's cache in `cache_folder`, which all ranks must see. If it is missing or
 /// damaged, it is built first: the root reads a block at a time and all ranks and threads encode.
 PreparedSplit prepare_split(const comm::Communicator& ranks, const Preparation& preparation,

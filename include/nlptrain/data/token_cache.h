@@ -7,7 +7,7 @@
 
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/hdf5_file.h"
-#include "nlptrain/text/wordpiece.h"
+#include "nlptrain/text/tokenizer.h"
 
 namespace nlptrain::data {
 
@@ -53,6 +53,13 @@ class TokenCache {
   /// Those of examples [begin, end), end to end.
   [[nodiscard]] text::TokenIds tokens(std::size_t column, std::int64_t begin,
                                       std::int64_t end) const;
+  /// Where each example's tokens begin when all lie end to end, and last of all where they end.
+  [[nodiscard]] const std::vector<std::int64_t>& token_offsets(std::size_t column) const {
+    return tokens_.at(column).offsets;
+  }
+  /// Tokens [begin, end) in that order, whichever examples they belong to.
+  [[nodiscard]] text::TokenIds token_range(std::size_t column, std::int64_t begin,
+                                           std::int64_t end) const;
   [[nodiscard]] std::string text(std::size_t column, std::int64_t example) const;
 
   /// Reads everything once, and throws if a checksum fails.

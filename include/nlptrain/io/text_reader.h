@@ -20,6 +20,9 @@ class TextReader {
   bool read_line(std::string& line);
   /// The same, for a caller that checks the encoding itself and may go on after a bad line.
   bool read_unchecked_line(std::string& line);
+  /// Appends the next part of the file, unchecked and with LF line endings, for a caller whose
+  /// lines may be too long to hold. False at the end of the file. It does not count lines.
+  bool append_block(std::string& text);
   /// The next byte, unchecked, for formats whose records are not lines.
   std::optional<char> read_byte();
   /// The file's first bytes, to tell formats apart. Valid before the first read.

@@ -1,14 +1,22 @@
 #pragma once
 
+#include <cstdint>
+
 #include "nlptrain/kernels/dropout.h"
 
 namespace nlptrain::kernels {
 
-/// dropout(gelu(input + bias)), with the exact (error function) GELU.
+enum class Gelu : std::uint8_t {
+  kExact,  ///< By the error function, as in BERT.
+  kTanh,   ///< GPT-2's approximation.
+};
+
+/// dropout(gelu(input + bias))
 struct BiasGelu {
   const float* input = nullptr;
   const float* bias = nullptr;
   Dropout dropout;
+  Gelu form = Gelu::kExact;
 };
 
 void bias_gelu_forward(const Rows& rows, const BiasGelu& op, float* output);

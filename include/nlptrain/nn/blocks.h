@@ -45,6 +45,22 @@ struct EncoderBlock {
                                       const SplitProjection& projection) const;
 };
 
+/// From projections to attended values. Training attends over packed sequences, and generation over
+/// caches.
+using Attend = std::function<at::Tensor(const at::Tensor&)>;
+
+/// GPT-2's layer: a DecoderBlock that has no source to attend to.
+struct CausalBlock {
+  ops::Norm attention_norm;
+  Linear queries_keys_values;
+  AttentionOutput attention;
+  ops::Norm feed_forward_norm;
+  FeedForward feed_forward;
+
+  ops::Branch operator()(const ops::Branch& input, const data::PackedPtr& batch,
+                         const Attend& attend) const;
+};
+
 /// A decoder layer with a norm before each sublayer. It takes and gives a Branch, so that each
 /// residual sum fuses with the norm that follows it, across layers too.
 struct DecoderBlock {
@@ -57,10 +73,6 @@ struct DecoderBlock {
   AttentionOutput cross_attention;
   ops::Norm feed_forward_norm;
   FeedForward feed_forward;
-
-  /// From projections to attended values. Training attends over packed sequences, and generation
-  /// over caches.
-  using Attend = std::function<at::Tensor(const at::Tensor&)>;
 
   ops::Branch operator()(const ops::Branch& input, const data::PackedPtr& batch,
                          const Attend& attend_to_self, const Attend& attend_to_source) const;

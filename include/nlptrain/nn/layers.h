@@ -34,11 +34,12 @@ struct FeedForward {
   Linear contract;
   DropoutSite inner_dropout;
   DropoutSite output_dropout;
+  kernels::Gelu gelu = kernels::Gelu::kExact;
 
   ops::Branch operator()(const at::Tensor& input, const at::Tensor& residual,
                          const data::PackedPtr& batch) const {
-    const at::Tensor inner =
-        ops::bias_gelu(ops::linear(input, expand.weight), expand.bias, inner_dropout.on(batch));
+    const at::Tensor inner = ops::bias_gelu(ops::linear(input, expand.weight), expand.bias,
+                                            inner_dropout.on(batch), gelu);
     return contract.branch(inner, residual, output_dropout.on(batch));
   }
 };
@@ -46,11 +47,21 @@ struct FeedForward {
 /// Declares parameters under a common prefix, with BERT's initial values.
 class Scope {
  public:
+  static constexpr float kUsualDeviation = 0.02F;
+
   Scope(Parameters& parameters, std::string prefix, Role role)
       : parameters_(&parameters), prefix_(std::move(prefix)), role_(role) {}
 
   [[nodiscard]] Scope within(const std::string& name) const {
-    return {*parameters_, prefix_ + name + ".", role_};
+    Scope inner = *this;
+    inner.prefix_ += name + ".";
+    return inner;
+  }
+  /// The same scope, with another deviation for the initial values of matrices.
+  [[nodiscard]] Scope with_deviation(float deviation) const {
+    Scope changed = *this;
+    changed.deviation_ = deviation;
+    return changed;
   }
 
   [[nodiscard]] at::Tensor matrix(const std::string& name, std::int64_t rows,
@@ -59,6 +70,9 @@ class Scope {
   /// Several names make one layer of as many, side by side, each with `outputs` outputs.
   [[nodiscard]] Linear linear(const std::vector<std::string>& names, std::int64_t inputs,
                               std::int64_t outputs) const;
+  /// A layer whose weight is stored as [inputs, outputs], as GPT-2's are.
+  [[nodiscard]] Linear transposed_linear(const std::string& name, std::int64_t inputs,
+                                         std::int64_t outputs) const;
   /// Outputs [first, first + count) of a layer, as a layer.
   [[nodiscard]] Linear part_of(const Linear& layer, std::int64_t first, std::int64_t count) const;
   [[nodiscard]] ops::Norm norm(const std::string& name, std::int64_t width, double epsilon) const;
@@ -69,6 +83,7 @@ class Scope {
   Parameters* parameters_;
   std::string prefix_;
   Role role_;
+  float deviation_ = kUsualDeviation;
 };
 
 }  // namespace nlptrain::nn

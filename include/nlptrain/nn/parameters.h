@@ -3,6 +3,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -49,6 +50,8 @@ class Parameters {
   /// A parameter that is rows [first, first + count) of one already declared. It shares that one's
   /// values and gradients, and is not stored apart.
   at::Tensor declare_rows(const at::Tensor& parameter, std::int64_t first, std::int64_t count);
+  /// Likewise, the transpose of a matrix.
+  at::Tensor declare_transpose(const at::Tensor& parameter);
 
   /// Gives every parameter its memory, zeroed. The flat buffers divide evenly into `shards`.
   void allocate(int shards = 1);
@@ -70,9 +73,10 @@ class Parameters {
   struct Part {
     at::Tensor part;
     at::Tensor whole;
-    std::int64_t first = 0;
-    std::int64_t count = 0;
+    std::function<at::Tensor(const at::Tensor&)> view;
   };
+
+  at::Tensor declare_view(const at::Tensor& parameter, decltype(Part::view) view);
 
   std::vector<Entry> entries_;
   std::vector<Part> parts_;

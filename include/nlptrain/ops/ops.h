@@ -7,6 +7,7 @@
 
 #include "nlptrain/data/packed.h"
 #include "nlptrain/kernels/dropout.h"
+#include "nlptrain/kernels/gelu.h"
 
 /// Differentiable operations on packed activations, [tokens, width].
 ///
@@ -42,7 +43,8 @@ at::Tensor embedding(const at::Tensor& table, const std::vector<std::int64_t>& i
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias = {});
 
 /// dropout(gelu(input + bias))
-at::Tensor bias_gelu(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout);
+at::Tensor bias_gelu(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
+                     kernels::Gelu form = kernels::Gelu::kExact);
 
 /// The end of a sublayer, residual + dropout(input + bias), left for the next norm to work out.
 struct Branch {
@@ -81,8 +83,8 @@ at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_val
                            const Attention& attention);
 
 struct VocabularyLoss {
-  at::Tensor weight;  ///< [classes, width]
-  at::Tensor bias;
+  at::Tensor weight;                 ///< [classes, width]
+  at::Tensor bias;                   ///< Optional.
   std::vector<std::int64_t> labels;  ///< One per row.
   double smoothing = 0;
   double scale = 1;

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "nlptrain/comm/communicator.h"
+#include "nlptrain/core/random.h"
 
 namespace nlptrain::tasks {
 
@@ -19,6 +20,8 @@ struct Context {
   Purpose purpose = Purpose::kTrain;
   std::int64_t seed = 0;
   std::filesystem::path cache_folder;
+
+  [[nodiscard]] RandomKey weights_key() const { return RandomKey(seed).with("weights"); }
 };
 
 }  // namespace nlptrain::tasks

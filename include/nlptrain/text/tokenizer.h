@@ -55,10 +55,14 @@ class Tokenizer {
   /// Valid UTF-8 text, special tokens included. Bytes that form no character become U+FFFD.
   [[nodiscard]] virtual std::string decode(const TokenIds& ids) const = 0;
 
+  /// Whether the token is marked as joining on to the one before it.
+  [[nodiscard]] virtual bool continues_word(TokenId /*id*/) const { return false; }
+
   [[nodiscard]] std::optional<TokenId> find(std::string_view token) const;
   [[nodiscard]] const std::string& token(TokenId id) const { return tokens_.at(id); }
   [[nodiscard]] TokenId size() const { return static_cast<TokenId>(tokens_.size()); }
   [[nodiscard]] bool is_special(TokenId id) const { return special_.at(id); }
+  [[nodiscard]] bool lowercases() const { return lowercase_; }
   [[nodiscard]] const Framing& framing() const { return framing_; }
 
   /// Equal for tokenizers that give equal ids, whichever files they came from.

@@ -34,7 +34,7 @@ class WordPiece final : public Tokenizer {
   /// The words that the ids spell, continuation pieces joined on.
   [[nodiscard]] std::vector<std::string> words_of(const TokenIds& ids) const;
 
-  [[nodiscard]] bool continues_word(TokenId id) const;
+  [[nodiscard]] bool continues_word(TokenId id) const override;
   [[nodiscard]] TokenId first_id() const { return framing().before.front(); }
   [[nodiscard]] TokenId separator_id() const { return framing().after.front(); }
   [[nodiscard]] const WordPieceDefinition& definition() const { return definition_; }

@@ -16,8 +16,12 @@ namespace nlptrain::train {
 
 struct LossRequest {
   double scale = 1;
-  /// Set in training. Example i draws its randomness from `key->with(i)`.
-  std::optional<RandomKey> key;
+  std::optional<RandomKey> key;  ///< Set in training, and new in each epoch.
+
+  /// What the example draws its randomness from.
+  [[nodiscard]] std::optional<RandomKey> key_of(std::int64_t example) const {
+    return key ? std::optional(key->with(example)) : std::nullopt;
+  }
 };
 
 /// Predictions in the form that is usual in the task's field.
@@ -50,8 +54,17 @@ class Split {
   /// The scaled sum of the examples' loss terms. In training, `backward()` is called on it.
   [[nodiscard]] virtual at::Tensor loss(const data::Indices& examples,
                                         const LossRequest& request) const = 0;
-  [[nodiscard]] virtual std::vector<Json> predict(const data::Indices& examples) const = 0;
-  /// Both of the above, for tasks that get them from one pass.
+  /// The scores that follow from the examples' summed loss, such as a perplexity.
+  [[nodiscard]] virtual Json score_loss(const data::Indices& /*examples*/, double /*loss*/) const {
+    return Json::object();
+  }
+
+  /// If not, the split is scored by its loss alone, and nothing below is called.
+  [[nodiscard]] virtual bool makes_predictions() const { return true; }
+  [[nodiscard]] virtual std::vector<Json> predict(const data::Indices& /*examples*/) const {
+    return {};
+  }
+  /// The loss and the predictions, for tasks that get them from one pass.
   [[nodiscard]] virtual Assessment assess(const data::Indices& examples) const {
     return {loss(examples, {}).item<double>(), predict(examples)};
   }
@@ -62,10 +75,13 @@ class Split {
   }
 
   /// Null if the data has none.
-  [[nodiscard]] virtual Json reference(std::int64_t example) const = 0;
-  [[nodiscard]] virtual Json score(const data::Indices& examples,
-                                   const std::vector<Json>& predictions) const = 0;
-  [[nodiscard]] virtual NativeOutput native_output(const std::vector<Json>& predictions) const = 0;
+  [[nodiscard]] virtual Json reference(std::int64_t /*example*/) const { return {}; }
+  [[nodiscard]] virtual Json score(const data::Indices& /*examples*/,
+                                   const std::vector<Json>& /*predictions*/) const {
+    return Json::object();
+  }
+  /// Of all the examples. By default each one's presented prediction, a text, on a line of its own.
+  [[nodiscard]] virtual NativeOutput native_output(const std::vector<Json>& predictions) const;
 };
 
 /// A model with its data. The trainer knows tasks only through this.

@@ -66,7 +66,7 @@ void load_weights(const nn::Parameters& parameters, const ClassifierFiles& files
 ClassifierFiles ClassifierFiles::open(const comm::Communicator& ranks, ModelSource& source,
                                       const std::string& key, bool must_be_trained) {
   ClassifierFiles files{.blueprint = read_blueprint(ranks, source, key)};
-  const bool from_scratch = files.blueprint.folder.empty();
+  const bool from_scratch = !files.blueprint.is_pretrained();
   if (files.blueprint.tokenizer->framing().before.empty()) {
     throw InputError(
         "{}: the tokenizer puts no token before a text, and a classifier reads that one",
@@ -133,36 +133,22 @@ void ClassifierFiles::describe(const fs::path& folder, const Labels& labels) con
        {"nlptrain_format_version", kModelFormatVersion}});
   write_file(folder / "config.json", to_document(config));
 
-  Json tokenizer = {{"model_max_length", encoder.longest_sequence()}};
-  // BERT's tokenizer class would hand the model token types, which DistilBERT does not take.
-  if (encoder.family == models::BertFamily::kDistilBert &&
-      blueprint.tokenizer->framing().has_segments)
-    tokenizer["tokenizer_class"] = "DistilBertTokenizer";
-  blueprint.tokenizer->save(folder, tokenizer);
+  blueprint.tokenizer->save(folder, tokenizer_settings_for(encoder, *blueprint.tokenizer));
 }
 
 Network::Network(const Context& context, const ClassifierFiles& files, const NetworkPlan& plan)
     : has_segments_(files.blueprint.encoder.segments > 1),
       model_(parameters_, files.blueprint.encoder, plan.outputs, plan.freeze_encoder) {
-  comm::on_all(context.ranks, [&] { parameters_.allocate(context.ranks.size()); });
-  // The root alone, to spare the file system, and because libm's rounding differs between nodes.
-  comm::on_root(context.ranks, [&] {
-    const RandomKey key = RandomKey(context.seed).with("weights");
-    if (!files.blueprint.folder.empty()) {
-      load_weights(parameters_, files, plan, key);
-      return;
-    }
-    for (const nn::NamedTensor& tensor : parameters_.tensors()) nn::initialise(tensor, key);
-  });
-  nn::broadcast_weights(context.ranks, parameters_);
+  set_weights(context, files.blueprint, parameters_,
+              [&] { load_weights(parameters_, files, plan, context.weights_key()); });
 }
 
 at::Tensor Network::logits(const Examples& examples, const data::Indices& batch,
-                           const std::optional<RandomKey>& key) const {
+                           const train::LossRequest& request) const {
   const auto packed = std::make_shared<data::Packed>();
   std::vector<std::int64_t> segments;
   for (const std::int64_t example : batch) {
-    packed->append(examples.ids(example), key ? std::optional(key->with(example)) : std::nullopt);
+    packed->append(examples.ids(example), request.key_of(example));
     segments.resize(segments.size() + examples.facts(example).first_segment, 0);
     segments.resize(packed->tokens(), has_segments_ ? 1 : 0);
   }

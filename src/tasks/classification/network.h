@@ -7,6 +7,7 @@
 #include "examples.h"
 #include "nlptrain/models/classifier.h"
 #include "nlptrain/tasks/classification/head.h"
+#include "nlptrain/train/task.h"
 
 namespace nlptrain::tasks::classification {
 
@@ -45,9 +46,9 @@ class Network {
 
   [[nodiscard]] nn::Parameters& parameters() { return parameters_; }
 
-  /// [batch, outputs]. Example i draws its dropout from `key->with(i)`.
+  /// [batch, outputs]. Dropout is on if the request has a key.
   [[nodiscard]] at::Tensor logits(const Examples& examples, const data::Indices& batch,
-                                  const std::optional<RandomKey>& key) const;
+                                  const train::LossRequest& request = {}) const;
 
  private:
   bool has_segments_;

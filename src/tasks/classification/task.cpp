@@ -32,7 +32,7 @@ class Classification final : public train::Task {
         distill_(config.distill) {
     if (is_training_) settle_metric(problem_, config.metric);
     models::BertConfig& encoder = files_.blueprint.encoder;
-    if (files_.blueprint.folder.empty())
+    if (!files_.blueprint.is_pretrained())
       encoder.positions = std::max(encoder.positions, config.data.max_length);
     const std::int64_t max_length = files_.longest_input(config.data.max_length);
     const NetworkPlan plan{.outputs = static_cast<std::int64_t>(problem_.labels.outputs()),

@@ -2,12 +2,14 @@
 
 #include <ATen/ops/empty.h>
 
+#include <cstring>
+
 #include "nlptrain/comm/agreement.h"
-#include "nlptrain/core/error.h"
 #include "nlptrain/core/hash.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/data/slicing.h"
+#include "nlptrain/io/cached_bytes.h"
 #include "nlptrain/ops/tensors.h"
 #include "nlptrain/train/evaluation.h"
 #include "text_split.h"
@@ -17,7 +19,6 @@ namespace {
 
 // Raise this when the file's layout or the way logits are computed changes.
 constexpr std::string_view kCacheFormat = "teacher logits 1";
-constexpr const char* kDataset = "logits";
 // Not a setting, because another batch size would round differently under the same cache key.
 constexpr std::int64_t kBatchSize = 64;
 
@@ -27,24 +28,10 @@ ClassifierFiles open_teacher(const comm::Communicator& ranks, const std::string&
 }
 
 bool read_cache(const fs::path& path, std::span<float> values) {
-  if (!fs::exists(path)) return false;
-  try {
-    io::Hdf5File(path, io::Hdf5File::Mode::kRead)
-        .read(kDataset, io::Element::kFloat32, std::as_writable_bytes(values));
-    return true;
-  } catch (const Error& error) {
-    log::warn("replacing a damaged cache of the teacher's logits: {}", error.what());
-    return false;
-  }
-}
-
-void write_cache(const fs::path& path, std::span<const float> values) {
-  io::Staged staged(path);
-  io::Hdf5File file(staged.path(), io::Hdf5File::Mode::kCreate);
-  // Appended, not written, to get the chunks' checksums.
-  file.append(kDataset, io::Element::kFloat32, std::as_bytes(values));
-  file.close();
-  staged.publish();
+  const std::optional<std::string> bytes = io::read_cached_bytes(path);
+  if (!bytes || bytes->size() != values.size_bytes()) return false;
+  std::memcpy(values.data(), bytes->data(), bytes->size());
+  return true;
 }
 
 }  // namespace
@@ -94,7 +81,8 @@ at::Tensor Teacher::logits(const SplitFiles& files) {
     const std::vector<float> computed = compute(examples);
     comm::on_root(ranks, [&] {
       std::ranges::copy(computed, values.begin());
-      write_cache(path, values);
+      io::write_cached_bytes(path,
+                             {reinterpret_cast<const char*>(values.data()), values.size_bytes()});
     });
     log::info("{}: wrote them to {} after {:.1f} s", files.name, path.string(), watch.seconds());
   }

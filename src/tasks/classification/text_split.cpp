@@ -36,7 +36,7 @@ at::Tensor TextSplit::teacher_logits_of(const data::Indices& examples) const {
 
 // Distillation is a means of training; validation reports the labels' loss.
 at::Tensor TextSplit::loss(const data::Indices& examples, const train::LossRequest& request) const {
-  const at::Tensor logits = context_.network.logits(examples_, examples, request.key);
+  const at::Tensor logits = context_.network.logits(examples_, examples, request);
   const std::vector<double> targets = targets_of(examples);
   const at::Tensor sum =
       request.key && teacher_logits_.defined()
@@ -46,11 +46,11 @@ at::Tensor TextSplit::loss(const data::Indices& examples, const train::LossReque
 }
 
 std::vector<Json> TextSplit::predict(const data::Indices& examples) const {
-  return rows_of(context_.network.logits(examples_, examples, std::nullopt));
+  return rows_of(context_.network.logits(examples_, examples));
 }
 
 train::Assessment TextSplit::assess(const data::Indices& examples) const {
-  const at::Tensor logits = context_.network.logits(examples_, examples, std::nullopt);
+  const at::Tensor logits = context_.network.logits(examples_, examples);
   return {label_loss(logits, targets_of(examples)).item<double>(), rows_of(logits)};
 }
 

@@ -10,23 +10,21 @@ namespace nlptrain::tasks::summarization {
 
 using decode::TokenKind;
 
-Codec::Codec(text::WordPiece tokenizer) : tokenizer_(std::move(tokenizer)) {
-  const text::WordPieceDefinition& definition = tokenizer_.definition();
-  for (text::TokenId id = 0; id < tokenizer_.size(); ++id) {
-    const bool unused =
-        definition.tokens[id].empty() || definition.tokens[id].starts_with("[unused");
+Codec::Codec(std::shared_ptr<const text::Tokenizer> tokenizer) : tokenizer_(std::move(tokenizer)) {
+  if (!tokenizer_->framing().has_segments || tokenizer_->framing().before.empty())
+    throw InputError("BertSumAbs needs a tokenizer with [CLS] and [SEP]");
+  for (text::TokenId id = 0; id < tokenizer_->size(); ++id) {
+    const std::string& token = tokenizer_->token(id);
+    const bool is_text =
+        !token.empty() && !token.starts_with("[unused") && !tokenizer_->is_special(id);
     const TokenKind in_word =
-        tokenizer_.continues_word(id) ? TokenKind::kContinuation : TokenKind::kWordStart;
-    rules_.kinds.push_back(unused ? TokenKind::kNever : in_word);
-  }
-  for (const text::AddedToken& token : definition.added) {
-    if (const auto id = tokenizer_.find(token.content); id && token.special)
-      rules_.kinds[*id] = TokenKind::kNever;
+        tokenizer_->continues_word(id) ? TokenKind::kContinuation : TokenKind::kWordStart;
+    rules_.kinds.push_back(is_text ? in_word : TokenKind::kNever);
   }
 
-  const int first = tokenizer_.find("[unused0]") ? 0 : 1;
+  const int first = tokenizer_->find("[unused0]") ? 0 : 1;
   const auto marker = [&](int number) {
-    const auto id = tokenizer_.find(fmt::format("[unused{}]", first + number));
+    const auto id = tokenizer_->find(fmt::format("[unused{}]", first + number));
     if (!id)
       throw InputError(
           "the vocabulary lacks [unused0], [unused1] and [unused2], which mark a summary's start, "
@@ -45,7 +43,7 @@ Encoded Codec::encode(const text::Sentences& sentences, std::size_t max_length,
   Encoded encoded;
   for (const std::string& sentence : sentences) {
     text::TokenIds words;
-    encoded.truncated = !tokenizer_.append_plain(
+    encoded.truncated = !tokenizer_->append_plain(
         sentence, max_length - std::min(max_length, encoded.ids.size() + 2), words);
     if (!words.empty()) frame(words, encoded.ids);
     if (encoded.truncated) break;
@@ -55,9 +53,9 @@ Encoded Codec::encode(const text::Sentences& sentences, std::size_t max_length,
 
 Encoded Codec::encode_source(const text::Sentences& sentences, std::size_t max_length) const {
   const Frame frame = [&](const text::TokenIds& words, text::TokenIds& ids) {
-    ids.push_back(tokenizer_.first_id());
+    ids.push_back(tokenizer_->framing().before.front());
     ids.insert(ids.end(), words.begin(), words.end());
-    ids.push_back(tokenizer_.separator_id());
+    ids.push_back(tokenizer_->framing().after.front());
   };
   Encoded source = encode(sentences, max_length, frame);
   if (source.ids.empty()) frame({}, source.ids);
@@ -79,7 +77,7 @@ void Codec::append_segments(const text::TokenIds& source,
   std::int64_t segment = 0;
   for (const text::TokenId id : source) {
     segments.push_back(segment);
-    if (id == tokenizer_.separator_id()) segment = 1 - segment;
+    if (id == tokenizer_->framing().after.front()) segment = 1 - segment;
   }
 }
 
@@ -87,8 +85,11 @@ std::string Codec::decode(const text::TokenIds& ids) const {
   std::vector<std::string> sentences;
   for (auto begin = ids.begin(); begin != ids.end();) {
     const auto end = std::find(begin, ids.end(), between_sentences_);
-    if (end != begin)
-      sentences.push_back(text::readable_sentence(tokenizer_.words_of({begin, end})));
+    if (end != begin) {
+      const std::string spaced = tokenizer_->decode({begin, end});
+      const std::vector<std::string_view> words = split(spaced, " ");
+      sentences.push_back(text::readable_sentence({words.begin(), words.end()}));
+    }
     begin = end == ids.end() ? end : end + 1;
   }
   return join(sentences, "\n");

@@ -46,26 +46,21 @@ models::BertSumAbsConfig settle_shape(const Blueprint& blueprint, Config& config
 }
 
 Codec codec_of(const Blueprint& blueprint, const ModelConfig& model) {
-  return blaming(blueprint.folder.empty() ? model.tokenizer : blueprint.folder.string(), [&] {
-    const auto* tokenizer = dynamic_cast<const text::WordPiece*>(blueprint.tokenizer.get());
-    if (tokenizer == nullptr) throw InputError("BertSumAbs needs a WordPiece tokenizer");
-    return Codec(*tokenizer);
-  });
+  return blaming(blueprint.folder.empty() ? model.tokenizer : blueprint.folder.string(),
+                 [&] { return Codec(blueprint.tokenizer); });
 }
 
-void set_weights(Summariser& summariser, const Blueprint& blueprint, RandomKey key) {
-  const auto files =
-      blueprint.folder.empty() ? nullptr : std::make_unique<nn::WeightFiles>(blueprint.folder);
-  if (files) models::Bert::load(summariser.parameters, *files, blueprint.encoder.positions);
-  for (const nn::NamedTensor& tensor : summariser.parameters.tensors()) {
-    if (files && models::Bert::owns(tensor)) continue;
-    if (files && has_decoder(blueprint)) {
-      files->read(tensor.name, tensor.values);
+void load_weights(const nn::Parameters& parameters, const Blueprint& blueprint, RandomKey key) {
+  const nn::WeightFiles files(blueprint.folder);
+  models::Bert::load(parameters, files, blueprint.encoder.positions);
+  for (const nn::NamedTensor& tensor : parameters.tensors()) {
+    if (models::Bert::owns(tensor)) continue;
+    if (has_decoder(blueprint)) {
+      files.read(tensor.name, tensor.values);
     } else {
       nn::initialise(tensor, key);
     }
   }
-  if (!has_decoder(blueprint)) summariser.model.copy_embeddings_to_decoder();
 }
 
 }  // namespace
@@ -92,12 +87,11 @@ std::unique_ptr<Summariser> load_summariser(const Context& context, Config& conf
     }
     const models::BertSumAbsConfig shape = settle_shape(blueprint, config);
     summariser = std::make_unique<Summariser>(codec_of(blueprint, config.model), shape);
-    summariser->parameters.allocate(context.ranks.size());
-    // The root alone, to spare the file system, and because libm's rounding differs between nodes.
-    if (context.ranks.is_root())
-      set_weights(*summariser, blueprint, RandomKey(context.seed).with("weights"));
   });
-  nn::broadcast_weights(context.ranks, summariser->parameters);
+  nn::Parameters& parameters = summariser->parameters;
+  set_weights(context, blueprint, parameters,
+              [&] { load_weights(parameters, blueprint, context.weights_key()); });
+  if (!has_decoder(blueprint)) summariser->model.copy_embeddings_to_decoder();
   if (context.purpose == Purpose::kTrain) {
     summariser->fingerprint =
         comm::from_root(context.ranks, [&] { return blueprint.fingerprint(); });

@@ -4,7 +4,6 @@
 
 #include "examples.h"
 #include "nlptrain/core/log.h"
-#include "nlptrain/core/strings.h"
 #include "nlptrain/decode/beam_search.h"
 #include "nlptrain/metrics/rouge.h"
 #include "summariser.h"
@@ -58,11 +57,11 @@ class Articles final : public train::Split {
     const auto targets = std::make_shared<data::Packed>();
     for (const std::int64_t example : with_summary) {
       const text::TokenIds ids = cache_.tokens(kTargetTokens, example);
-      targets->append(std::span(ids).first(ids.size() - 1), key_of(example, request.key));
+      targets->append(std::span(ids).first(ids.size() - 1), request.key_of(example));
       loss.labels.insert(loss.labels.end(), ids.begin() + 1, ids.end());
     }
     return ops::vocabulary_loss(
-        summariser_.model.decode(sources_of(with_summary, request.key), targets), loss);
+        summariser_.model.decode(sources_of(with_summary, request), targets), loss);
   }
 
   [[nodiscard]] std::vector<Json> predict(const data::Indices& examples) const override {
@@ -72,8 +71,8 @@ class Articles final : public train::Split {
     };
     data::Indices with_text = examples;
     std::erase_if(with_text, is_empty);
-    nn::BeamCache cache = summariser_.model.start_search(sources_of(with_text, std::nullopt),
-                                                         config_.search.beam_size);
+    nn::BeamCache cache =
+        summariser_.model.start_search(sources_of(with_text, {}), config_.search.beam_size);
     const auto step = [&](const std::vector<std::int64_t>& parents,
                           const std::vector<std::int64_t>& last_tokens) {
       cache.advance(parents);
@@ -111,27 +110,14 @@ class Articles final : public train::Split {
     return scores;
   }
 
-  [[nodiscard]] train::NativeOutput native_output(
-      const std::vector<Json>& predictions) const override {
-    train::NativeOutput output{.extension = ".txt"};
-    for (const Json& prediction : predictions)
-      output.content += replace_all(prediction.get<std::string>(), "\n", " ") + "\n";
-    return output;
-  }
-
  private:
-  static std::optional<RandomKey> key_of(std::int64_t example,
-                                         const std::optional<RandomKey>& key) {
-    return key ? std::optional(key->with(example)) : std::nullopt;
-  }
-
   [[nodiscard]] models::Sources sources_of(const data::Indices& examples,
-                                           const std::optional<RandomKey>& key) const {
+                                           const train::LossRequest& request) const {
     const auto packed = std::make_shared<data::Packed>();
     models::Sources sources{.tokens = packed};
     for (const std::int64_t example : examples) {
       const text::TokenIds ids = cache_.tokens(kSourceTokens, example);
-      packed->append(ids, key_of(example, key));
+      packed->append(ids, request.key_of(example));
       summariser_.codec.append_segments(ids, sources.segments);
     }
     return sources;

@@ -2,12 +2,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "nlptrain/decode/token_rules.h"
 #include "nlptrain/text/sentences.h"
-#include "nlptrain/text/wordpiece.h"
+#include "nlptrain/text/tokenizer.h"
 
 namespace nlptrain::tasks::summarization {
 
@@ -22,7 +23,7 @@ struct Encoded {
 /// to end and [unused2] between sentences, or one higher each where there is no [unused0].
 class Codec {
  public:
-  explicit Codec(text::WordPiece tokenizer);
+  explicit Codec(std::shared_ptr<const text::Tokenizer> tokenizer);
 
   /// [CLS] and [SEP] round each sentence, the last one too when it is cut. No text gives just
   /// those.
@@ -36,7 +37,7 @@ class Codec {
   /// Readable text, a sentence a line, from generated ids.
   [[nodiscard]] std::string decode(const text::TokenIds& ids) const;
 
-  [[nodiscard]] const text::WordPiece& tokenizer() const { return tokenizer_; }
+  [[nodiscard]] const text::Tokenizer& tokenizer() const { return *tokenizer_; }
   [[nodiscard]] const decode::TokenRules& rules() const { return rules_; }
 
  private:
@@ -45,7 +46,7 @@ class Codec {
   [[nodiscard]] Encoded encode(const text::Sentences& sentences, std::size_t max_length,
                                const Frame& frame) const;
 
-  text::WordPiece tokenizer_;
+  std::shared_ptr<const text::Tokenizer> tokenizer_;
   decode::TokenRules rules_;
   text::TokenId between_sentences_ = 0;
 };

@@ -1,0 +1,75 @@
+"""Times a language model's launch on a corpus and on ten copies of it, with an empty cache.
+
+The model is tiny and takes one step, so that preparing the text is nearly all that is measured.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+COPIES = 10
+
+
+@dataclass
+class Launch:
+    seconds: float
+    peak_mib: float
+
+
+def launch(corpus: Path, work: Path, tokenizer: str | None) -> Launch:
+    config = {
+        "task": "lm",
+        "output_dir": str(work / "run"),
+        "cache_dir": str(work / "cache"),
+        "model": {"layers": 1, "width": 8, "heads": 1, "ff": 8},
+        "data": {"train": str(corpus), "tokenizer": tokenizer, "max_length": 256},
+        "train": {"batch_size": 1, "max_steps": 1},
+    }
+    (work / "config.json").write_text(json.dumps(config), encoding="utf-8")
+    start = time.perf_counter()
+    with (work / "log").open("w+") as log:
+        process = subprocess.Popen(["nlptrain", "--config", work / "config.json"], stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        raise RuntimeError((work / "log").read_text(encoding="utf-8"))
+    return Launch(time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def measure(corpus: Path, copies: int, tokenizer: str | None, turns: int) -> Launch:
+    """The medians over `turns` launches."""
+    launches = []
+    for _ in range(turns):
+        with tempfile.TemporaryDirectory() as folder:
+            repeated = Path(folder) / "corpus.txt"
+            with repeated.open("wb") as target:
+                for _ in range(copies):
+                    with corpus.open("rb") as source:
+                        shutil.copyfileobj(source, target)
+            launches.append(launch(repeated, Path(folder), tokenizer))
+    return Launch(
+        statistics.median(one.seconds for one in launches),
+        statistics.median(one.peak_mib for one in launches),
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--tokenizer", help="by default, words")
+    parser.add_argument("--turns", type=int, default=3)
+    arguments = parser.parse_args()
+    for copies in [1, COPIES]:
+        result = measure(arguments.corpus, copies, arguments.tokenizer, arguments.turns)
+        print(json.dumps({"copies": copies} | vars(result)))
+
+
+if __name__ == "__main__":
+    main()

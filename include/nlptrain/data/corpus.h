@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace nlptrain::data {
+
+struct CorpusLayout {
+  std::string text_column;  ///< In JSON and tables; if empty, `text`.
+  /// Give a file or a record that lacks a final line break one.
+  bool completes_lines = false;
+};
+
+std::vector<std::filesystem::path> list_corpus_files(const std::string& pattern);
+
+/// Streams the text of plain files, or of each record of JSON files and tables, in passages of
+/// bounded size. Lines end in LF. A long text is cut between words, where that is possible.
+void read_corpus(const std::vector<std::filesystem::path>& files, const CorpusLayout& layout,
+                 const std::function<void(std::string_view passage)>& consume);
+
+}  // namespace nlptrain::data

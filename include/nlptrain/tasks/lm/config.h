@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nlptrain/decode/sampling_config.h"
+#include "nlptrain/tasks/model_source.h"
+
+namespace nlptrain::tasks::lm {
+
+enum class Objective : std::uint8_t { kAuto, kCausal, kMasked };
+enum class TokenKind : std::uint8_t { kAuto, kWords, kChars, kBpe, kWordPiece };
+
+struct DataConfig {
+  /// Files, folders or globs.
+  std::string train;
+  std::string valid;
+  std::string test;
+  std::vector<std::string> text_column;  ///< None or one.
+
+  TokenKind tokens = TokenKind::kAuto;
+  std::optional<bool> lowercase;    ///< By default words are, and BPE's are not.
+  std::int64_t min_count = 1;       ///< Rarer training words are unknown.
+  std::int64_t max_vocabulary = 0;  ///< The most words to know; 0 for all.
+
+  std::optional<std::int64_t>
+      max_length;  ///< The window. By default a pretrained model's whole one.
+  double mask_rate = 0.15;
+  std::int64_t limit = 0;  ///< Windows or prompts taken from each split; 0 for all.
+};
+
+struct Config {
+  ModelSource model;
+  Objective objective = Objective::kAuto;
+  DataConfig data;
+  std::int64_t stride = 0;  ///< Between windows in evaluation; 0 for no overlap.
+  decode::SamplingConfig sampling;
+};
+
+}  // namespace nlptrain::tasks::lm

@@ -1,0 +1,99 @@
+// The config keys and defaults of language modelling.
+
+#include "nlptrain/app/task_settings.h"
+#include "nlptrain/tasks/lm/sample.h"
+#include "nlptrain/tasks/lm/task.h"
+#include "sample_configs.h"
+
+namespace nlptrain::app {
+namespace {
+
+using enum OnResume;
+
+Options data_options(tasks::lm::DataConfig& d) {
+  return concatenate(
+      {split_options(d.train, d.valid, d.test),
+       {{"data.text", list(d.text_column, 1), kFixed, "the text's column in JSON and tables"},
+        {"data.tokens", named(d.tokens, {"auto", "words", "chars", "bpe", "wordpiece"}), kFixed,
+         "words, chars, bpe or wordpiece"},
+        {"data.lowercase", truth(d.lowercase), kFixed, "of words, chars and BPE codes"},
+        {"data.min_count", whole(d.min_count, 1), kFixed, "rarer training words are unknown"},
+        {"data.max_vocabulary", whole(d.max_vocabulary, 0), kFixed,
+         "the most words to know; 0 for all"},
+        {"data.max_length", whole(d.max_length, 1), kFixed, "tokens of an input"},
+        {"data.mask_rate", number(d.mask_rate, {.lowest = 1e-3, .below = 1}), kFixed,
+         "the share of tokens that a masked model predicts"},
+        {"data.limit", whole(d.limit, 0), kFixed, "examples to take from each split; 0 for all"}}});
+}
+
+class LmSettings final : public TaskSettings {
+ public:
+  explicit LmSettings(CommonSettings& common) : common_(common) {
+    common.schedule = optim::ScheduleShape::kCosine;
+    common.run.train.batch_size = 8;
+    common.run.train.adamw.clip_norm = 0.25;
+    common.run.eval.metric = "perplexity";
+    common.run.eval.batch_size = 8;
+    common.run.eval.samples = 0;
+  }
+
+  Options options() override {
+    decode::SamplingConfig& sampling = config_.sampling;
+    return concatenate(
+        {model_options(config_.model),
+         data_options(config_.data),
+         {{"model.objective", named(config_.objective, {"auto", "causal", "masked"}), kFixed,
+           "causal or masked"},
+          {"eval.metric",
+           one_of(common_.run.eval.metric, {"loss", "perplexity", "word_perplexity"}), kFixed,
+           "picks the best model"},
+          {"eval.stride", whole(config_.stride, 0), kFixed,
+           "tokens between windows; 0 for no overlap"},
+          {"generate.temperature", number(temperature_), kFree, "0 for greedy"},
+          {"generate.top_k", whole(sampling.top_k, 0), kFree,
+           "draw among the k likeliest tokens; 0 for all"},
+          {"generate.top_p",
+           number(sampling.top_p, {.lowest = 1e-9, .below = 1, .includes_bound = true}), kFree,
+           "draw among the likeliest tokens that have this probability"},
+          {"generate.min_length", whole(sampling.min_length, 0, kMaxTokens), kFree, "in tokens"},
+          {"generate.max_length", whole(sampling.max_length, 1, kMaxTokens), kFree, "in tokens"}}});
+  }
+
+  void settle(Precedence& precedence) override {
+    // The recipe for a new model would wreck a trained one.
+    const bool is_new = config_.model.pretrained.empty();
+    settle_one_rate(common_, is_new ? 4e-4 : 5e-5, is_new ? 1000 : 0);
+    // The temperature stays unset, so that asking for top-k or top-p later turns sampling on.
+    decode::SamplingConfig& sampling = config_.sampling;
+    sampling.temperature = temperature_.value_or(sampling.top_k > 0 || sampling.top_p < 1 ? 1 : 0);
+    settle_output_lengths(sampling.min_length, sampling.max_length, precedence);
+  }
+
+  [[nodiscard]] const tasks::ModelSource& model() const override { return config_.model; }
+
+  void require_data(tasks::Purpose purpose) const override {
+    const tasks::lm::DataConfig& data = config_.data;
+    require_splits(purpose, !data.train.empty(), !data.valid.empty() || !data.test.empty());
+  }
+
+  [[nodiscard]] bool goes_with_model(const std::string& key) const override {
+    return key == "data.max_length" || key.starts_with("generate.");
+  }
+
+  std::unique_ptr<train::Task> load(const tasks::Context& context) override {
+    return tasks::lm::make_task(context, config_);
+  }
+
+ private:
+  CommonSettings& common_;
+  std::optional<double> temperature_;
+  tasks::lm::Config config_;
+};
+
+}  // namespace
+
+TaskKind lm_kind() {
+  return {"lm", make_settings<LmSettings>, tasks::lm::sample_files, kLmSample};
+}
+
+}  // namespace nlptrain::app

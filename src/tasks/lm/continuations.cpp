@@ -1,0 +1,113 @@
+#include "continuations.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/decode/sampling.h"
+#include "nlptrain/ops/tensors.h"
+#include "vocabulary.h"
+
+namespace nlptrain::tasks::lm {
+namespace {
+
+// With no text, GPT-2 starts where a document would.
+Tokens encode_prompt(const std::string& text, const Encoding& encoding) {
+  Tokens tokens = encode_beginning(text, encoding);
+  if (!tokens.ids.empty()) return tokens;
+  const std::optional<text::TokenId> start = end_marker(*encoding.tokenizer);
+  if (!start) throw InputError("the prompt is empty, and the model has no token to start from");
+  return {.ids = {*start}};
+}
+
+}  // namespace
+
+Continuations::Continuations(const Context& context, const Config& config,
+                             const models::Gpt2& model, const Encoding& encoding,
+                             std::int64_t window)
+    : PromptSplit(context, config.data,
+                  [&](const std::string& text, data::Counts& counts) {
+                    text::TokenIds ids = encode_prompt(text, encoding).ids;
+                    counts["too_long"] = std::ssize(ids) > window ? 1 : 0;
+                    return ids;
+                  }),
+      model_(model),
+      encoding_(encoding),
+      end_(end_marker(*encoding.tokenizer)),
+      sampling_(config.sampling),
+      window_(window),
+      key_(RandomKey(context.seed).with("sampling")) {
+  if (const std::int64_t too_long = counts()["too_long"]; too_long > 0)
+    log::warn("of {} prompt(s) only the last {} tokens are read", too_long, window);
+}
+
+Continuations::Draft Continuations::start(std::int64_t example) const {
+  const std::int64_t length = tokens(example);
+  return {example, encode_prompt(prompt(example), encoding_), length,
+          nn::PrefixCache(std::min(window_, length + sampling_.max_length))};
+}
+
+// Positions are absolute, so a full window cannot slide. Its later half is read again instead.
+void Continuations::append_unread(Draft& draft, data::Packed& batch,
+                                  std::vector<std::string>& spellings) const {
+  const text::TokenIds& all = draft.tokens.ids;
+  std::int64_t unread = draft.cache.length() == 0 ? std::min(window_, std::ssize(all)) : 1;
+  if (draft.cache.length() == window_) {
+    draft.cache.clear();
+    unread = (window_ + 1) / 2;
+  }
+  batch.append(std::span(all).last(unread));
+  for (std::int64_t& position : std::span(batch.positions).last(unread))
+    position += draft.cache.length();
+  if (encoding_.keeps_spellings)
+    spellings.insert(spellings.end(), draft.tokens.spellings.end() - unread,
+                     draft.tokens.spellings.end());
+}
+
+void Continuations::extend(Draft& draft, std::span<float> logits) const {
+  const std::int64_t added = std::ssize(draft.tokens.ids) - draft.prompt_length;
+  if (end_ && added < sampling_.min_length) logits[*end_] = -std::numeric_limits<float>::infinity();
+  // Some models pad their output layer past the last token.
+  const text::TokenId id = decode::draw_token(logits.first(encoding_.tokenizer->size()), sampling_,
+                                              key_.with(draft.example).with(added));
+  draft.is_finished = id == end_ || added + 1 == sampling_.max_length;
+  if (id == end_) return;
+  draft.tokens.ids.push_back(id);
+  if (encoding_.keeps_spellings) draft.tokens.spellings.push_back(encoding_.tokenizer->token(id));
+}
+
+// Decoded after the prompt, which decides whether the first token starts with a space.
+std::string Continuations::added_text(const Draft& draft) const {
+  const text::Tokenizer& tokenizer = *encoding_.tokenizer;
+  const text::TokenIds& all = draft.tokens.ids;
+  const auto begin = all.begin() + (encoding_.starts_with_line_end ? 1 : 0);
+  const std::string before = tokenizer.decode({begin, all.begin() + draft.prompt_length});
+  return tokenizer.decode({begin, all.end()}).substr(before.size());
+}
+
+std::vector<Json> Continuations::predict(const data::Indices& examples) const {
+  std::vector<Draft> drafts;
+  drafts.reserve(examples.size());
+  std::vector<Draft*> live;
+  for (const std::int64_t example : examples) live.push_back(&drafts.emplace_back(start(example)));
+  while (!live.empty()) {
+    const auto batch = std::make_shared<data::Packed>();
+    models::CausalInput input{.tokens = batch};
+    std::vector<nn::PrefixCache*> caches;
+    for (Draft* draft : live) {
+      append_unread(*draft, *batch, input.spellings);
+      caches.push_back(&draft->cache);
+    }
+    const at::Tensor logits = model_.next_logits(input, caches);
+    for (std::int64_t row = 0; row < std::ssize(live); ++row)
+      extend(*live[row], ops::floats_of(logits[row]));
+    std::erase_if(live, [](const Draft* draft) { return draft->is_finished; });
+  }
+  std::vector<Json> texts;
+  texts.reserve(drafts.size());
+  for (const Draft& draft : drafts) texts.emplace_back(added_text(draft));
+  return texts;
+}
+
+}  // namespace nlptrain::tasks::lm

@@ -1,0 +1,70 @@
+#include "fillings.h"
+
+#include <algorithm>
+
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/strings.h"
+
+namespace nlptrain::tasks::lm {
+
+Fillings::Fillings(const Context& context, const DataConfig& config, const models::MaskedLm& model,
+                   const text::Tokenizer& tokenizer, text::TokenId mask, std::int64_t window)
+    : PromptSplit(context, config,
+                  [&](const std::string& text, data::Counts& counts) {
+                    text::TokenIds ids = tokenizer.encode(text);
+                    if (std::ssize(ids) > window)
+                      throw InputError("the text has {} tokens, and the model reads {}", ids.size(),
+                                       window);
+                    counts["without_mask"] = std::ranges::count(ids, mask) == 0 ? 1 : 0;
+                    return ids;
+                  }),
+      model_(model),
+      tokenizer_(tokenizer),
+      mask_(mask) {
+  if (const std::int64_t plain = counts()["without_mask"]; plain > 0)
+    log::warn("{} text(s) have no {}, and stay as they are", plain, tokenizer.token(mask));
+}
+
+Json Fillings::candidates_of(const at::Tensor& logits) const {
+  constexpr std::int64_t kShown = 5;
+  const auto [probabilities, best] = logits.softmax(0)
+                                         .narrow(0, 0, tokenizer_.size())
+                                         .topk(std::min<std::int64_t>(kShown, tokenizer_.size()));
+  Json candidates = Json::array();
+  for (std::int64_t i = 0; i < best.size(0); ++i) {
+    const std::string token = tokenizer_.decode({best[i].item<text::TokenId>()});
+    candidates.push_back(
+        {{"token", trim(token)}, {"probability", probabilities[i].item<double>()}});
+  }
+  return candidates;
+}
+
+std::vector<Json> Fillings::predict(const data::Indices& examples) const {
+  const auto batch = std::make_shared<data::Packed>();
+  for (const std::int64_t example : examples) batch->append(ids(example));
+  std::vector<std::int64_t> rows;
+  for (std::int64_t row = 0; row < batch->tokens(); ++row) {
+    if (batch->ids[row] == mask_) rows.push_back(row);
+  }
+  const at::Tensor logits = model_.output()(model_(batch, rows));
+
+  std::vector<Json> predictions(examples.size(), Json::array());
+  for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
+    const auto sequence =
+        std::ranges::upper_bound(batch->offsets, rows[i]) - batch->offsets.begin() - 1;
+    predictions[sequence].push_back(candidates_of(logits[i]));
+  }
+  return predictions;
+}
+
+Json Fillings::present(std::int64_t example, const Json& prediction) const {
+  const std::string text = prompt(example);
+  const std::vector<std::string_view> parts = split(text, tokenizer_.token(mask_));
+  std::string filled(parts.front());
+  for (std::size_t i = 1; i < parts.size(); ++i)
+    filled.append(prediction.at(i - 1).front()["token"].get<std::string>()).append(parts[i]);
+  return {{"index", example}, {"prediction", filled}, {"masks", prediction}};
+}
+
+}  // namespace nlptrain::tasks::lm

@@ -1,0 +1,194 @@
+#include "text_stream.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/strings.h"
+#include "nlptrain/text/spaced_words.h"
+#include "vocabulary.h"
+
+namespace nlptrain::tasks::lm {
+namespace {
+
+// Raise this when reading or encoding changes, so that caches are rebuilt.
+constexpr int kRecipeVersion = 1;
+
+// A cached token is its id, plus this times the words that end with it.
+constexpr text::TokenId kOneWord = 1 << 24;
+constexpr std::int64_t kMostWords = 127;
+constexpr std::size_t kLongestSpellingBytes = 256;
+
+// A passage as it is cached. `unknown_words` has the spelling of each unknown token, in order.
+struct Passage {
+  text::TokenIds counted_ids;
+  std::vector<std::string> unknown_words;
+  std::int64_t unknown_tokens = 0;
+};
+
+std::optional<text::TokenId> unknown_id(const text::Tokenizer& tokenizer) {
+  return find_special(tokenizer, {"<unk>", "[UNK]"});
+}
+
+class PassageEncoder {
+ public:
+  explicit PassageEncoder(const Encoding& encoding)
+      : encoding_(encoding), unknown_(unknown_id(*encoding.tokenizer)) {}
+
+  Passage encode(std::string_view text) && {
+    if (!encoding_.line_end) {
+      add_text(text);
+      return std::move(passage_);
+    }
+    const std::vector<std::string_view> lines = split(text, "\n");
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      if (i > 0) passage_.counted_ids.push_back(*encoding_.line_end + kOneWord);
+      add_text(lines[i]);
+    }
+    return std::move(passage_);
+  }
+
+ private:
+  // A word at a time, to know where each ends. Only a cut before a space leaves the ids of every
+  // tokenizer as they are, so words that other white space separates go together.
+  void add_text(std::string_view text) {
+    while (!text.empty()) {
+      const std::string_view start = text;
+      std::int64_t words = 0;
+      for (bool goes_on = true; goes_on;) {
+        const std::string_view word = text::take_spaced_word(text);
+        words += std::ranges::count(word, '\n') + (is_ascii_space(word.back()) ? 0 : 1);
+        goes_on = !text.empty() && text.front() != ' ' && !encoding_.keeps_spellings;
+      }
+      add_words(start.substr(0, start.size() - text.size()), words);
+    }
+  }
+
+  void add_words(std::string_view text, std::int64_t words) {
+    text::TokenIds& ids = passage_.counted_ids;
+    const std::size_t first = ids.size();
+    encoding_.tokenizer->append(text, std::numeric_limits<std::size_t>::max(), ids);
+    for (std::size_t i = ids.size(); i-- > first;) {
+      if (ids[i] == unknown_) note_unknown(text);
+      const std::int64_t here = std::min(words, kMostWords);
+      ids[i] += static_cast<text::TokenId>(here) * kOneWord;
+      words -= here;
+    }
+  }
+
+  void note_unknown(std::string_view word) {
+    ++passage_.unknown_tokens;
+    if (!encoding_.keeps_spellings) return;
+    text::for_each_spaced_word(
+        word, encoding_.tokenizer->lowercases(), [&](std::string_view spelling) {
+          passage_.unknown_words.emplace_back(utf8_prefix(spelling, kLongestSpellingBytes));
+          return false;
+        });
+  }
+
+  const Encoding& encoding_;
+  std::optional<text::TokenId> unknown_;
+  Passage passage_;
+};
+
+text::TokenIds without_counts(text::TokenIds ids) {
+  for (text::TokenId& id : ids) id %= kOneWord;
+  return ids;
+}
+
+// Appends the spellings of `ids`, the start of a passage, from `begin` on.
+template <class Words>
+void append_spellings(const text::Tokenizer& tokenizer, const text::TokenIds& ids,
+                      const Words& unknown_words, std::int64_t begin,
+                      std::vector<std::string>& spellings) {
+  const std::optional<text::TokenId> unknown = unknown_id(tokenizer);
+  std::size_t next_unknown = std::count(ids.begin(), ids.begin() + begin, unknown);
+  for (auto id = ids.begin() + begin; id != ids.end(); ++id)
+    spellings.push_back(*id == unknown ? std::string(unknown_words.at(next_unknown++))
+                                       : tokenizer.token(*id));
+}
+
+}  // namespace
+
+Tokens encode_beginning(const std::string& text, const Encoding& encoding) {
+  const Passage passage =
+      PassageEncoder(encoding).encode(encoding.starts_with_line_end ? "\n" + text : text);
+  Tokens tokens{.ids = without_counts(passage.counted_ids)};
+  if (encoding.keeps_spellings)
+    append_spellings(*encoding.tokenizer, tokens.ids, passage.unknown_words, 0, tokens.spellings);
+  return tokens;
+}
+
+std::int64_t TextStream::size() const {
+  return prepared_.examples.size() == 0 ? 0 : prepared_.examples.token_offsets(0).back();
+}
+
+text::TokenIds TextStream::ids(std::int64_t begin, std::int64_t end) const {
+  return without_counts(prepared_.examples.token_range(0, begin, end));
+}
+
+std::vector<std::string> TextStream::spellings(std::int64_t begin, std::int64_t end) const {
+  std::vector<std::string> spellings;
+  if (!encoding_.keeps_spellings) return spellings;
+  const std::vector<std::int64_t>& offsets = prepared_.examples.token_offsets(0);
+  for (std::int64_t passage = std::ranges::upper_bound(offsets, begin) - offsets.begin() - 1;
+       offsets[passage] < end; ++passage) {
+    const std::int64_t first = offsets[passage];
+    const std::string unknown_words = prepared_.examples.text(0, passage);
+    append_spellings(*encoding_.tokenizer, ids(first, std::min(end, offsets[passage + 1])),
+                     split(unknown_words, "\n"), std::max<std::int64_t>(begin - first, 0),
+                     spellings);
+  }
+  return spellings;
+}
+
+std::int64_t TextStream::words(std::int64_t begin, std::int64_t end) const {
+  std::int64_t words = 0;
+  for (const text::TokenId counted : prepared_.examples.token_range(0, begin, end))
+    words += counted / kOneWord;
+  return words;
+}
+
+Json TextStream::description() const {
+  data::Counts counts = prepared_.examples.counts();
+  return {{"fingerprint", prepared_.fingerprint},
+          {"tokens", size() - (encoding_.starts_with_line_end ? 1 : 0)},
+          {"unknown_tokens", counts["unknown_tokens"]}};
+}
+
+data::CorpusLayout layout_of(const DataConfig& config, bool completes_lines) {
+  return {config.text_column.empty() ? "" : config.text_column.front(), completes_lines};
+}
+
+TextStream prepare_stream(const Context& context, const std::string& name,
+                          const std::string& pattern, const DataConfig& config,
+                          const Encoding& encoding) {
+  if (encoding.tokenizer->size() > kOneWord)
+    throw InputError("data.max_vocabulary: the vocabulary may have at most {} tokens", kOneWord);
+  std::vector<fs::path> files;
+  const data::Preparation preparation{
+      .list_files =
+          [&] {
+            return files =
+                       blaming("data." + name, [&] { return data::list_corpus_files(pattern); });
+          },
+      .read =
+          [&](const auto& consume) {
+            if (encoding.starts_with_line_end) consume("\n");
+            data::read_corpus(files, layout_of(config, encoding.line_end.has_value()),
+                              [&](std::string_view passage) { consume(passage); });
+          },
+      .encode =
+          [&](const Json& record, data::Counts& counts) {
+            Passage passage = PassageEncoder(encoding).encode(record.get_ref<const std::string&>());
+            counts["unknown_tokens"] = passage.unknown_tokens;
+            return data::CachedExample{{std::move(passage.counted_ids)},
+                                       {join(passage.unknown_words, "\n")}};
+          },
+      .recipe = to_line({"stream", kRecipeVersion, encoding.tokenizer->fingerprint(),
+                         config.text_column, encoding.line_end.value_or(-1),
+                         encoding.starts_with_line_end, encoding.keeps_spellings})};
+  return {data::prepare_split(context.ranks, preparation, context.cache_folder), encoding};
+}
+
+}  // namespace nlptrain::tasks::lm

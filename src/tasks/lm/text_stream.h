@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nlptrain/data/corpus.h"
+#include "nlptrain/data/preparation.h"
+#include "nlptrain/tasks/context.h"
+#include "nlptrain/tasks/lm/config.h"
+
+namespace nlptrain::tasks::lm {
+
+/// How text becomes a model's tokens.
+struct Encoding {
+  std::shared_ptr<const text::Tokenizer> tokenizer;
+  /// Takes the place of each line break. Without one, the text is tokenised as it stands.
+  std::optional<text::TokenId> line_end;
+  /// A line end comes first, so that a causal model can predict the first word too.
+  bool starts_with_line_end = false;
+  bool keeps_spellings = false;  ///< Of unknown words, for a model that reads characters.
+};
+
+struct Tokens {
+  text::TokenIds ids;
+  std::vector<std::string> spellings;  ///< One per token, or none if they are not kept.
+};
+
+/// The tokens of a text that begins a stream.
+Tokens encode_beginning(const std::string& text, const Encoding& encoding);
+
+/// A split's tokens end to end, read from the cache as they are needed.
+class TextStream {
+ public:
+  TextStream(data::PreparedSplit prepared, Encoding encoding)
+      : prepared_(std::move(prepared)), encoding_(std::move(encoding)) {}
+
+  [[nodiscard]] std::int64_t size() const;
+  [[nodiscard]] text::TokenIds ids(std::int64_t begin, std::int64_t end) const;
+  /// None if they are not kept.
+  [[nodiscard]] std::vector<std::string> spellings(std::int64_t begin, std::int64_t end) const;
+  /// How many words and line breaks end among the tokens. Words are what white space separates.
+  [[nodiscard]] std::int64_t words(std::int64_t begin, std::int64_t end) const;
+
+  /// `fingerprint`, and the tallies of the whole text.
+  [[nodiscard]] Json description() const;
+
+ private:
+  data::PreparedSplit prepared_;
+  Encoding encoding_;
+};
+
+data::CorpusLayout layout_of(const DataConfig& config, bool completes_lines);
+
+/// Reads and tokenises the split `name` from `pattern`, or finds it in the cache. Collective.
+TextStream prepare_stream(const Context& context, const std::string& name,
+                          const std::string& pattern, const DataConfig& config,
+                          const Encoding& encoding);
+
+}  // namespace nlptrain::tasks::lm

@@ -1,0 +1,66 @@
+#include "nlptrain/text/spaced_words.h"
+
+#include <array>
+
+#include "characters.h"
+
+namespace nlptrain::text {
+namespace {
+
+void append_character(Character character, std::string& text) {
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  text.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(character, bytes.data()));
+}
+
+void lowercase_into(std::string_view word, std::string& lowered) {
+  constexpr Character kDottedCapitalI = 0x130;
+  constexpr Character kCombiningDot = 0x307;
+  lowered.clear();
+  while (!word.empty()) {
+    const Character character = take_character(word);
+    append_character(utf8proc_tolower(character), lowered);
+    if (character == kDottedCapitalI) append_character(kCombiningDot, lowered);
+  }
+}
+
+}  // namespace
+
+std::string_view take_spaced_word(std::string_view& text) {
+  const std::string_view whole = text;
+  text = without_leading_space(text);
+  for (std::string_view rest = text; !rest.empty() && !is_space(take_character(rest));) text = rest;
+  return whole.substr(0, whole.size() - text.size());
+}
+
+void for_each_spaced_word(std::string_view text, bool lowercase,
+                          const std::function<bool(std::string_view)>& consume) {
+  std::string lowered;
+  while (!text.empty()) {
+    const std::string_view word = without_leading_space(take_spaced_word(text));
+    if (lowercase) lowercase_into(word, lowered);
+    if (!word.empty() && !consume(lowercase ? lowered : word)) return;
+  }
+}
+
+std::size_t last_word_end(std::string_view text) {
+  for (const char space : {' ', '\n'}) {
+    for (std::size_t at = text.rfind(space); at != std::string_view::npos && at > 0;) {
+      const std::size_t end = without_trailing_space(text.substr(0, at)).size();
+      if (end > 0 && text[end] == space) return end;
+      at = end == 0 ? 0 : text.rfind(space, end);
+    }
+  }
+  return 0;
+}
+
+std::vector<std::string_view> characters_of(std::string_view word) {
+  std::vector<std::string_view> characters;
+  while (!word.empty()) {
+    const std::string_view before = word;
+    take_character(word);
+    characters.push_back(before.substr(0, before.size() - word.size()));
+  }
+  return characters;
+}
+
+}  // namespace nlptrain::text
