@@ -37,7 +37,7 @@ Words classifier_run(const fs::path& output_dir, Flags changes) {
 const fs::path& trained_classifier() {
   static const fs::path kFolder = [] {
     const fs::path folder = shared_folder() / "classifier";
-    run(classifier_run(folder));
+    run(classifier_run(folder, {{"train.epochs", "12"}, {"eval.metric", "loss"}}));
     return folder;
   }();
   return kFolder;

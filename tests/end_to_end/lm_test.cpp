@@ -57,17 +57,17 @@ TEST(Lm, TheSampleTeachesAModelToUseItsContext) {
   const Scratch scratch;
   run({"--config", sentences() / "config.json", "--output_dir", scratch.path(), "--threads=1"});
   const Json scores = validation_of(scratch.path());
-  EXPECT_EQ(scores["tokens"], 2200);
+  EXPECT_EQ(scores["tokens"], 1200);
   EXPECT_EQ(scores["word_perplexity"], scores["perplexity"]);
   const Words predict{"predict", "--model", scratch / "model", "--input", "-", "--output", "-"};
-  EXPECT_EQ(run(predict, {.input = "On Monday the pilot took a lamp to the mill"}).output,
-            " , and the pilot left the lamp at the mill .\n");
+  EXPECT_EQ(run(predict, {.input = "On Monday the pilot"}).output,
+            " took a lamp to the harbour .\n");
 }
 
 TEST(Lm, EveryKindTrainsAlikeOnOneAndThreeRanksAndResumesExactly) {
   for (const Flags& kind :
        {Flags{{"data.tokens", "words"}}, Flags{{"model.objective", "masked"}},
-        Flags{{"data.tokens", "chars"}, {"data.max_vocabulary", "20"}, {"train.lr", "0.0004"}}}) {
+        Flags{{"data.tokens", "chars"}, {"data.max_vocabulary", "12"}, {"train.lr", "0.0004"}}}) {
     SCOPED_TRACE(kind.begin()->first);
     const Scratch scratch;
     Flags flags{{"train.batch_size", "5"}, {"train.save_every", "3"}, {"data.limit", "12"}};

@@ -90,7 +90,7 @@ TEST_F(TinySummariser, CachedStepsEqualDecodingFromTheStart) {
 }
 
 TEST(BertConfig, RefusesWhatItWouldRunDifferently) {
-  for (const Json& change : {Json{{"model_type", "roberta"}}, Json{{"hidden_act", "relu"}},
+  for (const Json& change : {Json{{"model_type", "albert"}}, Json{{"hidden_act", "relu"}},
                              Json{{"num_attention_heads", 7}}, Json{{"vocab_size", "many"}}}) {
     Json config = to_json(BertConfig{.vocabulary = 10});
     config.update(change);

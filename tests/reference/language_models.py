@@ -89,7 +89,7 @@ class Key:
 
 def masked_batch(tokenizer, windows, keys):
     """The arguments of a transformers model, with the masks that nlptrain draws from `keys`."""
-    special = set(tokenizer.all_special_ids)
+    special = {id_ for id_, token in tokenizer.added_tokens_decoder.items() if token.special}
     ordinary = [id_ for id_ in range(len(tokenizer)) if id_ not in special]
     inputs, labels = [], []
     for window, window_key in zip(windows, keys, strict=True):

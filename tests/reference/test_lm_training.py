@@ -6,7 +6,7 @@ from torch.nn import functional
 from transformers import AutoModelForCausalLM, AutoModelForMaskedLM
 
 import language_models as lm
-from classifiers import FAMILIES, PRETRAINED
+from classifiers import PRETRAINED
 from language_models import Key, load, masked_batch
 from peer_perplexity import summed_loss
 from recipe import LOSS_TOLERANCE, STEPS, TOY_TOLERANCE, assert_follows, follow, in_batches
@@ -80,7 +80,7 @@ def test_a_toy_gpt2(tied, ranks, tmp_path):
     check_causal(folder, text, tmp_path, 4, 0.001, TOY_TOLERANCE, ranks=ranks)
 
 
-@pytest.mark.parametrize(("family", "ranks"), zip(FAMILIES, [3, 1, 2], strict=True))
+@pytest.mark.parametrize(("family", "ranks"), [("bert", 3), ("distilbert", 1), ("roberta", 2)])
 def test_a_toy_masked_model(family, ranks, tmp_path):
     text = lm.write_toy_text(tmp_path / "text.txt", 35)
     folder = lm.write_toy(tmp_path / "model", family)

@@ -9,11 +9,11 @@ namespace {
 
 std::string make_line(RandomKey key) {
   return fmt::format(
-      "on {0} the {1} took a {2} to the {3} , and the {1} left the {2} at the {3} .\n",
-      pick_one(key.with("day"), "monday|tuesday|wednesday|thursday|friday"),
-      pick_one(key.with("person"), "baker|farmer|nurse|pilot|sailor|tailor"),
-      pick_one(key.with("thing"), "basket|ladder|lamp|letter|parcel|spade"),
-      pick_one(key.with("place"), "bridge|harbour|market|mill|school|station"));
+      "on {} the {} .\n", pick_one(key.with("day"), "monday|tuesday|wednesday|thursday|friday"),
+      pick_one(key.with("errand"),
+               "baker took a basket to the market|farmer took a spade to the field|"
+               "nurse took a letter to the school|pilot took a lamp to the harbour|"
+               "sailor took a rope to the bridge|tailor took a parcel to the station"));
 }
 
 }  // namespace
