@@ -14,6 +14,7 @@ dependencies:
   - tensorboard >=2.20,<3
   - h5py >=3,<4
   - pytest >=8,<10
+  - clang-22  # Precompiles headers for clang-tidy.
   - clang-tools 22.*
   - ruff 0.16.*
   - mypy >=1.15,<3

@@ -75,7 +75,7 @@ std::vector<Json> as_list(const Json& value) {
     return item.is_string() ? !trim(item.get_ref<const std::string&>()).empty()
                             : item.is_number() || item.is_boolean();
   };
-  if (!items.is_array() || items.empty() || !std::all_of(items.begin(), items.end(), is_item))
+  if (!items.is_array() || items.empty() || !std::ranges::all_of(items, is_item))
     refuse(value, "a list of names");
   return items;
 }

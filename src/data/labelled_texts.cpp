@@ -55,6 +55,12 @@ Format format_of(const fs::path& path, const TextLayout& layout, bool needs_labe
   return needs_labels || is_header(line, layout) ? Format::kTable : Format::kLines;
 }
 
+// pandas writes an empty text as null, and may write one of digits as a number.
+std::string text_of(const Json& value) {
+  if (value.is_string()) return value;
+  return value.is_null() ? "" : to_line(value);
+}
+
 // Reads one file. Its first record settles which columns are used.
 class FileReader {
  public:
@@ -140,8 +146,7 @@ class FileReader {
       const Json& value = record[column];
       if (value.is_structured())
         throw InputError("{}: \"{}\" must be text, got {}", place, column, value.type_name());
-      row.texts.push_back(value.is_string() ? value.get<std::string>()
-                                            : (value.is_null() ? "" : to_line(value)));
+      row.texts.push_back(text_of(value));
     }
     if (const std::string label = find_column(record, layout_.label_choices); !label.empty()) {
       row.label = record[label];

@@ -40,7 +40,7 @@ def test_words_come_from_the_training_split_alone(wikitext, tmp_path):
     words = (wikitext / "test.txt").read_text("utf-8").lower().split()
     described = run.results()["data"]["valid"]
     assert described["tokens"] == len(words) + 4358
-    assert described["unknown_tokens"] == sum(word not in known - {"<unk>"} for word in words)
+    assert described["unknown_tokens"] == sum(word == "<unk>" or word not in known for word in words)
 
 
 @pytest.mark.parametrize("layout", ["lines", "one_line", "crlf", "jsonl"])
@@ -113,9 +113,10 @@ def test_each_kind_beats_any_model_without_context(
         "data.min_count": 1 if tokenizer else 3,
         "data.max_length": 32,
         "train.batch_size": 12,
-        "train.max_steps": 100,
-        "train.lr": 0.002 if tokens == "chars" else 0.01,
+        "train.max_steps": 50 if tokens == "chars" else 150,
+        "train.lr": 0.002,
         "train.warmup_steps": 10,
+        "train.schedule": "constant",
     }
     for split, part in [("train", captions[:3000]), ("valid", captions[3000:3200])]:
         settings[f"data.{split}"] = tmp_path / f"{split}.txt"
