@@ -36,6 +36,9 @@ ColumnNames find_text_columns(const Json& record, const TextLayout& layout) {
 bool is_header(const std::string& line, const TextLayout& layout) {
   constexpr std::size_t kLongestHeader = 20'000;
   return std::ranges::any_of(std::array{"\t", ",", ";"}, [&](const char* separator) {
+    // Prose has a space after its commas, and may well begin "Text, ".
+    if (*separator != '\t' && line.find(std::string(separator) + " ") != std::string::npos)
+      return false;
     Json names = Json::object();
     for (const std::string_view field : split(utf8_prefix(line, kLongestHeader), separator))
       names[replace_all(field, "\"", "")] = true;
@@ -189,10 +192,18 @@ bool read_stream(const fs::path& path, const TextLayout& layout, const TextConsu
   OutputFile file(copy);
   stream.for_each_block([&](std::string_view block) { file.write(block); });
   file.close();
+  const auto renamed = [&](const std::string& text) {
+    return replace_all(text, copy.string(), stream.name());
+  };
+  TextConsumer renaming = consumer;
+  renaming.row = [&](LabelledText row) {
+    row.place = renamed(row.place);
+    return consumer.row(row);
+  };
   try {
-    return FileReader(copy, layout, consumer).read();
+    return FileReader(copy, layout, renaming).read();
   } catch (const InputError& error) {
-    throw InputError("{}", replace_all(error.what(), copy.string(), stream.name()));
+    throw InputError("{}", renamed(error.what()));
   }
 }
 

@@ -53,6 +53,11 @@ std::string class_prefix(BertFamily family) {
   return family == BertFamily::kRoberta ? "Roberta" : "Bert";
 }
 
+bool is_bert_config(const Json& config) {
+  const Json type = config.value("model_type", Json("bert"));
+  return type == "bert" || type == "distilbert" || type == "roberta";
+}
+
 BertConfig parse_bert_config(const Json& config, const std::string& file) {
   const ConfigFields fields(config, file);
   BertConfig bert = defaults_for(config.value("model_type", Json("bert")), fields);

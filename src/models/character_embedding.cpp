@@ -20,7 +20,7 @@ constexpr std::array<std::int64_t, 7> kFilters{32, 32, 64, 128, 256, 512, 1024};
 constexpr std::int64_t kWidest = kFilters.size();
 constexpr std::int64_t kFeatures =
     std::accumulate(kFilters.begin(), kFilters.end(), std::int64_t{0});
-constexpr int kHighways = 2;
+constexpr std::int64_t kHighways = 2;
 // Gates start mostly shut, so that a new highway passes its input on.
 constexpr double kGateOffset = -2;
 

@@ -27,8 +27,10 @@ void read_folder(ModelFolder& files) {
   if (files.stored.value("nlptrain_format_version", Json(0)) > kModelFormatVersion)
     throw InputError("{}: it is from a newer nlptrain; upgrade", files.config_file());
   // Before the tokenizer, whose complaint would hide that the whole model is of another kind.
-  if (!models::is_gpt2_config(files.stored))
-    models::parse_bert_config(files.stored, files.config_file());
+  if (!models::is_gpt2_config(files.stored) && !models::is_bert_config(files.stored)) {
+    throw InputError(R"({}: model_type must be "bert", "distilbert", "roberta" or "gpt2", got {})",
+                     files.config_file(), to_line(files.stored["model_type"]));
+  }
   files.tokenizer = text::load_tokenizer(files.folder);
 }
 

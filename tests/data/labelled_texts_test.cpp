@@ -86,6 +86,8 @@ TEST(LabelledTexts, PlainLinesKeepTheirPlaces) {
               ElementsAre("text=null", "=null", "[sic] a\tb=null"));
   EXPECT_THAT(rows_of("a.txt", "x\ty\n\nz\n", two_texts(), false),
               ElementsAre("x|y=null", "|=null", HasSubstr("a.txt:3: expected two texts")));
+  EXPECT_THAT(rows_of("a.txt", "Text, then more\n", one_text(), false),
+              ElementsAre("Text, then more=null"));
   EXPECT_THAT(rows_of("a.txt", "b,a\nx,y\n", two_texts(), false), ElementsAre("y|x=null"));
 }
 

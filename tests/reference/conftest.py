@@ -53,6 +53,14 @@ def cnndm(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def story_lines(cnndm):
+    paths = sorted(cnndm.glob("*/*.story"))
+    assert len(paths) == 3400
+    lines = (line for path in paths for line in path.read_bytes().decode().split("\n"))
+    return list(dict.fromkeys(lines))
+
+
+@pytest.fixture(scope="session")
 def glue_data(tmp_path_factory):
     return unpack("glue_data", tmp_path_factory)
 

@@ -50,14 +50,6 @@ def model(request, original, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def story_lines(cnndm):
-    paths = sorted(cnndm.glob("*/*.story"))
-    assert len(paths) == 3400
-    lines = (line for path in paths for line in path.read_bytes().decode().split("\n"))
-    return list(dict.fromkeys(lines))
-
-
-@pytest.fixture(scope="module")
 def story_ids(original, story_lines):
     return reference_ids(original, story_lines)
 

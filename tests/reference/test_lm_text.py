@@ -40,7 +40,9 @@ def test_words_come_from_the_training_split_alone(wikitext, tmp_path):
     words = (wikitext / "test.txt").read_text("utf-8").lower().split()
     described = run.results()["data"]["valid"]
     assert described["tokens"] == len(words) + 4358
-    assert described["unknown_tokens"] == sum(word == "<unk>" or word not in known for word in words)
+    assert described["unknown_tokens"] == sum(
+        word == "<unk>" or word not in known for word in words
+    )
 
 
 @pytest.mark.parametrize("layout", ["lines", "one_line", "crlf", "jsonl"])

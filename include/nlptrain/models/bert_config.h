@@ -51,6 +51,9 @@ struct DecoderConfig {
   double dropout = 0.2;
 };
 
+/// Whether a Hugging Face `config.json` is of one of the families.
+bool is_bert_config(const Json& config);
+
 // To and from the content of a Hugging Face `config.json`. What we cannot run as `transformers`
 // would is an InputError that names `file`.
 BertConfig parse_bert_config(const Json& config, const std::string& file);

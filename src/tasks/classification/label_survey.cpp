@@ -101,6 +101,7 @@ std::vector<Json> LabelSurvey::classes_of(const StoredHead& head) const {
   if (auto by_name = respell(head.labels())) return *by_name;
   std::vector<Json> seen = sorted_spellings();
   std::vector<Json> positions;
+  positions.reserve(head.names.size());
   for (std::size_t row = 0; row < head.names.size(); ++row)
     positions.push_back(seen.front().is_number() ? Json(row) : Json(std::to_string(row)));
   // A model that has numbers for names is never matched by position: its 1 is the data's 1.
