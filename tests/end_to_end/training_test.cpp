@@ -195,7 +195,8 @@ TEST(Training, BadConfigOrInputIsNamedOnceAndTouchesNoEarlierOutput) {
   const std::string rows = read_file(sample() / "5.jsonl");
   const std::vector<std::pair<Flags, std::string>> cases{
       {{{"config", scratch.write("a.json", "{\n\"seed\" 1}")}}, "a.json:2: not valid JSON"},
-      {{{"config", scratch.write("b.json", R"({"train": {"batchsize": 1}})")}},
+      {{{"config",
+         scratch.write("b.json", R"({"task": "summarization", "train": {"batchsize": 1}})")}},
        "did you mean train.batch_size?"},
       {{{"train.lr", "fast"}}, "--train.lr: expected a number"},
       {{{"data.test", scratch / "gone"}}, "data.test: "},

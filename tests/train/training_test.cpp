@@ -27,20 +27,10 @@ constexpr std::int64_t kWeights = 100;
 
 // Each label of example i has the loss (i + 1) * (1 + the sum of the weights), so every weight's
 // gradient is the mean of i + 1 over the step's labels. Examples have 2 and 50 labels in turn.
-class Toy final : public Task, public Split {
+class ToySplit final : public Split {
  public:
-  explicit Toy(std::int64_t examples)
-      : examples_(examples), weights_(nn::Scope(parameters_, "", {}).zeros("weights", kWeights)) {
-    parameters_.allocate(world().size());
-  }
-
-  [[nodiscard]] nn::Parameters& parameters() override { return parameters_; }
-  [[nodiscard]] const Split* split(const std::string& name) const override {
-    return name == "train" ? this : nullptr;
-  }
-  [[nodiscard]] std::string model_fingerprint() const override { return "toy"; }
-  [[nodiscard]] std::int64_t activation_bytes_per_token() const override { return 1; }
-  void describe_model(const fs::path&) const override {}
+  ToySplit(std::int64_t examples, at::Tensor weights)
+      : examples_(examples), weights_(std::move(weights)) {}
 
   [[nodiscard]] std::int64_t size() const override { return examples_; }
   [[nodiscard]] std::int64_t tokens(std::int64_t example) const override { return labels(example); }
@@ -69,8 +59,29 @@ class Toy final : public Task, public Split {
 
  private:
   std::int64_t examples_;
-  nn::Parameters parameters_;
   at::Tensor weights_;
+};
+
+class Toy final : public Task {
+ public:
+  explicit Toy(std::int64_t examples)
+      : train_(examples, nn::Scope(parameters_, "", {}).zeros("weights", kWeights)) {
+    parameters_.allocate(world().size());
+  }
+
+  [[nodiscard]] nn::Parameters& parameters() override { return parameters_; }
+  [[nodiscard]] const Split* split(const std::string& name) const override {
+    return name == "train" ? &train_ : nullptr;
+  }
+  [[nodiscard]] std::string model_fingerprint() const override { return "toy"; }
+  [[nodiscard]] std::int64_t activation_bytes_per_token() const override { return 1; }
+  void describe_model(const fs::path&) const override {}
+
+  void poison(std::int64_t example) { train_.poisoned = example; }
+
+ private:
+  nn::Parameters parameters_;
+  ToySplit train_;
 };
 
 RunConfig config_of(std::int64_t batch_size, double rate) {
@@ -102,7 +113,7 @@ TEST(Stepper, DividesByTheStepsOwnLabelsHoweverItIsCut) {
 
 TEST(Stepper, AllRanksSkipAStepThatIsNotFiniteOnOne) {
   Toy toy(4);
-  toy.poisoned = 0;
+  toy.poison(0);
   const RunConfig config = config_of(2, 0.5);
   Stepper stepper(world(), toy, config, 1);
   RunState state;
@@ -118,7 +129,7 @@ TEST(Stepper, AllRanksSkipAStepThatIsNotFiniteOnOne) {
 TEST(Training, EndsAfterARunOfSkippedSteps) {
   const testing::Scratch scratch;
   Toy toy(1);
-  toy.poisoned = 0;
+  toy.poison(0);
   RunConfig config = config_of(1, 0.5);
   config.output_dir = shared(scratch);
   config.train.save_every = 1;
@@ -132,7 +143,8 @@ TEST(Training, EndsAfterARunOfSkippedSteps) {
 TEST(Evaluation, CountsEachExampleOnceAndKeepsTheOrder) {
   const Toy toy(7);
   for (const std::int64_t batch_size : {1, 2, 16}) {
-    const Json scores = evaluate(world(), toy, {data::first_indices(7), batch_size}).scores;
+    const Json scores =
+        evaluate(world(), *toy.split("train"), {data::first_indices(7), batch_size}).scores;
     EXPECT_EQ(scores["examples"], 7);
     EXPECT_EQ(scores["seen"], Json(data::first_indices(7)));
     EXPECT_DOUBLE_EQ(scores["loss"], ((1 + 3 + 5 + 7) * 2 + (2 + 4 + 6) * 50) / 158.0);
