@@ -1,11 +1,13 @@
 """Times a language model's launch on a corpus and on ten copies of it, with an empty cache.
 
-The model is tiny and takes one step, so that preparing the text is nearly all that is measured.
+The model is tiny and takes one step, so that the rest of the launch costs little. Tokenising is
+also reported alone, from the log.
 """
 
 import argparse
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -20,6 +22,7 @@ COPIES = 10
 @dataclass
 class Launch:
     seconds: float
+    tokenising_seconds: float
     peak_mib: float
 
 
@@ -38,9 +41,12 @@ def launch(corpus: Path, work: Path, tokenizer: str | None) -> Launch:
         process = subprocess.Popen(["nlptrain", "--config", work / "config.json"], stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        raise RuntimeError((work / "log").read_text(encoding="utf-8"))
-    return Launch(time.perf_counter() - start, usage.ru_maxrss / 1024)
+    seconds = time.perf_counter() - start
+    printed = (work / "log").read_text(encoding="utf-8")
+    tokenising = re.search(r"tokenised into .* in ([0-9.]+) s", printed)
+    if process.returncode != 0 or tokenising is None:
+        raise RuntimeError(printed)
+    return Launch(seconds, float(tokenising[1]), usage.ru_maxrss / 1024)
 
 
 def measure(corpus: Path, copies: int, tokenizer: str | None, turns: int) -> Launch:
@@ -56,6 +62,7 @@ def measure(corpus: Path, copies: int, tokenizer: str | None, turns: int) -> Lau
             launches.append(launch(repeated, Path(folder), tokenizer))
     return Launch(
         statistics.median(one.seconds for one in launches),
+        statistics.median(one.tokenising_seconds for one in launches),
         statistics.median(one.peak_mib for one in launches),
     )
 
