@@ -1,5 +1,7 @@
 #include "nlptrain/models/bert_config.h"
 
+#include <optional>
+
 #include "config_fields.h"
 #include "nlptrain/core/strings.h"
 
@@ -33,12 +35,19 @@ FieldNames field_names(BertFamily family) {
           "classifier_dropout"};
 }
 
+std::optional<BertFamily> family_of(const Json& config) {
+  const Json type = config.value("model_type", Json("bert"));
+  for (const auto family : {BertFamily::kBert, BertFamily::kDistilBert, BertFamily::kRoberta})
+    if (type == model_type(family)) return family;
+  return std::nullopt;
+}
+
 // The defaults are those of `transformers`' config classes.
-BertConfig defaults_for(const Json& type, const ConfigFields& fields) {
-  if (type == "distilbert")
+BertConfig defaults_for(std::optional<BertFamily> family, const ConfigFields& fields) {
+  if (!family) fields.refuse("model_type", R"("bert", "distilbert" or "roberta")");
+  if (family == BertFamily::kDistilBert)
     return {.family = BertFamily::kDistilBert, .layers = 6, .segments = 0, .head_dropout = 0.2};
-  if (type == "roberta") return {.family = BertFamily::kRoberta, .pad_id = 1};
-  if (type != "bert") fields.refuse("model_type", R"("bert", "distilbert" or "roberta")");
+  if (family == BertFamily::kRoberta) return {.family = BertFamily::kRoberta, .pad_id = 1};
   return {};
 }
 
@@ -54,13 +63,12 @@ std::string class_prefix(BertFamily family) {
 }
 
 bool is_bert_config(const Json& config) {
-  const Json type = config.value("model_type", Json("bert"));
-  return type == "bert" || type == "distilbert" || type == "roberta";
+  return family_of(config).has_value();
 }
 
 BertConfig parse_bert_config(const Json& config, const std::string& file) {
   const ConfigFields fields(config, file);
-  BertConfig bert = defaults_for(config.value("model_type", Json("bert")), fields);
+  BertConfig bert = defaults_for(family_of(config), fields);
   const FieldNames names = field_names(bert.family);
   fields.only(names.activation, "gelu");
   fields.only("position_embedding_type", "absolute");
