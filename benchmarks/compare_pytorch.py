@@ -13,20 +13,18 @@ import os
 import platform
 import shutil
 import statistics
-import subprocess
 import sys
 import tarfile
 import tempfile
-import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from measured_run import run_measured
 from stories import read_story, write_jsonl
 
 BATCH_SIZE = 4
 SOURCE_TOKENS = 512
-TIMEOUT_SECONDS = 3600
 
 
 @dataclass
@@ -125,35 +123,18 @@ def write_config(arguments: argparse.Namespace, work: Path) -> Path:
     return path
 
 
-def run_measured(command: list[str | Path]) -> tuple[str, int]:
-    """Returns the command's standard output and its peak resident bytes."""
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(command, stdout=output, stderr=errors)
-        # Only wait4 gives one child's peak memory, and it takes no timeout.
-        deadline = threading.Timer(TIMEOUT_SECONDS, process.kill)
-        deadline.start()
-        try:
-            _, status, usage = os.wait4(process.pid, 0)
-        finally:
-            deadline.cancel()
-        process.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        errors.seek(0)
-        if process.returncode != 0:
-            sys.exit(f"{errors.read()}{command[0]} exited with status {process.returncode}")
-        return output.read(), usage.ru_maxrss * 1024
-
-
 def take_turns(config: Path, run: Path, rounds: int) -> tuple[Side, Side]:
     ours, peer = Side("nlptrain"), Side("PyTorch")
     peer_script = Path(__file__).with_name("time_pytorch.py")
     for _ in range(rounds):
-        _, peak = run_measured(["nlptrain", "train", "--config", config])
+        peak = run_measured(["nlptrain", "train", "--config", config]).peak_bytes
         events = map(json.loads, (run / "metrics.jsonl").read_text(encoding="utf-8").splitlines())
         ours.add_round([event for event in events if event["event"] == "train"], peak)
 
-        output, peak = run_measured([sys.executable, peer_script, run])
-        peer.add_round([json.loads(line) for line in output.splitlines()], peak)
+        measured = run_measured([sys.executable, peer_script, run])
+        peer.add_round(
+            [json.loads(line) for line in measured.output.splitlines()], measured.peak_bytes
+        )
         if ours.tokens != peer.tokens:
             sys.exit(f"the batches differ: {ours.tokens} tokens, but {peer.tokens} in PyTorch")
         shutil.rmtree(run)

@@ -6,15 +6,15 @@ also reported alone, from the log.
 
 import argparse
 import json
-import os
 import re
 import shutil
 import statistics
-import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+from measured_run import run_measured
 
 COPIES = 10
 
@@ -37,16 +37,12 @@ def launch(corpus: Path, work: Path, tokenizer: str | None) -> Launch:
     }
     (work / "config.json").write_text(json.dumps(config), encoding="utf-8")
     start = time.perf_counter()
-    with (work / "log").open("w+") as log:
-        process = subprocess.Popen(["nlptrain", "--config", work / "config.json"], stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
+    run = run_measured(["nlptrain", "--config", work / "config.json"])
     seconds = time.perf_counter() - start
-    printed = (work / "log").read_text(encoding="utf-8")
-    tokenising = re.search(r"tokenised into .* in ([0-9.]+) s", printed)
-    if process.returncode != 0 or tokenising is None:
-        raise RuntimeError(printed)
-    return Launch(seconds, float(tokenising[1]), usage.ru_maxrss / 1024)
+    tokenising = re.search(r"tokenised into .* in ([0-9.]+) s", run.errors)
+    if tokenising is None:
+        raise RuntimeError(run.errors)
+    return Launch(seconds, float(tokenising[1]), run.peak_bytes / 2**20)
 
 
 def measure(corpus: Path, copies: int, tokenizer: str | None, turns: int) -> Launch:
