@@ -10,6 +10,7 @@
 #define HWY_TARGET_INCLUDE "kernels/attention.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/copying-inl.h"
 #include "kernels/small_product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -39,37 +40,16 @@ class Scratch : public Matrix {
   hwy::AlignedFreeUniquePtr<float[]> storage_;  // NOLINT(modernize-avoid-c-arrays)
 };
 
-template <class Float>
-void copy_rows(Strided<Float> from, Matrix to, std::int64_t rows, std::int64_t width) {
-  for (std::int64_t row = 0; row < rows; ++row) {
-    for_each_vector(width,
-                    [&](auto at) HWY_ATTR { at.store(at.load(from.row(row)), to.row(row)); });
-  }
-}
-
 Scratch copy_of(ConstMatrix matrix, std::int64_t rows, std::int64_t width) {
   Scratch copy(rows, width);
   copy_rows(matrix, copy, rows, width);
   return copy;
 }
 
-Scratch transpose_of(ConstMatrix matrix, std::int64_t rows, std::int64_t width, float scale) {
-  constexpr std::int64_t kCacheLine = 16;
-  Scratch transpose(width, rows);
-  for (std::int64_t first = 0; first < rows; first += kCacheLine) {
-    const std::int64_t last = std::min(rows, first + kCacheLine);
-    for (std::int64_t column = 0; column < width; ++column) {
-      float* target = transpose.row(column);
-      for (std::int64_t row = first; row < last; ++row)
-        target[row] = matrix.row(row)[column] * scale;
-    }
-  }
-  return transpose;
-}
-
-template <class Float>
-Strided<Float> from_row(Strided<Float> matrix, std::int64_t row) {
-  return {matrix.row(row), matrix.stride};
+Scratch transpose_of(ConstMatrix matrix, std::int64_t rows, std::int64_t width) {
+  Scratch across(width, rows);
+  transpose(matrix, across, rows, width);
+  return across;
 }
 
 std::int64_t keys_seen_by(const AttentionHead& head, std::int64_t query) {
@@ -78,7 +58,7 @@ std::int64_t keys_seen_by(const AttentionHead& head, std::int64_t query) {
 
 void forward(const AttentionHead& head, Matrix output, float* log_sums) {
   const std::int64_t block = std::min(kQueryBlock, head.queries);
-  const Scratch keys = transpose_of(head.key, head.keys, head.size, head.scale);
+  const Scratch keys = transpose_of(head.key, head.keys, head.size);
   const Scratch values = copy_of(head.value, head.keys, head.size);
   const Scratch scores(block, head.keys);
   const Scratch mixed(block, head.size);
@@ -87,7 +67,7 @@ void forward(const AttentionHead& head, Matrix output, float* log_sums) {
   for (std::int64_t first = 0; first < head.queries; first += block) {
     const std::int64_t rows = std::min(block, head.queries - first);
     const std::int64_t columns = keys_seen_by(head, first + rows - 1);
-    multiply({as_is(from_row(head.query, first)), keys, scores, rows, columns, head.size});
+    multiply({as_is(head.query.from(first)), keys, scores, rows, columns, head.size});
 
     for (std::int64_t r = 0; r < rows; ++r) {
       float* row = scores.row(r);
@@ -101,14 +81,15 @@ void forward(const AttentionHead& head, Matrix output, float* log_sums) {
       const RowDropout mask(head.dropout, first + r);
       Vector weights = splat(0);
       for_each_vector(seen, [&](auto at) HWY_ATTR {
-        const Vector weight = at.pad(hn::Exp(kFloats, hn::Sub(at.load(row), splat(peak))), 0);
+        const Vector weight =
+            at.pad(exponential(hn::Mul(hn::Sub(at.load(row), splat(peak)), splat(head.scale))), 0);
         weights = hn::Add(weights, weight);
         at.store(hn::Mul(weight, mask.factors(at.column)), row);
       });
       std::fill(row + seen, row + columns, 0.0F);
       const float denominator = seen > 0 ? sum_of_lanes(weights) : 1;
       normalisers.data[r] = 1 / denominator;
-      log_sums[first + r] = peak + std::log(denominator);
+      log_sums[first + r] = peak * head.scale + std::log(denominator);
     }
 
     // Dividing the output rather than the weights saves a pass over the scores.
@@ -125,8 +106,8 @@ void forward(const AttentionHead& head, Matrix output, float* log_sums) {
 // P * (G - sum(P * G)), and that row sum equals output_grad . output.
 void backward(const AttentionHead& head, const AttentionBackward& op) {
   const std::int64_t block = std::min(kQueryBlock, head.queries);
-  const Scratch keys_across = transpose_of(head.key, head.keys, head.size, head.scale);
-  const Scratch values_across = transpose_of(head.value, head.keys, head.size, 1);
+  const Scratch keys_across = transpose_of(head.key, head.keys, head.size);
+  const Scratch values_across = transpose_of(head.value, head.keys, head.size);
   const Scratch keys = copy_of(head.key, head.keys, head.size);
   const Scratch queries(block, head.size);
   const Scratch output_grads(block, head.size);
@@ -139,8 +120,8 @@ void backward(const AttentionHead& head, const AttentionBackward& op) {
   for (std::int64_t first = 0; first < head.queries; first += block) {
     const std::int64_t rows = std::min(block, head.queries - first);
     const std::int64_t columns = keys_seen_by(head, first + rows - 1);
-    copy_rows(from_row(head.query, first), queries, rows, head.size);
-    copy_rows(from_row(op.output_grad, first), output_grads, rows, head.size);
+    copy_rows(head.query.from(first), queries, rows, head.size);
+    copy_rows(op.output_grad.from(first), output_grads, rows, head.size);
     multiply({as_is(queries), keys_across, weights, rows, columns, head.size});
     multiply({as_is(output_grads), values_across, score_grads, rows, columns, head.size});
 
@@ -157,7 +138,8 @@ void backward(const AttentionHead& head, const AttentionBackward& op) {
       float* weight = weights.row(r);
       float* grad = score_grads.row(r);
       for_each_vector(seen, [&](auto at) HWY_ATTR {
-        const Vector probability = hn::Exp(kFloats, at.pad(hn::Sub(at.load(weight), log_sum), 0));
+        const Vector probability =
+            exponential(at.pad(hn::MulSub(at.load(weight), splat(head.scale), log_sum), 0));
         const Vector factors = mask.factors(at.column);
         at.store(hn::Mul(probability, factors), weight);
         at.store(hn::Mul(hn::Mul(probability, splat(head.scale)),
@@ -168,10 +150,11 @@ void backward(const AttentionHead& head, const AttentionBackward& op) {
       std::fill(grad + seen, grad + columns, 0.0F);
     }
 
-    multiply({transposed(weights), output_grads, value_grads, columns, head.size, rows, true});
-    multiply({transposed(score_grads), queries, key_grads, columns, head.size, rows, true});
+    multiply(
+        {transposed(weights), output_grads, value_grads, columns, head.size, rows, value_grads});
+    multiply({transposed(score_grads), queries, key_grads, columns, head.size, rows, key_grads});
     multiply({as_is(score_grads), keys, query_grads, rows, head.size, columns});
-    copy_rows(query_grads, from_row(op.query_grad, first), rows, head.size);
+    copy_rows(query_grads, op.query_grad.from(first), rows, head.size);
   }
   copy_rows(key_grads, op.key_grad, head.keys, head.size);
   copy_rows(value_grads, op.value_grad, head.keys, head.size);

@@ -30,7 +30,7 @@ float loss_and_gradient(const CrossEntropy& op, std::span<float> logits, std::in
 
   Vector weights = splat(0);
   for_each_vector(classes, [&](auto at) HWY_ATTR {
-    const Vector weight = at.pad(hn::Exp(kFloats, hn::Sub(at.load(row), splat(peak))), 0);
+    const Vector weight = at.pad(exponential(hn::Sub(at.load(row), splat(peak))), 0);
     at.store(weight, row);
     weights = hn::Add(weights, weight);
   });

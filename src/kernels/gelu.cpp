@@ -22,8 +22,7 @@ struct Normal {
 // the density, so one exponential serves both.
 HWY_INLINE Normal standard_normal(Vector x) {
   constexpr float kPeak = std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>;
-  const Vector density =
-      hn::Mul(splat(kPeak), hn::Exp(kFloats, hn::Mul(hn::Mul(x, x), splat(-0.5F))));
+  const Vector density = hn::Mul(splat(kPeak), exponential(hn::Mul(hn::Mul(x, x), splat(-0.5F))));
   const Vector t = hn::Div(splat(1), hn::MulAdd(hn::Abs(x), splat(0.2316419F), splat(1)));
   Vector series = hn::MulAdd(t, splat(1.330274429F), splat(-1.821255978F));
   series = hn::MulAdd(t, series, splat(1.781477937F));
@@ -41,36 +40,45 @@ HWY_INLINE Normal tanh_normal(Vector x) {
   const Vector bounded = hn::Clamp(x, splat(-9), splat(9));
   const Vector square = hn::Mul(bounded, bounded);
   const Vector odds_against =
-      hn::Exp(kFloats, hn::Mul(bounded, hn::MulAdd(square, splat(-kCubic), splat(-kLinear))));
+      exponential(hn::Mul(bounded, hn::MulAdd(square, splat(-kCubic), splat(-kLinear))));
   const Vector cumulative = hn::Div(splat(1), hn::Add(splat(1), odds_against));
   const Vector slope = hn::MulAdd(square, splat(3 * kCubic), splat(kLinear));
   return {cumulative, hn::Mul(hn::Mul(odds_against, cumulative), hn::Mul(cumulative, slope))};
 }
 
-HWY_INLINE Normal normal_of(Gelu form, Vector x) {
-  return form == Gelu::kExact ? standard_normal(x) : tanh_normal(x);
+// Calls `work(at, x, normal)` for each vector of a row of input + bias.
+template <class Work>
+HWY_INLINE void for_each_normal(const BiasGelu& op, std::int64_t row, std::int64_t width,
+                                const Work& work) {
+  const auto run = [&, input = op.input + row * width, bias = op.bias](auto normal_of) HWY_ATTR {
+    for_each_vector(width, [&](auto at) HWY_ATTR {
+      const Vector x = hn::Add(at.load(input), at.load(bias));
+      work(at, x, normal_of(x));
+    });
+  };
+  if (op.form == Gelu::kExact) {
+    run([](Vector x) HWY_ATTR { return standard_normal(x); });
+  } else {
+    run([](Vector x) HWY_ATTR { return tanh_normal(x); });
+  }
 }
 
-void forward(const Rows& rows, const BiasGelu& op, float* output) {
+HWY_FLATTEN void forward(const Rows& rows, const BiasGelu& op, float* output) {
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     const RowDropout mask(op.dropout, row);
     const std::int64_t start = row * rows.width;
-    for_each_vector(rows.width, [&](auto at) HWY_ATTR {
-      const Vector x = hn::Add(at.load(op.input + start), at.load(op.bias));
-      const Vector activated = hn::Mul(x, normal_of(op.form, x).cumulative);
-      at.store(hn::Mul(activated, mask.factors(at.column)), output + start);
+    for_each_normal(op, row, rows.width, [&](auto at, Vector x, const Normal& normal) HWY_ATTR {
+      at.store(hn::Mul(hn::Mul(x, mask.factors(at.column)), normal.cumulative), output + start);
     });
   }
 }
 
-void backward(const Rows& rows, const BiasGelu& op, const float* output_grad, float* input_grad,
-              float* bias_grad) {
+HWY_FLATTEN void backward(const Rows& rows, const BiasGelu& op, const float* output_grad,
+                          float* input_grad, float* bias_grad) {
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     const RowDropout mask(op.dropout, row);
     const std::int64_t start = row * rows.width;
-    for_each_vector(rows.width, [&](auto at) HWY_ATTR {
-      const Vector x = hn::Add(at.load(op.input + start), at.load(op.bias));
-      const Normal normal = normal_of(op.form, x);
+    for_each_normal(op, row, rows.width, [&](auto at, Vector x, const Normal& normal) HWY_ATTR {
       const Vector grad = hn::Mul(hn::Mul(at.load(output_grad + start), mask.factors(at.column)),
                                   hn::MulAdd(x, normal.density, normal.cumulative));
       at.store(grad, input_grad + start);

@@ -28,16 +28,16 @@ HWY_INLINE Left transposed(Strided<Float> matrix) {
   return {matrix.data, 1, matrix.stride};
 }
 
-/// result[rows, columns] = left[rows, depth] right[depth, columns], or += if `accumulate`.
-/// The rows of `right` and `result` must have room for `columns` rounded up to whole vectors.
+/// result[rows, columns] = addend + left[rows, depth] right[depth, columns]. The rows of all but
+/// `left` must have room for `columns` rounded up to whole vectors.
 struct Product {
   Left left;
-  Matrix right;
+  ConstMatrix right;
   Matrix result;
   std::int64_t rows;
   std::int64_t columns;
   std::int64_t depth;
-  bool accumulate = false;
+  ConstMatrix addend;  ///< Optional.
 };
 
 // A tile of the result stays in registers: 24 of 32, or 12 of 16.
@@ -50,17 +50,15 @@ HWY_NOINLINE void multiply_tile(const Product& product, std::int64_t row, std::i
   Vector tile[kRows][kVectors];
   Vector right[kVectors];
   // NOLINTEND(modernize-avoid-c-arrays)
-  const Matrix result{product.result.row(row) + column, product.result.stride};
   HWY_UNROLL(8)
   for (int r = 0; r < kRows; ++r) {
     HWY_UNROLL(8)
-    for (int v = 0; v < kVectors; ++v) {
-      tile[r][v] = product.accumulate ? hn::LoadU(kFloats, result.row(r) + v * kLanes) : splat(0);
-    }
+    for (int v = 0; v < kVectors; ++v) tile[r][v] = splat(0);
   }
   const Left left = product.left;
   const float* left_column = left.data + row * left.row_stride;
   const float* right_row = product.right.data + column;
+  HWY_UNROLL(4)
   for (std::int64_t k = 0; k < product.depth; ++k) {
     HWY_UNROLL(8)
     for (int v = 0; v < kVectors; ++v) right[v] = hn::LoadU(kFloats, right_row + v * kLanes);
@@ -73,6 +71,17 @@ HWY_NOINLINE void multiply_tile(const Product& product, std::int64_t row, std::i
     left_column += left.depth_stride;
     right_row += product.right.stride;
   }
+  // Added last, so that its cache misses are over by now and long sums are taken in blocks.
+  if (product.addend.data != nullptr) {
+    HWY_UNROLL(8)
+    for (int r = 0; r < kRows; ++r) {
+      const float* addend = product.addend.row(row + r) + column;
+      HWY_UNROLL(8)
+      for (int v = 0; v < kVectors; ++v)
+        tile[r][v] = hn::Add(tile[r][v], hn::LoadU(kFloats, addend + v * kLanes));
+    }
+  }
+  const Matrix result{product.result.row(row) + column, product.result.stride};
   HWY_UNROLL(8)
   for (int r = 0; r < kRows; ++r) {
     HWY_UNROLL(8)

@@ -6,11 +6,12 @@
 #define NLPTRAIN_KERNELS_VECTORS_INL_H
 #endif
 
-#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <numbers>
 
 #include "nlptrain/kernels/dropout.h"
 
@@ -26,12 +27,34 @@ inline constexpr Floats kFloats;
 inline constexpr Words kWords;
 inline constexpr std::int64_t kLanes = hn::MaxLanes(kFloats);
 inline constexpr float kLowest = std::numeric_limits<float>::lowest();
+inline constexpr std::int64_t kLineFloats = 16;  // Of the cache.
 
 HWY_INLINE Vector splat(float value) {
   return hn::Set(kFloats, value);
 }
 HWY_INLINE float sum_of_lanes(Vector values) {
   return hn::ReduceSum(kFloats, values);
+}
+
+/// e^x for x up to 88, within about one unit in the last place, and 0 below -87. Giving up the
+/// extremes makes it half as long as Highway's, which GELU and softmax spend their time in.
+HWY_INLINE Vector exponential(Vector x) {
+  // Adding this rounds to a whole number n, and leaves 2^n's exponent in the lowest bits.
+  constexpr float kRounder = 0x1.8p23F + 127;
+  // ln 2 in two parts, the first short enough that n times it is exact.
+  constexpr float kLn2High = 0x1.62ep-1F;
+  constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
+  const Vector rounded = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(kRounder));
+  const Vector n = hn::Sub(rounded, splat(kRounder));
+  const Vector r = hn::NegMulAdd(n, splat(kLn2Low), hn::NegMulAdd(n, splat(kLn2High), x));
+  // A minimax fit of (e^r - 1 - r) / r^2 on |r| <= ln 2 / 2.
+  const Vector square = hn::Mul(r, r);
+  const Vector low = hn::MulAdd(r, splat(0.1666652F), splat(0.49999994F));
+  const Vector high = hn::MulAdd(square, splat(0.0013814467F),
+                                 hn::MulAdd(r, splat(0.008368781F), splat(0.041668393F)));
+  const Vector excess = hn::MulAdd(square, hn::MulAdd(square, high, low), r);
+  const Vector power = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kWords, rounded)));
+  return hn::IfThenZeroElse(hn::Lt(x, splat(-87)), hn::MulAdd(excess, power, power));
 }
 
 /// A full vector of a row, at `column`.

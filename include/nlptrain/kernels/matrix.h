@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 namespace nlptrain::kernels {
 
@@ -11,6 +12,16 @@ struct Strided {
   std::int64_t stride = 0;
 
   [[nodiscard]] Float* row(std::int64_t index) const { return data + index * stride; }
+  /// The matrix that starts at this element.
+  [[nodiscard]] Strided from(std::int64_t first_row, std::int64_t column = 0) const {
+    return {row(first_row) + column, stride};
+  }
+  // NOLINTNEXTLINE(google-explicit-constructor): as a pointer converts to a pointer to const.
+  operator Strided<const Float>() const
+    requires(!std::is_const_v<Float>)
+  {
+    return {data, stride};
+  }
 };
 using Matrix = Strided<float>;
 using ConstMatrix = Strided<const float>;
