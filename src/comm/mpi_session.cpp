@@ -38,7 +38,9 @@ MpiSession::MpiSession() {
   // On one node, spare Open MPI its search for networks, which is slow and can be noisy.
   if (is_single_node_job()) {
     ::setenv("OMPI_MCA_pml", "ob1", /*replace=*/0);
-    ::setenv("OMPI_MCA_btl", "self,sm", /*replace=*/0);
+    // With no mpirun to clean up, a shared-memory segment would stay behind in /dev/shm.
+    const bool is_launched = environment_variable("OMPI_COMM_WORLD_SIZE").has_value();
+    ::setenv("OMPI_MCA_btl", is_launched ? "self,sm" : "self", /*replace=*/0);
   }
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
