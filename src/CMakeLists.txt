@@ -33,7 +33,12 @@ nlptrain_library(report PUBLIC nlptrain::core PRIVATE Boost::headers)
 
 nlptrain_library(data PUBLIC nlptrain::comm nlptrain::io nlptrain::text)
 
-nlptrain_library(ops PUBLIC nlptrain::data nlptrain::kernels external::torch)
+if(NLPTRAIN_WITH_ONEDNN)
+  nlptrain_library(ops EXCLUDE ops/onednn_absent.cpp PRIVATE external::onednn)
+else()
+  nlptrain_library(ops EXCLUDE ops/onednn_linked.cpp)
+endif()
+target_link_libraries(nlptrain_ops PUBLIC nlptrain::data nlptrain::kernels external::torch)
 nlptrain_library(nn PUBLIC nlptrain::ops)
 nlptrain_library(models PUBLIC nlptrain::nn)
 nlptrain_library(optim PUBLIC nlptrain::nn)

@@ -1,6 +1,9 @@
 #include "nlptrain/models/bert.h"
 
 #include <algorithm>
+#include <span>
+
+#include "nlptrain/ops/recompute.h"
 
 namespace nlptrain::models {
 namespace {
@@ -84,19 +87,28 @@ at::Tensor Bert::embed(const data::PackedPtr& batch,
                       embedding_dropout_.on(batch));
 }
 
+at::Tensor Bert::run_blocks(std::size_t count, const data::PackedPtr& batch,
+                            const std::vector<std::int64_t>& segments) const {
+  ops::Branch hidden{.input = embed(batch, segments)};
+  for (const nn::EncoderBlock& block : std::span(blocks_).first(count)) {
+    hidden = ops::recomputable(
+        [&block, batch](const ops::Branch& below, const at::Tensor& /*context*/) {
+          return ops::Branch{.input = block(below.input, batch)};
+        },
+        hidden);
+  }
+  return hidden.input;
+}
+
 at::Tensor Bert::operator()(const data::PackedPtr& batch,
                             const std::vector<std::int64_t>& segments) const {
-  at::Tensor hidden = embed(batch, segments);
-  for (const nn::EncoderBlock& block : blocks_) hidden = block(hidden, batch);
-  return hidden;
+  return run_blocks(blocks_.size(), batch, segments);
 }
 
 at::Tensor Bert::first_states(const data::PackedPtr& batch, const data::PackedPtr& firsts,
                               const std::vector<std::int64_t>& segments) const {
-  at::Tensor hidden = embed(batch, segments);
-  for (std::size_t layer = 0; layer + 1 < blocks_.size(); ++layer)
-    hidden = blocks_[layer](hidden, batch);
-  return blocks_.back().first_rows(hidden, batch, firsts, last_projection_);
+  return blocks_.back().first_rows(run_blocks(blocks_.size() - 1, batch, segments), batch, firsts,
+                                   last_projection_);
 }
 
 bool Bert::owns(const nn::NamedTensor& tensor) {

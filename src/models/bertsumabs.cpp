@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "nlptrain/ops/recompute.h"
 #include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::models {
@@ -77,32 +78,37 @@ void BertSumAbs::copy_embeddings_to_decoder() const {
   output_.weight.variable_data().copy_(encoder_.word_embeddings().variable_data());
 }
 
-at::Tensor BertSumAbs::run_decoder(const data::PackedPtr& targets, const Attend& attend_to_self,
-                                   const Attend& attend_to_source) const {
+at::Tensor BertSumAbs::run_decoder(const data::PackedPtr& targets, const at::Tensor& memory,
+                                   const AttendToSelf& attend_to_self,
+                                   const AttendToSource& attend_to_source) const {
   const at::Tensor embedded =
       ops::embedding(sinusoids_, targets->positions)
           .add(ops::embedding(output_.weight, targets->ids), std::sqrt(output_.weight.size(1)));
   ops::Branch stream{.input = embedded, .dropout = embedding_dropout_.on(targets)};
   for (std::size_t layer = 0; layer < blocks_.size(); ++layer) {
-    stream = blocks_[layer](stream, targets, std::bind_front(attend_to_self, layer),
-                            std::bind_front(attend_to_source, layer));
+    const auto run_block = [=, this](const ops::Branch& below, const at::Tensor& source) {
+      return blocks_[layer](below, targets, std::bind_front(attend_to_self, layer),
+                            std::bind_front(attend_to_source, layer, source));
+    };
+    stream = ops::recomputable(run_block, stream, memory);
   }
   return ops::add_norm(stream, final_norm_).normed;
 }
 
 at::Tensor BertSumAbs::decode(const Sources& sources, const data::PackedPtr& targets) const {
-  const at::Tensor memory = encoder_(sources.tokens, sources.segments);
-  const auto attend_to_self = [&](std::size_t layer, const at::Tensor& projected) {
+  const auto attend_to_self = [this, targets](std::size_t layer, const at::Tensor& projected) {
     return ops::self_attention(
         projected, blocks_[layer].self_attention.between(targets, targets, /*causal=*/true));
   };
-  const auto attend_to_source = [&](std::size_t layer, const at::Tensor& queries) {
+  const auto attend_to_source = [this, targets, keys = sources.tokens](std::size_t layer,
+                                                                       const at::Tensor& memory,
+                                                                       const at::Tensor& queries) {
     const nn::DecoderBlock& block = blocks_[layer];
-    return ops::cross_attention(
-        queries, block.cross_keys_values(memory),
-        block.cross_attention.between(targets, sources.tokens, /*causal=*/false));
+    return ops::cross_attention(queries, block.cross_keys_values(memory),
+                                block.cross_attention.between(targets, keys, /*causal=*/false));
   };
-  return run_decoder(targets, attend_to_self, attend_to_source);
+  return run_decoder(targets, encoder_(sources.tokens, sources.segments), attend_to_self,
+                     attend_to_source);
 }
 
 nn::BeamCache BertSumAbs::start_search(const Sources& sources, std::int64_t beams) const {
@@ -119,8 +125,12 @@ at::Tensor BertSumAbs::next_logits(nn::BeamCache& cache,
   const auto step = std::make_shared<data::Packed>();
   step->ids = tokens;
   step->positions.assign(tokens.size(), cache.position());
-  return output_(run_decoder(step, std::bind_front(&nn::BeamCache::attend_to_self, &cache),
-                             std::bind_front(&nn::BeamCache::attend_to_source, &cache)));
+  const auto attend_to_source = [&](std::size_t layer, const at::Tensor& /*memory*/,
+                                    const at::Tensor& queries) {
+    return cache.attend_to_source(layer, queries);
+  };
+  return output_(run_decoder(step, {}, std::bind_front(&nn::BeamCache::attend_to_self, &cache),
+                             attend_to_source));
 }
 
 }  // namespace nlptrain::models

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "nlptrain/ops/recompute.h"
 #include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::models {
@@ -56,15 +57,19 @@ at::Tensor Gpt2::run(const CausalInput& input, const Attend& attend) const {
       characters_ ? (*characters_)(input.spellings) : ops::embedding(words_, batch->ids);
   ops::Branch stream{.input = words.add(ops::embedding(positions_, batch->positions)),
                      .dropout = embedding_dropout_.on(batch)};
-  for (std::size_t layer = 0; layer < blocks_.size(); ++layer)
-    stream = blocks_[layer](stream, batch, std::bind_front(attend, layer));
+  for (std::size_t layer = 0; layer < blocks_.size(); ++layer) {
+    const auto run_block = [=, this](const ops::Branch& below, const at::Tensor& /*context*/) {
+      return blocks_[layer](below, batch, std::bind_front(attend, layer));
+    };
+    stream = ops::recomputable(run_block, stream);
+  }
   return ops::add_norm(stream, final_norm_).normed;
 }
 
 at::Tensor Gpt2::operator()(const CausalInput& input) const {
-  return run(input, [&](std::size_t layer, const at::Tensor& projected) {
-    return ops::self_attention(
-        projected, blocks_[layer].attention.between(input.tokens, input.tokens, /*causal=*/true));
+  return run(input, [this, batch = input.tokens](std::size_t layer, const at::Tensor& projected) {
+    return ops::self_attention(projected,
+                               blocks_[layer].attention.between(batch, batch, /*causal=*/true));
   });
 }
 

@@ -1,6 +1,7 @@
 #include "autograd.h"
 
 #include <ATen/ops/zeros_like.h>
+#include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/custom_function.h>
 
 #include <algorithm>
@@ -58,6 +59,10 @@ Tensors with_backward(const Tensors& outputs, const Tensors& inputs, const Tenso
   closure->outputs = outputs;
   closure->backward = std::move(backward);
   return ClosureFunction::apply(at::TensorList(tracked), closure);
+}
+
+void run_backward(const Tensors& outputs, const Tensors& grads) {
+  torch::autograd::backward(outputs, grads);
 }
 
 at::Tensor gradient_of(const at::Tensor& parameter) {

@@ -26,6 +26,9 @@ inline bool is_fusable(const at::Tensor& tensor) {
 Tensors with_backward(const Tensors& outputs, const Tensors& inputs, const Tensors& parameters,
                       Backward backward);
 
+/// Runs the backward pass from `outputs`, each with its gradient. It may be called within one.
+void run_backward(const Tensors& outputs, const Tensors& grads);
+
 inline bool is_trained(const at::Tensor& parameter) {
   return parameter.defined() && parameter.requires_grad();
 }

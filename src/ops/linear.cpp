@@ -1,9 +1,8 @@
-// The two operations that are plain ATen calls forward. Autograd would build each weight gradient
+// The two operations that need no kernel of their own. Autograd would build each weight gradient
 // in a fresh tensor and then add it; these add it in place.
 
-#include <ATen/ops/linear.h>
-
 #include "autograd.h"
+#include "nlptrain/ops/products.h"
 #include "nlptrain/ops/reference.h"
 #include "nlptrain/ops/tensors.h"
 
@@ -20,13 +19,16 @@ at::Tensor embedding(const at::Tensor& table, const std::vector<std::int64_t>& i
 
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias) {
   if (!is_fusable(input)) return reference::linear(input, weight, bias);
-  const at::Tensor output = untracked([&] { return at::linear(input, weight, bias); });
-  return with_backward({output}, {input}, {weight, bias},
-                       [input, weight, bias](const Tensors& grads) {
-                         if (is_trained(weight)) gradient_of(weight).addmm_(grads[0].t(), input);
-                         if (is_trained(bias)) gradient_of(bias).add_(grads[0].sum(0));
-                         return Tensors{input.requires_grad() ? grads[0].mm(weight) : at::Tensor()};
-                       })[0];
+  const at::Tensor output = untracked([&] {
+    const at::Tensor result = product(input, weight.t());
+    return bias.defined() ? result.add_(bias) : result;
+  });
+  return with_backward(
+      {output}, {input}, {weight, bias}, [input, weight, bias](const Tensors& grads) {
+        if (is_trained(weight)) add_product(gradient_of(weight), grads[0].t(), input);
+        if (is_trained(bias)) gradient_of(bias).add_(grads[0].sum(0));
+        return Tensors{input.requires_grad() ? product(grads[0], weight) : at::Tensor()};
+      })[0];
 }
 
 }  // namespace nlptrain::ops

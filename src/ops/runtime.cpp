@@ -11,7 +11,7 @@
 
 namespace nlptrain::ops {
 
-void start_runtime(int threads) {
+void start_runtime(int threads, Precision precision) {
   // glibc would hand large blocks back to the kernel, and every step would fault them in again.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
@@ -20,6 +20,7 @@ void start_runtime(int threads) {
   at::Context::setFlushDenormal(true);
   at::set_num_threads(threads);
   set_thread_count(threads);
+  set_product_method({precision, fastest_product_library()});
 }
 
 std::string libtorch_version() {

@@ -1,5 +1,3 @@
-#include <ATen/ops/mm.h>
-
 #include <algorithm>
 #include <numeric>
 
@@ -7,6 +5,7 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/kernels/cross_entropy.h"
+#include "nlptrain/ops/products.h"
 #include "nlptrain/ops/reference.h"
 #include "nlptrain/ops/tensors.h"
 
@@ -30,17 +29,16 @@ double loss_by_chunks(const at::Tensor& hidden, const VocabularyLoss& loss,
   for (std::int64_t first = 0; first < rows; first += chunk) {
     const std::int64_t count = std::min(chunk, rows - first);
     const at::Tensor part = hidden.narrow(0, first, count);
-    at::Tensor logits = workspace.narrow(0, 0, count);
-    at::mm_out(logits, part, loss.weight.t());
+    const at::Tensor logits = workspace.narrow(0, 0, count);
+    store_product(logits, part, loss.weight.t());
     const std::span<float> values = floats_of(logits);
     parallel_each(count, [&](std::int64_t row) {
       losses[first + row] = kernels::cross_entropy_in_place(
           op, values.subspan(row * classes, classes), loss.labels[first + row]);
     });
     if (!hidden_grad.defined()) continue;
-    at::Tensor part_grad = hidden_grad.narrow(0, first, count);
-    at::mm_out(part_grad, logits, loss.weight);
-    if (is_trained(loss.weight)) gradient_of(loss.weight).addmm_(logits.t(), part);
+    store_product(hidden_grad.narrow(0, first, count), logits, loss.weight);
+    if (is_trained(loss.weight)) add_product(gradient_of(loss.weight), logits.t(), part);
     if (is_trained(loss.bias)) gradient_of(loss.bias).add_(logits.sum(0));
   }
   return std::accumulate(losses.begin(), losses.end(), 0.0);

@@ -1,8 +1,10 @@
 #include "nlptrain/models/bertsumabs.h"
 
 #include <ATen/core/grad_mode.h>
+#include <ATen/ops/tensor.h>
 #include <gmock/gmock.h>
 
+#include "nlptrain/ops/recompute.h"
 #include "support/scratch.h"
 #include "support/tensors.h"
 
@@ -54,6 +56,22 @@ TEST_F(TinySummariser, AnExampleIsUnaffectedByWhatItIsPackedWith) {
   EXPECT_TRUE(is_close(beside.slice(0, 2), alone, 1e-5));
   EXPECT_FALSE(is_close(model_.decode(sources({source}), pack({target})), alone, 1e-2))
       << "dropout is on in training only";
+}
+
+TEST_F(TinySummariser, RecomputingGivesTheSameGradientsWithDropoutOn) {
+  const at::AutoGradMode with_history(true);
+  const auto gradients = [&](bool recompute) {
+    parameters_.allocate_gradients();
+    const ops::RecomputeGuard guard(recompute);
+    const at::Tensor hidden =
+        model_.decode(sources({{1, 2, 3, 4}, {9, 8}}, true), pack({{5, 6, 7}, {3}}, true));
+    hidden.sin().sum().backward();
+    const std::span<const float> values = parameters_.gradients();
+    return at::tensor(at::ArrayRef(values.data(), values.size()));
+  };
+  const at::Tensor kept = gradients(false);
+  EXPECT_GT(kept.count_nonzero().item<std::int64_t>(), kept.numel() / 4);
+  EXPECT_TRUE(is_close(gradients(true), kept, 1e-6));
 }
 
 TEST_F(TinySummariser, CachedStepsEqualDecodingFromTheStart) {

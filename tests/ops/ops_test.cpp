@@ -5,6 +5,7 @@
 #include <ATen/ops/randn.h>
 
 #include <functional>
+#include <limits>
 
 #include "nlptrain/kernels/instruction_set.h"
 #include "nlptrain/ops/reference.h"
@@ -191,6 +192,20 @@ TEST(VocabularyLoss, RefusesABadLabelAndLaterScaling) {
   EXPECT_THROW(vocabulary_loss(hidden, loss), Error);
   loss.labels = {2};
   EXPECT_THROW(vocabulary_loss(hidden, loss).mul(2).backward(), Error);
+}
+
+// Weights underflow, and a NaN must reach the loss for the step to be skipped.
+TEST(Softmax, TakesExtremeLogitsAndPassesNanOn) {
+  const at::Tensor hidden = at::ones({1, 1});
+  const VocabularyLoss loss{.weight = at::ones({20, 1}).cumsum(0).pow(3).neg(), .labels = {5}};
+  loss.weight[19].fill_(-std::numeric_limits<float>::max());
+  kernels::for_each_instruction_set([&] {
+    EXPECT_TRUE(
+        is_close(vocabulary_loss(hidden, loss), reference::vocabulary_loss(hidden, loss), 1e-6));
+    const at::Tensor bias = at::ones({1}).mul(std::numeric_limits<float>::quiet_NaN());
+    EXPECT_TRUE(vocabulary_loss(bias.view({1, 1}), loss).isnan().item<bool>());
+    EXPECT_TRUE(bias_gelu(hidden, bias, {}).isnan().item<bool>());
+  });
 }
 
 TEST(Autograd, ReleasesActivationsWithOrWithoutABackwardPass) {

@@ -36,6 +36,8 @@ class Bert {
  private:
   [[nodiscard]] at::Tensor embed(const data::PackedPtr& batch,
                                  const std::vector<std::int64_t>& segments) const;
+  [[nodiscard]] at::Tensor run_blocks(std::size_t count, const data::PackedPtr& batch,
+                                      const std::vector<std::int64_t>& segments) const;
   [[nodiscard]] std::vector<std::int64_t> positions_of(const data::Packed& batch) const;
 
   BertConfig config_;

@@ -42,10 +42,14 @@ class BertSumAbs {
   at::Tensor next_logits(nn::BeamCache& cache, const std::vector<std::int64_t>& tokens) const;
 
  private:
-  using Attend = std::function<at::Tensor(std::size_t layer, const at::Tensor&)>;
+  using AttendToSelf = std::function<at::Tensor(std::size_t layer, const at::Tensor& projected)>;
+  using AttendToSource = std::function<at::Tensor(std::size_t layer, const at::Tensor& memory,
+                                                  const at::Tensor& queries)>;
 
-  [[nodiscard]] at::Tensor run_decoder(const data::PackedPtr& targets, const Attend& attend_to_self,
-                                       const Attend& attend_to_source) const;
+  // In training both functions may be called again in the backward pass.
+  [[nodiscard]] at::Tensor run_decoder(const data::PackedPtr& targets, const at::Tensor& memory,
+                                       const AttendToSelf& attend_to_self,
+                                       const AttendToSource& attend_to_source) const;
 
   Bert encoder_;
   nn::Linear output_;

@@ -40,6 +40,7 @@ class Gpt2 {
  private:
   using Attend = std::function<at::Tensor(std::size_t layer, const at::Tensor& projected)>;
 
+  // In training `attend` may be called again in the backward pass.
   [[nodiscard]] at::Tensor run(const CausalInput& input, const Attend& attend) const;
 
   at::Tensor words_;

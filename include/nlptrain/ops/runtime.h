@@ -2,11 +2,13 @@
 
 #include <string>
 
+#include "nlptrain/ops/products.h"
+
 namespace nlptrain::ops {
 
 /// Sets up this process for tensor work on `threads` threads. Call it before any such work:
 /// under mpirun, LibTorch would silently settle on one thread.
-void start_runtime(int threads);
+void start_runtime(int threads, Precision precision = Precision::kFloat32);
 
 std::string libtorch_version();
 

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace at {
+class Tensor;
+}
+
+/// The large products of float32 matrices on the CPU, where nearly all of a step's time goes. They
+/// record no history. Any matrix may be a transposed view.
+namespace nlptrain::ops {
+
+enum class Precision : std::uint8_t {
+  kFloat32,
+  kBfloat16,  ///< Operands and products are rounded to bfloat16; all else stays float32.
+};
+
+enum class ProductLibrary : std::uint8_t { kLibTorch, kOneDnn };
+
+struct ProductMethod {
+  Precision precision = Precision::kFloat32;
+  ProductLibrary library = ProductLibrary::kLibTorch;  ///< For float32.
+};
+
+/// Whether this build has oneDNN.
+bool has_onednn();
+/// From the processor's make and never from timings, so that a rerun rounds in the same way.
+ProductLibrary fastest_product_library();
+
+/// Like the thread count, the method belongs to the process.
+void set_product_method(const ProductMethod& method);
+/// "onednn" or "libtorch": the library that now does the work.
+std::string product_library_name();
+
+at::Tensor product(const at::Tensor& left, const at::Tensor& right);
+void store_product(const at::Tensor& result, const at::Tensor& left, const at::Tensor& right);
+void add_product(const at::Tensor& result, const at::Tensor& left, const at::Tensor& right);
+
+}  // namespace nlptrain::ops

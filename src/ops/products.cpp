@@ -1,0 +1,110 @@
+#include "nlptrain/ops/products.h"
+
+#include <ATen/Context.h>
+#include <ATen/core/Tensor.h>
+#include <ATen/core/grad_mode.h>
+
+#include <algorithm>
+
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/system.h"
+#include "onednn.h"
+
+namespace nlptrain::ops {
+namespace {
+
+ProductMethod& current_method() {
+  static ProductMethod method;
+  return method;
+}
+
+bool lies_by_rows(const at::Tensor& matrix) {
+  return matrix.is_contiguous() || (matrix.stride(1) == 1 && matrix.stride(0) >= matrix.size(1));
+}
+
+// The stride of a dimension of size 1 can be anything.
+kernels::Matrix rows_of(const at::Tensor& matrix) {
+  return {matrix.data_ptr<float>(), std::max(matrix.stride(0), matrix.size(1))};
+}
+
+// Copies the matrix if neither its rows nor its columns are dense, as with an expanded gradient.
+ProductOperand operand_of(at::Tensor& matrix) {
+  if (!lies_by_rows(matrix)) {
+    if (lies_by_rows(matrix.t())) return {rows_of(matrix.t()), true};
+    matrix = matrix.contiguous();
+  }
+  return {rows_of(matrix), false};
+}
+
+void multiply(const at::Tensor& result, at::Tensor left, at::Tensor right, bool accumulate) {
+  const at::NoGradGuard guard;
+  if (left.size(1) != right.size(0) || result.size(0) != left.size(0) ||
+      result.size(1) != right.size(1)) {
+    throw Error("a product of {} x {} by {} x {} is not {} x {}", left.size(0), left.size(1),
+                right.size(0), right.size(1), result.size(0), result.size(1));
+  }
+  const ProductMethod& method = current_method();
+  if (method.precision == Precision::kBfloat16) {
+    const at::Tensor rounded = left.to(at::kBFloat16).mm(right.to(at::kBFloat16));
+    accumulate ? result.add_(rounded) : result.copy_(rounded);
+    return;
+  }
+  const bool suits_onednn = left.numel() > 0 && right.numel() > 0 && lies_by_rows(result);
+  if (method.library == ProductLibrary::kOneDnn && suits_onednn) {
+    multiply_with_onednn({operand_of(left), operand_of(right), rows_of(result), result.size(0),
+                          result.size(1), left.size(1), accumulate});
+  } else {
+    result.addmm_(left, right, accumulate ? 1 : 0);
+  }
+}
+
+// A transposed result is the product of the transposes, in the other order.
+void multiply_into_view(const at::Tensor& result, const at::Tensor& left, const at::Tensor& right,
+                        bool accumulate) {
+  if (lies_by_rows(result)) {
+    multiply(result, left, right, accumulate);
+  } else {
+    multiply(result.t(), right.t(), left.t(), accumulate);
+  }
+}
+
+}  // namespace
+
+// MKL is at its best on Intel's processors alone. oneDNN has no float32 kernel of this kind for
+// Arm.
+ProductLibrary fastest_product_library() {
+  const bool mkl_is_at_home = at::hasMKL() && processor_name().find("Intel") != std::string::npos;
+#ifdef __x86_64__
+  constexpr bool kOneDnnHasKernels = true;
+#else
+  constexpr bool kOneDnnHasKernels = false;
+#endif
+  return has_onednn() && kOneDnnHasKernels && !mkl_is_at_home ? ProductLibrary::kOneDnn
+                                                              : ProductLibrary::kLibTorch;
+}
+
+void set_product_method(const ProductMethod& method) {
+  current_method() = method;
+}
+
+std::string product_library_name() {
+  const auto& [precision, library] = current_method();
+  return precision == Precision::kFloat32 && library == ProductLibrary::kOneDnn ? "onednn"
+                                                                                : "libtorch";
+}
+
+at::Tensor product(const at::Tensor& left, const at::Tensor& right) {
+  const at::Tensor result = left.new_empty({left.size(0), right.size(1)});
+  multiply(result, left, right, /*accumulate=*/false);
+  return result;
+}
+
+void store_product(const at::Tensor& result, const at::Tensor& left, const at::Tensor& right) {
+  multiply_into_view(result, left, right, /*accumulate=*/false);
+}
+
+void add_product(const at::Tensor& result, const at::Tensor& left, const at::Tensor& right) {
+  multiply_into_view(result, left, right, /*accumulate=*/true);
+}
+
+}  // namespace nlptrain::ops
