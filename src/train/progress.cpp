@@ -17,6 +17,7 @@ void Progress::add(std::int64_t step, const StepReport& report, double seconds) 
   ++totals_.steps;
   totals_.examples += report.examples;
   totals_.tokens += report.tokens;
+  totals_.flops += static_cast<double>(report.flops);
   totals_.seconds += seconds;
   if (report.skipped) {
     ++totals_.skipped;
@@ -40,6 +41,7 @@ void Progress::flush() {
   fields.update({{"grad_norm", last_.gradient_norm},
                  {"examples", totals_.examples},
                  {"tokens", totals_.tokens},
+                 {"flops", totals_.flops},
                  {"seconds", totals_.seconds},
                  {"skipped_steps", totals_.skipped}});
   folder_.record("train", step_, fields);

@@ -47,7 +47,8 @@ StepReport Stepper::step(RunState& state) {
   StepReport report{
       .examples = std::ssize(plan.examples),
       .tokens = data::total_cost(plan.examples, tokens),
-      .labels = data::total_cost(plan.examples, std::bind_front(&Split::labels, &split_))};
+      .labels = data::total_cost(plan.examples, std::bind_front(&Split::labels, &split_)),
+      .flops = data::total_cost(plan.examples, std::bind_front(&Split::flops, &split_))};
 
   // Every slice divides by the whole step's labels, so the slices' gradients simply add up.
   const LossRequest request{

@@ -37,6 +37,9 @@ class ToySplit final : public Split {
   [[nodiscard]] std::int64_t labels(std::int64_t example) const override {
     return example % 2 == 0 ? 2 : 50;
   }
+  [[nodiscard]] std::int64_t flops(std::int64_t example) const override {
+    return 10 * labels(example);
+  }
   [[nodiscard]] Json description() const override { return {{"fingerprint", "toy"}}; }
   [[nodiscard]] at::Tensor loss(const data::Indices& examples,
                                 const LossRequest& request) const override {

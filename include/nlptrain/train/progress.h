@@ -26,6 +26,7 @@ class Progress {
     std::int64_t skipped = 0;
     std::int64_t examples = 0;
     std::int64_t tokens = 0;
+    double flops = 0;
     double labels = 0;
     double loss = 0;
     double seconds = 0;

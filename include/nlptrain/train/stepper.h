@@ -16,6 +16,7 @@ struct StepReport {
   std::int64_t examples = 0;
   std::int64_t tokens = 0;
   std::int64_t labels = 0;
+  std::int64_t flops = 0;
   double loss = 0;  ///< The mean over the labels.
   double gradient_norm = 0;
   std::vector<double> rates;  ///< Per parameter group.

@@ -48,6 +48,8 @@ class Split {
   [[nodiscard]] virtual std::int64_t tokens(std::int64_t example) const = 0;
   /// How many terms the example adds to the loss.
   [[nodiscard]] virtual std::int64_t labels(std::int64_t example) const = 0;
+  /// The useful matrix arithmetic of training on the example, forward and backward.
+  [[nodiscard]] virtual std::int64_t flops(std::int64_t example) const = 0;
   /// Its `examples`, its `fingerprint` and any tallies, for the results.
   [[nodiscard]] virtual Json description() const = 0;
 

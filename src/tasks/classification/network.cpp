@@ -4,6 +4,7 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/models/flops.h"
 
 namespace nlptrain::tasks::classification {
 namespace {
@@ -137,10 +138,15 @@ void ClassifierFiles::describe(const fs::path& folder, const Labels& labels) con
 }
 
 Network::Network(const Context& context, const ClassifierFiles& files, const NetworkPlan& plan)
-    : has_segments_(files.blueprint.encoder.segments > 1),
-      model_(parameters_, files.blueprint.encoder, plan.outputs, plan.freeze_encoder) {
+    : encoder_(files.blueprint.encoder),
+      plan_(plan),
+      model_(parameters_, encoder_, plan.outputs, plan.freeze_encoder) {
   set_weights(context, files.blueprint, parameters_,
               [&] { load_weights(parameters_, files, plan, context.weights_key()); });
+}
+
+std::int64_t Network::flops(std::int64_t tokens) const {
+  return models::classifier_flops(encoder_, plan_.freeze_encoder, plan_.outputs, tokens);
 }
 
 at::Tensor Network::logits(const Examples& examples, const data::Indices& batch,
@@ -150,7 +156,7 @@ at::Tensor Network::logits(const Examples& examples, const data::Indices& batch,
   for (const std::int64_t example : batch) {
     packed->append(examples.ids(example), request.key_of(example));
     segments.resize(segments.size() + examples.facts(example).first_segment, 0);
-    segments.resize(packed->tokens(), has_segments_ ? 1 : 0);
+    segments.resize(packed->tokens(), encoder_.segments > 1 ? 1 : 0);
   }
   return model_(packed, segments);
 }

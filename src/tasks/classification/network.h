@@ -45,13 +45,16 @@ class Network {
   Network(const Context& context, const ClassifierFiles& files, const NetworkPlan& plan);
 
   [[nodiscard]] nn::Parameters& parameters() { return parameters_; }
+  /// Of training on an input of this many tokens.
+  [[nodiscard]] std::int64_t flops(std::int64_t tokens) const;
 
   /// [batch, outputs]. Dropout is on if the request has a key.
   [[nodiscard]] at::Tensor logits(const Examples& examples, const data::Indices& batch,
                                   const train::LossRequest& request = {}) const;
 
  private:
-  bool has_segments_;
+  models::BertConfig encoder_;
+  NetworkPlan plan_;
   nn::Parameters parameters_;
   models::Classifier model_;
 };

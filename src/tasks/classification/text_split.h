@@ -33,6 +33,9 @@ class TextSplit final : public train::Split {
   [[nodiscard]] std::int64_t labels(std::int64_t example) const override {
     return examples_.has_label(example) ? 1 : 0;
   }
+  [[nodiscard]] std::int64_t flops(std::int64_t example) const override {
+    return context_.network.flops(tokens(example));
+  }
   [[nodiscard]] Json description() const override { return examples_.description(); }
 
   [[nodiscard]] at::Tensor loss(const data::Indices& examples,

@@ -1,5 +1,6 @@
 #include "continuations.h"
 #include "language_model.h"
+#include "nlptrain/models/flops.h"
 #include "nlptrain/ops/tensors.h"
 #include "vocabulary.h"
 
@@ -10,15 +11,19 @@ namespace {
 class CausalSplit final : public WindowSplit {
  public:
   CausalSplit(TextStream stream, std::int64_t size, const WindowPlan& plan,
-              const models::Gpt2& model)
+              const models::Gpt2& model, const models::Gpt2Config& shape)
       : WindowSplit(std::move(stream), plan, {size - 1, plan.length, plan.stride}, /*skipped=*/1),
-        model_(model) {}
+        model_(model),
+        shape_(shape) {}
 
   [[nodiscard]] std::int64_t tokens(std::int64_t example) const override {
     return window(example).end - window(example).begin;
   }
   [[nodiscard]] std::int64_t labels(std::int64_t example) const override {
     return window(example).end - window(example).first_new;
+  }
+  [[nodiscard]] std::int64_t flops(std::int64_t example) const override {
+    return models::gpt2_flops(shape_, tokens(example), labels(example));
   }
 
   [[nodiscard]] at::Tensor loss(const data::Indices& examples,
@@ -45,6 +50,7 @@ class CausalSplit final : public WindowSplit {
 
  private:
   const models::Gpt2& model_;
+  const models::Gpt2Config& shape_;
 };
 
 models::Gpt2Config settle_gpt2(const ModelFolder& files, Config& config) {
@@ -95,7 +101,7 @@ class CausalModel final : public LanguageModel {
   [[nodiscard]] std::unique_ptr<train::Split> score(TextStream stream,
                                                     const WindowPlan& plan) const override {
     const std::int64_t size = stream.size();
-    return std::make_unique<CausalSplit>(std::move(stream), size, plan, model_);
+    return std::make_unique<CausalSplit>(std::move(stream), size, plan, model_, shape_);
   }
   [[nodiscard]] std::unique_ptr<train::Split> prompt(const Context& context, const Config& config,
                                                      std::int64_t window) const override {

@@ -5,6 +5,7 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/data/masking.h"
+#include "nlptrain/models/flops.h"
 #include "vocabulary.h"
 
 namespace nlptrain::tasks::lm {
@@ -16,6 +17,7 @@ std::int64_t framing_size(const text::Framing& framing) {
 
 struct MaskedScoring {
   const models::MaskedLm& model;
+  const models::BertConfig& shape;
   const data::Masking& masking;
   const text::Framing& framing;
 };
@@ -31,6 +33,9 @@ class MaskedSplit final : public WindowSplit {
   }
   [[nodiscard]] std::int64_t labels(std::int64_t example) const override {
     return scoring_.masking.count(framed(example));
+  }
+  [[nodiscard]] std::int64_t flops(std::int64_t example) const override {
+    return models::masked_lm_flops(scoring_.shape, tokens(example), labels(example));
   }
 
   // Outside training the masks follow from the window alone, so that scores can be compared.
@@ -141,8 +146,9 @@ class MaskedModel final : public LanguageModel {
       throw InputError("data.max_length: {} leaves no room for text beside the special tokens",
                        plan.length);
     const data::Windows windows{stream.size(), length, length};
-    return std::make_unique<MaskedSplit>(std::move(stream), plan, windows,
-                                         MaskedScoring{model_, masking_, tokenizer_->framing()});
+    return std::make_unique<MaskedSplit>(
+        std::move(stream), plan, windows,
+        MaskedScoring{model_, shape_, masking_, tokenizer_->framing()});
   }
   [[nodiscard]] std::unique_ptr<train::Split> prompt(const Context& context, const Config& config,
                                                      std::int64_t window) const override {

@@ -18,6 +18,7 @@ class PromptSplit : public train::Split {
     return prepared_.examples.token_count(0, example);
   }
   [[nodiscard]] std::int64_t labels(std::int64_t /*example*/) const final { return 0; }
+  [[nodiscard]] std::int64_t flops(std::int64_t /*example*/) const final { return 0; }
   [[nodiscard]] Json description() const final { return {{"examples", size()}}; }
   /// Throws, since prompts have no labels.
   [[nodiscard]] at::Tensor loss(const data::Indices& examples,

@@ -6,6 +6,7 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/decode/beam_search.h"
 #include "nlptrain/metrics/rouge.h"
+#include "nlptrain/models/flops.h"
 #include "summariser.h"
 
 namespace nlptrain::tasks::summarization {
@@ -36,6 +37,11 @@ class Articles final : public train::Split {
   }
   [[nodiscard]] std::int64_t labels(std::int64_t example) const override {
     return std::max<std::int64_t>(cache_.token_count(kTargetTokens, example) - 1, 0);
+  }
+  [[nodiscard]] std::int64_t flops(std::int64_t example) const override {
+    const models::BertSumAbsConfig& shape = summariser_.shape;
+    return models::bertsumabs_flops(shape.encoder, shape.freeze_encoder, shape.decoder,
+                                    cache_.token_count(kSourceTokens, example), labels(example));
   }
 
   [[nodiscard]] Json description() const override {
