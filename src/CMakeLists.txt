@@ -45,8 +45,9 @@ nlptrain_library(optim PUBLIC nlptrain::nn)
 nlptrain_library(decode PUBLIC nlptrain::ops)
 nlptrain_library(train PUBLIC nlptrain::optim nlptrain::report)
 nlptrain_library(tasks PUBLIC nlptrain::train nlptrain::models nlptrain::decode nlptrain::metrics)
+nlptrain_library(bench PUBLIC nlptrain::train)
 nlptrain_library(app EXCLUDE app/main.cpp
-  PUBLIC nlptrain::tasks PRIVATE Boost::program_options yaml-cpp::yaml-cpp)
+  PUBLIC nlptrain::tasks nlptrain::bench PRIVATE Boost::program_options yaml-cpp::yaml-cpp)
 set_source_files_properties(app/environment.cpp
   PROPERTIES COMPILE_DEFINITIONS NLPTRAIN_VERSION="${PROJECT_VERSION}")
 

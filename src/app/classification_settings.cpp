@@ -93,7 +93,8 @@ class ClassificationSettings final : public TaskSettings {
     return concatenate({model_options(config_.model), freezing_options(config_.model),
                         split_options(config_.data.train, config_.data.valid, config_.data.test),
                         is_glue_ ? glue_options(config_.data) : own_data_options(config_.data),
-                        data_options(config_.data), distill_options(config_.distill), metric});
+                        data_options(config_.data), distill_options(config_.distill), metric,
+                        bench_length_options(common_.synthetic)});
   }
 
   void settle(Precedence& precedence) override {

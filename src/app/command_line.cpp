@@ -39,7 +39,7 @@ class Parser {
     }
     for (const KeyDescription& option : all_keys()) {
       if (std::ranges::none_of(command.key_prefixes, [&](const std::string& prefix) {
-            return option.key.starts_with(prefix);
+            return prefix.empty() ? !is_bench_key(option.key) : option.key.starts_with(prefix);
           }))
         continue;
       auto* value = po::value<std::string>()->value_name("VALUE");
@@ -52,8 +52,10 @@ class Parser {
   [[nodiscard]] std::string help() const {
     std::string usage = "nlptrain " + command_.name;
     for (const Argument& argument : command_.arguments) {
-      usage += argument.positional ? " " + argument.placeholder
-                                   : fmt::format(" --{} {}", argument.name, argument.placeholder);
+      const std::string words = argument.positional
+                                    ? argument.placeholder
+                                    : fmt::format("--{} {}", argument.name, argument.placeholder);
+      usage += argument.optional ? " [" + words + "]" : " " + words;
     }
     std::ostringstream flags;
     flags << flags_;
@@ -73,7 +75,7 @@ class Parser {
       }
     }
     for (const Argument& argument : command_.arguments) {
-      if (invocation.arguments.contains(argument.name)) continue;
+      if (argument.optional || invocation.arguments.contains(argument.name)) continue;
       throw InputError("{} is missing; for example: {}",
                        argument.positional ? argument.placeholder : "--" + argument.name,
                        command_.example);

@@ -72,11 +72,27 @@ Options eval_options(train::EvalConfig& e) {
   };
 }
 
+Options bench_options(CommonSettings& s) {
+  constexpr std::int64_t kLargestMatrix = 1 << 15;
+  return {
+      {"bench.steps", whole(s.bench.steps, 1), kFree, "steps to time"},
+      {"bench.warmup_steps", whole(s.bench.warmup_steps, 0), kFree, "steps to take before those"},
+      {"bench.vocabulary", whole(s.synthetic.vocabulary, 1), kFree,
+       "from scratch: the vocabulary's size"},
+      {"bench.matrix_size", whole(s.bench.matrix_size, 1, kLargestMatrix), kFree,
+       "of the product that gives the matrix rate"},
+  };
+}
+
 }  // namespace
 
+bool is_bench_key(const std::string& key) {
+  return key.starts_with("bench.");
+}
+
 Options common_options(CommonSettings& settings) {
-  return concatenate(
-      {general_options(settings), train_options(settings), eval_options(settings.run.eval)});
+  return concatenate({general_options(settings), train_options(settings),
+                      eval_options(settings.run.eval), bench_options(settings)});
 }
 
 // Paths may change on resuming: it is their content that is compared.
@@ -97,6 +113,13 @@ Options freezing_options(tasks::ModelSource& model) {
   return {
       {"model.freeze_encoder", truth(model.freeze_encoder), kFixed,
        "train only the decoder or the head"},
+  };
+}
+
+Options bench_length_options(tasks::SyntheticPlan& synthetic) {
+  return {
+      {"bench.min_length", whole(synthetic.min_length, 3), kFree,
+       "draw lengths from this to data.max_length"},
   };
 }
 

@@ -1,4 +1,4 @@
-// The commands that run a model: train, eval and predict.
+// The commands that run a model: train, eval, predict and bench.
 
 #include <unistd.h>
 
@@ -6,9 +6,12 @@
 #include "nlptrain/app/config_file.h"
 #include "nlptrain/app/environment.h"
 #include "nlptrain/app/settings.h"
+#include "nlptrain/bench/benchmark.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/comm/thread_layout.h"
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/strings.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/io/atomic_file.h"
@@ -31,7 +34,7 @@ class Job {
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
   // Starts the threads, and loads the model and the data.
-  train::Run load(tasks::Purpose purpose) {
+  train::Run load(tasks::Purpose purpose, tasks::SyntheticPlan* synthetic = nullptr) {
     const CommonSettings& common = settings_.common();
     const auto threads = static_cast<int>(common.threads.value_or(0));
     const comm::ThreadLayout layout =
@@ -41,19 +44,30 @@ class Job {
                                ? environment_variable("NLPTRAIN_CACHE")
                                      .value_or(user_cache_folder() / "nlptrain" / "tokens")
                                : common.cache_dir;
-    task_ = settings_.task().load({ranks_, purpose, common.run.seed, cache});
+    task_ = settings_.task().load({ranks_, purpose, common.run.seed, cache, synthetic});
 
     const Options& options = settings_.options();
     const auto goes_with_model = [&](const Option& option) {
       return option.key == "task" || settings_.task().goes_with_model(option.key);
     };
-    train::RunRecords records{.config = values_of(options, [](const Option&) { return true; }),
+    const auto applies = [&](const Option& option) {
+      return synthetic != nullptr || !is_bench_key(option.key);
+    };
+    train::RunRecords records{.config = values_of(options, applies),
                               .model_settings = values_of(options, goes_with_model),
                               .environment = describe_environment(ranks_.size(), layout.threads)};
     for (const Option& option : options) {
       if (option.on_resume == OnResume::kFixed) records.identity[option.key] = option.binding.get();
     }
     return {ranks_, *task_, common.run, std::move(records), layout.ranks_on_node};
+  }
+
+  train::Run load_synthetic() {
+    // Whole batches, so that no step is a short one. A longer benchmark goes through them again.
+    constexpr std::int64_t kBatches = 16;
+    tasks::SyntheticPlan& plan = settings_.synthetic();
+    plan.examples = kBatches * settings_.common().run.train.batch_size;
+    return load(tasks::Purpose::kTrain, &plan);
   }
 
  private:
@@ -105,6 +119,24 @@ void check_output_file(const fs::path& output, const fs::path& input) {
   const fs::path written = fs::exists(output) ? output : fs::absolute(output).parent_path();
   if (::access(written.c_str(), W_OK) != 0)
     throw InputError("--output: {}: {}", output.string(), system_error_text());
+}
+
+void write_output_file(const fs::path& output, std::string_view content) {
+  // Renaming a file over a link or a device would replace that instead of writing to it.
+  const bool is_special =
+      output == "-" || (fs::exists(output) && !fs::is_regular_file(fs::symlink_status(output)));
+  (is_special ? write_file : io::write_file_atomically)(output, content);
+}
+
+fs::path bench_output(const Invocation& invocation, const fs::path& output_dir) {
+  const auto given = invocation.arguments.find("output");
+  if (given == invocation.arguments.end()) {
+    require(!output_dir.empty(),
+            "output_dir: missing; name a folder for bench.json, or give --output");
+    return output_dir / "bench.json";
+  }
+  require(!given->second.empty(), "--output must not be empty");
+  return given->second;
 }
 
 }  // namespace
@@ -167,11 +199,26 @@ void predict_command(const Invocation& invocation) {
     const std::string content = io::extension_of(output) == ".jsonl"
                                     ? train::prediction_lines(split, evaluation)
                                     : split.native_output(evaluation.predictions).content;
-    // Renaming a file over a link or a device would replace that instead of writing to it.
-    const bool is_special =
-        output == "-" || (fs::exists(output) && !fs::is_regular_file(fs::symlink_status(output)));
-    (is_special ? write_file : io::write_file_atomically)(output, content);
+    write_output_file(output, content);
   });
+}
+
+void bench_command(const Invocation& invocation) {
+  const comm::Communicator& ranks = invocation.ranks;
+  Job job(ranks, {config_layer(invocation), {"", invocation.overrides}});
+  const CommonSettings& common = job.settings().common();
+  const fs::path output = bench_output(invocation, common.run.output_dir);
+  comm::on_root(ranks, [&] { check_output_file(output, invocation.arguments.at("config")); });
+
+  const Json report = bench::run_benchmark(job.load_synthetic(), common.bench);
+  comm::on_root(ranks, [&] { write_output_file(output, to_document(report)); });
+  const std::string summary = bench::summarise(report);
+  if (output == "-") {
+    log::info("finished\n{}", trim(summary));
+  } else {
+    log::info("finished; the report is in {}", output.string());
+    print(ranks, summary);
+  }
 }
 
 }  // namespace nlptrain::app

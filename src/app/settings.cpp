@@ -12,7 +12,8 @@ namespace {
 
 // Sections are numbered in the order in which a config lists them.
 std::ptrdiff_t section_of(const std::string& key) {
-  constexpr std::array kSections{"model.", "data.", "train.", "distill.", "eval.", "generate."};
+  constexpr std::array kSections{"model.", "data.",     "train.", "distill.",
+                                 "eval.",  "generate.", "bench."};
   const auto* section =
       std::ranges::find_if(kSections, [&](const char* name) { return key.starts_with(name); });
   return section == kSections.end() ? -1 : section - kSections.begin();

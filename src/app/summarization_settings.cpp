@@ -86,12 +86,14 @@ class SummarizationSettings final : public TaskSettings {
          one_of(common_.run.eval.metric, {"loss", "rouge1", "rouge2", "rougeL", "rougeLsum"}),
          kFixed, "picks the best model"},
     };
-    return concatenate({model_options(config_.model), freezing_options(config_.model),
-                        decoder_options(config_.model),
-                        aligned_split_options("data.train", config_.data.train),
-                        aligned_split_options("data.valid", config_.data.valid),
-                        aligned_split_options("data.test", config_.data.test),
-                        data_options(config_.data), training, search_options(config_.search)});
+    const Options bench{{"bench.min_target_length", whole(common_.synthetic.min_target_length, 3),
+                         kFree, "likewise, to data.max_target_length"}};
+    return concatenate(
+        {model_options(config_.model), freezing_options(config_.model),
+         decoder_options(config_.model), aligned_split_options("data.train", config_.data.train),
+         aligned_split_options("data.valid", config_.data.valid),
+         aligned_split_options("data.test", config_.data.test), data_options(config_.data),
+         training, search_options(config_.search), bench_length_options(common_.synthetic), bench});
   }
 
   void settle(Precedence& precedence) override {

@@ -1,5 +1,6 @@
 #include "nlptrain/core/system.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -59,6 +60,18 @@ std::int64_t memory_limit_bytes() {
     if (std::ifstream(group / "memory.max") >> bytes) limit = std::min(limit, bytes);
   }
   return limit;
+}
+
+std::int64_t peak_memory_bytes() {
+  constexpr std::int64_t kKibibyte = 1024;
+  std::ifstream status("/proc/self/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("VmHWM:")) return std::stoll(line.substr(line.find(':') + 1)) * kKibibyte;
+  }
+  // Second best, because it starts from the peak of the process that launched this one.
+  rusage usage{};
+  ::getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss * kKibibyte;
 }
 
 std::optional<double> processor_quota() {

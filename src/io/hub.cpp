@@ -65,6 +65,7 @@ class Repository {
   // Whether the snapshot has all that is needed. `online` lets it fetch what it lacks.
   bool gather(ModelParts parts, bool online) {
     const auto has = [&](const std::string& file) { return obtain(file, online); };
+    if (parts == ModelParts::kConfig) return has("config.json");
     has("tokenizer_config.json");
     refusal_.clear();
     if (!has("config.json") && parts == ModelParts::kAll) return false;
@@ -216,7 +217,7 @@ std::filesystem::path locate_model(const std::string& name, ModelParts parts, co
   for (const std::string& spelling : {name, other_name(name)}) {
     Repository cached(hub, spelling);
     if (!cached.gather(parts, /*online=*/false)) continue;
-    if (cached.knows_tokenizer_config()) return cached.snapshot();
+    if (parts == ModelParts::kConfig || cached.knows_tokenizer_config()) return cached.snapshot();
     usable = cached.snapshot();
   }
 
@@ -228,6 +229,8 @@ std::filesystem::path locate_model(const std::string& name, ModelParts parts, co
         throw InputError("{}; a private or gated model needs an HF_TOKEN with access to it",
                          repository.refusal());
       }
+      if (parts == ModelParts::kConfig)
+        throw InputError("{}: the repository lacks config.json", name);
       throw InputError(
           "{}: the repository lacks config.json, weights ({}) or a tokenizer (tokenizer.json, "
           "vocab.txt, or vocab.json and merges.txt)",

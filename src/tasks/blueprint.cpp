@@ -7,6 +7,7 @@
 #include "nlptrain/models/gpt2_config.h"
 #include "nlptrain/nn/parameters.h"
 #include "nlptrain/text/tokenizer_files.h"
+#include "synthetic.h"
 
 namespace nlptrain::tasks {
 namespace {
@@ -19,7 +20,7 @@ fs::path locate(const comm::Communicator& ranks, const std::string& key, const s
   });
 }
 
-void read_folder(ModelFolder& files) {
+void read_config(ModelFolder& files) {
   if (!fs::is_directory(files.folder))
     throw InputError("{}: {} is not a folder that this rank can see", files.key,
                      files.folder.string());
@@ -31,7 +32,16 @@ void read_folder(ModelFolder& files) {
     throw InputError(R"({}: model_type must be "bert", "distilbert", "roberta" or "gpt2", got {})",
                      files.config_file(), to_line(files.stored["model_type"]));
   }
-  files.tokenizer = text::load_tokenizer(files.folder);
+}
+
+std::shared_ptr<const text::Tokenizer> stand_in_for(const ModelFolder& files, SyntheticPlan& plan) {
+  std::int64_t size = models::is_gpt2_config(files.stored)
+                          ? models::parse_gpt2_config(files.stored, files.config_file()).vocabulary
+                          : models::parse_bert_config(files.stored, files.config_file()).vocabulary;
+  if (size == 0) throw InputError("{}: vocab_size is missing", files.config_file());
+  settle_size("bench.vocabulary", plan.vocabulary, /*is_stored=*/true, size);
+  plan.vocabulary = size;
+  return stand_in_tokenizer(plan);
 }
 
 void read_tokenizer(const fs::path& path, Blueprint& blueprint) {
@@ -55,18 +65,26 @@ void ModelFolder::require_vocabulary(std::int64_t size) const {
 std::string ModelFolder::fingerprint() const {
   Hasher hasher;
   hasher.add(tokenizer->fingerprint());
-  if (folder.empty()) return hasher.hex();
+  if (!has_weights) return hasher.hex();
   hasher.add_file(config_file());
   for (const fs::path& file : io::weight_files(folder)) hasher.add_file(file);
   return hasher.hex();
 }
 
-ModelFolder open_model_folder(const comm::Communicator& ranks, const std::string& name,
+ModelFolder open_model_folder(const Context& context, const std::string& name,
                               const std::string& key) {
+  const bool is_real = context.synthetic == nullptr;
   ModelFolder files{.key = key,
-                    .folder = locate(ranks, key, name, io::ModelParts::kAll),
+                    .folder = locate(context.ranks, key, name,
+                                     is_real ? io::ModelParts::kAll : io::ModelParts::kConfig),
                     .stored = Json::object()};
-  if (files.is_pretrained()) comm::on_all(ranks, [&] { read_folder(files); });
+  if (!files.is_pretrained()) return files;
+  files.has_weights = is_real;
+  comm::on_all(context.ranks, [&] {
+    read_config(files);
+    files.tokenizer =
+        is_real ? text::load_tokenizer(files.folder) : stand_in_for(files, *context.synthetic);
+  });
   return files;
 }
 
@@ -79,17 +97,21 @@ void refuse_other_tokenizer() {
       "data.tokenizer: it differs from the tokenizer of model.pretrained; leave it out");
 }
 
-Blueprint read_blueprint(const comm::Communicator& ranks, ModelSource& source,
-                         const std::string& key) {
-  if (source.pretrained.empty() && source.tokenizer.empty())
+Blueprint read_blueprint(const Context& context, ModelSource& source, const std::string& key) {
+  const bool stands_in = uses_stand_in(context, source);
+  if (source.pretrained.empty() && source.tokenizer.empty() && !stands_in)
     throw InputError("{}: name a model, or give data.tokenizer to train from scratch", key);
-  Blueprint blueprint{open_model_folder(ranks, source.pretrained, key), {}};
-  const fs::path tokenizer = locate_tokenizer(ranks, source.tokenizer);
-  comm::on_all(ranks, [&] {
+  Blueprint blueprint{open_model_folder(context, source.pretrained, key), {}};
+  const fs::path tokenizer =
+      stands_in ? fs::path() : locate_tokenizer(context.ranks, source.tokenizer);
+  comm::on_all(context.ranks, [&] {
     models::BertConfig& encoder = blueprint.encoder;
     if (blueprint.is_pretrained()) {
       encoder = models::parse_bert_config(blueprint.stored, blueprint.config_file());
       blueprint.require_vocabulary(encoder.vocabulary);
+    } else if (stands_in) {
+      blueprint.tokenizer = stand_in_tokenizer(*context.synthetic);
+      encoder.vocabulary = blueprint.tokenizer->size();
     }
     if (!tokenizer.empty()) read_tokenizer(tokenizer, blueprint);
     settle_shape(source, encoder);
@@ -111,7 +133,7 @@ void set_weights(const Context& context, const ModelFolder& files, nn::Parameter
   comm::on_all(context.ranks, [&] { parameters.allocate(context.ranks.size()); });
   // The root alone, to spare the file system, and because libm's rounding differs between nodes.
   comm::on_root(context.ranks, [&] {
-    if (files.is_pretrained()) {
+    if (files.has_weights) {
       load();
       return;
     }

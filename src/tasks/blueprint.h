@@ -27,6 +27,7 @@ struct ModelFolder {
   fs::path folder;  ///< Empty for a model from scratch.
   Json stored;      ///< The folder's `config.json`, or an empty object.
   std::shared_ptr<const text::Tokenizer> tokenizer;
+  bool has_weights = false;  ///< If not, they are drawn at random.
 
   [[nodiscard]] bool is_pretrained() const { return !folder.empty(); }
   [[nodiscard]] std::string config_file() const { return folder / "config.json"; }
@@ -36,8 +37,9 @@ struct ModelFolder {
   [[nodiscard]] std::string fingerprint() const;
 };
 
-/// Finds the model `name`, downloading it if need be. No name gives no folder. Collective.
-ModelFolder open_model_folder(const comm::Communicator& ranks, const std::string& name,
+/// Finds the model `name`, downloading it if need be. No name gives no folder. For synthetic data
+/// only its config is read. Collective.
+ModelFolder open_model_folder(const Context& context, const std::string& name,
                               const std::string& key);
 /// Likewise finds the file or folder that `data.tokenizer` names.
 fs::path locate_tokenizer(const comm::Communicator& ranks, const std::string& name);
@@ -49,14 +51,14 @@ struct Blueprint : ModelFolder {
 };
 
 /// Fills in the sizes of a model from scratch. Collective.
-Blueprint read_blueprint(const comm::Communicator& ranks, ModelSource& source,
+Blueprint read_blueprint(const Context& context, ModelSource& source,
                          const std::string& key = "model.pretrained");
 
 /// What an exported encoder's `tokenizer_config.json` needs beside the tokenizer's own settings.
 Json tokenizer_settings_for(const models::BertConfig& encoder, const text::Tokenizer& tokenizer);
 
 /// Allocates the parameters and gives all ranks the same weights: from `load`, which only the root
-/// calls, or for a model from scratch random ones. Collective.
+/// calls, or random ones if `files` has none. Collective.
 void set_weights(const Context& context, const ModelFolder& files, nn::Parameters& parameters,
                  const std::function<void()>& load);
 

@@ -57,10 +57,15 @@ StepReport Stepper::step(RunState& state) {
   const data::Indices own = data::deal_evenly(plan.examples, tokens, ranks_.size())[ranks_.rank()];
   parameters_.zero_gradients();
   for (const data::Indices& slice : data::slice_within(own, tokens, micro_batch_tokens_)) {
+    const Stopwatch forward;
     const at::Tensor loss = split_.loss(slice, request);
+    report.seconds.forward += forward.seconds();
+    const Stopwatch backward;
     loss.backward();
+    report.seconds.backward += backward.seconds();
     report.loss += loss.item<double>();
   }
+  const Stopwatch update;
   report.gradient_norm = optimizer_.reduce_gradients();
   report.loss = comm::sum(ranks_, report.loss);
 
@@ -70,6 +75,7 @@ StepReport Stepper::step(RunState& state) {
   report.skipped = !std::isfinite(report.loss) || !std::isfinite(report.gradient_norm);
   state.skipped_in_a_row = report.skipped ? state.skipped_in_a_row + 1 : 0;
   if (!report.skipped) optimizer_.update(report.rates, report.gradient_norm, ++state.updates);
+  report.seconds.update = update.seconds();
   return report;
 }
 

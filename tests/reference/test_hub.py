@@ -62,6 +62,13 @@ def assert_cached(hub, cache):
     assert len(list(cache.glob("*/blobs/*"))) == len(MODEL_FILES)
 
 
+def test_a_benchmark_downloads_the_config_alone(hub, cache, train):
+    train(command="bench")
+    assert hub.downloads() == ["config.json"]
+    train()
+    assert_cached(hub, cache)
+
+
 def test_two_ranks_download_once_into_the_standard_cache(hub, cache, train):
     train(ranks=2)
     assert sorted(hub.downloads()) == MODEL_FILES

@@ -11,8 +11,9 @@ namespace nlptrain::app {
 
 struct Invocation {
   const comm::Communicator& ranks;
-  std::map<std::string, std::string> arguments;  ///< The command's own; all are present.
-  Json overrides;                                ///< Config keys given as flags.
+  std::map<std::string, std::string>
+      arguments;   ///< The command's own; only optional ones may be absent.
+  Json overrides;  ///< Config keys given as flags.
 };
 
 struct Argument {
@@ -20,6 +21,7 @@ struct Argument {
   std::string placeholder;
   std::string help;
   bool positional = false;
+  bool optional = false;
 };
 
 struct Command {
@@ -27,7 +29,7 @@ struct Command {
   std::string summary;
   std::string example;
   std::vector<Argument> arguments;
-  /// The config keys that it takes as flags, by how they start; "" stands for all.
+  /// The config keys that it takes as flags, by how they start; "" stands for all but bench's.
   std::vector<std::string> key_prefixes;
   void (*run)(const Invocation&);
 };

@@ -12,6 +12,7 @@ std::vector<Command> all_commands();
 void train_command(const Invocation& invocation);
 void eval_command(const Invocation& invocation);
 void predict_command(const Invocation& invocation);
+void bench_command(const Invocation& invocation);
 void init_command(const Invocation& invocation);
 void tokenize_command(const Invocation& invocation);
 void score_command(const Invocation& invocation);

@@ -29,6 +29,8 @@ class Settings {
   ~Settings() = default;
 
   [[nodiscard]] const CommonSettings& common() const { return common_; }
+  /// For a task to fill in.
+  [[nodiscard]] tasks::SyntheticPlan& synthetic() { return common_.synthetic; }
   [[nodiscard]] TaskSettings& task() const { return *task_; }
   /// The task's keys, bound to their fields.
   [[nodiscard]] const Options& options() const { return options_; }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "nlptrain/app/options.h"
+#include "nlptrain/bench/config.h"
 #include "nlptrain/tasks/context.h"
 #include "nlptrain/tasks/model_source.h"
 #include "nlptrain/train/config.h"
@@ -36,6 +37,8 @@ struct CommonSettings {
   RateSettings rate;
   std::optional<std::int64_t> rate_batch_size;  ///< The batch size that the rates are meant for.
   train::RunConfig run;
+  bench::Config bench;
+  tasks::SyntheticPlan synthetic;
 };
 
 /// For each key that was given, the number from 1 of the last layer that gave it.
@@ -96,12 +99,17 @@ void settle_one_rate(CommonSettings& settings, double rate, std::int64_t warmup_
 void settle_output_lengths(std::int64_t& min_length, std::int64_t max_length,
                            Precedence& precedence);
 
+/// Whether only `nlptrain bench` heeds the key. Other commands allow it in a file, and leave it out
+/// of what they save.
+bool is_bench_key(const std::string& key);
+
 /// The keys that every task has.
 Options common_options(CommonSettings& settings);
 Options model_options(tasks::ModelSource& model);
 
 // Keys that several tasks have.
 Options freezing_options(tasks::ModelSource& model);
+Options bench_length_options(tasks::SyntheticPlan& synthetic);
 Options split_options(std::string& train, std::string& valid, std::string& test);
 
 }  // namespace nlptrain::app

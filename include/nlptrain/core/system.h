@@ -21,6 +21,9 @@ std::string processor_name();
 /// The node's memory, or the control group's limit where that is lower.
 std::int64_t memory_limit_bytes();
 
+/// The most memory that this process has had resident.
+std::int64_t peak_memory_bytes();
+
 /// How many cores' worth of time the control group grants, if it sets a quota.
 std::optional<double> processor_quota();
 

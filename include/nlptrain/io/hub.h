@@ -18,7 +18,7 @@ struct Hub {
   static Hub from_environment();
 };
 
-enum class ModelParts : std::uint8_t { kTokenizer, kAll };
+enum class ModelParts : std::uint8_t { kConfig, kTokenizer, kAll };
 
 /// The file in which a model exported by nlptrain keeps the settings it is to be used with.
 inline constexpr const char* kModelSettingsFile = "nlptrain.json";

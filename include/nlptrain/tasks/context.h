@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 
 #include "nlptrain/comm/communicator.h"
 #include "nlptrain/core/random.h"
@@ -14,12 +15,22 @@ enum class Purpose : std::uint8_t {
   kPredict,   ///< Likewise, and only the test split is read, once.
 };
 
+/// Made-up training examples, for measuring speed. Lengths left unset are the greatest allowed.
+struct SyntheticPlan {
+  std::int64_t examples = 0;
+  std::optional<std::int64_t> vocabulary;  ///< Filled in, unless a tokenizer gives it.
+  std::optional<std::int64_t> min_length;
+  std::optional<std::int64_t> min_target_length;
+};
+
 /// What a task is set up with. It hands `ranks` to loaders, and keeps no hold on it afterwards.
 struct Context {
   const comm::Communicator& ranks;
   Purpose purpose = Purpose::kTrain;
   std::int64_t seed = 0;
   std::filesystem::path cache_folder;
+  /// If set, the task has random weights and only a training split, and reads no data or weights.
+  SyntheticPlan* synthetic = nullptr;
 
   [[nodiscard]] RandomKey weights_key() const { return RandomKey(seed).with("weights"); }
 };

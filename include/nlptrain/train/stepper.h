@@ -11,6 +11,14 @@
 
 namespace nlptrain::train {
 
+/// Where this rank's time went in a step.
+struct StepSeconds {
+  double forward =
+      0;  ///< With reading the examples, and the gradients that a loss works out at once.
+  double backward = 0;
+  double update = 0;  ///< From the end of the last backward pass: collectives and the optimizer.
+};
+
 /// What one step did, over all ranks.
 struct StepReport {
   std::int64_t examples = 0;
@@ -21,6 +29,7 @@ struct StepReport {
   double gradient_norm = 0;
   std::vector<double> rates;  ///< Per parameter group.
   bool skipped = false;       ///< The loss or a gradient was not finite, and nothing changed.
+  StepSeconds seconds;
 };
 
 /// Takes training steps: plan, forward and backward, reduce, update.

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "../synthetic.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/hash.h"
 #include "nlptrain/core/log.h"
@@ -22,6 +23,11 @@ constexpr std::size_t kTokenColumn = 0;
 constexpr std::size_t kFactsColumn = 1;
 
 using FactWords = std::array<text::TokenId, sizeof(Facts) / sizeof(text::TokenId)>;
+
+data::CachedExample as_cached(text::TokenIds ids, const Facts& facts) {
+  const auto words = std::bit_cast<FactWords>(facts);
+  return {.tokens = {std::move(ids), {words.begin(), words.end()}}};
+}
 
 // Turns rows into records for `encode`: [texts, target, row], or null for a skipped row. Labels are
 // checked here, on the root, so that the first mistake in the file is the one reported.
@@ -84,13 +90,12 @@ std::optional<data::CachedExample> encode(const Json& record, const Encoding& en
   text::FramedInput input = text::frame_texts(encoding.tokenizer, texts, encoding.max_length);
   const bool is_empty =
       std::ranges::any_of(texts, [](const std::string& one) { return trim(one).empty(); });
-  const auto words = std::bit_cast<FactWords>(
-      Facts{.target = record[1].is_null() ? std::nan("") : record[1].get<double>(),
-            .row = record[2],
-            .first_segment = input.first_segment,
-            .is_truncated = input.truncated ? 1 : 0,
-            .is_empty = is_empty ? 1 : 0});
-  return data::CachedExample{.tokens = {std::move(input.ids), {words.begin(), words.end()}}};
+  return as_cached(std::move(input.ids),
+                   {.target = record[1].is_null() ? std::nan("") : record[1].get<double>(),
+                    .row = record[2],
+                    .first_segment = input.first_segment,
+                    .is_truncated = input.truncated ? 1 : 0,
+                    .is_empty = is_empty ? 1 : 0});
 }
 
 std::string recipe_of(const Problem& problem, const SplitFiles& files, bool may_skip,
@@ -207,6 +212,17 @@ Examples prepare_examples(const Context& context, const Problem& problem, const 
                      skipped > 0 ? fmt::format("; all {} rows were skipped", skipped) : "");
   }
   return examples;
+}
+
+Examples make_up_examples(const Context& context, const Labels& labels, const Encoding& encoding) {
+  const Lengths lengths(encoding.max_length, context.synthetic->min_length, "bench.min_length");
+  const RandomText text(encoding.tokenizer);
+  const auto make = [&](RandomKey key) {
+    const text::TokenIds ids = text.draw(key, lengths, encoding.tokenizer.framing());
+    return as_cached(ids, {.target = static_cast<double>(key.with("label").below(labels.outputs())),
+                           .first_segment = static_cast<std::int32_t>(ids.size())});
+  };
+  return {prepare_synthetic(context, context.synthetic->examples, make), /*recipe=*/""};
 }
 
 void log_examples(const std::string& name, const Examples& examples, std::int64_t max_length) {

@@ -68,6 +68,9 @@ struct Encoding {
 Examples prepare_examples(const Context& context, const Problem& problem, const SplitFiles& files,
                           const DataConfig& config, const Encoding& encoding);
 
+/// The examples of the context's `SyntheticPlan`. Collective.
+Examples make_up_examples(const Context& context, const Labels& labels, const Encoding& encoding);
+
 /// Logs the tallies, with warnings for those that call for a look at the data.
 void log_examples(const std::string& name, const Examples& examples, std::int64_t max_length);
 

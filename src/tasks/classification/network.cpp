@@ -64,17 +64,17 @@ void load_weights(const nn::Parameters& parameters, const ClassifierFiles& files
 
 }  // namespace
 
-ClassifierFiles ClassifierFiles::open(const comm::Communicator& ranks, ModelSource& source,
+ClassifierFiles ClassifierFiles::open(const Context& context, ModelSource& source,
                                       const std::string& key, bool must_be_trained) {
-  ClassifierFiles files{.blueprint = read_blueprint(ranks, source, key)};
+  ClassifierFiles files{.blueprint = read_blueprint(context, source, key)};
   const bool from_scratch = !files.blueprint.is_pretrained();
   if (files.blueprint.tokenizer->framing().before.empty()) {
     throw InputError(
         "{}: the tokenizer puts no token before a text, and a classifier reads that one",
         from_scratch ? "data.tokenizer" : key);
   }
-  const Json names = comm::json_from_root(ranks, [&] {
-    const auto head = from_scratch ? std::nullopt : find_head(files.blueprint);
+  const Json names = comm::json_from_root(context.ranks, [&] {
+    const auto head = files.blueprint.has_weights ? find_head(files.blueprint) : std::nullopt;
     return head ? Json(head->names) : Json();
   });
   if (!names.is_null()) files.head = StoredHead{names};

@@ -17,8 +17,8 @@ struct ClassifierFiles {
   std::optional<StoredHead> head;
 
   /// Collective. With `must_be_trained`, a model that has no head is an InputError.
-  static ClassifierFiles open(const comm::Communicator& ranks, ModelSource& source,
-                              const std::string& key, bool must_be_trained);
+  static ClassifierFiles open(const Context& context, ModelSource& source, const std::string& key,
+                              bool must_be_trained);
 
   /// The head's rows for `labels`; none if it is to be replaced, which is an InputError with
   /// `must_be_trained`.

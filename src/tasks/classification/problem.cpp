@@ -159,6 +159,15 @@ void define_own_problem(const Context& context, DataConfig& config,
   problem.labels = Labels::spelt(config.classes);
 }
 
+// With no data to look at, two classes stand for any number: the output layer costs next to
+// nothing.
+Labels assume_labels(const DataConfig& config, const GlueTask* glue) {
+  if (glue != nullptr) return glue->labels(nullptr);
+  check_listed_classes(config);
+  if (config.label_type == LabelType::kNumber) return {};
+  return Labels::spelt(config.classes.empty() ? std::vector<Json>{0, 1} : config.classes);
+}
+
 }  // namespace
 
 std::vector<fs::path> SplitFiles::list() const {
@@ -174,6 +183,10 @@ Problem define_problem(const Context& context, DataConfig& config,
   Problem problem;
   if (!config.glue_name.empty())
     problem.glue = blaming("data.name", [&] { return &find_glue_task(config.glue_name); });
+  if (context.synthetic != nullptr) {
+    problem.labels = assume_labels(config, problem.glue);
+    return problem;
+  }
   problem.splits = find_splits(context, config, problem.glue);
   if (problem.glue != nullptr) {
     define_glue_problem(context, config, problem);

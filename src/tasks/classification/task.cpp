@@ -1,5 +1,7 @@
 #include "nlptrain/tasks/classification/task.h"
 
+#include <ATen/ops/zeros.h>
+
 #include <algorithm>
 #include <map>
 
@@ -26,8 +28,7 @@ class Classification final : public train::Task {
  public:
   Classification(const Context& context, Config& config)
       : is_training_(context.purpose == Purpose::kTrain),
-        files_(
-            ClassifierFiles::open(context.ranks, config.model, "model.pretrained", !is_training_)),
+        files_(ClassifierFiles::open(context, config.model, "model.pretrained", !is_training_)),
         problem_(define_problem(context, config.data, files_.head)),
         distill_(config.distill) {
     if (is_training_) settle_metric(problem_, config.metric);
@@ -38,6 +39,14 @@ class Classification final : public train::Task {
     const NetworkPlan plan{.outputs = static_cast<std::int64_t>(problem_.labels.outputs()),
                            .head_rows = files_.head_rows(problem_.labels, !is_training_),
                            .freeze_encoder = config.model.freeze_encoder};
+    if (context.synthetic != nullptr) {
+      const Examples examples =
+          make_up_examples(context, problem_.labels, {*files_.blueprint.tokenizer, max_length});
+      network_ = std::make_unique<Network>(context, files_, plan);
+      add_split(context, "train", examples, make_up_teacher_logits(examples.size(), plan.outputs),
+                /*valid_fraction=*/0);
+      return;
+    }
     auto teacher =
         distill_.teacher.empty() ? nullptr : std::make_unique<Teacher>(context, problem_, config);
 
@@ -85,6 +94,15 @@ class Classification final : public train::Task {
   }
 
  private:
+  [[nodiscard]] at::Tensor make_up_teacher_logits(std::int64_t examples,
+                                                  std::int64_t outputs) const {
+    if (distill_.teacher.empty()) return {};
+    log::warn(
+        "only the student is measured: a teacher runs once, before training, and is no part of a "
+        "step");
+    return at::zeros({examples, outputs}, at::kFloat);
+  }
+
   [[nodiscard]] bool needs_teacher(const SplitFiles& files, const Examples& examples) const {
     if (is_training_ && files.name == "train") return true;
     return !distill_.student_only && examples.description()["without_label"] < examples.size();

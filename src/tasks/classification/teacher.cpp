@@ -22,9 +22,9 @@ constexpr std::string_view kCacheFormat = "teacher logits 1";
 // Not a setting, because another batch size would round differently under the same cache key.
 constexpr std::int64_t kBatchSize = 64;
 
-ClassifierFiles open_teacher(const comm::Communicator& ranks, const std::string& name) {
+ClassifierFiles open_teacher(const Context& context, const std::string& name) {
   ModelSource source{.pretrained = name};
-  return ClassifierFiles::open(ranks, source, "distill.teacher", /*must_be_trained=*/true);
+  return ClassifierFiles::open(context, source, "distill.teacher", /*must_be_trained=*/true);
 }
 
 bool read_cache(const fs::path& path, std::span<float> values) {
@@ -40,7 +40,7 @@ Teacher::Teacher(const Context& context, const Problem& problem, const Config& c
     : context_(context),
       problem_(problem),
       config_(config),
-      files_(open_teacher(context.ranks, config.distill.teacher)),
+      files_(open_teacher(context, config.distill.teacher)),
       plan_{.outputs = static_cast<std::int64_t>(problem.labels.outputs()),
             .head_rows = files_.head_rows(problem.labels, /*must_be_trained=*/true)},
       max_length_(files_.longest_input(config.data.max_length)),

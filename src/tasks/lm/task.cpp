@@ -37,7 +37,7 @@ void adopt_objective(const ModelFolder& files, Objective& objective) {
 }
 
 ModelFolder open_model(const Context& context, Config& config) {
-  ModelFolder files = open_model_folder(context.ranks, config.model.pretrained, "model.pretrained");
+  ModelFolder files = open_model_folder(context, config.model.pretrained, "model.pretrained");
   if (files.is_pretrained()) {
     adopt_objective(files, config.objective);
     adopt_tokenizer(context, files, config);
@@ -89,6 +89,11 @@ class LanguageModelling final : public train::Task {
         window_(settle_window(*model_, config)) {
     set_weights(context, files_, model_->parameters(),
                 [&] { model_->load_weights(files_, context); });
+    if (context.synthetic != nullptr) {
+      splits_["train"] = model_->score(make_up_stream(context, window_, encoding_),
+                                       {window_, window_, context.synthetic->examples});
+      return;
+    }
     if (context.purpose == Purpose::kPredict) {
       splits_["test"] = model_->prompt(context, config, window_);
       return;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "../synthetic.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/text/spaced_words.h"
@@ -189,6 +190,15 @@ TextStream prepare_stream(const Context& context, const std::string& name,
                          config.text_column, encoding.line_end.value_or(-1),
                          encoding.starts_with_line_end, encoding.keeps_spellings})};
   return {data::prepare_split(context.ranks, preparation, context.cache_folder), encoding};
+}
+
+TextStream make_up_stream(const Context& context, std::int64_t window, const Encoding& encoding) {
+  const RandomText text(*encoding.tokenizer);
+  const auto make = [&](RandomKey key) {
+    return data::CachedExample{.tokens = {text.draw(key, Lengths(window), {})}, .texts = {""}};
+  };
+  // One more, because a causal model does not predict the first token.
+  return {prepare_synthetic(context, context.synthetic->examples + 1, make), encoding};
 }
 
 }  // namespace nlptrain::tasks::lm

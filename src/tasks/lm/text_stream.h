@@ -58,4 +58,8 @@ TextStream prepare_stream(const Context& context, const std::string& name,
                           const std::string& pattern, const DataConfig& config,
                           const Encoding& encoding);
 
+/// Text that fills at least as many windows as the context's `SyntheticPlan` has examples.
+/// Collective.
+TextStream make_up_stream(const Context& context, std::int64_t window, const Encoding& encoding);
+
 }  // namespace nlptrain::tasks::lm

@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "../synthetic.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
@@ -115,10 +116,18 @@ std::shared_ptr<const text::Tokenizer> build_from_words(const Context& context, 
   return builder.finish();
 }
 
+// For synthetic data, where the vocabulary would have come from the training split.
+std::shared_ptr<const text::Tokenizer> stand_in(const Context& context, const DataConfig& data) {
+  SyntheticPlan& plan = *context.synthetic;
+  if (!plan.vocabulary && data.max_vocabulary > 0) plan.vocabulary = data.max_vocabulary;
+  return stand_in_tokenizer(plan);
+}
+
 // The vocabulary is all that the codes can make of the training split's characters.
 std::shared_ptr<const text::Tokenizer> build_from_codes(const Context& context,
                                                         const fs::path& codes, Config& config) {
   settle_kind(TokenKind::kBpe, "data.tokenizer", config.data.tokens);
+  if (context.synthetic != nullptr) return stand_in(context, config.data);
   text::MergeRules merges;
   comm::on_all(context.ranks, [&] { merges = text::read_bpe_codes(codes); });
   VocabularyBuilder builder(config);
@@ -146,6 +155,7 @@ std::shared_ptr<const text::Tokenizer> make_tokenizer(const Context& context, Co
         "data.tokens: chars cannot be used with the masked objective, because BERT's "
         "architecture has no character input; use words");
   }
+  if (uses_stand_in(context, config.model)) return stand_in(context, config.data);
   std::shared_ptr<const text::Tokenizer> tokenizer;
   if (config.model.tokenizer.empty()) {
     tokenizer = build_from_words(context, config);
@@ -168,6 +178,10 @@ std::shared_ptr<const text::Tokenizer> make_tokenizer(const Context& context, Co
 
 void adopt_tokenizer(const Context& context, const ModelFolder& model, Config& config) {
   const bool spells = model.stored.contains("alphabet");
+  if (uses_stand_in(context, config.model)) {
+    if (spells) config.data.tokens = TokenKind::kChars;
+    return;
+  }
   settle_kind(spells ? TokenKind::kChars : kind_of(*model.tokenizer), "model.pretrained",
               config.data.tokens);
   const auto* words = dynamic_cast<const text::WordTokenizer*>(model.tokenizer.get());

@@ -1,5 +1,6 @@
 #include "examples.h"
 
+#include "../synthetic.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
@@ -101,6 +102,19 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
   if (split.examples.size() == 0) log::warn("{} has no examples", source.source);
   log_counts(is_prediction ? "input" : name, split.examples, config);
   return split;
+}
+
+data::PreparedSplit make_up_examples(const Context& context, const DataConfig& config,
+                                     const Codec& codec) {
+  const SyntheticPlan& plan = *context.synthetic;
+  const Lengths source(config.max_length, plan.min_length, "bench.min_length");
+  const Lengths target(config.max_target_length, plan.min_target_length, "bench.min_target_length");
+  const text::Framing markers{.before = {codec.rules().start}, .after = {codec.rules().end}};
+  const RandomText text(codec.tokenizer());
+  return prepare_synthetic(context, plan.examples, [&](RandomKey key) {
+    return data::CachedExample{.tokens = {text.draw(key, source, codec.tokenizer().framing()),
+                                          text.draw(key.with("target"), target, markers)}};
+  });
 }
 
 }  // namespace nlptrain::tasks::summarization

@@ -21,4 +21,8 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
                                      const data::SplitSource& source, const DataConfig& config,
                                      const Codec& codec);
 
+/// The examples of the context's `SyntheticPlan`. Collective.
+data::PreparedSplit make_up_examples(const Context& context, const DataConfig& config,
+                                     const Codec& codec);
+
 }  // namespace nlptrain::tasks::summarization

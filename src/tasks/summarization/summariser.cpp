@@ -76,7 +76,7 @@ void Summariser::describe(const fs::path& folder) const {
 }
 
 std::unique_ptr<Summariser> load_summariser(const Context& context, Config& config) {
-  const Blueprint blueprint = read_blueprint(context.ranks, config.model);
+  const Blueprint blueprint = read_blueprint(context, config.model);
   std::unique_ptr<Summariser> summariser;
   comm::on_all(context.ranks, [&] {
     if (context.purpose != Purpose::kTrain && !has_decoder(blueprint)) {

@@ -140,6 +140,11 @@ class Summarization final : public train::Task {
   Summarization(const Context& context, Config& config)
       : summariser_(load_summariser(context, config)), config_(config) {
     const DataConfig& data = config_.data;
+    if (context.synthetic != nullptr) {
+      splits_.try_emplace("train", make_up_examples(context, data, summariser_->codec),
+                          *summariser_, config_);
+      return;
+    }
     // The small splits come first, so that a mistake in one shows before the long wait.
     for (const auto& [name, source] :
          {std::pair("valid", data.valid), {"test", data.test}, {"train", data.train}}) {

@@ -1,0 +1,171 @@
+#include "nlptrain/bench/benchmark.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "matrix_rate.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/system.h"
+#include "nlptrain/train/stepper.h"
+#include "over_ranks.h"
+#include "timed_communicator.h"
+
+namespace nlptrain::bench {
+namespace {
+
+// Raise this when a field goes or changes its meaning.
+constexpr int kFormatVersion = 1;
+
+// Sums over the timed steps. Counts are of all ranks, and times are this rank's.
+struct Measurements {
+  std::int64_t examples = 0;
+  std::int64_t tokens = 0;
+  double flops = 0;
+  double last_loss = 0;
+  std::int64_t micro_batch_tokens = 0;
+  std::vector<double> step_seconds;
+  train::StepSeconds phases;
+  CollectiveSeconds collectives;
+
+  void add(const train::StepReport& step, double seconds) {
+    examples += step.examples;
+    tokens += step.tokens;
+    flops += static_cast<double>(step.flops);
+    last_loss = step.loss;
+    step_seconds.push_back(seconds);
+    phases.forward += step.seconds.forward;
+    phases.backward += step.seconds.backward;
+    phases.update += step.seconds.update;
+  }
+
+  [[nodiscard]] double seconds() const {
+    return std::accumulate(step_seconds.begin(), step_seconds.end(), 0.0);
+  }
+  // From a rank's sum to the mean of a step on a rank. Collective.
+  [[nodiscard]] double per_step(const comm::Communicator& ranks, double sum) const {
+    return mean_over(ranks, sum) / static_cast<double>(step_seconds.size());
+  }
+};
+
+train::StepReport take_whole_step(train::Stepper& stepper, train::RunState& state) {
+  train::StepReport report = stepper.step(state);
+  // A skipped step has no update, and would pass for a fast one.
+  if (report.skipped)
+    throw Error("the loss or gradient of step {} is not finite; lower train.lr", state.step);
+  return report;
+}
+
+Measurements take_steps(const train::Run& run, const Config& config) {
+  constexpr double kLongestSilenceSeconds = 30;
+  train::RunConfig run_config = run.config;
+  run_config.train.max_steps = config.warmup_steps + config.steps;
+  Measurements measured;
+  const TimedCommunicator timed(run.ranks, measured.collectives);
+  train::Stepper stepper(timed, run.task, run_config, run.ranks_on_node);
+  measured.micro_batch_tokens = stepper.micro_batch_tokens();
+  train::RunState state;
+
+  log::info("timing {} steps, after {} to warm up", config.steps, config.warmup_steps);
+  while (state.step < config.warmup_steps) take_whole_step(stepper, state);
+  measured.collectives = {};
+  wait_for_all(run.ranks);
+  Stopwatch since_last_line;
+  while (state.step < stepper.last_step()) {
+    const Stopwatch watch;
+    const train::StepReport report = take_whole_step(stepper, state);
+    measured.add(report, watch.seconds());
+    if (since_last_line.seconds() < kLongestSilenceSeconds) continue;
+    log::info("timed {} of {} steps", measured.step_seconds.size(), config.steps);
+    since_last_line = {};
+  }
+  return measured;
+}
+
+// Interpolates between the two nearest values.
+double quantile(const std::vector<double>& sorted, double fraction) {
+  const double place = fraction * static_cast<double>(sorted.size() - 1);
+  const auto below = static_cast<std::size_t>(place);
+  return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)],
+                   place - std::floor(place));
+}
+
+Json describe_steps(const comm::Communicator& ranks, const Measurements& measured) {
+  std::vector<double> sorted = measured.step_seconds;
+  for (double& seconds : sorted) seconds = mean_over(ranks, seconds);
+  std::ranges::sort(sorted);
+  return {{"mean", measured.per_step(ranks, measured.seconds())},
+          {"min", sorted.front()},
+          {"p50", quantile(sorted, 0.5)},
+          {"p90", quantile(sorted, 0.9)},
+          {"p99", quantile(sorted, 0.99)},
+          {"max", sorted.back()}};
+}
+
+Json describe_phases(const comm::Communicator& ranks, const Measurements& measured) {
+  const auto& [forward, backward, update] = measured.phases;
+  const double communication = measured.collectives.communication();
+  const double waiting = measured.collectives.waiting;
+  return {{"forward", measured.per_step(ranks, forward)},
+          {"backward", measured.per_step(ranks, backward)},
+          {"communication", measured.per_step(ranks, communication)},
+          {"waiting", measured.per_step(ranks, waiting)},
+          {"optimizer", measured.per_step(ranks, update - communication - waiting)},
+          {"other", measured.per_step(ranks, measured.seconds() - forward - backward - update)}};
+}
+
+Json describe_collectives(const train::Run& run, const Measurements& measured) {
+  const std::size_t buffer = run.task.parameters().values().size_bytes();
+  // A rank sends, and receives, every shard but one.
+  const std::size_t sent = buffer - buffer / run.ranks.size();
+  const auto describe = [&](double sum) {
+    const double seconds = measured.per_step(run.ranks, sum);
+    return sent == 0 ? Json()
+                     : Json{{"seconds", seconds},
+                            {"bytes_per_second", static_cast<double>(sent) / seconds}};
+  };
+  return {{"buffer_bytes", buffer},
+          {"reduce_scatter", describe(measured.collectives.reduce_scatter)},
+          {"all_gather", describe(measured.collectives.all_gather)}};
+}
+
+}  // namespace
+
+Json run_benchmark(const train::Run& run, const Config& config) {
+  const comm::Communicator& ranks = run.ranks;
+  const std::int64_t batch_size = run.config.train.batch_size;
+  if (batch_size < ranks.size())
+    log::warn("train.batch_size is {}, so some of the {} ranks are idle", batch_size, ranks.size());
+  const Measurements measured = take_steps(run, config);
+  // Before the large product, whose matrices are no part of training.
+  const double peak_memory = largest_over(ranks, static_cast<double>(peak_memory_bytes()));
+  const double matrix_rate = measure_matrix_rate(ranks, config.matrix_size);
+
+  const double seconds = mean_over(ranks, measured.seconds());
+  const double flop_rate = measured.flops / seconds;
+  Json report = {{"format_version", kFormatVersion},
+                 {"parameters", run.task.parameters().count()},
+                 {"batch_size", batch_size},
+                 {"micro_batch_tokens", measured.micro_batch_tokens},
+                 {"steps", config.steps},
+                 {"examples", measured.examples},
+                 {"tokens", measured.tokens},
+                 {"flops", measured.flops},
+                 {"seconds", seconds},
+                 {"loss", measured.last_loss},
+                 {"examples_per_second", static_cast<double>(measured.examples) / seconds},
+                 {"tokens_per_second", static_cast<double>(measured.tokens) / seconds},
+                 {"flops_per_second", flop_rate},
+                 {"fraction_of_matrix_rate", flop_rate / (matrix_rate * ranks.size())},
+                 {"matrix", {{"size", config.matrix_size}, {"flops_per_second", matrix_rate}}},
+                 {"step_seconds", describe_steps(ranks, measured)},
+                 {"phase_seconds", describe_phases(ranks, measured)},
+                 {"collectives", describe_collectives(run, measured)},
+                 {"peak_memory_bytes", static_cast<std::int64_t>(peak_memory)}};
+  report.update(run.records.environment);
+  report["hardware"]["nodes"] = std::lround(comm::sum(ranks, 1.0 / run.ranks_on_node));
+  report["config"] = run.records.config;
+  return report;
+}
+
+}  // namespace nlptrain::bench

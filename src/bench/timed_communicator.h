@@ -1,0 +1,55 @@
+#pragma once
+
+#include "nlptrain/comm/communicator.h"
+
+namespace nlptrain::bench {
+
+/// One rank's seconds in collectives.
+struct CollectiveSeconds {
+  double waiting = 0;  ///< For slower ranks, before a bulk transfer.
+  double reduce_scatter = 0;
+  double all_gather = 0;
+  double exchange = 0;
+
+  [[nodiscard]] double communication() const { return reduce_scatter + all_gather + exchange; }
+};
+
+/// Passes every call on, and adds the time of those that a step makes to `seconds`.
+///
+/// The ranks meet before each bulk transfer, so that the wait for a slow rank is not taken for a
+/// slow network.
+class TimedCommunicator final : public comm::Communicator {
+ public:
+  TimedCommunicator(const comm::Communicator& ranks, CollectiveSeconds& seconds)
+      : ranks_(ranks), seconds_(seconds) {}
+
+  void reduce_scatter(std::span<float> buffer) const override;
+  void all_gather(std::span<float> buffer) const override;
+  [[nodiscard]] std::vector<double> exchange(std::span<const double> values) const override;
+
+  [[nodiscard]] int rank() const override { return ranks_.rank(); }
+  [[nodiscard]] int size() const override { return ranks_.size(); }
+  [[nodiscard]] std::unique_ptr<Communicator> split(int colour) const override {
+    return ranks_.split(colour);
+  }
+  [[nodiscard]] std::unique_ptr<Communicator> split_by_node() const override {
+    return ranks_.split_by_node();
+  }
+  void broadcast(std::span<std::byte> bytes, int source) const override {
+    ranks_.broadcast(bytes, source);
+  }
+  [[nodiscard]] std::vector<std::string> gather(const std::string& message) const override {
+    return ranks_.gather(message);
+  }
+  [[nodiscard]] std::string scatter(const std::vector<std::string>& messages) const override {
+    return ranks_.scatter(messages);
+  }
+
+ private:
+  void meet() const;
+
+  const comm::Communicator& ranks_;
+  CollectiveSeconds& seconds_;
+};
+
+}  // namespace nlptrain::bench
