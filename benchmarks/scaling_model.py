@@ -25,7 +25,7 @@ class Point:
 
 @dataclass(frozen=True)
 class Measurement(Point):
-    seconds_per_example: float  # Forward and backward, on the rank that has it.
+    seconds_per_example: float  # Forward and backward, on the slowest rank.
     optimizer_seconds: float
     other_seconds: float
     buffer_bytes: int
@@ -37,13 +37,14 @@ class Measurement(Point):
         if report["format_version"] != FORMAT_VERSION:
             raise ValueError(f"format_version is not {FORMAT_VERSION}")
         phases, hardware, config = report["phase_seconds"], report["hardware"], report["config"]
-        passes = (phases["forward"] + phases["backward"]) * hardware["ranks"]
+        # With the waiting, this is the time of the slowest rank.
+        passes = phases["forward"] + phases["backward"] + phases["waiting"]
         return cls(
             ranks=hardware["ranks"],
             batch_size=report["batch_size"],
             step_seconds=report["step_seconds"]["mean"],
             communication_seconds=phases["communication"],
-            seconds_per_example=passes / report["batch_size"],
+            seconds_per_example=passes / math.ceil(report["batch_size"] / hardware["ranks"]),
             optimizer_seconds=phases["optimizer"],
             other_seconds=phases["other"],
             buffer_bytes=report["collectives"]["buffer_bytes"],

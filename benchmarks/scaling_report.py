@@ -107,7 +107,8 @@ def draw(series: Series, above: Axes, below: Axes) -> None:
     above.set(title=series.title, ylabel=f"speed-up over {ranks[0]} rank(s)", yscale="log")
     above.yaxis.set_major_formatter("{x:g}")
     above.legend()
-    below.set(xlabel="ranks", ylabel="efficiency", ylim=(0, None))
+    highest = max(map(series.efficiency, points))
+    below.set(xlabel="ranks", ylabel="efficiency", ylim=(0, 1.1 * highest))
     below.yaxis.set_major_formatter(PercentFormatter(1))
 
 
