@@ -45,6 +45,8 @@ Options train_options(CommonSettings& s) {
       {"train.shuffle", truth(t.shuffle), kFixed, "a new order each epoch"},
       {"train.micro_batch_tokens", whole(t.micro_batch_tokens, 0), kFree,
        "per forward pass; 0 to follow from memory"},
+      {"train.recompute", truth(t.recompute), kFree,
+       "run each layer again in the backward pass, to save memory"},
       {"train.max_skipped_steps", whole(t.max_skipped_steps, 1), kFree,
        "non-finite steps in a row that end the run"},
       {"train.log_every", whole(t.log_every, 1), kFree, "steps between progress lines"},

@@ -22,6 +22,7 @@ Json describe_environment(int ranks, int threads) {
            {{"device", "cpu"},
             {"processor", processor_name()},
             {"instruction_set", kernels::instruction_set()},
+            {"matrix_library", ops::product_library_name()},
             {"host", host_name()},
             {"ranks", ranks},
             {"threads", threads}}}};

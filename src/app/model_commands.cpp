@@ -39,7 +39,8 @@ class Job {
     const auto threads = static_cast<int>(common.threads.value_or(0));
     const comm::ThreadLayout layout =
         comm::plan_threads(ranks_, threads > 0 ? std::optional(threads) : std::nullopt);
-    ops::start_runtime(layout.threads);
+    ops::start_runtime(layout.threads, common.precision == "bf16" ? ops::Precision::kBfloat16
+                                                                  : ops::Precision::kFloat32);
     const fs::path cache = common.cache_dir.empty()
                                ? environment_variable("NLPTRAIN_CACHE")
                                      .value_or(user_cache_folder() / "nlptrain" / "tokens")

@@ -122,8 +122,7 @@ void scale_rates(CommonSettings& settings) {
 void check_agreement(const CommonSettings& settings) {
   if (settings.device == "cuda")
     throw InputError("device: this build of nlptrain has no CUDA support; use cpu");
-  if (settings.precision != "auto" && settings.precision != "fp32")
-    throw InputError("precision: only fp32 is supported on CPUs");
+  if (settings.precision == "fp16") throw InputError("precision: CPUs take fp32 or bf16, not fp16");
   if (settings.run.eval.loss_only && settings.run.eval.metric != "loss") {
     throw InputError("eval.metric: with eval.loss_only it must be loss, not {}",
                      settings.run.eval.metric);

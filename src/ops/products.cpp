@@ -70,21 +70,21 @@ void multiply_into_view(const at::Tensor& result, const at::Tensor& left, const 
 
 }  // namespace
 
-// MKL is at its best on Intel's processors alone. oneDNN has no float32 kernel of this kind for
-// Arm.
+// MKL is tuned for Intel's processors alone. oneDNN's SGEMM is tuned for all of x86-64.
 ProductLibrary fastest_product_library() {
-  const bool mkl_is_at_home = at::hasMKL() && processor_name().find("Intel") != std::string::npos;
 #ifdef __x86_64__
-  constexpr bool kOneDnnHasKernels = true;
-#else
-  constexpr bool kOneDnnHasKernels = false;
+  const bool mkl_is_at_home = at::hasMKL() && processor_name().find("Intel") != std::string::npos;
+  if (has_onednn() && !mkl_is_at_home) return ProductLibrary::kOneDnn;
 #endif
-  return has_onednn() && kOneDnnHasKernels && !mkl_is_at_home ? ProductLibrary::kOneDnn
-                                                              : ProductLibrary::kLibTorch;
+  return ProductLibrary::kLibTorch;
 }
 
 void set_product_method(const ProductMethod& method) {
   current_method() = method;
+}
+
+Precision product_precision() {
+  return current_method().precision;
 }
 
 std::string product_library_name() {

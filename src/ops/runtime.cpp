@@ -7,7 +7,9 @@
 
 #include <limits>
 
+#include "nlptrain/core/log.h"
 #include "nlptrain/core/parallel.h"
+#include "nlptrain/kernels/instruction_set.h"
 
 namespace nlptrain::ops {
 
@@ -21,6 +23,8 @@ void start_runtime(int threads, Precision precision) {
   at::set_num_threads(threads);
   set_thread_count(threads);
   set_product_method({precision, fastest_product_library()});
+  if (precision == Precision::kBfloat16 && !kernels::has_bfloat16())
+    log::warn("precision: this processor has no bf16 instructions, so bf16 is slower than fp32");
 }
 
 std::string libtorch_version() {

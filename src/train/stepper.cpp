@@ -5,6 +5,7 @@
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/data/slicing.h"
+#include "nlptrain/ops/recompute.h"
 
 namespace nlptrain::train {
 namespace {
@@ -56,6 +57,7 @@ StepReport Stepper::step(RunState& state) {
       .key = example_key_.with(plan.epoch)};
   const data::Indices own = data::deal_evenly(plan.examples, tokens, ranks_.size())[ranks_.rank()];
   parameters_.zero_gradients();
+  const ops::RecomputeGuard recompute(config_.recompute);
   for (const data::Indices& slice : data::slice_within(own, tokens, micro_batch_tokens_)) {
     const Stopwatch forward;
     const at::Tensor loss = split_.loss(slice, request);

@@ -30,6 +30,7 @@ ProductLibrary fastest_product_library();
 
 /// Like the thread count, the method belongs to the process.
 void set_product_method(const ProductMethod& method);
+Precision product_precision();
 /// "onednn" or "libtorch": the library that now does the work.
 std::string product_library_name();
 

@@ -24,6 +24,7 @@ struct TrainConfig {
   optim::AdamWConfig adamw;
   bool shuffle = true;
   std::int64_t micro_batch_tokens = 0;  ///< Per forward pass; 0 to follow from memory.
+  bool recompute = false;               ///< Layers keep only their inputs for the backward pass.
   std::int64_t max_skipped_steps = 10;  ///< Non-finite steps in a row that end the run.
   std::int64_t log_every = 50;
   std::int64_t save_every = 1000;     ///< 0 to save only at the end.

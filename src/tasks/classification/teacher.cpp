@@ -10,6 +10,7 @@
 #include "nlptrain/core/system.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/io/cached_bytes.h"
+#include "nlptrain/ops/products.h"
 #include "nlptrain/ops/tensors.h"
 #include "nlptrain/train/evaluation.h"
 #include "text_split.h"
@@ -65,11 +66,10 @@ at::Tensor Teacher::logits(const SplitFiles& files) {
   const comm::Communicator& ranks = context_.ranks;
   const Examples examples = prepare_examples(context_, problem_, files, config_.data,
                                              {*files_.blueprint.tokenizer, max_length_});
-  const fs::path path =
-      context_.cache_folder /
-      fmt::format(
-          "teacher-{}.h5",
-          Hasher().add(kCacheFormat).add(fingerprint_).add(examples.token_fingerprint()).hex());
+  Hasher key;
+  key.add(kCacheFormat).add(fingerprint_).add(examples.token_fingerprint());
+  if (ops::product_precision() == ops::Precision::kBfloat16) key.add("bf16");
+  const fs::path path = context_.cache_folder / fmt::format("teacher-{}.h5", key.hex());
   const at::Tensor logits = at::empty({examples.size(), plan_.outputs}, at::kFloat);
   const std::span<float> values = ops::floats_of(logits);
 
