@@ -124,6 +124,24 @@ TEST(Bench, LengthsMayVary) {
               AllOf(Gt(kSteps * kBatch * 3), Lt(kSteps * kBatch * kLength)));
 }
 
+TEST(Bench, RecomputingKeepsTheLossAndTheUsefulFlopsInLessMemory) {
+  for (const char* task : {"lm", "classification"}) {
+    Flags flags{
+        {"task", task}, {"model.layers", "8"}, {"model.ff", "2048"}, {"data.max_length", "128"}};
+    const Json kept = measure(flags).report;
+    flags["train.recompute"] = "true";
+    const Json recomputed = measure(flags).report;
+    EXPECT_NEAR(recomputed.at("loss"), kept.at("loss"), 1e-6) << task;
+    EXPECT_EQ(recomputed.at("flops"), kept.at("flops")) << task;
+    // A layer keeps two matrices of the feed-forward size, and at least six layers no longer do.
+    // Half of that leaves room for how the heap falls.
+    constexpr double kSavedBytes = 6 * 2 * kBatch * 128 * 2048 * 4;
+    EXPECT_LT(number(recomputed, "/peak_memory_bytes"),
+              number(kept, "/peak_memory_bytes") - kSavedBytes / 2)
+        << task;
+  }
+}
+
 TEST(Bench, AStudentNeedsItsConfigAloneAndNoTeacher) {
   const Scratch model;
   model.write("config.json", R"({"model_type": "roberta", "vocab_size": 70, "hidden_size": 16,
@@ -141,6 +159,7 @@ TEST(Bench, MistakesAreBadInput) {
   const Scratch scratch;
   for (const auto& [flags, message] : std::vector<std::pair<Flags, std::string>>{
            {{{"output_dir", "null"}}, "or give --output"},
+           {{{"precision", "fp16"}}, "CPUs take fp32 or bf16"},
            {{{"bench.vocabulary", "8"}}, "bench.vocabulary: it must be from 9"},
            {{{"task", "glue"}, {"bench.min_length", "13"}}, "bench.min_length: 13 is above"}}) {
     EXPECT_THAT(run(tiny_bench(scratch, flags), {}, kBadInput).log, HasSubstr(message));

@@ -146,6 +146,23 @@ train: {{batch_size: 8, max_steps: 99, schedule: constant, lr: 3e-3, warmup_step
   expect_the_unbroken_curve(scratch / "run", 3);
 }
 
+TEST(Training, RecomputingKeepsTheCurve) {
+  const Scratch scratch;
+  run(tiny_run(scratch.path(), {{"train.max_steps", "10"}, {"train.recompute", "true"}}));
+  expect_the_unbroken_curve(scratch.path(), 10);
+}
+
+TEST(Training, Bfloat16FollowsTheCurveToItsOwnPrecision) {
+  const Scratch scratch;
+  run(tiny_run(scratch.path(), {{"train.max_steps", "10"}, {"precision", "bf16"}}), {.ranks = 2});
+  const std::vector<double> rounded = curve(scratch.path(), "train", "loss");
+  std::vector<double> exact = curve(unbroken_run().folder, "train", "loss");
+  exact.resize(10);
+  ASSERT_EQ(rounded.size(), exact.size());
+  EXPECT_NE(rounded, exact);
+  for (std::size_t i = 0; i < exact.size(); ++i) EXPECT_NEAR(rounded[i] / exact[i], 1, 0x1p-8);
+}
+
 TEST(Training, TheCurveDoesNotDependOnRanksThreadsOrMicroBatches) {
   for (const auto& [ranks, threads, tokens] :
        {std::tuple(1, "2", "0"), {1, "1", "1"}, {3, "1", "0"}, {2, "1", "170"}}) {
