@@ -5,6 +5,7 @@
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/json.h"
+#include "nlptrain/core/parallel.h"
 
 namespace nlptrain::io {
 namespace {
@@ -73,7 +74,12 @@ SafetensorsReader::SafetensorsReader(const fs::path& path) : file_(path) {
 }
 
 void SafetensorsReader::read(const std::string& tensor, void* data) const {
-  file_.read_at(offsets_.at(tensor), {static_cast<std::byte*>(data), tensors_.at(tensor).bytes});
+  constexpr std::int64_t kBlockBytes = 1 << 20;
+  const std::uint64_t offset = offsets_.at(tensor);
+  const std::span bytes(static_cast<std::byte*>(data), tensors_.at(tensor).bytes);
+  parallel_blocks(std::ssize(bytes), kBlockBytes, [&](std::int64_t begin, std::int64_t end) {
+    file_.read_at(offset + begin, bytes.subspan(begin, end - begin));
+  });
 }
 
 void write_safetensors(const fs::path& path, const std::vector<FloatTensor>& tensors,

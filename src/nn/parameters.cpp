@@ -56,7 +56,8 @@ void Parameters::allocate(int shards) {
     entry.offset = size;
     size += round_up(c10::multiply_integers(entry.spec.shape), kAlignment);
   }
-  values_ = ops::large_zeros(round_up(size, shards * kAlignment));
+  // Written to at once, so that the threads fault in the pages side by side.
+  values_ = ops::large_zeros(round_up(size, shards * kAlignment)).zero_();
 
   for (const auto& [spec, parameter, offset] : entries_) {
     const at::Tensor whole =
