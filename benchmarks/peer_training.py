@@ -100,10 +100,13 @@ def main() -> None:
     tokens = torch.tensor([batch.real_tokens for batch in batches])
     if ranks > 1:
         distributed.all_reduce(tokens)
-        distributed.destroy_process_group()
     if rank == 0:
         taken = zip(seconds, tokens.tolist(), strict=True)
-        print(json.dumps([{"seconds": spent, "tokens": real} for spent, real in taken][-timed:]))
+        report = [{"seconds": spent, "tokens": real} for spent, real in taken][-timed:]
+        print(json.dumps(report), flush=True)
+    if ranks > 1:
+        # Freeing DDP joins gloo's threads while it holds the GIL, which can deadlock.
+        os._exit(0)
 
 
 if __name__ == "__main__":

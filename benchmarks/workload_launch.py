@@ -17,7 +17,7 @@ PLAN_LINE = r" training [0-9.]+M parameters for "
 def our_seconds(bench: Workbench, config: Path) -> float:
     shutil.rmtree(bench.run, ignore_errors=True)
     # Ended early, MPI would leave its files behind in the system's folders.
-    variables = dict.fromkeys(["TMPDIR", "OMPI_MCA_btl_sm_backing_directory"], str(bench.work))
+    variables = {"TMPDIR": str(bench.work)}
     command = ["nlptrain", "train", "--config", str(config)]
     return seconds_to_lines(command, [PLAN_LINE], variables, stop_at_last=True)[0]
 
