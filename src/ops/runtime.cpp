@@ -10,11 +10,13 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/kernels/instruction_set.h"
+#include "tensor_memory.h"
 
 namespace nlptrain::ops {
 
 void start_runtime(int threads, Precision precision) {
-  // glibc would hand large blocks back to the kernel, and every step would fault them in again.
+  pool_large_tensors();
+  // glibc would hand the matrix library's buffers back to the kernel, to be faulted in again.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
   // Adam's moments for rare tokens decay into denormals, which are many times slower. This comes

@@ -2,12 +2,11 @@
 
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/tensor.h>
-#include <sys/mman.h>
 
-#include <algorithm>
-#include <new>
+#include <memory>
 
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/pages.h"
 
 namespace nlptrain::ops {
 
@@ -16,14 +15,9 @@ std::span<float> floats_of(const at::Tensor& tensor) {
   return {tensor.data_ptr<float>(), static_cast<std::size_t>(tensor.numel())};
 }
 
-// Fresh pages are already zero. Left untouched here, they are faulted in by the threads that use
-// them.
 at::Tensor large_zeros(std::int64_t size) {
-  const std::size_t bytes = std::max<std::size_t>(size, 1) * sizeof(float);
-  void* pages = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED) throw std::bad_alloc();
-  ::madvise(pages, bytes, MADV_HUGEPAGE);
-  return at::from_blob(pages, {size}, [bytes](void* start) { ::munmap(start, bytes); }, at::kFloat);
+  const auto pages = std::make_shared<Pages>(size * sizeof(float));
+  return at::from_blob(pages->data(), {size}, [pages](void* /*data*/) {}, at::kFloat);
 }
 
 at::Tensor index_tensor(const std::vector<std::int64_t>& indices, const at::Tensor& like) {
