@@ -13,6 +13,7 @@ dependencies:
   - scipy >=1.13,<2
   - tensorboard >=2.20,<3
   - h5py >=3,<4
+  - matplotlib-base >=3.8,<4
   - pytest >=8,<10
   - clang-22  # Precompiles headers for clang-tidy.
   - clang-tools 22.*

@@ -9,11 +9,13 @@ dependencies:
   - ninja >=1.11,<2
   - ccache >=4,<5
   - libtorch 2.13.* cpu_mkl*
+  - onednn >=3,<4 omp*
   - openmpi >=5,<6
   - hdf5 2.* nompi*
   - libboost-devel >=1.85,<2
   - spdlog >=1.15,<2
   - gtest >=1.15,<2
+  - benchmark >=1.8,<2
   - nlohmann_json >=3.11,<4
   - yaml-cpp >=0.8,<1
   - libutf8proc >=2.9,<3
