@@ -45,8 +45,10 @@ inline void transpose(ConstMatrix from, Matrix to, std::int64_t rows, std::int64
   for (std::int64_t band = 0; band < whole_rows; band += kLineFloats) {
     const std::int64_t band_end = std::min(whole_rows, band + kLineFloats);
     for (std::int64_t column = 0; column < whole_columns; column += kSquare) {
-      for (std::int64_t row = band; row < band_end; row += kSquare)
+      for (std::int64_t row = band; row < band_end; row += kSquare) {
+        // NOLINTNEXTLINE(readability-suspicious-call-argument): the swap is the transposing.
         transpose_square(from.from(row, column), to.from(column, row));
+      }
     }
   }
   for (std::int64_t row = 0; row < rows; ++row) {

@@ -42,7 +42,7 @@ HWY_INLINE Vector exponential(Vector x) {
   // Adding this rounds to a whole number n, and leaves 2^n's exponent in the lowest bits.
   constexpr float kRounder = 0x1.8p23F + 127;
   // ln 2 in two parts, the first short enough that n times it is exact.
-  constexpr float kLn2High = 0x1.62ep-1F;
+  constexpr float kLn2High = 2839.0F / 4096;
   constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
   const Vector rounded = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(kRounder));
   const Vector n = hn::Sub(rounded, splat(kRounder));

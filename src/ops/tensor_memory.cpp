@@ -15,8 +15,8 @@ class PoolingAllocator final : public c10::Allocator {
  public:
   // Never destroyed: LibTorch frees tensors of its own after static objects are gone.
   static PoolingAllocator& instance() {
-    static auto* const allocator = new PoolingAllocator();
-    return *allocator;
+    static auto* const kAllocator = new PoolingAllocator();
+    return *kAllocator;
   }
 
   c10::DataPtr allocate(std::size_t bytes) override {

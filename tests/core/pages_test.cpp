@@ -21,7 +21,7 @@ TEST(BlockPool, ReusesTheTightestGapAndJoinsNeighbours) {
   pool.give_back(blocks[2]);
   pool.give_back(blocks[3]);
   pool.give_back(blocks[1]);
-  void* joined = pool.take(10'000);
+  const void* joined = pool.take(10'000);
   EXPECT_TRUE(joined >= blocks[4] && joined < blocks[0]);
 }
 
