@@ -7,6 +7,7 @@
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/models/bert.h"
+#include "nlptrain/ops/runtime.h"
 #include "nlptrain/ops/tensors.h"
 
 namespace nlptrain {
@@ -17,6 +18,7 @@ void encode(const fs::path& folder, const Json& input, const fs::path& output) {
       models::parse_bert_config(read_json_object(folder / "config.json"), "config.json");
   const std::int64_t stored_positions = config.positions;
   config.positions = std::max(stored_positions, input.at("max_length").get<std::int64_t>());
+  ops::start_runtime(1, ops::Precision::kFloat32);
   nn::Parameters parameters;
   const models::Bert bert(parameters, config, {});
   parameters.allocate();
