@@ -150,9 +150,8 @@ void backward(const AttentionHead& head, const AttentionBackward& op) {
       std::fill(grad + seen, grad + columns, 0.0F);
     }
 
-    multiply(
-        {transposed(weights), output_grads, value_grads, columns, head.size, rows, value_grads});
-    multiply({transposed(score_grads), queries, key_grads, columns, head.size, rows, key_grads});
+    multiply({transposed(weights), output_grads, value_grads, columns, head.size, rows, true});
+    multiply({transposed(score_grads), queries, key_grads, columns, head.size, rows, true});
     multiply({as_is(score_grads), keys, query_grads, rows, head.size, columns});
     copy_rows(query_grads, op.query_grad.from(first), rows, head.size);
   }

@@ -6,6 +6,8 @@
 #define NLPTRAIN_KERNELS_COPYING_INL_H
 #endif
 
+#include <algorithm>
+
 #include "kernels/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -39,11 +41,12 @@ HWY_INLINE void transpose_square(ConstMatrix from, Matrix to) {
 /// `from` is [rows, width], and `to` is [width, rows].
 inline void transpose(ConstMatrix from, Matrix to, std::int64_t rows, std::int64_t width) {
   constexpr std::int64_t kSquare = 4;
+  constexpr std::int64_t kCacheLine = 16;
   const std::int64_t whole_rows = rows / kSquare * kSquare;
   const std::int64_t whole_columns = width / kSquare * kSquare;
   // A band of rows fills whole cache lines of `to`.
-  for (std::int64_t band = 0; band < whole_rows; band += kLineFloats) {
-    const std::int64_t band_end = std::min(whole_rows, band + kLineFloats);
+  for (std::int64_t band = 0; band < whole_rows; band += kCacheLine) {
+    const std::int64_t band_end = std::min(whole_rows, band + kCacheLine);
     for (std::int64_t column = 0; column < whole_columns; column += kSquare) {
       for (std::int64_t row = band; row < band_end; row += kSquare) {
         // NOLINTNEXTLINE(readability-suspicious-call-argument): the swap is the transposing.

@@ -28,16 +28,16 @@ HWY_INLINE Left transposed(Strided<Float> matrix) {
   return {matrix.data, 1, matrix.stride};
 }
 
-/// result[rows, columns] = addend + left[rows, depth] right[depth, columns]. The rows of all but
-/// `left` must have room for `columns` rounded up to whole vectors.
+/// result[rows, columns] = left[rows, depth] right[depth, columns], or += if `accumulate`.
+/// The rows of `right` and `result` must have room for `columns` rounded up to whole vectors.
 struct Product {
   Left left;
-  ConstMatrix right;
+  Matrix right;
   Matrix result;
   std::int64_t rows;
   std::int64_t columns;
   std::int64_t depth;
-  ConstMatrix addend;  ///< Optional.
+  bool accumulate = false;
 };
 
 // A tile of the result stays in registers: 24 of 32, or 12 of 16.
@@ -71,21 +71,17 @@ HWY_NOINLINE void multiply_tile(const Product& product, std::int64_t row, std::i
     left_column += left.depth_stride;
     right_row += product.right.stride;
   }
-  // Added last, so that its cache misses are over by now and long sums are taken in blocks.
-  if (product.addend.data != nullptr) {
-    HWY_UNROLL(8)
-    for (int r = 0; r < kRows; ++r) {
-      const float* addend = product.addend.row(row + r) + column;
-      HWY_UNROLL(8)
-      for (int v = 0; v < kVectors; ++v)
-        tile[r][v] = hn::Add(tile[r][v], hn::LoadU(kFloats, addend + v * kLanes));
-    }
-  }
-  const Matrix result{product.result.row(row) + column, product.result.stride};
+  // The old result is added last, so that long sums are taken in blocks.
+  const Matrix result = product.result.from(row, column);
+  const bool accumulate = product.accumulate;
   HWY_UNROLL(8)
   for (int r = 0; r < kRows; ++r) {
     HWY_UNROLL(8)
-    for (int v = 0; v < kVectors; ++v) hn::StoreU(tile[r][v], kFloats, result.row(r) + v * kLanes);
+    for (int v = 0; v < kVectors; ++v) {
+      const Whole at{v * kLanes};
+      at.store(accumulate ? hn::Add(tile[r][v], at.load(result.row(r))) : tile[r][v],
+               result.row(r));
+    }
   }
 }
 

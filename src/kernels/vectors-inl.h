@@ -8,7 +8,6 @@
 
 #include <hwy/highway.h>
 
-#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <numbers>
@@ -27,7 +26,6 @@ inline constexpr Floats kFloats;
 inline constexpr Words kWords;
 inline constexpr std::int64_t kLanes = hn::MaxLanes(kFloats);
 inline constexpr float kLowest = std::numeric_limits<float>::lowest();
-inline constexpr std::int64_t kLineFloats = 16;  // Of the cache.
 
 HWY_INLINE Vector splat(float value) {
   return hn::Set(kFloats, value);
