@@ -13,7 +13,8 @@ nlptrain_library(core
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json
   PRIVATE spdlog::spdlog external::xxhash OpenMP::OpenMP_CXX)
 
-nlptrain_library(comm PUBLIC nlptrain::core PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX Threads::Threads)
+nlptrain_library(comm EXCLUDE comm/nccl_group.cpp
+  PUBLIC nlptrain::core PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX Threads::Threads)
 nlptrain_library(kernels PUBLIC nlptrain::core PRIVATE hwy::hwy)
 target_include_directories(nlptrain_kernels PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 # Built: AVX-512, AVX2, NEON and a baseline. The other x86 variants add nothing for floats, and the
@@ -33,12 +34,26 @@ nlptrain_library(report PUBLIC nlptrain::core PRIVATE Boost::headers)
 
 nlptrain_library(data PUBLIC nlptrain::comm nlptrain::io nlptrain::text)
 
+nlptrain_library(ops
+  EXCLUDE ops/onednn_absent.cpp ops/onednn_linked.cpp ops/gpu/absent_backend.cpp ops/gpu/cuda_backend.cpp
+  PUBLIC nlptrain::data nlptrain::kernels external::torch)
 if(NLPTRAIN_WITH_ONEDNN)
-  nlptrain_library(ops EXCLUDE ops/onednn_absent.cpp PRIVATE external::onednn)
+  target_sources(nlptrain_ops PRIVATE ops/onednn_linked.cpp)
+  target_link_libraries(nlptrain_ops PRIVATE external::onednn)
 else()
-  nlptrain_library(ops EXCLUDE ops/onednn_linked.cpp)
+  target_sources(nlptrain_ops PRIVATE ops/onednn_absent.cpp)
 endif()
-target_link_libraries(nlptrain_ops PUBLIC nlptrain::data nlptrain::kernels external::torch)
+if(NLPTRAIN_WITH_CUDA)
+  # Apart from their folders' libraries, which thus compile alike, and once, with and without CUDA.
+  add_library(nlptrain_cuda STATIC comm/nccl_group.cpp kernels/gpu/launch.cu)
+  target_include_directories(nlptrain_cuda PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_options(nlptrain_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+  target_link_libraries(nlptrain_cuda PRIVATE nlptrain::comm external::nccl CUDA::cudart)
+  target_sources(nlptrain_ops PRIVATE ops/gpu/cuda_backend.cpp)
+  target_link_libraries(nlptrain_ops PRIVATE nlptrain_cuda external::torch_cuda)
+else()
+  target_sources(nlptrain_ops PRIVATE ops/gpu/absent_backend.cpp)
+endif()
 nlptrain_library(nn PUBLIC nlptrain::ops)
 nlptrain_library(models PUBLIC nlptrain::nn)
 nlptrain_library(optim PUBLIC nlptrain::nn)

@@ -12,6 +12,7 @@ function(nlptrain_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LIBRARIES")
   list(TRANSFORM arg_FOLDERS APPEND /*.cpp OUTPUT_VARIABLE patterns)
   file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  list(FILTER sources INCLUDE REGEX "_test\\.cpp$")
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE test_support ${arg_LIBRARIES})
 endfunction()
@@ -19,7 +20,7 @@ endfunction()
 add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
   -P ${CMAKE_CURRENT_SOURCE_DIR}/support/check_layers.cmake)
 
-nlptrain_test_program(unit_tests FOLDERS core io text metrics report data
+nlptrain_test_program(unit_tests FOLDERS core comm/watchdog io text metrics report data
   LIBRARIES nlptrain::data nlptrain::metrics nlptrain::report GTest::gtest_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120)
 
@@ -47,10 +48,13 @@ add_test(NAME lone_failure COMMAND
 set_tests_properties(lone_failure PROPERTIES TIMEOUT 120 ENVIRONMENT "${mpi_environment}"
   PASS_REGULAR_EXPRESSION "error: out of memory \\(rank 1 on ")
 
-# One CTest test, because the cases share a training run.
-nlptrain_test_program(end_to_end_tests FOLDERS end_to_end LIBRARIES GTest::gtest_main)
-target_compile_definitions(end_to_end_tests PRIVATE
+add_library(test_jobs STATIC end_to_end/classifier_runs.cpp end_to_end/job.cpp end_to_end/runs.cpp)
+target_link_libraries(test_jobs PUBLIC test_support GTest::gtest_main)
+target_compile_definitions(test_jobs PRIVATE
   NLPTRAIN_PROGRAM="$<TARGET_FILE:nlptrain>" NLPTRAIN_MPIRUN="${MPIEXEC_EXECUTABLE}")
+
+# One CTest test, because the cases share a training run.
+nlptrain_test_program(end_to_end_tests FOLDERS end_to_end LIBRARIES test_jobs)
 add_dependencies(end_to_end_tests nlptrain)
 add_test(NAME end_to_end COMMAND end_to_end_tests)
 set_tests_properties(end_to_end PROPERTIES TIMEOUT 900 PROCESSORS 3 ENVIRONMENT "${mpi_environment}")
@@ -69,3 +73,5 @@ nlptrain_mpi_test_program(train_tests FOLDERS train LIBRARIES nlptrain::train)
 add_executable(nlptrain-encode tools/encode.cpp)
 target_link_libraries(nlptrain-encode PRIVATE nlptrain::models)
 set_target_properties(nlptrain-encode PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(gpu/Tests.cmake)

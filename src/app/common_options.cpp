@@ -13,8 +13,8 @@ Options general_options(CommonSettings& s) {
       {"task", words(s.task), kFixed, "what to train: " + task_names()},
       {"output_dir", words(s.output_dir), kFree, "the run's folder"},
       {"seed", whole(s.run.seed, 0, kLargestExactSeed), kFixed, "decides every random draw"},
-      {"device", one_of(s.device, {"auto", "cpu", "cuda"}), kFree, "auto, cpu or cuda"},
-      {"precision", one_of(s.precision, {"auto", "fp32", "bf16", "fp16"}), kFree,
+      {"device", one_of(s.hardware.device, {"auto", "cpu", "cuda"}), kFree, "auto, cpu or cuda"},
+      {"precision", one_of(s.hardware.precision, {"auto", "fp32", "bf16", "fp16"}), kFree,
        "auto, fp32, bf16 or fp16"},
       {"threads", whole(s.threads, 0), kFree, "per rank; by default its share of the cores"},
       {"cache_dir", words(s.cache_dir), kFree,
@@ -74,6 +74,20 @@ Options eval_options(train::EvalConfig& e) {
   };
 }
 
+Options gpu_options(ops::GpuConfig& g) {
+  return {
+      {"gpu.collectives", named(g.collectives, {"nccl", "mpi"}), kFree,
+       "nccl, or mpi to go through the host and share GPUs"},
+      {"gpu.bucket_mb", number(g.bucket_megabytes, {.lowest = 1e-3, .below = 1e6}), kFree,
+       "megabytes of gradients that are sent at a time"},
+      {"gpu.timeout", number(g.timeout_seconds, {.lowest = 1}), kFree,
+       "seconds that an NCCL collective may take"},
+      {"gpu.tf32", truth(g.tf32), kFree, "in fp32, multiply with TF32"},
+      {"gpu.flash_attention", truth(g.flash_attention), kFree,
+       "false for slower attention with the CPU's dropout masks"},
+  };
+}
+
 Options bench_options(CommonSettings& s) {
   constexpr std::int64_t kLargestMatrix = 1 << 15;
   return {
@@ -94,7 +108,8 @@ bool is_bench_key(const std::string& key) {
 
 Options common_options(CommonSettings& settings) {
   return concatenate({general_options(settings), train_options(settings),
-                      eval_options(settings.run.eval), bench_options(settings)});
+                      eval_options(settings.run.eval), gpu_options(settings.hardware.gpu),
+                      bench_options(settings)});
 }
 
 // Paths may change on resuming: it is their content that is compared.

@@ -4,6 +4,7 @@
 #include "nlptrain/core/system.h"
 #include "nlptrain/io/hdf5_file.h"
 #include "nlptrain/kernels/instruction_set.h"
+#include "nlptrain/ops/gpu_backend.h"
 #include "nlptrain/ops/runtime.h"
 
 namespace nlptrain::app {
@@ -13,19 +14,26 @@ std::string program_version() {
 }
 
 Json describe_environment(int ranks, int threads) {
-  return {{"versions",
-           {{"nlptrain", program_version()},
-            {"libtorch", ops::libtorch_version()},
-            {"mpi", comm::mpi_version()},
-            {"hdf5", io::hdf5_version()}}},
-          {"hardware",
-           {{"device", "cpu"},
-            {"processor", processor_name()},
-            {"instruction_set", kernels::instruction_set()},
-            {"matrix_library", ops::product_library_name()},
-            {"host", host_name()},
-            {"ranks", ranks},
-            {"threads", threads}}}};
+  Json fields = {{"versions",
+                  {{"nlptrain", program_version()},
+                   {"libtorch", ops::libtorch_version()},
+                   {"mpi", comm::mpi_version()},
+                   {"hdf5", io::hdf5_version()}}},
+                 {"hardware",
+                  {{"device", "cpu"},
+                   {"processor", processor_name()},
+                   {"instruction_set", kernels::instruction_set()},
+                   {"matrix_library", ops::product_library_name()},
+                   {"host", host_name()},
+                   {"ranks", ranks},
+                   {"threads", threads},
+                   {"precision", ops::name_of(ops::product_precision())}}}};
+  if (const std::optional<ops::Gpu>& gpu = ops::current_gpu()) {
+    fields["versions"].update(Json(ops::gpu_backend()->versions()));
+    fields["hardware"].update(
+        {{"device", "cuda"}, {"matrix_library", "libtorch"}, {"gpu", gpu->properties.name}});
+  }
+  return fields;
 }
 
 }  // namespace nlptrain::app

@@ -18,6 +18,7 @@
 #include "nlptrain/io/hub.h"
 #include "nlptrain/io/paths.h"
 #include "nlptrain/models/gpt2_config.h"
+#include "nlptrain/ops/device.h"
 #include "nlptrain/ops/runtime.h"
 #include "nlptrain/train/evaluation.h"
 #include "nlptrain/train/run.h"
@@ -39,8 +40,7 @@ class Job {
     const auto threads = static_cast<int>(common.threads.value_or(0));
     const comm::ThreadLayout layout =
         comm::plan_threads(ranks_, threads > 0 ? std::optional(threads) : std::nullopt);
-    ops::start_runtime(layout.threads, common.precision == "bf16" ? ops::Precision::kBfloat16
-                                                                  : ops::Precision::kFloat32);
+    ops::start_runtime(layout.threads, ops::choose_device(ranks_, common.hardware));
     const fs::path cache = common.cache_dir.empty()
                                ? environment_variable("NLPTRAIN_CACHE")
                                      .value_or(user_cache_folder() / "nlptrain" / "tokens")

@@ -13,7 +13,7 @@ namespace {
 // Sections are numbered in the order in which a config lists them.
 std::ptrdiff_t section_of(const std::string& key) {
   constexpr std::array kSections{"model.", "data.",     "train.", "distill.",
-                                 "eval.",  "generate.", "bench."};
+                                 "eval.",  "generate.", "gpu.",   "bench."};
   const auto* section =
       std::ranges::find_if(kSections, [&](const char* name) { return key.starts_with(name); });
   return section == kSections.end() ? -1 : section - kSections.begin();
@@ -120,9 +120,6 @@ void scale_rates(CommonSettings& settings) {
 }
 
 void check_agreement(const CommonSettings& settings) {
-  if (settings.device == "cuda")
-    throw InputError("device: this build of nlptrain has no CUDA support; use cpu");
-  if (settings.precision == "fp16") throw InputError("precision: CPUs take fp32 or bf16, not fp16");
   if (settings.run.eval.loss_only && settings.run.eval.metric != "loss") {
     throw InputError("eval.metric: with eval.loss_only it must be loss, not {}",
                      settings.run.eval.metric);

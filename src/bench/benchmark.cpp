@@ -7,6 +7,7 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
+#include "nlptrain/ops/gpu_backend.h"
 #include "nlptrain/train/stepper.h"
 #include "over_ranks.h"
 #include "timed_communicator.h"
@@ -36,7 +37,8 @@ struct Measurements {
     step_seconds.push_back(seconds);
     phases.forward += step.seconds.forward;
     phases.backward += step.seconds.backward;
-    phases.update += step.seconds.update;
+    phases.communication += step.seconds.communication;
+    phases.optimizer += step.seconds.optimizer;
   }
 
   [[nodiscard]] double seconds() const {
@@ -48,12 +50,28 @@ struct Measurements {
   }
 };
 
-train::StepReport take_whole_step(train::Stepper& stepper, train::RunState& state) {
-  train::StepReport report = stepper.step(state);
-  // A skipped step has no update, and would pass for a fast one.
-  if (report.skipped)
+train::StepReport take_whole_step(train::Stepper& stepper, train::RunState& state,
+                                  std::int64_t last) {
+  train::StepReport report = stepper.step(state, /*next_follows=*/state.step + 1 < last);
+  // A skipped step has no update, and would pass for a fast one. Overflows are part of fp16.
+  if (report.skipped && !report.overflowed)
     throw Error("the loss or gradient of step {} is not finite; lower train.lr", state.step);
   return report;
+}
+
+// In a step a GPU's transfers are partly hidden, so their own speed shows only outside one.
+CollectiveSeconds time_alone(const comm::Communicator& ranks, optim::ShardedAdamW& optimizer,
+                             std::int64_t rounds) {
+  const auto time = [&](const std::function<void()>& transfer) {
+    ops::mark_now()->wait();
+    wait_for_all(ranks);
+    const Stopwatch watch;
+    for (std::int64_t round = 0; round < rounds; ++round) transfer();
+    ops::mark_now()->wait();
+    return watch.seconds();
+  };
+  return {.reduce_scatter = time([&] { optimizer.start_reduction()->finish(); }),
+          .all_gather = time([&] { optimizer.share(); })};
 }
 
 Measurements take_steps(const train::Run& run, const Config& config) {
@@ -62,23 +80,27 @@ Measurements take_steps(const train::Run& run, const Config& config) {
   run_config.train.max_steps = config.warmup_steps + config.steps;
   Measurements measured;
   const TimedCommunicator timed(run.ranks, measured.collectives);
-  train::Stepper stepper(timed, run.task, run_config, run.ranks_on_node);
+  // Making a GPU's host wait for the other ranks would undo the overlap that is being measured.
+  train::Stepper stepper(ops::current_gpu() ? run.ranks : timed, run.task, run_config,
+                         run.ranks_on_node);
   measured.micro_batch_tokens = stepper.micro_batch_tokens();
   train::RunState state;
 
   log::info("timing {} steps, after {} to warm up", config.steps, config.warmup_steps);
-  while (state.step < config.warmup_steps) take_whole_step(stepper, state);
+  while (state.step < config.warmup_steps) take_whole_step(stepper, state, config.warmup_steps);
   measured.collectives = {};
   wait_for_all(run.ranks);
   Stopwatch since_last_line;
   while (state.step < stepper.last_step()) {
     const Stopwatch watch;
-    const train::StepReport report = take_whole_step(stepper, state);
+    const train::StepReport report = take_whole_step(stepper, state, stepper.last_step());
     measured.add(report, watch.seconds());
     if (since_last_line.seconds() < kLongestSilenceSeconds) continue;
     log::info("timed {} of {} steps", measured.step_seconds.size(), config.steps);
     since_last_line = {};
   }
+  if (ops::current_gpu())
+    measured.collectives = time_alone(run.ranks, stepper.optimizer(), config.steps);
   return measured;
 }
 
@@ -103,19 +125,19 @@ Json describe_steps(const comm::Communicator& ranks, const Measurements& measure
 }
 
 Json describe_phases(const comm::Communicator& ranks, const Measurements& measured) {
-  const auto& [forward, backward, update] = measured.phases;
-  const double communication = measured.collectives.communication();
+  const auto& [forward, backward, communication, optimizer] = measured.phases;
   const double waiting = measured.collectives.waiting;
+  const double other = measured.seconds() - forward - backward - communication - optimizer;
   return {{"forward", measured.per_step(ranks, forward)},
           {"backward", measured.per_step(ranks, backward)},
-          {"communication", measured.per_step(ranks, communication)},
+          {"communication", measured.per_step(ranks, communication - waiting)},
           {"waiting", measured.per_step(ranks, waiting)},
-          {"optimizer", measured.per_step(ranks, update - communication - waiting)},
-          {"other", measured.per_step(ranks, measured.seconds() - forward - backward - update)}};
+          {"optimizer", measured.per_step(ranks, optimizer)},
+          {"other", measured.per_step(ranks, other)}};
 }
 
 Json describe_collectives(const train::Run& run, const Measurements& measured) {
-  const std::size_t buffer = run.task.parameters().values().size_bytes();
+  const std::size_t buffer = run.task.parameters().values().nbytes();
   // A rank sends, and receives, every shard but one.
   const std::size_t sent = buffer - buffer / run.ranks.size();
   const auto describe = [&](double sum) {
@@ -138,7 +160,9 @@ Json run_benchmark(const train::Run& run, const Config& config) {
     log::warn("train.batch_size is {}, so some of the {} ranks are idle", batch_size, ranks.size());
   const Measurements measured = take_steps(run, config);
   // Before the large product, whose matrices are no part of training.
-  const double peak_memory = largest_over(ranks, static_cast<double>(peak_memory_bytes()));
+  const double peak_memory = largest_over(
+      ranks, static_cast<double>(ops::current_gpu() ? ops::gpu_backend()->peak_memory_bytes()
+                                                    : peak_memory_bytes()));
   const double matrix_rate = measure_matrix_rate(ranks, config.matrix_size);
 
   const double seconds = mean_over(ranks, measured.seconds());

@@ -33,6 +33,7 @@ std::string bandwidths(const Json& report) {
 
 std::string summarise(const Json& report) {
   const auto at = [&](const char* path) { return number_at(report, path); };
+  const Json& hardware = report.at("hardware");
   std::string text;
   const auto add = [&](const char* label, const std::string& figures) {
     text += fmt::format("{:<13}{}\n", label, figures);
@@ -40,9 +41,10 @@ std::string summarise(const Json& report) {
   add("Workload", fmt::format("{:.1f}M parameters, {} steps of {} examples and {:.0f} tokens",
                               at("/parameters") / 1e6, at("/steps"), at("/batch_size"),
                               at("/tokens") / at("/steps")));
-  add("Hardware", fmt::format("{} rank(s) of {} thread(s) on {} node(s), {}", at("/hardware/ranks"),
-                              at("/hardware/threads"), at("/hardware/nodes"),
-                              report.at("hardware").at("processor").get<std::string>()));
+  add("Hardware",
+      fmt::format("{} rank(s) of {} thread(s) on {} node(s), {}", at("/hardware/ranks"),
+                  at("/hardware/threads"), at("/hardware/nodes"),
+                  hardware.at(hardware.contains("gpu") ? "gpu" : "processor").get<std::string>()));
   add("Throughput", fmt::format("{:.0f} tokens/s, {:.2f} examples/s", at("/tokens_per_second"),
                                 at("/examples_per_second")));
   add("Step",

@@ -26,11 +26,4 @@ void TimedCommunicator::all_gather(std::span<float> buffer) const {
   seconds_.all_gather += watch.seconds();
 }
 
-std::vector<double> TimedCommunicator::exchange(std::span<const double> values) const {
-  const Stopwatch watch;
-  std::vector<double> all = ranks_.exchange(values);
-  seconds_.exchange += watch.seconds();
-  return all;
-}
-
 }  // namespace nlptrain::bench

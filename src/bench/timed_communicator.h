@@ -9,12 +9,9 @@ struct CollectiveSeconds {
   double waiting = 0;  ///< For slower ranks, before a bulk transfer.
   double reduce_scatter = 0;
   double all_gather = 0;
-  double exchange = 0;
-
-  [[nodiscard]] double communication() const { return reduce_scatter + all_gather + exchange; }
 };
 
-/// Passes every call on, and adds the time of those that a step makes to `seconds`.
+/// Passes every call on, and adds the time of the bulk transfers to `seconds`.
 ///
 /// The ranks meet before each bulk transfer, so that the wait for a slow rank is not taken for a
 /// slow network.
@@ -25,7 +22,6 @@ class TimedCommunicator final : public comm::Communicator {
 
   void reduce_scatter(std::span<float> buffer) const override;
   void all_gather(std::span<float> buffer) const override;
-  [[nodiscard]] std::vector<double> exchange(std::span<const double> values) const override;
 
   [[nodiscard]] int rank() const override { return ranks_.rank(); }
   [[nodiscard]] int size() const override { return ranks_.size(); }
@@ -37,6 +33,9 @@ class TimedCommunicator final : public comm::Communicator {
   }
   void broadcast(std::span<std::byte> bytes, int source) const override {
     ranks_.broadcast(bytes, source);
+  }
+  [[nodiscard]] std::vector<double> exchange(std::span<const double> values) const override {
+    return ranks_.exchange(values);
   }
   [[nodiscard]] std::vector<std::string> gather(const std::string& message) const override {
     return ranks_.gather(message);

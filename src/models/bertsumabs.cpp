@@ -61,7 +61,8 @@ nn::DecoderBlock declare_block(const nn::Scope& layer, std::int64_t width,
 
 BertSumAbs::BertSumAbs(nn::Parameters& parameters, const BertSumAbsConfig& config)
     : encoder_(parameters, config.encoder, {kEncoderGroup, config.freeze_encoder}),
-      sinusoids_(sinusoid_table(config.target_positions, config.encoder.width)) {
+      sinusoids_(ops::upload(sinusoid_table(config.target_positions, config.encoder.width),
+                             parameters.device())) {
   const std::int64_t width = config.encoder.width;
   const nn::Scope model(parameters, "", {kDecoderGroup});
   output_ = {model.matrix("target_embeddings.weight", config.encoder.vocabulary, width),

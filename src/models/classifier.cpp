@@ -26,7 +26,8 @@ at::Tensor Classifier::operator()(const data::PackedPtr& batch,
   const at::Tensor hidden = hidden_(
       ops::dropout(encoder_.first_states(batch, firsts, segments), input_dropout_.on(firsts)));
   return output_(ops::dropout(family_ == BertFamily::kDistilBert ? hidden.relu() : hidden.tanh(),
-                              hidden_dropout_.on(firsts)));
+                              hidden_dropout_.on(firsts)))
+      .to(at::kFloat);
 }
 
 }  // namespace nlptrain::models

@@ -2,79 +2,131 @@
 
 #include <ATen/ops/cat.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::nn {
+namespace {
+
+constexpr float kHidden = -std::numeric_limits<float>::infinity();
+
+}  // namespace
 
 BeamCache::BeamCache(const std::vector<at::Tensor>& source_keys_values, const data::Packed& source,
                      std::int64_t heads, std::int64_t beams)
-    : heads_(heads), beams_(beams), documents_(source.sequences()) {
-  for (std::int64_t d = 0; d < source.sequences(); ++d) {
-    for (const at::Tensor& layer : source_keys_values) {
-      documents_[d].source.push_back(
-          by_head(layer.narrow(0, source.offsets[d], source.length(d))).contiguous());
-      documents_[d].produced.push_back(by_head(layer.new_empty({beams, layer.size(1)})));
-    }
-    documents_[d].ancestry = source_keys_values.front().new_empty({beams, 0});
+    : heads_(heads), beams_(beams) {
+  const std::int64_t together = source_keys_values.front().is_cpu() ? 1 : source.sequences();
+  for (std::int64_t first = 0; first < source.sequences(); first += together)
+    groups_.push_back(
+        make_group(source_keys_values, std::span(source.offsets).subspan(first, together + 1)));
+}
+
+BeamCache::Group BeamCache::make_group(const std::vector<at::Tensor>& source_keys_values,
+                                       std::span<const std::int64_t> offsets) const {
+  const at::Tensor& like = source_keys_values.front();
+  const std::int64_t documents = std::ssize(offsets) - 1;
+  std::int64_t longest = 0;
+  for (std::int64_t d = 0; d < documents; ++d)
+    longest = std::max(longest, offsets[d + 1] - offsets[d]);
+  Group group{.ancestry = like.new_empty({documents * beams_, 0})};
+  if (documents > 1) group.padding = like.new_zeros({documents, 1, longest});
+  std::vector<std::int64_t> tokens;
+  for (std::int64_t d = 0; d < documents; ++d) {
+    for (std::int64_t position = 0; position < longest; ++position)
+      tokens.push_back(std::min(offsets[d] + position, offsets[d + 1] - 1));
+    if (documents > 1) group.padding[d].slice(1, offsets[d + 1] - offsets[d]).fill_(kHidden);
   }
+  const at::Tensor padded = ops::index_tensor(tokens, like);
+  for (const at::Tensor& layer : source_keys_values) {
+    group.source.push_back(by_head(layer.index_select(0, padded), documents).contiguous());
+    group.produced.push_back(
+        by_head(layer.new_empty({group.rows(), layer.size(1)}), documents).contiguous());
+  }
+  return group;
 }
 
 void BeamCache::advance(const std::vector<std::int64_t>& parents) {
-  std::vector<Document> live;
-  for (auto first = parents.begin(); first != parents.end(); first += beams_) {
-    Document& document = live.emplace_back(std::move(documents_.at(*first / beams_)));
-    const at::Tensor inherited = document.ancestry.index_select(
-        0, ops::index_tensor({first, first + beams_}, document.ancestry).remainder(beams_));
-    const at::Tensor own =
-        inherited.new_full({beams_, beams_}, -std::numeric_limits<float>::infinity())
-            .fill_diagonal_(0);
-    document.ancestry = at::cat({inherited, own}, 1);
-    for (at::Tensor& layer : document.produced) {
-      if (layer.size(2) < document.ancestry.size(1)) layer = at::cat({layer, layer}, 2);
-    }
+  std::vector<Group> live;
+  auto parent = parents.begin();
+  std::int64_t first_row = 0;
+  for (Group& group : groups_) {
+    std::vector<std::int64_t> own;
+    for (; parent != parents.end() && *parent < first_row + group.rows(); ++parent)
+      own.push_back(*parent - first_row);
+    first_row += group.rows();
+    if (!own.empty()) continue_rows(live.emplace_back(std::move(group)), own);
   }
-  documents_ = std::move(live);
+  groups_ = std::move(live);
   ++steps_;
+}
+
+void BeamCache::continue_rows(Group& group, const std::vector<std::int64_t>& parents) const {
+  if (std::ssize(parents) < group.rows()) {
+    std::vector<std::int64_t> documents;
+    for (std::size_t row = 0; row < parents.size(); row += beams_)
+      documents.push_back(parents[row] / beams_);
+    const at::Tensor kept = ops::index_tensor(documents, group.ancestry);
+    for (at::Tensor& layer : group.source) layer = layer.index_select(1, kept);
+    for (at::Tensor& layer : group.produced) layer = layer.index_select(1, kept);
+    group.padding = group.padding.index_select(0, kept);
+  }
+  const at::Tensor inherited =
+      group.ancestry.index_select(0, ops::index_tensor(parents, group.ancestry));
+  const at::Tensor own =
+      inherited.new_full({std::ssize(parents) / beams_, beams_, beams_}, kHidden);
+  own.diagonal(0, 1, 2).zero_();
+  group.ancestry = at::cat({inherited, own.flatten(0, 1)}, 1);
+  for (at::Tensor& layer : group.produced) {
+    if (layer.size(3) < group.ancestry.size(1)) layer = at::cat({layer, layer}, 3);
+  }
 }
 
 at::Tensor BeamCache::attend_to_self(std::size_t layer, const at::Tensor& projected) {
   const std::int64_t width = projected.size(1) / 3;
   std::vector<at::Tensor> attended;
-  for (const Document& document : documents_) {
-    const at::Tensor rows = projected.narrow(0, std::ssize(attended) * beams_, beams_);
-    const at::Tensor produced = document.produced[layer].narrow(2, 0, steps_ * beams_);
-    produced.narrow(2, position() * beams_, beams_)
-        .copy_(by_head(rows.narrow(1, width, 2 * width)));
-    attended.push_back(attend(rows.narrow(1, 0, width), produced, document.ancestry));
+  std::int64_t first_row = 0;
+  for (const Group& group : groups_) {
+    const std::int64_t documents = group.rows() / beams_;
+    const at::Tensor rows = projected.narrow(0, first_row, group.rows());
+    const at::Tensor produced = group.produced[layer].narrow(3, 0, steps_ * beams_);
+    produced.narrow(3, position() * beams_, beams_)
+        .copy_(by_head(rows.narrow(1, width, 2 * width), documents));
+    attended.push_back(
+        attend(rows.narrow(1, 0, width), produced, group.ancestry.view({documents, beams_, -1})));
+    first_row += group.rows();
   }
-  return at::cat(attended, 0).flatten(1);
+  return at::cat(attended, 0).reshape({first_row, width});
 }
 
 at::Tensor BeamCache::attend_to_source(std::size_t layer, const at::Tensor& queries) const {
   std::vector<at::Tensor> attended;
-  attended.reserve(documents_.size());
-  for (const Document& document : documents_) {
-    attended.push_back(attend(queries.narrow(0, std::ssize(attended) * beams_, beams_),
-                              document.source[layer], {}));
+  std::int64_t first_row = 0;
+  for (const Group& group : groups_) {
+    attended.push_back(
+        attend(queries.narrow(0, first_row, group.rows()), group.source[layer], group.padding));
+    first_row += group.rows();
   }
-  return at::cat(attended, 0).flatten(1);
+  return at::cat(attended, 0).reshape(queries.sizes());
 }
 
-at::Tensor BeamCache::by_head(const at::Tensor& keys_values) const {
-  return keys_values.unflatten(1, {2, heads_, -1}).permute({1, 2, 0, 3});
+at::Tensor BeamCache::by_head(const at::Tensor& keys_values, std::int64_t documents) const {
+  return keys_values.view({documents, keys_values.size(0) / documents, 2, heads_, -1})
+      .permute({2, 0, 3, 1, 4});
 }
 
-// Gives [beams, heads, head size].
+// Gives [documents, beams, heads, head size].
 at::Tensor BeamCache::attend(const at::Tensor& queries, const at::Tensor& keys_values,
                              const at::Tensor& mask) const {
-  const at::Tensor asking = queries.unflatten(1, {heads_, -1}).transpose(0, 1);
-  const at::Tensor scores =
-      asking.bmm(keys_values[0].transpose(1, 2)).div_(std::sqrt(asking.size(2)));
-  if (mask.defined()) scores.add_(mask);
-  return scores.softmax(2).bmm(keys_values[1]).transpose(0, 1);
+  const std::int64_t documents = keys_values.size(1);
+  const at::Tensor seen = keys_values.flatten(1, 2);
+  const at::Tensor asking =
+      queries.view({documents, beams_, heads_, -1}).transpose(1, 2).flatten(0, 1);
+  const at::Tensor scores = asking.bmm(seen[0].transpose(1, 2)).div_(std::sqrt(asking.size(2)));
+  if (mask.defined()) scores.view({documents, heads_, beams_, -1}).add_(mask.unsqueeze(1));
+  return scores.softmax(2).bmm(seen[1]).view({documents, heads_, beams_, -1}).transpose(1, 2);
 }
 
 }  // namespace nlptrain::nn

@@ -7,17 +7,12 @@
 #include <numbers>
 
 #include "nlptrain/core/parallel.h"
+#include "nlptrain/ops/collectives.h"
+#include "nlptrain/ops/device.h"
 #include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::nn {
 namespace {
-
-// Every parameter and every shard starts on a cache line.
-constexpr std::int64_t kAlignment = 16;
-
-std::int64_t round_up(std::int64_t size, std::int64_t multiple) {
-  return divide_rounding_up(size, multiple) * multiple;
-}
 
 at::Tensor view_of(const at::Tensor& buffer, std::int64_t offset, const ParameterSpec& spec) {
   return buffer.narrow(0, offset, c10::multiply_integers(spec.shape))
@@ -25,17 +20,43 @@ at::Tensor view_of(const at::Tensor& buffer, std::int64_t offset, const Paramete
       .variable_data();
 }
 
+void draw_normal(const NamedTensor& tensor, RandomKey tensor_key, std::span<float> values) {
+  constexpr std::int64_t kBlock = 1 << 16;
+  parallel_blocks(std::ssize(values), kBlock, [&](std::int64_t begin, std::int64_t end) {
+    // Box and Muller: two uniform numbers give two normal ones.
+    for (std::int64_t i = begin; i < end; i += 2) {
+      const RandomKey pair = tensor_key.with(i);
+      const float radius =
+          tensor.deviation *
+          std::sqrt(-2 * std::log((static_cast<float>(pair.low()) + 1) * 0x1p-32F));
+      const float angle = static_cast<float>(pair.high()) * 0x1p-31F * std::numbers::pi_v<float>;
+      values[i] = tensor.mean + radius * std::cos(angle);
+      if (i + 1 < end) values[i + 1] = tensor.mean + radius * std::sin(angle);
+    }
+  });
+}
+
 }  // namespace
 
+Parameters::Parameters() : device_(ops::current_device()) {}
+
+std::int64_t Parameters::aligned_size(std::int64_t size, int shards) {
+  constexpr std::int64_t kLine = 16;
+  return divide_rounding_up(size, shards * kLine) * shards * kLine;
+}
+
+at::Tensor Parameters::placeholder(bool is_trained) const {
+  return at::empty({0}, at::TensorOptions(at::kFloat).device(device_)).requires_grad_(is_trained);
+}
+
 at::Tensor Parameters::declare(ParameterSpec spec) {
-  const at::Tensor parameter = at::empty({0}, at::kFloat).requires_grad_(!spec.role.frozen);
+  const at::Tensor parameter = placeholder(!spec.role.frozen);
   entries_.push_back({std::move(spec), parameter});
   return parameter;
 }
 
 at::Tensor Parameters::declare_view(const at::Tensor& parameter, decltype(Part::view) view) {
-  parts_.push_back({at::empty({0}, at::kFloat).requires_grad_(parameter.requires_grad()), parameter,
-                    std::move(view)});
+  parts_.push_back({placeholder(parameter.requires_grad()), parameter, std::move(view)});
   return parts_.back().part;
 }
 
@@ -54,10 +75,10 @@ void Parameters::allocate(int shards) {
   for (Entry& entry : entries_) {
     if (entry.spec.role.frozen) continue;
     entry.offset = size;
-    size += round_up(c10::multiply_integers(entry.spec.shape), kAlignment);
+    size += aligned_size(c10::multiply_integers(entry.spec.shape));
   }
   // Written to at once, so that the threads fault in the pages side by side.
-  values_ = ops::large_zeros(round_up(size, shards * kAlignment)).zero_();
+  values_ = ops::large_zeros(aligned_size(size, shards), device_).zero_();
 
   for (const auto& [spec, parameter, offset] : entries_) {
     const at::Tensor whole =
@@ -75,7 +96,7 @@ void Parameters::allocate(int shards) {
 }
 
 void Parameters::allocate_gradients() {
-  gradients_ = ops::large_zeros(values_.numel());
+  gradients_ = ops::large_zeros(values_.numel(), device_);
   for (const auto& [spec, parameter, offset] : entries_) {
     if (!spec.role.frozen) parameter.mutable_grad() = view_of(gradients_, offset, spec);
   }
@@ -90,19 +111,12 @@ std::int64_t Parameters::count() const {
   return total;
 }
 
-std::span<float> Parameters::values() const {
-  return ops::floats_of(values_);
-}
-std::span<float> Parameters::gradients() const {
-  return ops::floats_of(gradients_);
-}
 void Parameters::zero_gradients() {
   gradients_.zero_();
 }
 
 void broadcast_weights(const comm::Communicator& ranks, const Parameters& parameters) {
-  for (const NamedTensor& tensor : parameters.tensors())
-    ranks.broadcast(std::as_writable_bytes(ops::floats_of(tensor.values)), 0);
+  for (const NamedTensor& tensor : parameters.tensors()) ops::broadcast(ranks, tensor.values);
 }
 
 void initialise(const NamedTensor& tensor, RandomKey key) {
@@ -110,21 +124,7 @@ void initialise(const NamedTensor& tensor, RandomKey key) {
     tensor.values.fill_(tensor.mean);
     return;
   }
-  constexpr std::int64_t kBlock = 1 << 16;
-  const RandomKey tensor_key = key.with(tensor.name);
-  const std::span<float> values = ops::floats_of(tensor.values);
-  parallel_blocks(std::ssize(values), kBlock, [&](std::int64_t begin, std::int64_t end) {
-    // Box and Muller: two uniform numbers give two normal ones.
-    for (std::int64_t i = begin; i < end; i += 2) {
-      const RandomKey pair = tensor_key.with(i);
-      const float radius =
-          tensor.deviation *
-          std::sqrt(-2 * std::log((static_cast<float>(pair.low()) + 1) * 0x1p-32F));
-      const float angle = static_cast<float>(pair.high()) * 0x1p-31F * std::numbers::pi_v<float>;
-      values[i] = tensor.mean + radius * std::cos(angle);
-      if (i + 1 < end) values[i + 1] = tensor.mean + radius * std::sin(angle);
-    }
-  });
+  ops::edit_on_host(tensor.values, std::bind_front(draw_normal, tensor, key.with(tensor.name)));
 }
 
 }  // namespace nlptrain::nn

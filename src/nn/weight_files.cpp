@@ -1,5 +1,6 @@
 #include "nlptrain/nn/weight_files.h"
 
+#include <ATen/ops/empty.h>
 #include <fmt/ranges.h>
 
 #include <cmath>
@@ -49,8 +50,9 @@ void WeightFiles::read(const std::string& name, const at::Tensor& destination) c
   if (type == kTypes.end())
     throw InputError("{}: the tensor {} is {}, not floating-point", file.name(), name, entry.dtype);
 
-  const bool direct = destination.scalar_type() == type->second && destination.is_contiguous();
-  const at::Tensor stored = direct ? destination : destination.new_empty(entry.shape, type->second);
+  const bool direct = destination.is_cpu() && destination.scalar_type() == type->second &&
+                      destination.is_contiguous();
+  const at::Tensor stored = direct ? destination : at::empty(entry.shape, type->second);
   file.read(location.stored_name, stored.data_ptr());
   if (!direct) destination.copy_(stored);
   if (!std::isfinite(destination.sum().item<double>()))
@@ -63,8 +65,11 @@ void WeightFiles::read_all(const Parameters& parameters) const {
 
 void save_weights(const Parameters& parameters, const fs::path& folder, io::Metadata metadata) {
   std::vector<io::FloatTensor> tensors;
-  for (const NamedTensor& tensor : parameters.tensors())
-    tensors.push_back({tensor.name, tensor.values.sizes().vec(), ops::floats_of(tensor.values)});
+  std::vector<at::Tensor> on_host;
+  for (const NamedTensor& tensor : parameters.tensors()) {
+    on_host.push_back(ops::on_host(tensor.values));
+    tensors.push_back({tensor.name, tensor.values.sizes().vec(), ops::floats_of(on_host.back())});
+  }
   metadata["format"] = "pt";
   io::write_safetensors(folder / "model.safetensors", tensors, metadata);
 }

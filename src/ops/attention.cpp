@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "autograd.h"
+#include "gpu/operations.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/ops/reference.h"
 #include "nlptrain/ops/tensors.h"
@@ -103,6 +104,7 @@ class FusedAttention {
 }  // namespace
 
 at::Tensor self_attention(const at::Tensor& projected, const Attention& attention) {
+  if (!projected.is_cpu()) return gpu::self_attention(projected, attention);
   if (!is_fusable(projected)) return reference::self_attention(projected, attention);
   const at::Tensor dense = projected.contiguous();
   return FusedAttention(dense, dense, dense.size(1) / 3, attention).run();
@@ -110,6 +112,7 @@ at::Tensor self_attention(const at::Tensor& projected, const Attention& attentio
 
 at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_values,
                            const Attention& attention) {
+  if (!queries.is_cpu()) return gpu::cross_attention(queries, keys_values, attention);
   if (!is_fusable(queries)) return reference::cross_attention(queries, keys_values, attention);
   return FusedAttention(queries.contiguous(), keys_values.contiguous(), queries.size(1), attention)
       .run();

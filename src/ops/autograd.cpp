@@ -1,7 +1,6 @@
 #include "autograd.h"
 
 #include <ATen/ops/zeros_like.h>
-#include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/custom_function.h>
 
 #include <algorithm>
@@ -61,10 +60,6 @@ Tensors with_backward(const Tensors& outputs, const Tensors& inputs, const Tenso
   return ClosureFunction::apply(at::TensorList(tracked), closure);
 }
 
-void run_backward(const Tensors& outputs, const Tensors& grads) {
-  torch::autograd::backward(outputs, grads);
-}
-
 at::Tensor gradient_of(const at::Tensor& parameter) {
   if (!parameter.grad().defined()) parameter.mutable_grad() = at::zeros_like(parameter);
   return parameter.grad();
@@ -72,6 +67,10 @@ at::Tensor gradient_of(const at::Tensor& parameter) {
 
 void add_gradient(const at::Tensor& parameter, const at::Tensor& gradient) {
   if (is_trained(parameter)) gradient_of(parameter).add_(gradient);
+}
+
+void add_gradients(const Tensors& parameters, const at::Tensor& rows) {
+  for (std::int64_t i = 0; i < std::ssize(parameters); ++i) add_gradient(parameters[i], rows[i]);
 }
 
 }  // namespace nlptrain::ops

@@ -7,7 +7,7 @@
 #include <vector>
 
 /// Joins hand-written backward passes to LibTorch's autograd. Its headers are slow to compile, so
-/// only autograd.cpp includes them.
+/// only autograd.cpp and graph.cpp include them.
 namespace nlptrain::ops {
 
 using Tensors = std::vector<at::Tensor>;
@@ -26,8 +26,10 @@ inline bool is_fusable(const at::Tensor& tensor) {
 Tensors with_backward(const Tensors& outputs, const Tensors& inputs, const Tensors& parameters,
                       Backward backward);
 
-/// Runs the backward pass from `outputs`, each with its gradient. It may be called within one.
-void run_backward(const Tensors& outputs, const Tensors& grads);
+/// `work(inputs)`, which keeps only the inputs and runs `work` again in the backward pass. So
+/// `work` must own what it captures, and any tensor with history must reach it as an input.
+Tensors with_recomputation(const std::function<Tensors(const Tensors&)>& work,
+                           const Tensors& inputs);
 
 inline bool is_trained(const at::Tensor& parameter) {
   return parameter.defined() && parameter.requires_grad();
@@ -38,6 +40,18 @@ at::Tensor gradient_of(const at::Tensor& parameter);
 
 /// Does nothing for a parameter that is absent or frozen.
 void add_gradient(const at::Tensor& parameter, const at::Tensor& gradient);
+
+/// Likewise for several, whose gradients are the rows of a matrix.
+void add_gradients(const Tensors& parameters, const at::Tensor& rows);
+
+/// Contiguous, or undefined if `tensor` is.
+inline at::Tensor dense(const at::Tensor& tensor) {
+  return tensor.defined() ? tensor.contiguous() : tensor;
+}
+
+inline at::Tensor fresh_like(const at::Tensor& tensor) {
+  return tensor.new_empty(tensor.sizes());
+}
 
 /// Runs `work` without recording history.
 template <class Work>

@@ -2,6 +2,7 @@
 // in a fresh tensor and then add it; these add it in place.
 
 #include "autograd.h"
+#include "gpu/operations.h"
 #include "nlptrain/ops/products.h"
 #include "nlptrain/ops/reference.h"
 #include "nlptrain/ops/tensors.h"
@@ -18,6 +19,7 @@ at::Tensor embedding(const at::Tensor& table, const std::vector<std::int64_t>& i
 }
 
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias) {
+  if (!input.is_cpu()) return gpu::linear(input, weight, bias);
   if (!is_fusable(input)) return reference::linear(input, weight, bias);
   const at::Tensor output = untracked([&] {
     const at::Tensor result = product(input, weight.t());

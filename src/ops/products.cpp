@@ -70,6 +70,11 @@ void multiply_into_view(const at::Tensor& result, const at::Tensor& left, const 
 
 }  // namespace
 
+std::string name_of(Precision precision) {
+  if (precision == Precision::kFloat32) return "fp32";
+  return precision == Precision::kBfloat16 ? "bf16" : "fp16";
+}
+
 // MKL is tuned for Intel's processors alone. oneDNN's SGEMM is tuned for all of x86-64.
 ProductLibrary fastest_product_library() {
 #ifdef __x86_64__

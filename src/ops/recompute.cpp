@@ -17,16 +17,6 @@ Tensors activations_of(const Branch& branch) {
   return branch.residual.defined() ? Tensors{branch.input, branch.residual} : Tensors{branch.input};
 }
 
-// The same values with no history, so that a backward pass stops here and leaves a gradient.
-at::Tensor as_leaf(const at::Tensor& tensor) {
-  if (!tensor.defined()) return {};
-  return tensor.variable_data().requires_grad_(tensor.requires_grad());
-}
-
-at::Tensor gradient_left_in(const at::Tensor& leaf) {
-  return leaf.defined() ? leaf.grad() : at::Tensor();
-}
-
 }  // namespace
 
 RecomputeGuard::RecomputeGuard(bool enabled) : previous_(std::exchange(is_enabled(), enabled)) {}
@@ -40,18 +30,16 @@ Branch recomputable(const Layer& layer, const Branch& input, const at::Tensor& c
   if (!is_enabled() || !at::GradMode::is_enabled() || std::ranges::none_of(inputs, is_trained))
     return layer(input, context);
 
-  const Branch leaves{as_leaf(input.input), input.bias, as_leaf(input.residual), input.dropout};
-  const auto run_again = [layer, leaves, context_leaf = as_leaf(context)](const Tensors& grads) {
-    const at::AutoGradMode with_history(true);
-    run_backward(activations_of(layer(leaves, context_leaf)), grads);
-    return Tensors{gradient_left_in(leaves.input), gradient_left_in(leaves.residual),
-                   gradient_left_in(context_leaf)};
+  // What the layer gives besides activations.
+  const auto rest = std::make_shared<Branch>();
+  const auto run = [layer, rest, bias = input.bias, dropout = input.dropout](const Tensors& given) {
+    const Branch output = layer({given[0], bias, given[1], dropout}, given[2]);
+    *rest = {.bias = output.bias, .dropout = output.dropout};
+    return activations_of(output);
   };
-  Branch output = untracked([&] { return layer(input, context); });
-  const Tensors tracked = with_backward(activations_of(output), inputs, {}, run_again);
-  output.input = tracked.front();
-  if (output.residual.defined()) output.residual = tracked.back();
-  return output;
+  const Tensors activations = with_recomputation(run, inputs);
+  return {activations.front(), rest->bias,
+          activations.size() > 1 ? activations.back() : at::Tensor(), rest->dropout};
 }
 
 }  // namespace nlptrain::ops

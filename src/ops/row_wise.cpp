@@ -1,6 +1,7 @@
 // The fused operations that treat each token on its own.
 
 #include "autograd.h"
+#include "gpu/operations.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/kernels/add_norm.h"
 #include "nlptrain/kernels/gelu.h"
@@ -14,12 +15,6 @@ constexpr std::int64_t kBlockRows = 32;
 
 float* data_or_null(const at::Tensor& tensor) {
   return tensor.defined() ? floats_of(tensor).data() : nullptr;
-}
-at::Tensor dense(const at::Tensor& tensor) {
-  return tensor.defined() ? tensor.contiguous() : tensor;
-}
-at::Tensor fresh_like(const at::Tensor& matrix) {
-  return matrix.new_empty(matrix.sizes());
 }
 
 void for_row_blocks(const at::Tensor& matrix,
@@ -75,9 +70,7 @@ struct AddNormHistory {
         sum_over_row_blocks(sum, 3, [&](const kernels::Rows& rows, float* sums) {
           kernels::add_norm_backward(rows, op, sums);
         });
-    add_gradient(norm.gain, parameter_grads[0]);
-    add_gradient(norm.shift, parameter_grads[1]);
-    add_gradient(bias, parameter_grads[2]);
+    add_gradients({norm.gain, norm.shift, bias}, parameter_grads);
     return {input_grad, residual_grad};
   }
 };
@@ -86,6 +79,7 @@ struct AddNormHistory {
 
 at::Tensor dropout(const at::Tensor& input, const Dropout& dropout) {
   if (!dropout.mask().active()) return input;
+  if (!input.is_cpu()) return gpu::dropout(input, dropout);
   if (!is_fusable(input)) return reference::dropout(input, dropout);
   return with_backward(
       {dropped(input, dropout.mask())}, {input}, {},
@@ -94,6 +88,7 @@ at::Tensor dropout(const at::Tensor& input, const Dropout& dropout) {
 
 at::Tensor bias_gelu(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
                      kernels::Gelu form) {
+  if (!input.is_cpu()) return gpu::bias_gelu(input, bias, dropout, form);
   if (!is_fusable(input)) return reference::bias_gelu(input, bias, dropout, form);
   const at::Tensor source = dense(input);
   const at::Tensor output = fresh_like(source);
@@ -118,6 +113,7 @@ at::Tensor bias_gelu(const at::Tensor& input, const at::Tensor& bias, const Drop
 }
 
 Normed add_norm(const Branch& branch, const Norm& norm) {
+  if (!branch.input.is_cpu()) return gpu::add_norm(branch, norm);
   if (!is_fusable(branch.input)) return reference::add_norm(branch, norm);
   const at::Tensor input = dense(branch.input);
   const at::Tensor residual = dense(branch.residual);

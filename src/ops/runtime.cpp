@@ -10,6 +10,7 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/kernels/instruction_set.h"
+#include "nlptrain/ops/device.h"
 #include "tensor_memory.h"
 
 namespace nlptrain::ops {
@@ -25,7 +26,7 @@ void start_runtime(int threads, Precision precision) {
   at::set_num_threads(threads);
   set_thread_count(threads);
   set_product_method({precision, fastest_product_library()});
-  if (precision == Precision::kBfloat16 && !kernels::has_bfloat16())
+  if (precision == Precision::kBfloat16 && !current_gpu() && !kernels::has_bfloat16())
     log::warn("precision: this processor has no bf16 instructions, so bf16 is slower than fp32");
 }
 

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "autograd.h"
+#include "gpu/operations.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/kernels/cross_entropy.h"
@@ -18,8 +19,8 @@ double loss_by_chunks(const at::Tensor& hidden, const VocabularyLoss& loss,
   const std::int64_t rows = hidden.size(0);
   if (rows == 0) return 0;
   const std::int64_t classes = loss.weight.size(0);
-  // Equal chunks: each passes over the whole weight, which a short last one would not repay.
-  const std::int64_t chunk = divide_rounding_up(rows, divide_rounding_up(rows, loss.chunk_rows));
+  constexpr std::int64_t kChunkRows = 512;
+  const std::int64_t chunk = loss.rows_per_chunk(kChunkRows);
   const at::Tensor workspace = hidden.new_empty({chunk, classes});
   const at::Tensor bias = loss.bias.defined() ? loss.bias : hidden.new_zeros({classes});
   const kernels::CrossEntropy op{floats_of(bias).data(), static_cast<float>(loss.smoothing),
@@ -46,14 +47,20 @@ double loss_by_chunks(const at::Tensor& hidden, const VocabularyLoss& loss,
 
 }  // namespace
 
+std::int64_t VocabularyLoss::rows_per_chunk(std::int64_t usual_limit) const {
+  const std::int64_t rows = std::max<std::int64_t>(std::ssize(labels), 1);
+  return divide_rounding_up(rows, divide_rounding_up(rows, chunk_rows.value_or(usual_limit)));
+}
+
 at::Tensor vocabulary_loss(const at::Tensor& hidden, const VocabularyLoss& loss) {
-  if (!is_fusable(hidden)) return reference::vocabulary_loss(hidden, loss);
   const auto is_class = [&](std::int64_t label) {
     return label >= 0 && label < loss.weight.size(0);
   };
   if (std::ssize(loss.labels) != hidden.size(0) || !std::ranges::all_of(loss.labels, is_class)) {
     throw Error("expected {} labels below {}", hidden.size(0), loss.weight.size(0));
   }
+  if (!hidden.is_cpu()) return gpu::vocabulary_loss(hidden, loss);
+  if (!is_fusable(hidden)) return reference::vocabulary_loss(hidden, loss);
   const at::Tensor hidden_grad =
       at::GradMode::is_enabled() ? hidden.new_empty(hidden.sizes()) : at::Tensor();
   const double total = untracked([&] { return loss_by_chunks(hidden, loss, hidden_grad); });

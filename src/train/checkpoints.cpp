@@ -47,8 +47,9 @@ class Writer {
   explicit Writer(const fs::path& path)
       : staged_(path), file_(staged_.path(), io::Hdf5File::Mode::kCreate) {}
 
-  void write(const std::string& group, const nn::NamedTensor& tensor,
-             std::span<const float> values) {
+  void write(const std::string& group, const nn::NamedTensor& tensor, const at::Tensor& source) {
+    const at::Tensor on_host = ops::on_host(source);
+    const std::span<const float> values = ops::floats_of(on_host);
     file_.write(group + tensor.name, io::Element::kFloat32, tensor.values.sizes().vec(),
                 std::as_bytes(values));
     digests_[group + tensor.name] = digest_of(std::as_bytes(values));
@@ -86,10 +87,12 @@ class Reader {
     require_same_identity(manifest_.at("identity"), identity, path_);
   }
 
-  void read(const std::string& name, std::span<float> values) const {
-    file_.read(name, io::Element::kFloat32, std::as_writable_bytes(values));
-    if (manifest_.at("digests").at(name) != digest_of(std::as_bytes(values)))
-      throw Error("{}: {} fails its checksum", path_, name);
+  void read(const std::string& name, const at::Tensor& destination) const {
+    ops::edit_on_host(destination, [&](std::span<float> values) {
+      file_.read(name, io::Element::kFloat32, std::as_writable_bytes(values));
+      if (manifest_.at("digests").at(name) != digest_of(std::as_bytes(values)))
+        throw Error("{}: {} fails its checksum", path_, name);
+    });
   }
 
   [[nodiscard]] const Json& state() const { return manifest_.at("state"); }
@@ -100,9 +103,9 @@ class Reader {
   Json manifest_;
 };
 
-// The tensor's part of a flat buffer; empty if it is frozen.
-std::span<float> part_of(std::span<float> flat, const nn::NamedTensor& tensor) {
-  return tensor.offset ? flat.subspan(*tensor.offset, tensor.values.numel()) : std::span<float>();
+// A trained tensor's part of a flat buffer.
+at::Tensor part_of(const at::Tensor& flat, const nn::NamedTensor& tensor) {
+  return flat.narrow(0, tensor.offset.value_or(0), tensor.values.numel());
 }
 
 }  // namespace
@@ -122,7 +125,7 @@ void Checkpoints::save(const RunState& state, std::int64_t keep) const {
     fs::create_directories(folder_);
     writer = std::make_unique<Writer>(folder_ / file_name(state.step));
     for (const nn::NamedTensor& tensor : parameters_.tensors())
-      writer->write("weights/", tensor, ops::floats_of(tensor.values));
+      writer->write("weights/", tensor, tensor.values);
   });
   for (const auto& [moment, group] : kMomentGroups) {
     optimizer_.gather(moment, parameters_.gradients());
@@ -167,7 +170,7 @@ RunState Checkpoints::restore_from(const std::filesystem::path& path) const {
   const Json state = comm::json_from_root(ranks_, [&] {
     reader = std::make_unique<Reader>(path, identity_);
     for (const nn::NamedTensor& tensor : parameters_.tensors())
-      reader->read("weights/" + tensor.name, ops::floats_of(tensor.values));
+      reader->read("weights/" + tensor.name, tensor.values);
     return reader->state();
   });
   nn::broadcast_weights(ranks_, parameters_);
@@ -179,7 +182,7 @@ RunState Checkpoints::restore_from(const std::filesystem::path& path) const {
           reader->read(prefix + tensor.name, part_of(parameters_.gradients(), tensor));
       }
     });
-    ranks_.broadcast(std::as_writable_bytes(parameters_.gradients()), 0);
+    ops::broadcast(ranks_, parameters_.gradients());
     optimizer_.adopt(moment, parameters_.gradients());
   }
   return RunState::from_json(state);

@@ -44,6 +44,7 @@ void Progress::flush() {
                  {"flops", totals_.flops},
                  {"seconds", totals_.seconds},
                  {"skipped_steps", totals_.skipped}});
+  if (last_.loss_scale > 0) fields["loss_scale"] = last_.loss_scale;
   folder_.record("train", step_, fields);
   totals_ = {};
 }

@@ -6,11 +6,14 @@
 namespace nlptrain::train {
 
 Json RunState::to_json() const {
-  return {{"step", step},
-          {"updates", updates},
-          {"skipped_in_a_row", skipped_in_a_row},
-          {"best_score", best_score ? Json(*best_score) : Json()},
-          {"validations_without_gain", validations_without_gain}};
+  Json json = {{"step", step},
+               {"updates", updates},
+               {"skipped_in_a_row", skipped_in_a_row},
+               {"best_score", best_score ? Json(*best_score) : Json()},
+               {"validations_without_gain", validations_without_gain}};
+  if (loss_scale)
+    json.update({{"loss_scale", *loss_scale}, {"updates_at_this_scale", updates_at_this_scale}});
+  return json;
 }
 
 RunState RunState::from_json(const Json& json) {
@@ -19,6 +22,10 @@ RunState RunState::from_json(const Json& json) {
                  .skipped_in_a_row = json.at("skipped_in_a_row"),
                  .validations_without_gain = json.at("validations_without_gain")};
   if (!json.at("best_score").is_null()) state.best_score = json["best_score"].get<double>();
+  if (json.contains("loss_scale")) {
+    state.loss_scale = json["loss_scale"].get<float>();
+    state.updates_at_this_scale = json.at("updates_at_this_scale");
+  }
   return state;
 }
 

@@ -1,26 +1,50 @@
 #include "nlptrain/train/stepper.h"
 
-#include <cmath>
-
-#include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/ops/recompute.h"
+#include "nlptrain/ops/tensors.h"
+#include "phase_timer.h"
 
 namespace nlptrain::train {
 namespace {
 
 // From the memory installed, not the memory free: a resumed run must cut its steps the same way.
 std::int64_t tokens_that_fit(Task& task, int ranks, int ranks_on_node) {
-  // Matrix products on a CPU gain nothing from more rows than this.
-  constexpr std::int64_t kEnough = 4096;
+  const std::optional<ops::Gpu>& gpu = ops::current_gpu();
+  // Matrix products gain nothing from more rows than this.
+  const std::int64_t enough = gpu ? 65536 : 4096;
+  const std::int64_t memory = gpu ? gpu->properties.memory_bytes / gpu->ranks_sharing
+                                  : memory_limit_bytes() / ranks_on_node;
   const auto weights = static_cast<std::int64_t>(task.parameters().count() * sizeof(float));
-  const std::int64_t spare =
-      memory_limit_bytes() / ranks_on_node - 2 * weights - 2 * weights / ranks;
-  return std::clamp<std::int64_t>(spare / 2 / task.activation_bytes_per_token(), 1, kEnough);
+  const std::int64_t spare = memory - 2 * weights - 2 * weights / ranks;
+  return std::clamp<std::int64_t>(spare / 2 / task.activation_bytes_per_token(), 1, enough);
+}
+
+kernels::Verdict verdict_before(const RunState& state, bool scales_loss) {
+  return {.loss_scale = scales_loss ? state.loss_scale.value_or(kernels::kFirstLossScale) : 1,
+          .updates_at_this_scale = state.updates_at_this_scale,
+          .updates = state.updates};
+}
+
+void count_step(const kernels::Verdict& verdict, bool scales_loss, RunState& state) {
+  ++state.step;
+  state.updates = verdict.updates;
+  if (verdict.outcome == kernels::Outcome::kApplied) state.skipped_in_a_row = 0;
+  // Overflows are how the loss scale is found, and they end when it reaches 1.
+  if (verdict.outcome == kernels::Outcome::kNotFinite) ++state.skipped_in_a_row;
+  if (!scales_loss) return;
+  state.loss_scale = verdict.loss_scale;
+  state.updates_at_this_scale = verdict.updates_at_this_scale;
 }
 
 }  // namespace
+
+struct Stepper::QueuedStep {
+  StepReport report;   // As far as the plan tells.
+  at::Tensor verdict;  // On its way to the host.
+  PhaseTimer timer;
+};
 
 Stepper::Stepper(const comm::Communicator& ranks, Task& task, const RunConfig& config,
                  int ranks_on_node)
@@ -38,46 +62,76 @@ Stepper::Stepper(const comm::Communicator& ranks, Task& task, const RunConfig& c
   parameters_.allocate_gradients();
 }
 
+Stepper::~Stepper() = default;
+
 std::int64_t Stepper::last_step() const {
   return config_.max_steps.value_or(config_.epochs.value_or(1) * steps_per_epoch());
 }
 
-StepReport Stepper::step(RunState& state) {
-  const data::StepPlan plan = sampler_.plan(state.step);
+void Stepper::queue_step(std::int64_t steps_before) {
+  const data::StepPlan plan = sampler_.plan(steps_before);
   const data::Cost tokens = std::bind_front(&Split::tokens, &split_);
-  StepReport report{
+  StepReport planned{
       .examples = std::ssize(plan.examples),
       .tokens = data::total_cost(plan.examples, tokens),
       .labels = data::total_cost(plan.examples, std::bind_front(&Split::labels, &split_)),
       .flops = data::total_cost(plan.examples, std::bind_front(&Split::flops, &split_))};
+  for (const GroupSchedule& group : config_.groups)
+    planned.rates.push_back(group.schedule.at(steps_before + 1, last_step()));
 
   // Every slice divides by the whole step's labels, so the slices' gradients simply add up.
   const LossRequest request{
-      .scale = 1 / static_cast<double>(std::max<std::int64_t>(report.labels, 1)),
-      .key = example_key_.with(plan.epoch)};
+      .scale = 1 / static_cast<double>(std::max<std::int64_t>(planned.labels, 1)),
+      .key = example_key_.with(plan.epoch),
+      .loss_scale = optimizer_.loss_scale()};
   const data::Indices own = data::deal_evenly(plan.examples, tokens, ranks_.size())[ranks_.rank()];
+  const std::vector<data::Indices> slices = data::slice_within(own, tokens, micro_batch_tokens_);
   parameters_.zero_gradients();
+  const at::Tensor own_loss = parameters_.values().new_zeros({}, at::kDouble);
+  const std::unique_ptr<optim::Reduction> reduction = optimizer_.start_reduction();
   const ops::RecomputeGuard recompute(config_.recompute);
-  for (const data::Indices& slice : data::slice_within(own, tokens, micro_batch_tokens_)) {
-    const Stopwatch forward;
-    const at::Tensor loss = split_.loss(slice, request);
-    report.seconds.forward += forward.seconds();
-    const Stopwatch backward;
-    loss.backward();
-    report.seconds.backward += backward.seconds();
-    report.loss += loss.item<double>();
-  }
-  const Stopwatch update;
-  report.gradient_norm = optimizer_.reduce_gradients();
-  report.loss = comm::sum(ranks_, report.loss);
 
-  ++state.step;
-  for (const GroupSchedule& group : config_.groups)
-    report.rates.push_back(group.schedule.at(state.step, last_step()));
-  report.skipped = !std::isfinite(report.loss) || !std::isfinite(report.gradient_norm);
-  state.skipped_in_a_row = report.skipped ? state.skipped_in_a_row + 1 : 0;
-  if (!report.skipped) optimizer_.update(report.rates, report.gradient_norm, ++state.updates);
-  report.seconds.update = update.seconds();
+  auto& [report, verdict, timer] = *queued_.emplace_back(std::make_unique<QueuedStep>());
+  report = std::move(planned);
+  for (const data::Indices& slice : slices) {
+    const at::Tensor loss = split_.loss(slice, request);
+    timer.end(&StepSeconds::forward);
+    const bool overlaps = optimizer_.overlaps() && &slice == &slices.back();
+    ops::backward(loss, request.loss_scale, overlaps ? reduction.get() : nullptr);
+    own_loss.add_(loss.detach());
+    timer.end(&StepSeconds::backward);
+  }
+  reduction->finish();
+  timer.end(&StepSeconds::communication);
+  optimizer_.measure(own_loss);
+  timer.end(&StepSeconds::optimizer);
+  optimizer_.judge();
+  timer.end(&StepSeconds::communication);
+  verdict = ops::start_download(optimizer_.verdict());
+  optimizer_.update(report.rates);
+  timer.end(&StepSeconds::optimizer);
+  optimizer_.share();
+  timer.end(&StepSeconds::communication);
+}
+
+StepReport Stepper::step(RunState& state, bool next_follows) {
+  if (queued_.empty()) {
+    optimizer_.set_verdict(verdict_before(state, optimizer_.scales_loss()));
+    queue_step(state.step);
+  }
+  if (next_follows && !parameters_.device().is_cpu()) queue_step(state.step + 1);
+
+  const std::unique_ptr<QueuedStep> oldest = std::move(queued_.front());
+  queued_.pop_front();
+  StepReport report = std::move(oldest->report);
+  report.seconds = oldest->timer.wait();
+  const kernels::Verdict verdict = optim::read_verdict(oldest->verdict);
+  count_step(verdict, optimizer_.scales_loss(), state);
+  report.loss = verdict.loss;
+  report.gradient_norm = verdict.gradient_norm;
+  report.skipped = verdict.outcome != kernels::Outcome::kApplied;
+  report.overflowed = verdict.outcome == kernels::Outcome::kOverflow;
+  report.loss_scale = optimizer_.scales_loss() ? verdict.loss_scale : 0;
   return report;
 }
 

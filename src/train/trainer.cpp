@@ -81,7 +81,7 @@ class Trainer {
     log::info(
         "training {:.1f}M parameters for {} steps of {} examples, {} steps an epoch; at most {} "
         "tokens per pass",
-        static_cast<double>(run_.task.parameters().values().size()) / 1e6, stepper_.last_step(),
+        static_cast<double>(run_.task.parameters().values().numel()) / 1e6, stepper_.last_step(),
         config_.train.batch_size, stepper_.steps_per_epoch(), stepper_.micro_batch_tokens());
     const std::int64_t warmup = config_.train.groups.front().schedule.warmup_steps;
     if (warmup > stepper_.last_step())
@@ -94,15 +94,17 @@ class Trainer {
     const std::int64_t validate_every =
         config_.eval.every > 0 ? config_.eval.every : stepper_.steps_per_epoch();
     while (!is_over(state_)) {
+      const std::int64_t step = state_.step + 1;
+      const bool validates = step == stepper_.last_step() || is_due(step, validate_every);
+      const bool saves = is_due(step, config_.train.save_every);
       const Stopwatch watch;
-      const StepReport report = stepper_.step(state_);
-      progress.add(state_.step, report, watch.seconds());
-      if (report.skipped) note_skipped_step();
+      const StepReport report = stepper_.step(state_, /*next_follows=*/!validates && !saves);
+      progress.add(step, report, watch.seconds());
+      if (report.skipped) note_skipped_step(report);
 
-      const bool is_last = state_.step == stepper_.last_step();
-      if (is_last || is_due(state_.step, validate_every)) validator_.validate(state_);
+      if (validates) validator_.validate(state_);
       // Saving amid skipped steps would prune the checkpoints from before the trouble began.
-      if (is_over(state_) || (!report.skipped && is_due(state_.step, config_.train.save_every))) {
+      if (is_over(state_) || (saves && state_.skipped_in_a_row == 0)) {
         // Totals are not saved, because their seconds would make equal states differ.
         progress.flush();
         folder_.sync_metrics();
@@ -112,7 +114,12 @@ class Trainer {
     }
   }
 
-  void note_skipped_step() const {
+  void note_skipped_step(const StepReport& report) const {
+    if (report.overflowed) {
+      log::info("step {} is skipped: a gradient overflowed, so the loss scale is now {}",
+                state_.step, report.loss_scale);
+      return;
+    }
     log::warn("step {} is skipped: its loss or gradient is not finite", state_.step);
     if (state_.skipped_in_a_row < config_.train.max_skipped_steps) return;
     throw Error(

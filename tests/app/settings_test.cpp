@@ -76,7 +76,8 @@ TEST(Settings, MistakesNameTheKey) {
            {R"({"generate": {"min_length": 9, "max_length": 8}})",
             "generate.min_length: 9 is above"},
            {R"({"data": {"train": {"target": "b"}}})", "data.train.source: missing"},
-           {R"({"device": "cuda"})", "device: this build"}}) {
+           {R"({"gpu": {"collectives": "gloo"}})",
+            "gpu.collectives: expected one of: nccl, mpi"}}) {
     const Json values = Json::parse(file);
     const std::string actual = message_of([&] { resolve(values); });
     EXPECT_THAT(actual, HasSubstr(message));

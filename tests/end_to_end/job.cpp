@@ -9,6 +9,7 @@
 #include <fstream>
 
 #include "nlptrain/core/strings.h"
+#include "support/gpu_choice.h"
 
 namespace nlptrain::testing {
 namespace {
@@ -23,6 +24,8 @@ Words command_for(const Words& arguments, const Launch& launch, const fs::path& 
   };
   // The ranks share a node, and Open MPI's search for networks would add a second to each job.
   add({"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=^tcp,ofi,uct"});
+  if (!launch.with_gpus) add({"CUDA_VISIBLE_DEVICES="});
+  add(launch.variables);
   add({"timeout", "--kill-after=5", "90"});
   if (launch.ranks != kAlone) {
     add({NLPTRAIN_MPIRUN, "-n", std::to_string(launch.ranks)});
@@ -30,7 +33,8 @@ Words command_for(const Words& arguments, const Launch& launch, const fs::path& 
   }
   if (launch.max_file_bytes > 0) add({"prlimit", fmt::format("--fsize={}", launch.max_file_bytes)});
   // mpirun gives each rank its own process group, so they can be killed only by their ids.
-  add({"sh", "-c", R"(echo $$ >>"$0" && exec "$@")", pid_file, NLPTRAIN_PROGRAM});
+  add({"sh", "-c", R"(echo $$ >>"$0" && exec "$@")", pid_file,
+       launch.with_gpus && gpu_is_simulated() ? NLPTRAIN_PROGRAM "-simulated" : NLPTRAIN_PROGRAM});
   add(arguments);
   return command;
 }

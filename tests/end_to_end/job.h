@@ -21,6 +21,9 @@ struct Launch {
   Words mpirun_flags{"--oversubscribe", "--bind-to", "none"};
   /// Stands in for a full disk, if above 0.
   int max_file_bytes = 0;
+  /// If not, it sees none. They are simulated if NLPTRAIN_SIMULATED_GPU is set.
+  bool with_gpus = false;
+  Words variables;  ///< Each as NAME=value.
 };
 
 struct Outcome {

@@ -1,7 +1,6 @@
 #include "nlptrain/models/bertsumabs.h"
 
 #include <ATen/core/grad_mode.h>
-#include <ATen/ops/tensor.h>
 #include <gmock/gmock.h>
 
 #include "nlptrain/ops/recompute.h"
@@ -66,8 +65,7 @@ TEST_F(TinySummariser, RecomputingGivesTheSameGradientsWithDropoutOn) {
     const at::Tensor hidden =
         model_.decode(sources({{1, 2, 3, 4}, {9, 8}}, true), pack({{5, 6, 7}, {3}}, true));
     hidden.sin().sum().backward();
-    const std::span<const float> values = parameters_.gradients();
-    return at::tensor(at::ArrayRef(values.data(), values.size()));
+    return parameters_.gradients();
   };
   const at::Tensor kept = gradients(false);
   EXPECT_GT(kept.count_nonzero().item<std::int64_t>(), kept.numel() / 4);

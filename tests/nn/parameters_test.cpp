@@ -22,17 +22,17 @@ TEST(Parameters, AreViewsOfFlatBuffersThatDivideIntoShards) {
   parameters.allocate(7);
   parameters.allocate_gradients();
 
-  EXPECT_EQ(parameters.values().size() % 7, 0U);
-  EXPECT_LT(parameters.values().size(), 1000U);
+  EXPECT_EQ(parameters.values().numel() % 7, 0);
+  EXPECT_LT(parameters.values().numel(), 1000);
   EXPECT_FALSE(frozen.requires_grad());
   const NamedTensor& stored = parameters.tensors()[1];
   EXPECT_EQ(stored.name, "m.b.weight");
   const std::int64_t offset = stored.offset.value_or(0);
-  parameters.values()[offset] = 2;
+  parameters.values()[offset].fill_(2);
   EXPECT_EQ(joint.weight[5][0].item<float>(), 2);
   second(joint.weight.new_full({1, 3}, 4)).sum().backward();
-  EXPECT_EQ(parameters.gradients()[offset], 4);
-  EXPECT_EQ(parameters.gradients()[offset - 1], 0);
+  EXPECT_EQ(parameters.gradients()[offset].item<float>(), 4);
+  EXPECT_EQ(parameters.gradients()[offset - 1].item<float>(), 0);
 }
 
 TEST(Parameters, StartNormalAndKeyedByName) {

@@ -1,14 +1,12 @@
 #include "nlptrain/ops/ops.h"
 
-#include <ATen/Context.h>
 #include <ATen/ops/ones.h>
-#include <ATen/ops/randn.h>
 
-#include <functional>
 #include <limits>
 
 #include "nlptrain/kernels/instruction_set.h"
 #include "nlptrain/ops/reference.h"
+#include "support/gradients.h"
 #include "support/scratch.h"
 #include "support/tensors.h"
 
@@ -17,31 +15,12 @@ namespace {
 
 using testing::batch_of;
 using testing::is_close;
-using Tensors = std::vector<at::Tensor>;
-using Shapes = std::vector<std::vector<std::int64_t>>;
-using Operation = std::function<Tensors(const Tensors&)>;
+using testing::Operation;
+using testing::outputs_and_gradients;
+using testing::Shapes;
+using testing::Tensors;
 
 constexpr double kTolerance = 1e-5;
-
-// The outputs, then the gradients of a random weighting of them. Gradients start at one, to show
-// that they are added to.
-Tensors outputs_and_gradients(const Operation& operation, const Shapes& shapes,
-                              at::ScalarType type) {
-  at::manual_seed(1);
-  Tensors inputs;
-  for (const auto& shape : shapes) {
-    inputs.push_back(at::randn(shape).to(type).requires_grad_(true));
-    inputs.back().mutable_grad() = at::ones(shape, type);
-  }
-  Tensors results = operation(inputs);
-  at::Tensor total = at::ones({}, type);
-  for (const at::Tensor& output : results) {
-    total = total.add(output.dim() == 0 ? output : output.mul(at::randn(output.sizes())).sum());
-  }
-  total.backward();
-  for (const at::Tensor& input : inputs) results.push_back(input.grad());
-  return results;
-}
 
 // In double precision an operation takes its reference path, which is thus the oracle.
 void expect_matches_reference(const Shapes& shapes, const Operation& fused,

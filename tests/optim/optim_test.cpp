@@ -4,6 +4,7 @@
 
 #include "nlptrain/kernels/adamw.h"
 #include "nlptrain/kernels/instruction_set.h"
+#include "nlptrain/kernels/verdict.h"
 #include "nlptrain/optim/schedule.h"
 
 namespace nlptrain::optim {
@@ -53,6 +54,33 @@ TEST(AdamWKernel, FollowsTheFormulaAndStaysInItsRange) {
     EXPECT_EQ(values[kSize], 1);
     EXPECT_DOUBLE_EQ(kernels::sum_of_squares(std::vector<float>(kSize, 2)), 4 * kSize);
   });
+}
+
+kernels::Verdict judged(kernels::Verdict verdict, const std::vector<kernels::RankTotals>& totals) {
+  kernels::judge_step({.clip_norm = 1, .beta1 = 0.5, .beta2 = 0.9, .scales_loss = true},
+                      totals.data(), static_cast<int>(totals.size()), verdict);
+  return verdict;
+}
+
+TEST(Verdict, UndoesTheLossScaleBeforeItClips) {
+  const kernels::Verdict verdict = judged({.loss_scale = 2, .updates = 1}, {{1, 36}, {0.5, 64}});
+  EXPECT_EQ(verdict.outcome, kernels::Outcome::kApplied);
+  EXPECT_EQ(verdict.loss, 1.5);
+  EXPECT_EQ(verdict.gradient_norm, 5);
+  EXPECT_NEAR(verdict.gradient_scale, 0.1, 1e-7);
+  EXPECT_EQ(verdict.first_correction, 0.75);
+}
+
+TEST(Verdict, BlamesTheLossScaleOnlyWhileLoweringItCouldHelp) {
+  const kernels::Verdict overflow =
+      judged({.loss_scale = 2, .updates_at_this_scale = 7}, {{1, 1}, {1, INFINITY}});
+  EXPECT_EQ(overflow.outcome, kernels::Outcome::kOverflow);
+  EXPECT_EQ(overflow.loss_scale, 1);
+  EXPECT_EQ(overflow.updates + overflow.updates_at_this_scale, 0);
+  EXPECT_EQ(judged(overflow, {{1, INFINITY}}).outcome, kernels::Outcome::kNotFinite);
+  const kernels::Verdict bad_loss = judged({.loss_scale = 8}, {{NAN, NAN}});
+  EXPECT_EQ(bad_loss.outcome, kernels::Outcome::kNotFinite);
+  EXPECT_EQ(bad_loss.loss_scale, 8);
 }
 
 }  // namespace

@@ -12,7 +12,8 @@ foreach(folders IN LISTS levels)
 endforeach()
 
 get_filename_component(ROOT "${ROOT}" ABSOLUTE)
-file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/include/*.h ${ROOT}/src/*.h ${ROOT}/src/*.cpp)
+file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/include/*.h ${ROOT}/src/*.h ${ROOT}/src/*.cpp
+  ${ROOT}/src/*.cu)
 if(NOT files)
   message(FATAL_ERROR "no sources under ${ROOT}")
 endif()

@@ -9,6 +9,7 @@
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/io/hdf5_file.h"
 #include "nlptrain/nn/layers.h"
+#include "nlptrain/ops/tensors.h"
 #include "nlptrain/train/checkpoints.h"
 #include "nlptrain/train/evaluation.h"
 #include "nlptrain/train/run.h"
@@ -121,10 +122,10 @@ TEST(Stepper, AllRanksSkipAStepThatIsNotFiniteOnOne) {
   Stepper stepper(world(), toy, config, 1);
   RunState state;
   EXPECT_TRUE(stepper.step(state).skipped);
-  EXPECT_THAT(toy.parameters().values(), ::testing::Each(0));
+  EXPECT_THAT(ops::floats_of(toy.parameters().values()), ::testing::Each(0));
   // Adam's first update moves every weight by the rate, if the moments are still untouched.
   EXPECT_FALSE(stepper.step(state).skipped);
-  EXPECT_THAT(toy.parameters().values().first(kWeights),
+  EXPECT_THAT(ops::floats_of(toy.parameters().values()).first(kWeights),
               ::testing::Each(::testing::FloatNear(-0.5F, 1e-6F)));
   EXPECT_EQ(state.to_json(), (RunState{.step = 2, .updates = 1}.to_json()));
 }

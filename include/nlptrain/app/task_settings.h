@@ -9,6 +9,7 @@
 
 #include "nlptrain/app/options.h"
 #include "nlptrain/bench/config.h"
+#include "nlptrain/ops/device_config.h"
 #include "nlptrain/tasks/context.h"
 #include "nlptrain/tasks/model_source.h"
 #include "nlptrain/train/config.h"
@@ -30,8 +31,7 @@ struct CommonSettings {
   std::string task;
   std::string output_dir;
   std::string cache_dir;
-  std::string device = "auto";
-  std::string precision = "auto";
+  ops::DeviceConfig hardware;
   std::optional<std::int64_t> threads;
   optim::ScheduleShape schedule = optim::ScheduleShape::kLinear;
   RateSettings rate;

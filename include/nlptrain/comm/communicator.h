@@ -27,8 +27,8 @@ class Communicator {
   /// The group of ranks on this node.
   [[nodiscard]] virtual std::unique_ptr<Communicator> split_by_node() const = 0;
 
-  // Bulk transfers. `buffer` is `size()` equal shards, and rank r owns shard r. A backend for
-  // device memory replaces these two and keeps the rest.
+  // Bulk transfers. `buffer` is `size()` equal shards, and rank r owns shard r.
+  // `NcclGroup` has these two for GPU memory.
 
   /// Leaves in each rank's own shard the sum of that shard over the ranks, added in a fixed order.
   virtual void reduce_scatter(std::span<float> buffer) const = 0;

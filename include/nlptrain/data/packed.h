@@ -16,6 +16,8 @@ struct Packed {
   std::vector<std::int64_t> positions;   ///< Within the token's own sequence.
   std::vector<std::int64_t> offsets{0};  ///< Sequence s is rows [offsets[s], offsets[s + 1]).
   std::vector<RandomKey> keys;           ///< Per token. Empty outside training: no dropout.
+  /// For `ops` to keep what it has uploaded to a GPU. The batch must not change after that.
+  mutable std::shared_ptr<void> device_copy;
 
   /// `key` identifies the example, so that its masks do not depend on what it is packed with.
   void append(std::span<const std::int32_t> sequence, std::optional<RandomKey> key = std::nullopt);

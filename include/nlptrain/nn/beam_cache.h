@@ -3,6 +3,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "nlptrain/data/packed.h"
@@ -16,12 +17,12 @@ namespace nlptrain::nn {
 /// its ancestors. So reordering beams copies no keys.
 class BeamCache {
  public:
-  /// `source_keys_values` has, per layer, [source tokens, 2 * width].
+  /// `source_keys_values` has, per layer, [source tokens, 2 * width]. No source may be empty.
   BeamCache(const std::vector<at::Tensor>& source_keys_values, const data::Packed& source,
             std::int64_t heads, std::int64_t beams);
 
   /// Starts a step. Row r continues row `parents[r]` of the last step, or, at first, of a step that
-  /// had all documents. Documents that no row continues are forgotten.
+  /// had all documents. Documents keep their order, and those that no row continues are forgotten.
   void advance(const std::vector<std::int64_t>& parents);
 
   /// How many steps came before this one.
@@ -32,21 +33,29 @@ class BeamCache {
   [[nodiscard]] at::Tensor attend_to_source(std::size_t layer, const at::Tensor& queries) const;
 
  private:
-  // Keys and values are [2, heads, entries, head size], per layer.
-  struct Document {
+  // Documents that attend in one product. On a CPU each is alone, so that nothing is padded; on a
+  // GPU all are together, so that few kernels are launched. Keys and values are
+  // [2, documents, heads, entries, head size], per layer. Masks are 0 or minus infinity.
+  struct Group {
     std::vector<at::Tensor> source;
     std::vector<at::Tensor> produced;  // Has room for more steps than were taken.
-    at::Tensor ancestry;               // [beams, entries]: 0 for an ancestor, otherwise -inf.
+    at::Tensor padding;                // [documents, 1, entries]; undefined for one document.
+    at::Tensor ancestry;               // [rows, entries]
+
+    [[nodiscard]] std::int64_t rows() const { return ancestry.size(0); }
   };
 
-  [[nodiscard]] at::Tensor by_head(const at::Tensor& keys_values) const;
+  [[nodiscard]] Group make_group(const std::vector<at::Tensor>& source_keys_values,
+                                 std::span<const std::int64_t> offsets) const;
+  void continue_rows(Group& group, const std::vector<std::int64_t>& parents) const;
+  [[nodiscard]] at::Tensor by_head(const at::Tensor& keys_values, std::int64_t documents) const;
   [[nodiscard]] at::Tensor attend(const at::Tensor& queries, const at::Tensor& keys_values,
                                   const at::Tensor& mask) const;
 
   std::int64_t heads_;
   std::int64_t beams_;
   std::int64_t steps_ = 0;
-  std::vector<Document> documents_;
+  std::vector<Group> groups_;
 };
 
 }  // namespace nlptrain::nn

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -44,6 +43,12 @@ struct NamedTensor {
 /// of another, so that communication and the optimizer each make one pass.
 class Parameters {
  public:
+  /// On the process's device.
+  Parameters();
+
+  /// `size` rounded up, so that it divides into `shards` that each start on a cache line.
+  static std::int64_t aligned_size(std::int64_t size, int shards = 1);
+
   /// Returns the parameter, which is empty until `allocate`.
   at::Tensor declare(ParameterSpec spec);
 
@@ -59,8 +64,9 @@ class Parameters {
 
   [[nodiscard]] const std::vector<NamedTensor>& tensors() const { return tensors_; }
   [[nodiscard]] std::int64_t count() const;
-  [[nodiscard]] std::span<float> values() const;
-  [[nodiscard]] std::span<float> gradients() const;
+  [[nodiscard]] at::Device device() const { return device_; }
+  [[nodiscard]] const at::Tensor& values() const { return values_; }
+  [[nodiscard]] const at::Tensor& gradients() const { return gradients_; }
   void zero_gradients();
 
  private:
@@ -78,6 +84,9 @@ class Parameters {
 
   at::Tensor declare_view(const at::Tensor& parameter, decltype(Part::view) view);
 
+  [[nodiscard]] at::Tensor placeholder(bool is_trained) const;
+
+  at::Device device_;
   std::vector<Entry> entries_;
   std::vector<Part> parts_;
   std::vector<NamedTensor> tensors_;

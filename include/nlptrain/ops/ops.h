@@ -3,6 +3,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "nlptrain/data/packed.h"
@@ -11,9 +12,9 @@
 
 /// Differentiable operations on packed activations, [tokens, width].
 ///
-/// Each is defined by its namesake in reference.h, which also serves any tensor that is not float32
-/// on the CPU. Weights and biases must be leaves: the fused versions add their gradients straight
-/// into `.grad()`.
+/// Each is defined by its namesake in reference.h, which also serves CPU tensors that are not
+/// float32. On a GPU, results may have 16 bits, though parameters and losses never do. Weights and
+/// biases must be leaves: the fused versions add their gradients straight into `.grad()`.
 namespace nlptrain::ops {
 
 /// Dropout at one place in a model. It is off for a batch that has no keys.
@@ -27,6 +28,7 @@ class Dropout {
     if (!batch_ || batch_->keys.empty()) return {};
     return {rate_, site_.bits(), batch_->keys.data()};
   }
+  [[nodiscard]] const data::PackedPtr& batch() const { return batch_; }
 
  private:
   float rate_ = 0;
@@ -88,13 +90,17 @@ struct VocabularyLoss {
   std::vector<std::int64_t> labels;  ///< One per row.
   double smoothing = 0;
   double scale = 1;
-  std::int64_t chunk_rows = 512;  ///< The most rows that have logits at once.
+  at::Tensor loss_scale;  ///< On a GPU, the one that `ops::backward` will be given, if any.
+  std::optional<std::int64_t> chunk_rows;  ///< The most rows that have logits at once.
+
+  /// Equal chunks: each passes over the whole weight, which a short last one would not repay.
+  [[nodiscard]] std::int64_t rows_per_chunk(std::int64_t usual_limit) const;
 };
 
 /// `scale` times the summed cross-entropy of the logits hidden weight' + bias.
 ///
 /// No logits are kept, so gradients are worked out at once, and those of weight and bias are added
-/// during this call. Hence call `backward()` on the result as it is, or on a sum with other losses.
+/// during this call. Hence run `backward` on the result as it is, or on a sum with other losses.
 at::Tensor vocabulary_loss(const at::Tensor& hidden, const VocabularyLoss& loss);
 
 }  // namespace nlptrain::ops

@@ -13,8 +13,12 @@ namespace nlptrain::ops {
 
 enum class Precision : std::uint8_t {
   kFloat32,
-  kBfloat16,  ///< Operands and products are rounded to bfloat16; all else stays float32.
+  kBfloat16,  ///< On a CPU, only operands and products are rounded; all else stays float32.
+  kFloat16,   ///< For GPUs only.
 };
+
+/// As a config spells it.
+std::string name_of(Precision precision);
 
 enum class ProductLibrary : std::uint8_t { kLibTorch, kOneDnn };
 

@@ -3,6 +3,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -12,10 +13,26 @@ namespace nlptrain::ops {
 /// The elements of a contiguous float32 CPU tensor.
 std::span<float> floats_of(const at::Tensor& tensor);
 
-/// `size` float32 zeros that will live long, on huge pages where the system offers them.
-at::Tensor large_zeros(std::int64_t size);
+/// The tensor as `floats_of` needs it: itself if possible, or else a copy, for which the host
+/// waits.
+at::Tensor on_host(const at::Tensor& tensor);
 
-/// A copy of `indices` on the device of `like`.
+/// Lets `edit` read and change the elements of a contiguous float32 tensor on any device.
+void edit_on_host(const at::Tensor& tensor, const std::function<void(std::span<float>)>& edit);
+
+/// `size` float32 zeros that will live long; on a CPU, on huge pages where the system offers them.
+at::Tensor large_zeros(std::int64_t size, at::Device device);
+
+/// A CPU tensor on `device`. To a GPU it goes by way of pinned memory, and the host does not wait.
+at::Tensor upload(const at::Tensor& tensor, at::Device device);
+
+/// A copy of `bytes` on `device`, likewise.
+at::Tensor upload_bytes(std::span<const std::byte> bytes, at::Device device);
+
+/// A copy of `indices` on the device of `like`, likewise.
 at::Tensor index_tensor(const std::vector<std::int64_t>& indices, const at::Tensor& like);
+
+/// A CPU tensor that will hold a copy of `tensor` once the device has come this far.
+at::Tensor start_download(const at::Tensor& tensor);
 
 }  // namespace nlptrain::ops

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <memory>
 #include <vector>
 
 #include "nlptrain/comm/communicator.h"
@@ -11,12 +13,12 @@
 
 namespace nlptrain::train {
 
-/// Where this rank's time went in a step.
+/// Where the time of this rank's device went in a step.
 struct StepSeconds {
-  double forward =
-      0;  ///< With reading the examples, and the gradients that a loss works out at once.
+  double forward = 0;  ///< With reading the examples, and gradients that a loss works out at once.
   double backward = 0;
-  double update = 0;  ///< From the end of the last backward pass: collectives and the optimizer.
+  double communication = 0;  ///< What the backward pass did not hide.
+  double optimizer = 0;
 };
 
 /// What one step did, over all ranks.
@@ -28,17 +30,27 @@ struct StepReport {
   double loss = 0;  ///< The mean over the labels.
   double gradient_norm = 0;
   std::vector<double> rates;  ///< Per parameter group.
-  bool skipped = false;       ///< The loss or a gradient was not finite, and nothing changed.
+  bool skipped = false;       ///< The loss or a gradient was not finite, and no weight changed.
+  bool overflowed = false;    ///< It was skipped only because the loss scale was too high.
+  double loss_scale = 0;      ///< For the next step; 0 if none is in use.
   StepSeconds seconds;
 };
 
 /// Takes training steps: plan, forward and backward, reduce, update.
 class Stepper {
  public:
+  /// Collective.
   Stepper(const comm::Communicator& ranks, Task& task, const RunConfig& config, int ranks_on_node);
+  Stepper(const Stepper&) = delete;
+  Stepper& operator=(const Stepper&) = delete;
+  ~Stepper();
 
   /// Takes the step that follows `state`, and counts it there. Collective.
-  StepReport step(RunState& state);
+  ///
+  /// `next_follows` promises that the next step will be asked for before anything looks at the
+  /// weights. A GPU is then given that step's batches and work before the host waits for this one's
+  /// report, so it never stands idle.
+  StepReport step(RunState& state, bool next_follows = false);
 
   /// The examples of the run's first `count` batches, at most an epoch's.
   data::Indices first_batches(std::int64_t count);
@@ -49,6 +61,11 @@ class Stepper {
   [[nodiscard]] optim::ShardedAdamW& optimizer() { return optimizer_; }
 
  private:
+  struct QueuedStep;
+
+  // Never waits for a GPU.
+  void queue_step(std::int64_t steps_before);
+
   const comm::Communicator& ranks_;
   nn::Parameters& parameters_;
   const Split& split_;
@@ -57,6 +74,7 @@ class Stepper {
   data::Sampler sampler_;
   optim::ShardedAdamW optimizer_;
   std::int64_t micro_batch_tokens_;
+  std::deque<std::unique_ptr<QueuedStep>> queued_;
 };
 
 }  // namespace nlptrain::train

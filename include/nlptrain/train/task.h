@@ -17,6 +17,8 @@ namespace nlptrain::train {
 struct LossRequest {
   double scale = 1;
   std::optional<RandomKey> key;  ///< Set in training, and new in each epoch.
+  /// What the backward pass will multiply by, if anything; for losses that do not wait for it.
+  at::Tensor loss_scale;
 
   /// What the example draws its randomness from.
   [[nodiscard]] std::optional<RandomKey> key_of(std::int64_t example) const {

@@ -17,10 +17,10 @@ at::Tensor label_loss(const at::Tensor& logits, const std::vector<double>& targe
     known.push_back(targets[row]);
   }
   const at::Tensor labelled = logits.index_select(0, ops::index_tensor(rows, logits));
-  const at::Tensor wanted =
-      at::from_blob(known.data(), {std::ssize(known), 1}, at::kDouble).clone();
-  if (logits.size(1) == 1) return labelled.sub(wanted.to(logits.options())).square().sum();
-  return labelled.log_softmax(1).gather(1, wanted.to(logits.device(), at::kLong)).sum().neg();
+  const at::Tensor wanted = ops::upload(
+      at::from_blob(known.data(), {std::ssize(known), 1}, at::kDouble).clone(), logits.device());
+  if (logits.size(1) == 1) return labelled.sub(wanted.to(logits.dtype())).square().sum();
+  return labelled.log_softmax(1).gather(1, wanted.to(at::kLong)).sum().neg();
 }
 
 at::Tensor distillation_loss(const at::Tensor& logits, const std::vector<double>& targets,

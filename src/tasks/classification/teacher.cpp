@@ -10,7 +10,7 @@
 #include "nlptrain/core/system.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/io/cached_bytes.h"
-#include "nlptrain/ops/products.h"
+#include "nlptrain/ops/device.h"
 #include "nlptrain/ops/tensors.h"
 #include "nlptrain/train/evaluation.h"
 #include "text_split.h"
@@ -68,7 +68,7 @@ at::Tensor Teacher::logits(const SplitFiles& files) {
                                              {*files_.blueprint.tokenizer, max_length_});
   Hasher key;
   key.add(kCacheFormat).add(fingerprint_).add(examples.token_fingerprint());
-  if (ops::product_precision() == ops::Precision::kBfloat16) key.add("bf16");
+  key.add(ops::name_of(ops::product_precision())).add(ops::current_gpu() ? "gpu" : "cpu");
   const fs::path path = context_.cache_folder / fmt::format("teacher-{}.h5", key.hex());
   const at::Tensor logits = at::empty({examples.size(), plan_.outputs}, at::kFloat);
   const std::span<float> values = ops::floats_of(logits);

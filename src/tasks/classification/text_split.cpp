@@ -11,7 +11,7 @@ namespace nlptrain::tasks::classification {
 namespace {
 
 std::vector<Json> rows_of(const at::Tensor& logits) {
-  const at::Tensor plain = logits.to(at::kCPU, at::kFloat).contiguous();
+  const at::Tensor plain = ops::on_host(logits);
   const std::span<const float> values = ops::floats_of(plain);
   std::vector<Json> rows;
   for (auto row = values.begin(); row != values.end(); row += plain.size(1))
@@ -40,7 +40,9 @@ at::Tensor TextSplit::loss(const data::Indices& examples, const train::LossReque
   const std::vector<double> targets = targets_of(examples);
   const at::Tensor sum =
       request.key && teacher_logits_.defined()
-          ? distillation_loss(logits, targets, teacher_logits_of(examples), context_.distill)
+          ? distillation_loss(logits, targets,
+                              ops::upload(teacher_logits_of(examples), logits.device()),
+                              context_.distill)
           : label_loss(logits, targets);
   return sum.mul(request.scale);
 }

@@ -30,7 +30,8 @@ class CausalSplit final : public WindowSplit {
                                 const train::LossRequest& request) const override {
     const auto batch = std::make_shared<data::Packed>();
     models::CausalInput input{.tokens = batch};
-    ops::VocabularyLoss loss{.weight = model_.output_weight(), .scale = request.scale};
+    ops::VocabularyLoss loss{
+        .weight = model_.output_weight(), .scale = request.scale, .loss_scale = request.loss_scale};
     std::vector<std::int64_t> rows;
     for (const std::int64_t example : examples) {
       const auto [begin, first_new, end] = window(example);

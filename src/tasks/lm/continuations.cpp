@@ -99,7 +99,7 @@ std::vector<Json> Continuations::predict(const data::Indices& examples) const {
       append_unread(*draft, *batch, input.spellings);
       caches.push_back(&draft->cache);
     }
-    const at::Tensor logits = model_.next_logits(input, caches);
+    const at::Tensor logits = ops::on_host(model_.next_logits(input, caches));
     for (std::int64_t row = 0; row < std::ssize(live); ++row)
       extend(*live[row], ops::floats_of(logits[row]));
     std::erase_if(live, [](const Draft* draft) { return draft->is_finished; });

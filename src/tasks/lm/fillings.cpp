@@ -5,6 +5,7 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::tasks::lm {
 
@@ -47,7 +48,7 @@ std::vector<Json> Fillings::predict(const data::Indices& examples) const {
   for (std::int64_t row = 0; row < batch->tokens(); ++row) {
     if (batch->ids[row] == mask_) rows.push_back(row);
   }
-  const at::Tensor logits = model_.output()(model_(batch, rows));
+  const at::Tensor logits = ops::on_host(model_.output()(model_(batch, rows)));
 
   std::vector<Json> predictions(examples.size(), Json::array());
   for (std::int64_t i = 0; i < std::ssize(rows); ++i) {

@@ -43,7 +43,10 @@ class MaskedSplit final : public WindowSplit {
                                 const train::LossRequest& request) const override {
     const auto batch = std::make_shared<data::Packed>();
     const nn::Linear& output = scoring_.model.output();
-    ops::VocabularyLoss loss{.weight = output.weight, .bias = output.bias, .scale = request.scale};
+    ops::VocabularyLoss loss{.weight = output.weight,
+                             .bias = output.bias,
+                             .scale = request.scale,
+                             .loss_scale = request.loss_scale};
     std::vector<std::int64_t> rows;
     for (const std::int64_t example : examples) {
       text::TokenIds ids = framed(example);

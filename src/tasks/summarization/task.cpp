@@ -59,7 +59,8 @@ class Articles final : public train::Split {
     ops::VocabularyLoss loss{.weight = output.weight,
                              .bias = output.bias,
                              .smoothing = request.key ? config_.label_smoothing : 0,
-                             .scale = request.scale};
+                             .scale = request.scale,
+                             .loss_scale = request.loss_scale};
     const auto targets = std::make_shared<data::Packed>();
     for (const std::int64_t example : with_summary) {
       const text::TokenIds ids = cache_.tokens(kTargetTokens, example);

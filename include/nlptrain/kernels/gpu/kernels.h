@@ -1,0 +1,150 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <variant>
+
+#include "nlptrain/kernels/gelu.h"
+#include "nlptrain/kernels/verdict.h"
+
+/// The arguments of the GPU's kernels. Pointers are to device memory, and matrices are dense.
+/// Unless a kernel says otherwise, block r of threads works on row r. All arithmetic is in float32.
+namespace nlptrain::kernels::gpu {
+
+enum class Element : std::uint8_t { kFloat32, kBfloat16, kFloat16 };
+
+/// An absent array reads as zeros, and ignores what is written to it.
+struct Array {
+  void* data = nullptr;
+  Element element = Element::kFloat32;
+};
+
+/// The mask of a `kernels::Dropout`.
+struct Mask {
+  const RandomKey* keys = nullptr;  ///< One per token. Null to keep everything.
+  std::uint64_t site = 0;
+  std::uint32_t threshold = 0;
+  float scale = 1;
+};
+
+struct Drop {
+  std::int64_t width = 0;
+  Array input;
+  Array output;
+  Mask mask;
+  /// Set for attention weights, whose rows are [sequences, heads, queries].
+  std::int64_t heads = 0;
+  std::int64_t queries = 0;
+};
+
+/// dropout(gelu(input + bias)), or given `output_grad` the gradient of the input.
+struct BiasGelu {
+  std::int64_t width = 0;
+  Array input;
+  Array bias;
+  Array output_grad;
+  Array result;
+  Mask mask;
+  Gelu form = Gelu::kExact;
+};
+
+/// As `kernels::AddNormForward`.
+struct AddNormForward {
+  std::int64_t width = 0;
+  Array input;
+  Array bias;
+  Array residual;
+  Array gain;
+  Array shift;
+  float epsilon = 0;
+  Mask mask;
+
+  Array sum;
+  Array normed;
+  float* statistics = nullptr;
+};
+
+/// As `kernels::AddNormBackward`. Block b takes `rows_per_block` rows, and writes their gradients
+/// of gain, shift and bias to `parameter_grads[b]`, which is [3, width].
+struct AddNormBackward {
+  std::int64_t rows = 0;
+  std::int64_t rows_per_block = 1;
+  std::int64_t width = 0;
+  Array sum;
+  const float* statistics = nullptr;
+  Array gain;
+  Array normed_grad;
+  Array sum_grad;
+  Mask mask;
+
+  Array residual_grad;
+  Array input_grad;
+  Array parameter_grads;
+};
+
+/// As `kernels::CrossEntropy`. Columns from `classes` on are padding, whose gradient is zero.
+struct CrossEntropy {
+  std::int64_t width = 0;
+  std::int64_t classes = 0;
+  Array logits;
+  Array bias;
+  const std::int64_t* labels = nullptr;
+  float smoothing = 0;
+  bool with_gradient = false;  ///< Whether it replaces the logits.
+  float gradient_scale = 1;
+  const float* loss_scale = nullptr;  ///< Optional; multiplies the gradient too.
+  float* losses = nullptr;
+};
+
+/// A stretch of the flat buffers that has one group and one decay: the work of a block or a thread.
+struct Range {
+  std::int64_t begin = 0;
+  std::int64_t moments_begin = 0;
+  std::int64_t size = 0;
+  std::int32_t group = 0;
+  bool decays = false;
+};
+
+struct SumSquares {
+  const Range* ranges = nullptr;
+  Array values;
+  float* sums = nullptr;  ///< One per range.
+};
+
+/// `judge_step`, in one block.
+struct JudgeStep {
+  VerdictRules rules;
+  const RankTotals* totals = nullptr;
+  int ranks = 1;
+  Verdict* verdict = nullptr;
+};
+
+/// Does nothing unless the verdict is to apply the step.
+struct AdamW {
+  static constexpr std::size_t kMostGroups = 4;
+
+  const Range* ranges = nullptr;
+  const Verdict* verdict = nullptr;
+  Array values;
+  Array gradients;
+  Array first_moments;
+  Array second_moments;
+  std::array<double, kMostGroups> rates{};
+  double weight_decay = 0;
+  double beta1 = 0;
+  double beta2 = 0;
+  double epsilon = 0;
+};
+
+using Kernel = std::variant<Drop, BiasGelu, AddNormForward, AddNormBackward, CrossEntropy,
+                            SumSquares, JudgeStep, AdamW>;
+
+struct Grid {
+  std::int64_t blocks = 0;
+  std::int64_t columns = 0;  ///< How many elements a block's threads share, which sets their count.
+};
+
+/// Queues the kernel on a CUDA stream. Only a CUDA build has it.
+void launch_on_cuda(const Kernel& kernel, const Grid& grid, void* stream);
+
+}  // namespace nlptrain::kernels::gpu

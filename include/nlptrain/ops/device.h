@@ -1,0 +1,43 @@
+#pragma once
+
+#include <c10/core/Device.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "nlptrain/comm/communicator.h"
+#include "nlptrain/ops/device_config.h"
+#include "nlptrain/ops/products.h"
+
+/// Where this process computes. Like the thread count, that belongs to the process.
+namespace nlptrain::ops {
+
+struct GpuProperties {
+  std::string name;
+  std::string identity;  ///< The same for all processes that see this GPU, under whatever index.
+  std::int64_t memory_bytes = 0;
+  int major = 0;  ///< Of the compute capability.
+  int minor = 0;
+
+  /// Ampere brought both bfloat16 and what flash attention needs.
+  [[nodiscard]] bool is_ampere_or_later() const { return major >= 8; }
+};
+
+struct Gpu {
+  c10::Device device;
+  GpuProperties properties;
+  GpuConfig config;
+  int ranks_sharing = 1;  ///< This one included.
+};
+
+/// Gives each rank a GPU or leaves all on the CPU, logs the GPUs, and returns the precision. A
+/// config that the hardware cannot meet is an InputError on all ranks. Collective.
+Precision choose_device(const comm::Communicator& ranks, const DeviceConfig& config);
+
+/// Nothing on a CPU.
+const std::optional<Gpu>& current_gpu();
+void set_current_gpu(const std::optional<Gpu>& gpu);
+c10::Device current_device();
+
+}  // namespace nlptrain::ops

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace nlptrain::ops {
+
+enum class GpuTransport : std::uint8_t {
+  kNccl,
+  kMpi,  ///< Through host memory, which also lets ranks share a GPU.
+};
+
+struct GpuConfig {
+  GpuTransport collectives = GpuTransport::kNccl;
+  double bucket_megabytes = 32;  ///< Of gradients that are summed while the backward pass goes on.
+  double timeout_seconds = 600;  ///< For a collective.
+  bool tf32 = false;             ///< For float32 products.
+  bool flash_attention = true;   ///< Where the precision and the GPU allow.
+};
+
+/// What to compute on, and in which precision.
+struct DeviceConfig {
+  std::string device = "auto";
+  std::string precision = "auto";
+  GpuConfig gpu;
+};
+
+}  // namespace nlptrain::ops

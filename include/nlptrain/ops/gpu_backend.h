@@ -1,0 +1,69 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "nlptrain/kernels/gpu/kernels.h"
+#include "nlptrain/ops/collectives.h"
+#include "nlptrain/ops/device.h"
+
+namespace nlptrain::ops {
+
+/// A place in a device's queue of work.
+class Mark {
+ public:
+  Mark() = default;
+  Mark(const Mark&) = delete;
+  Mark& operator=(const Mark&) = delete;
+  virtual ~Mark() = default;
+
+  /// Returns once the device has come this far.
+  virtual void wait() const = 0;
+  /// The device must have passed both marks.
+  [[nodiscard]] virtual double seconds_since(const Mark& earlier) const = 0;
+};
+
+/// All that is needed of CUDA beyond LibTorch's operators. The rest of the GPU path is compiled in
+/// every build, and the tests run it on a simulated backend.
+class GpuBackend {
+ public:
+  GpuBackend() = default;
+  GpuBackend(const GpuBackend&) = delete;
+  GpuBackend& operator=(const GpuBackend&) = delete;
+  virtual ~GpuBackend() = default;
+
+  /// The GPUs that this process may use. If there are none, an InputError says why.
+  [[nodiscard]] virtual std::vector<GpuProperties> visible() const = 0;
+  /// Makes one of them the GPU that the calls below work on.
+  virtual at::Device open(int index) = 0;
+
+  virtual void launch(const kernels::gpu::Kernel& kernel, const kernels::gpu::Grid& grid) = 0;
+  /// Page-locked host memory, which the GPU can copy to and from while the host goes on.
+  [[nodiscard]] virtual at::Tensor pinned_like(const at::Tensor& tensor) = 0;
+  /// Restarts the generator that flash attention draws its dropout from.
+  virtual void seed(std::uint64_t seed) = 0;
+  [[nodiscard]] virtual std::unique_ptr<Mark> mark() = 0;
+  [[nodiscard]] virtual std::unique_ptr<Collectives> connect(const comm::Communicator& ranks,
+                                                             double timeout_seconds) = 0;
+
+  /// The most GPU memory that tensors have held.
+  [[nodiscard]] virtual std::int64_t peak_memory_bytes() const = 0;
+  [[nodiscard]] virtual std::map<std::string, std::string> versions() const = 0;
+};
+
+/// CUDA's, or null in a build without it.
+std::unique_ptr<GpuBackend> make_built_in_backend();
+
+/// The backend of this process: the built-in one, unless a test has put another in its place.
+std::unique_ptr<GpuBackend>& gpu_backend();
+
+/// The end of the work queued so far on this process's device. On a CPU, that is now.
+std::unique_ptr<Mark> mark_now();
+std::unique_ptr<Mark> mark_on_host();
+
+}  // namespace nlptrain::ops

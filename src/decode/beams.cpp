@@ -1,0 +1,83 @@
+#include "beams.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace nlptrain::decode {
+namespace {
+
+// Keeps `list` sorted, best first and the earlier of equals before the later, and `size` long.
+template <class Entry>
+void keep_if_among_best(std::vector<Entry>& list, Entry entry, std::size_t size) {
+  list.insert(std::ranges::upper_bound(list, entry.score, std::greater(), &Entry::score),
+              std::move(entry));
+  if (list.size() > size) list.pop_back();
+}
+
+}  // namespace
+
+Beams::Beams(const SearchConfig& config, const TokenRules& rules)
+    : config_(&config), rules_(&rules), live_(config.beam_size), parents_(config.beam_size) {
+  live_.front().score = 0;
+}
+
+Allowance Beams::allowance(std::int64_t beam) const {
+  if (length_ >= config_->max_length) return {.end = true};
+  const text::TokenIds& output = live_[beam].output;
+  return {.end = length_ >= config_->min_length,
+          .word_starts = true,
+          .other_pieces = !output.empty() && rules_->kinds[output.back()] != TokenKind::kBoundary};
+}
+
+text::TokenIds Beams::repeats(std::int64_t beam) const {
+  return repeating_tokens(live_[beam].output, config_->no_repeat_ngram, *rules_);
+}
+
+std::vector<Beams::Candidate> Beams::best_candidates(const Offers& offers) const {
+  const bool is_whole = offers.tokens.empty();
+  const std::size_t per_beam = offers.log_probabilities.size() / live_.size();
+  const std::size_t count = is_whole ? rules_->kinds.size() : per_beam;
+  std::vector<Candidate> best;
+  double to_beat = kImpossible;
+  for (std::int64_t beam = 0; beam < std::ssize(live_); ++beam) {
+    const double score = live_[beam].score;
+    const Allowance allowed = allowance(beam);
+    const std::span<float> row = offers.log_probabilities.subspan(beam * per_beam, count);
+    if (is_whole) {
+      for (const text::TokenId token : repeats(beam)) row[token] = kImpossible;
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      if (!(score + row[i] > to_beat)) continue;
+      const auto token = is_whole ? static_cast<text::TokenId>(i)
+                                  : static_cast<text::TokenId>(offers.tokens[beam * per_beam + i]);
+      if (!allowed.admits(token, *rules_)) continue;
+      keep_if_among_best(best, {score + row[i], beam, token}, wanted());
+      if (std::ssize(best) == wanted()) to_beat = best.back().score;
+    }
+  }
+  return best;
+}
+
+void Beams::advance(const Offers& offers) {
+  const std::vector<Candidate> candidates = best_candidates(offers);
+  const double penalty = std::pow(static_cast<double>(5 + ++length_) / 6, config_->length_penalty);
+  std::vector<Hypothesis> next;
+  for (std::size_t rank = 0; rank < candidates.size() && next.size() < live_.size(); ++rank) {
+    const auto& [score, beam, token] = candidates[rank];
+    if (token != rules_->end) {
+      parents_[next.size()] = beam;
+      next.push_back({live_[beam].output, score});
+      next.back().output.push_back(token);
+    } else if (rank < live_.size()) {
+      keep_if_among_best(finished_, {live_[beam].output, score / penalty}, live_.size());
+    }
+  }
+  done_ = next.empty() || (finished_.size() == live_.size() &&
+                           next.front().score / penalty <= finished_.back().score);
+  // Only the rules, or a model that gives NaN, leave no way to go on and none to end.
+  if (next.empty() && finished_.empty()) finished_.push_back(live_.front());
+  next.resize(live_.size());
+  live_ = std::move(next);
+}
+
+}  // namespace nlptrain::decode

@@ -1,0 +1,105 @@
+#include <algorithm>
+
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/strings.h"
+#include "nlptrain/core/system.h"
+#include "nlptrain/ops/gpu_backend.h"
+
+namespace nlptrain::ops {
+namespace {
+
+std::vector<GpuProperties> visible_gpus() {
+  if (!gpu_backend()) {
+    throw InputError(
+        "device: this build of nlptrain has no CUDA support; build the cuda preset, or use cpu");
+  }
+  return blaming("device: no GPU was found", [] { return gpu_backend()->visible(); });
+}
+
+// With `auto`, a rank that has no GPU beside others that do is a fault, not a reason to crawl.
+bool wants_gpus(const comm::Communicator& ranks, const std::string& device) {
+  if (device != "auto" || !gpu_backend()) return device == "cuda";
+  std::string absence;
+  try {
+    static_cast<void>(gpu_backend()->visible());
+  } catch (const InputError& error) {
+    absence = error.what();
+  }
+  if (comm::sum(ranks, absence.empty() ? 1 : 0) > 0) return true;
+  log::info("no GPU was found, so this runs on the CPU: {}", absence);
+  return false;
+}
+
+Precision precision_on_cpu(const std::string& wanted) {
+  if (wanted == "fp16") throw InputError("precision: CPUs take fp32 or bf16, not fp16");
+  return wanted == "bf16" ? Precision::kBfloat16 : Precision::kFloat32;
+}
+
+Precision precision_on_gpus(const comm::Communicator& ranks, const std::string& wanted,
+                            const GpuProperties& gpu) {
+  if (wanted == "fp32") return Precision::kFloat32;
+  if (wanted == "fp16") return Precision::kFloat16;
+  if (comm::sum(ranks, gpu.is_ampere_or_later() ? 0 : 1) == 0) return Precision::kBfloat16;
+  if (wanted == "auto") return Precision::kFloat32;
+  throw InputError(
+      "precision: bf16 needs GPUs of compute capability 8.0 or more; use fp16 or fp32");
+}
+
+// A rank cannot count the node's GPUs, since a scheduler may show each rank only its own.
+std::vector<std::string> gpus_taken_on(const comm::Communicator& node, const GpuProperties& own) {
+  const std::string all = comm::broadcast_text(node, join(node.gather(own.identity), "\n"));
+  const std::vector<std::string_view> identities = split(all, "\n");
+  return {identities.begin(), identities.end()};
+}
+
+void require_a_gpu_each(std::vector<std::string> taken) {
+  std::ranges::sort(taken);
+  const std::size_t repeats = std::ranges::unique(taken).size();
+  if (repeats == 0) return;
+  throw InputError(
+      "device: {} has {} ranks but {} GPU(s) for them; start one rank per GPU, share GPUs with "
+      "--gpu.collectives=mpi, or use --device=cpu",
+      host_name(), taken.size(), taken.size() - repeats);
+}
+
+void log_gpus(const comm::Communicator& ranks, int index, const Gpu& gpu, Precision precision) {
+  const GpuProperties& own = gpu.properties;
+  for (const std::string& line : ranks.gather(
+           fmt::format("rank {} of {} on {}: GPU {}, {}, {:.1f} GiB, compute capability {}.{}",
+                       ranks.rank(), ranks.size(), host_name(), index, own.name,
+                       static_cast<double>(own.memory_bytes) / 0x1p30, own.major, own.minor))) {
+    log::info("{}", line);
+  }
+  const std::map<std::string, std::string> versions = gpu_backend()->versions();
+  log::info("CUDA {}, NCCL {}{}; precision {}{}", versions.at("cuda"), versions.at("nccl"),
+            gpu.config.collectives == GpuTransport::kMpi ? " (unused: collectives go by MPI)" : "",
+            name_of(precision),
+            gpu.config.tf32 && precision == Precision::kFloat32 ? " with TF32" : "");
+}
+
+}  // namespace
+
+Precision choose_device(const comm::Communicator& ranks, const DeviceConfig& config) {
+  set_current_gpu(std::nullopt);
+  if (!wants_gpus(ranks, config.device)) return precision_on_cpu(config.precision);
+
+  std::vector<GpuProperties> gpus;
+  comm::on_all(ranks, [&] { gpus = visible_gpus(); });
+  const std::unique_ptr<comm::Communicator> node = ranks.split_by_node();
+  const int index = node->rank() % static_cast<int>(gpus.size());
+  const GpuProperties& own = gpus[index];
+  const std::vector<std::string> taken = gpus_taken_on(*node, own);
+  if (config.gpu.collectives == GpuTransport::kNccl)
+    comm::on_all(ranks, [&] { require_a_gpu_each(taken); });
+  const Precision precision = precision_on_gpus(ranks, config.precision, own);
+
+  Gpu gpu{c10::kCPU, own, config.gpu, static_cast<int>(std::ranges::count(taken, own.identity))};
+  comm::on_all(ranks, [&] { gpu.device = gpu_backend()->open(index); });
+  set_current_gpu(gpu);
+  log_gpus(ranks, index, gpu, precision);
+  return precision;
+}
+
+}  // namespace nlptrain::ops

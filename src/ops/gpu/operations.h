@@ -1,0 +1,31 @@
+#pragma once
+
+#include "nlptrain/ops/ops.h"
+
+/// The operations of ops.h on a GPU. They take tensors of any precision, and give activations in
+/// the precision of the products. Residual sums, losses and parameters' gradients are float32.
+namespace nlptrain::ops::gpu {
+
+at::Tensor dropout(const at::Tensor& input, const Dropout& dropout);
+at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias);
+at::Tensor bias_gelu(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
+                     kernels::Gelu form);
+Normed add_norm(const Branch& branch, const Norm& norm);
+at::Tensor self_attention(const at::Tensor& projected, const Attention& attention);
+at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_values,
+                           const Attention& attention);
+at::Tensor vocabulary_loss(const at::Tensor& hidden, const VocabularyLoss& loss);
+
+/// Dropout on attention weights [sequences, heads, queries, keys]. Query q of sequence s is token
+/// `tokens[s * queries + q]` of the batch.
+at::Tensor drop_weights(const at::Tensor& weights, const at::Tensor& tokens,
+                        const Dropout& dropout);
+
+/// Attention by ATen's plain operators on padded sequences, with the CPU's dropout masks.
+/// `projections` is queries, keys and values, each [tokens, heads, head size], as is the result.
+at::Tensor padded_attention(const std::vector<at::Tensor>& projections, const Attention& attention);
+
+/// Adds left times right to a float32 gradient, without rounding the product to 16 bits.
+void add_exact_product(const at::Tensor& gradient, const at::Tensor& left, const at::Tensor& right);
+
+}  // namespace nlptrain::ops::gpu

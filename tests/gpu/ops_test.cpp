@@ -1,0 +1,220 @@
+// Each operation on the GPU against its reference in float64 on the CPU.
+
+#include "nlptrain/ops/ops.h"
+
+#include <limits>
+
+#include "gpu/on_gpu.h"
+#include "nlptrain/ops/gpu_launch.h"
+#include "nlptrain/ops/recompute.h"
+#include "support/gradients.h"
+#include "support/tensors.h"
+
+namespace nlptrain::ops {
+namespace {
+
+using testing::batch_of;
+using testing::is_close;
+using testing::Operation;
+using testing::Shapes;
+using testing::Tensors;
+
+// As a product before it would have left it.
+at::Tensor activation(const at::Tensor& tensor) {
+  return tensor.is_cpu() ? tensor : tensor.to(gpu::activation_type());
+}
+
+class GpuOps : public testing::OnGpu, public ::testing::WithParamInterface<Precision> {
+ protected:
+  // In 16 bits, a few roundings.
+  static double tolerance() {
+    if (GetParam() == Precision::kFloat32) return 1e-5;
+    return GetParam() == Precision::kBfloat16 ? 0x1p-6 : 0x1p-9;
+  }
+
+  [[nodiscard]] Tensors on_gpu(const Shapes& shapes, const Operation& operation) const {
+    use_gpu(GetParam());
+    Tensors results = testing::outputs_and_gradients(
+        operation, shapes, at::TensorOptions(at::kFloat).device(gpu_.device), at::kBFloat16);
+    for (at::Tensor& result : results) result = result.detach().cpu().to(at::kDouble);
+    return results;
+  }
+
+  void expect_matches_reference(const Shapes& shapes, const Operation& operation) const {
+    const Tensors expected =
+        testing::outputs_and_gradients(operation, shapes, at::kDouble, at::kBFloat16);
+    const Tensors actual = on_gpu(shapes, operation);
+    for (std::size_t i = 0; i < expected.size(); ++i)
+      EXPECT_TRUE(is_close(actual[i], expected[i], tolerance())) << "result " << i;
+  }
+
+  // Odd widths, rows that are not aligned, and more rows than a backward pass has blocks.
+  static void for_each_shape(
+      const std::function<void(std::int64_t, std::int64_t, const Dropout&)>& check) {
+    for (const auto& [rows, width, rate] : {std::tuple(0, 16, 0.3F),
+                                            {1, 3, 0.0F},
+                                            {5, 7, 0.3F},
+                                            {70, 410, 0.3F},
+                                            {9, 2052, 0.0F},
+                                            {2100, 8, 0.3F}}) {
+      SCOPED_TRACE(::testing::Message() << rows << " x " << width);
+      check(rows, width, {rate, RandomKey(5), batch_of({rows})});
+    }
+  }
+
+  void expect_attention_matches(std::int64_t head_size, float rate,
+                                const std::vector<std::int64_t>& query_lengths,
+                                const std::vector<std::int64_t>& key_lengths) const {
+    SCOPED_TRACE(::testing::Message() << "head size " << head_size << ", dropout " << rate);
+    constexpr std::int64_t kHeads = 3;
+    const std::int64_t width = kHeads * head_size;
+    const data::PackedPtr queries = batch_of(query_lengths);
+    const data::PackedPtr keys = batch_of(key_lengths);
+    const Dropout dropout(rate, RandomKey(5), queries);
+    for (const bool causal : {false, true}) {
+      expect_matches_reference({{queries->tokens(), 3 * width}}, [&](const Tensors& t) {
+        return Tensors{self_attention(t[0], {queries, queries, kHeads, causal, dropout})};
+      });
+    }
+    expect_matches_reference(
+        {{queries->tokens(), width}, {keys->tokens(), 2 * width}}, [&](const Tensors& t) {
+          return Tensors{cross_attention(t[0], t[1], {queries, keys, kHeads, false, dropout})};
+        });
+  }
+};
+
+TEST_P(GpuOps, DropoutDrawsTheCpusMask) {
+  for_each_shape([&](std::int64_t rows, std::int64_t width, const Dropout& mask) {
+    const Operation drop = [&](const Tensors& t) {
+      return Tensors{dropout(activation(t[0]), mask)};
+    };
+    expect_matches_reference({{rows, width}}, drop);
+    const at::Tensor ones = at::ones({rows, width});
+    EXPECT_TRUE(drop({ones.to(gpu_.device)})[0].cpu().eq(0).equal(drop({ones})[0].eq(0)));
+  });
+}
+
+TEST_P(GpuOps, BiasGelu) {
+  for_each_shape([&](std::int64_t rows, std::int64_t width, const Dropout& mask) {
+    for (const kernels::Gelu form : {kernels::Gelu::kExact, kernels::Gelu::kTanh}) {
+      expect_matches_reference({{rows, width}, {width}}, [&](const Tensors& t) {
+        return Tensors{bias_gelu(activation(t[0].mul(2)), t[1], mask, form)};
+      });
+    }
+  });
+}
+
+TEST_P(GpuOps, AddNorm) {
+  for_each_shape([&](std::int64_t rows, std::int64_t width, const Dropout& mask) {
+    const Shapes shapes{{rows, width}, {width}, {rows, width}, {width}, {width}};
+    expect_matches_reference(shapes, [&](const Tensors& t) {
+      const Normed result = add_norm({activation(t[0]), t[1], t[2], mask}, {t[3], t[4], 1e-2});
+      return Tensors{result.sum, result.normed};
+    });
+    expect_matches_reference(shapes, [&](const Tensors& t) {
+      return Tensors{add_norm({t[0], t[1], activation(t[2]), mask}, {t[3], t[4], 1e-2}).sum};
+    });
+    expect_matches_reference(shapes, [&](const Tensors& t) {
+      return Tensors{add_norm({.input = t[0], .dropout = mask}, {t[3], t[4], 1e-2}).normed};
+    });
+  });
+}
+
+TEST_P(GpuOps, LinearAndEmbedding) {
+  for_each_shape([&](std::int64_t rows, std::int64_t width, const Dropout& /*mask*/) {
+    expect_matches_reference({{rows, width}, {7, width}, {7}}, [](const Tensors& t) {
+      return Tensors{linear(t[0], t[1], t[2]), linear(activation(t[0]), t[1])};
+    });
+  });
+  expect_matches_reference({{5, 7}}, [](const Tensors& t) {
+    return Tensors{embedding(t[0], {3, 0, 3, 3, 4}), embedding(t[0], {})};
+  });
+}
+
+TEST_P(GpuOps, VocabularyLoss) {
+  for_each_shape([&](std::int64_t rows, std::int64_t classes, const Dropout& mask) {
+    std::vector<std::int64_t> labels(rows);
+    for (std::int64_t row = 0; row < rows; ++row) labels[row] = row * 13 % classes;
+    expect_matches_reference({{rows, 9}, {classes, 9}, {classes}}, [&](const Tensors& t) {
+      return Tensors{vocabulary_loss(t[0].div(4), {.weight = t[1],
+                                                   .bias = t[2],
+                                                   .labels = labels,
+                                                   .smoothing = mask.mask().rate,
+                                                   .scale = 0.25,
+                                                   .chunk_rows = 50})};
+    });
+  });
+}
+
+TEST_P(GpuOps, ANanReachesTheLoss) {
+  use_gpu(GetParam());
+  const at::Tensor weight = at::ones({20, 2});
+  weight[7].fill_(std::numeric_limits<float>::quiet_NaN());
+  const at::Tensor loss = vocabulary_loss(at::ones({1, 2}).to(gpu_.device),
+                                          {.weight = weight.to(gpu_.device), .labels = {5}});
+  EXPECT_TRUE(loss.isnan().item<bool>());
+}
+
+// In 16 bits this is flash attention, but for the largest head.
+TEST_P(GpuOps, AttentionWithoutDropout) {
+  for (const std::int64_t head_size : {1, 41, 64, 96, 200})
+    expect_attention_matches(head_size, 0, {131, 1, 17, 48}, {5, 128, 1, 33});
+  expect_attention_matches(64, 0, {1, 1}, {9, 70});
+}
+
+TEST_P(GpuOps, PaddedAttentionDrawsTheCpusMasks) {
+  gpu_.config.flash_attention = false;
+  expect_attention_matches(41, 0.3F, {131, 1, 17, 48}, {5, 128, 1, 33});
+  gpu_.config.flash_attention = true;
+  gpu_.properties.major = 7;
+  if (GetParam() != Precision::kBfloat16) expect_attention_matches(64, 0.3F, {20, 3}, {2, 9});
+}
+
+TEST_P(GpuOps, AttentionTakesEmptySequences) {
+  expect_attention_matches(8, 0.3F, {5, 0, 3, 50}, {128, 4, 0, 1});
+  expect_attention_matches(8, 0.3F, {0}, {3});
+  expect_attention_matches(8, 0, {}, {});
+}
+
+TEST_P(GpuOps, PaddedAttentionCutsALargeBatchIntoGroups) {
+  gpu_.config.flash_attention = false;
+  // The first two do not fit in one group, though each has few scores.
+  const data::PackedPtr queries = batch_of({6000, 2, 5});
+  const data::PackedPtr keys = batch_of({3, 6000, 4});
+  expect_matches_reference({{queries->tokens(), 2}, {keys->tokens(), 4}}, [&](const Tensors& t) {
+    return Tensors{
+        cross_attention(t[0], t[1], {queries, keys, 1, false, {0.3F, RandomKey(5), queries}})};
+  });
+}
+
+// Whichever attention serves, a kept weight is scaled, and a second run draws the same mask.
+TEST_P(GpuOps, AttentionsDropoutIsRepeatableAndKeepsTheMean) {
+  const data::PackedPtr batch = batch_of({64, 64});
+  const auto attend = [batch](int site, const at::Tensor& projected) {
+    return self_attention(projected, {batch, batch, 2, false, {0.25F, RandomKey(site), batch}});
+  };
+  use_gpu(GetParam());
+  const at::Tensor ones = at::ones({128, 48}).to(gpu_.device);
+  const at::Tensor kept = attend(1, ones).cpu().to(at::kFloat);
+  EXPECT_NEAR(kept.mean().item<double>(), 1, 0.025);
+  EXPECT_NEAR(kept.std().item<double>(), std::sqrt(1.0 / 3 / 64), 0.015);
+  EXPECT_FALSE(attend(2, ones).equal(attend(1, ones)));
+
+  const auto gradient = [&](bool recompute) {
+    const RecomputeGuard guard(recompute);
+    const Layer layer = [&](const Branch& in, const at::Tensor&) {
+      return Branch{attend(1, in.input)};
+    };
+    return on_gpu({{128, 48}},
+                  [&](const Tensors& t) { return Tensors{recomputable(layer, {t[0]}).input}; })[1];
+  };
+  EXPECT_TRUE(is_close(gradient(true), gradient(false), tolerance()));
+}
+
+INSTANTIATE_TEST_SUITE_P(Precisions, GpuOps,
+                         ::testing::Values(Precision::kFloat32, Precision::kBfloat16,
+                                           Precision::kFloat16),
+                         [](const auto& one) { return name_of(one.param); });
+
+}  // namespace
+}  // namespace nlptrain::ops

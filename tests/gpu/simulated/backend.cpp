@@ -1,0 +1,84 @@
+#include <cstdlib>
+
+#include "gpu/simulated/simulated.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/strings.h"
+#include "nlptrain/ops/gpu_backend.h"
+#include "nlptrain/ops/tensors.h"
+
+namespace nlptrain::testing::simulated {
+namespace {
+
+// As late as a stream could run them: at the join. A buffer that has changed by then was in a race.
+class LateCollectives final : public ops::Collectives {
+ public:
+  explicit LateCollectives(const comm::Communicator& ranks) : ranks_(ranks) {}
+
+  void reduce_scatter(const at::Tensor& buffer) override {
+    queue_.push_back({&comm::Communicator::reduce_scatter, peek(buffer), peek(buffer).clone()});
+  }
+  void all_gather(const at::Tensor& buffer) override {
+    queue_.push_back({&comm::Communicator::all_gather, peek(buffer), peek(buffer).clone()});
+  }
+  void join() override {
+    for (const auto& [call, buffer, as_queued] : std::exchange(queue_, {})) {
+      if (!buffer.view(at::kInt).equal(as_queued.view(at::kInt)))
+        throw Error("a buffer was written to while a collective had it");
+      (ranks_.*call)(ops::floats_of(buffer));
+    }
+  }
+
+ private:
+  struct Transfer {
+    void (comm::Communicator::*call)(std::span<float>) const;
+    at::Tensor buffer;
+    at::Tensor as_queued;
+  };
+
+  const comm::Communicator& ranks_;
+  std::vector<Transfer> queue_;
+};
+
+class Backend final : public ops::GpuBackend {
+ public:
+  [[nodiscard]] std::vector<ops::GpuProperties> visible() const override {
+    const char* listed = std::getenv("CUDA_VISIBLE_DEVICES");
+    std::vector<ops::GpuProperties> gpus;
+    for (const std::string_view name : split(listed == nullptr ? "0,1,2,3" : listed, ",")) {
+      if (name.empty()) throw InputError("no simulated device is visible");
+      gpus.push_back({"simulated GPU", std::string(name), kMemoryBytes, 9, 0});
+    }
+    return gpus;
+  }
+  at::Device open(int /*index*/) override { return kDevice; }
+
+  void launch(const kernels::gpu::Kernel& kernel, const kernels::gpu::Grid& grid) override {
+    run_kernel(kernel, grid);
+  }
+  [[nodiscard]] at::Tensor pinned_like(const at::Tensor& tensor) override {
+    return simulated::pinned_like(tensor);
+  }
+  void seed(std::uint64_t seed) override { seed_flash_attention(seed); }
+  [[nodiscard]] std::unique_ptr<ops::Mark> mark() override { return ops::mark_on_host(); }
+  [[nodiscard]] std::unique_ptr<ops::Collectives> connect(const comm::Communicator& ranks,
+                                                          double /*timeout_seconds*/) override {
+    return std::make_unique<LateCollectives>(ranks);
+  }
+
+  [[nodiscard]] std::int64_t peak_memory_bytes() const override {
+    return simulated::peak_memory_bytes();
+  }
+  [[nodiscard]] std::map<std::string, std::string> versions() const override {
+    return {{"cuda", "simulated"}, {"nccl", "simulated"}};
+  }
+};
+
+}  // namespace
+
+void install() {
+  if (dynamic_cast<Backend*>(ops::gpu_backend().get()) != nullptr) return;
+  register_device();
+  ops::gpu_backend() = std::make_unique<Backend>();
+}
+
+}  // namespace nlptrain::testing::simulated

@@ -1,0 +1,153 @@
+// Training steps of every task, on made-up examples.
+
+#include <ATen/ops/ones.h>
+#include <gmock/gmock.h>
+
+#include "gpu/on_gpu.h"
+#include "nlptrain/app/settings.h"
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/train/stepper.h"
+#include "support/ranks.h"
+#include "support/scratch.h"
+#include "support/tensors.h"
+
+namespace nlptrain::train {
+namespace {
+
+using ops::Precision;
+using testing::world;
+
+constexpr int kSteps = 4;
+
+Json merged(Json values, const Json& changes) {
+  values.update(changes);
+  return values;
+}
+
+// A tiny task on the process's present device.
+class Trial {
+ public:
+  explicit Trial(const Json& changes)
+      : settings_({{"", merged({{"model", {{"layers", 2}, {"width", 20}, {"heads", 2}, {"ff", 24}}},
+                                {"data.max_length", 12},
+                                {"bench.vocabulary", 50},
+                                {"train", {{"batch_size", 5}, {"max_steps", 99}, {"lr", 1e-3}}},
+                                {"train.schedule", "constant"},
+                                {"train.warmup_steps", 0},
+                                {"train.weight_decay", 0.1},
+                                {"train.clip_norm", 0.5},
+                                // Or Adam would blow rounding errors up where a gradient is zero.
+                                {"train.adam_epsilon", 1e-4}},
+                               changes)}}) {
+    // The last step of an epoch has one example, which leaves ranks idle.
+    settings_.synthetic().examples = 11;
+    task_ = settings_.task().load({world(), tasks::Purpose::kTrain, 1,
+                                   comm::broadcast_text(world(), cache_.path()),
+                                   &settings_.synthetic()});
+    stepper_ = std::make_unique<Stepper>(world(), *task_, settings_.common().run, world().size());
+  }
+
+  std::vector<StepReport> take_steps(int count) {
+    std::vector<StepReport> reports;
+    reports.reserve(count);
+    while (count-- > 0) reports.push_back(stepper_->step(state, /*next_follows=*/count > 0));
+    return reports;
+  }
+  [[nodiscard]] at::Tensor weights() const { return task_->parameters().values().cpu().clone(); }
+
+  RunState state;
+
+ private:
+  testing::Scratch cache_;
+  app::Settings settings_;
+  std::unique_ptr<Task> task_;
+  std::unique_ptr<Stepper> stepper_;
+};
+
+void expect_same_curve(const std::vector<StepReport>& actual,
+                       const std::vector<StepReport>& expected, double tolerance) {
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    EXPECT_NEAR(actual[i].loss / expected[i].loss, 1, tolerance) << "step " << i + 1;
+    EXPECT_NEAR(actual[i].gradient_norm / expected[i].gradient_norm, 1, tolerance)
+        << "step " << i + 1;
+  }
+}
+
+class GpuStepsOverRanks : public testing::OnGpu, public ::testing::WithParamInterface<const char*> {
+ protected:
+  void SetUp() override {
+    OnGpu::SetUp();
+    gpu_.config.bucket_megabytes = task().contains("data.tokens") ? 10 : 0.004;
+  }
+  static Json task() { return Json::parse(GetParam()); }
+};
+
+TEST_P(GpuStepsOverRanks, FollowTheCpuInFloat32WithDropoutOn) {
+  use_cpu();
+  Trial cpu(task());
+  const std::vector<StepReport> expected = cpu.take_steps(kSteps);
+  use_gpu(Precision::kFloat32);
+  Trial gpu(
+      merged(task(), {{"train.micro_batch_tokens", 30}, {"train.recompute", world().size() == 2}}));
+  expect_same_curve(gpu.take_steps(kSteps), expected, 1e-4);
+  EXPECT_TRUE(testing::is_close(gpu.weights(), cpu.weights(), 1e-4));
+  EXPECT_EQ(gpu.state.to_json(), cpu.state.to_json());
+}
+
+TEST_P(GpuStepsOverRanks, FollowTheCpuIn16BitsAndNeverMakeTheHostWait) {
+  const Json values = merged(task(), {{"model.dropout", 0}});
+  use_cpu();
+  const std::vector<StepReport> expected = Trial(values).take_steps(2);
+  for (const auto& [precision, tolerance] :
+       {std::pair(Precision::kBfloat16, 0x1p-5), {Precision::kFloat16, 0x1p-8}}) {
+    use_gpu(precision);
+    Trial gpu(values);
+    gpu.state.loss_scale = 256;
+    std::optional<testing::ForbidWaiting> guard;
+    if (gpu_.config.collectives == ops::GpuTransport::kNccl) guard.emplace();
+    expect_same_curve(gpu.take_steps(2), expected, tolerance);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Tasks, GpuStepsOverRanks,
+    ::testing::Values(
+        R"({"task": "summarization", "model.decoder": {"layers": 2, "heads": 4, "ff": 16},
+            "data.max_target_length": 6, "bench.min_length": 4, "train.decoder_lr": 2e-3})",
+        R"({"task": "classification", "bench.min_length": 3})",
+        R"({"task": "glue", "data.name": "STS-B", "model.freeze_encoder": true})",
+        R"({"task": "lm"})", R"({"task": "lm", "model.objective": "masked"})",
+        R"({"task": "lm", "data.tokens": "chars", "data.max_length": 4, "train.lr": 1e-5})"));
+
+using GpuLossScaleOverRanks = testing::OnGpu;
+
+TEST_F(GpuLossScaleOverRanks, FallsUntilGradientsFitThenRisesAgain) {
+  use_gpu(Precision::kFloat16);
+  Trial trial(Json{{"task", "lm"}});
+  const at::Tensor before = trial.weights();
+  trial.state.loss_scale = 0x1p30F;
+  for (const StepReport& report : trial.take_steps(3)) EXPECT_TRUE(report.overflowed);
+  EXPECT_TRUE(trial.weights().equal(before));
+  EXPECT_EQ(trial.state.to_json(), (RunState{.step = 3, .loss_scale = 0x1p27F}.to_json()));
+
+  trial.state.loss_scale = 8;
+  trial.state.updates_at_this_scale = kernels::kUpdatesBeforeRaisingScale - 2;
+  std::vector<double> scales;
+  for (const StepReport& report : trial.take_steps(3)) scales.push_back(report.loss_scale);
+  EXPECT_THAT(scales, ::testing::ElementsAre(8, 16, 16));
+  EXPECT_EQ(trial.state.updates, 3);
+  EXPECT_FALSE(trial.weights().equal(before));
+}
+
+using GpuWaiting = testing::OnGpu;
+
+// Without this, a guard that saw nothing would pass the test of steps.
+TEST_F(GpuWaiting, IsNoticedByTheGuard) {
+  const at::Tensor values = at::ones({2}).to(gpu_.device);
+  const testing::ForbidWaiting guard;
+  EXPECT_THROW(values.sum().item<float>(), c10::Error);
+  EXPECT_THROW(values.cpu(), c10::Error);
+}
+
+}  // namespace
+}  // namespace nlptrain::train

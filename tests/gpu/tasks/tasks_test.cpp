@@ -1,0 +1,209 @@
+// The program on a GPU: every task, checkpoints, and what goes wrong.
+
+#include <gmock/gmock.h>
+
+#include "end_to_end/classifier_runs.h"
+#include "nlptrain/core/strings.h"
+#include "support/gpu_choice.h"
+
+namespace nlptrain::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+using ::testing::DoubleNear;
+using ::testing::HasSubstr;
+using ::testing::Pointwise;
+
+Launch on_gpus(int ranks = kAlone) {
+  return {.ranks = ranks, .with_gpus = true};
+}
+
+Words on_cuda(Words arguments, Flags flags = {}) {
+  flags.merge(Flags{{"device", "cuda"}, {"precision", "fp32"}});
+  for (const std::string& flag : as_arguments(flags)) arguments.push_back(flag);
+  return arguments;
+}
+
+// One step of the tiny run, on two ranks.
+const Outcome& probe() {
+  static const Outcome kOutcome =
+      Job(tiny_run(shared_folder() / "probe", {{"device", "cuda"}, {"train.max_steps", "1"}}),
+          on_gpus(2))
+          .wait();
+  return kOutcome;
+}
+
+Flags two_rank_flags() {
+  return {{"gpu.collectives", probe().status == 0 ? "nccl" : "mpi"}, {"gpu.bucket_mb", "0.02"}};
+}
+
+Words predicting(const fs::path& model, const fs::path& input) {
+  return {"predict", "--model", model, "--input", input, "--output", "-"};
+}
+
+void expect_same_predictions_on_both(const Words& arguments) {
+  EXPECT_EQ(run(on_cuda(arguments), on_gpus()).output, run(arguments).output);
+}
+
+class GpuTasks : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    const std::string& log = probe().log;
+    if (occurrences(log, "no GPU was found") + occurrences(log, "no CUDA support") > 0)
+      skip_for_want_of_a_gpu(log.substr(
+          log.find("device: "), log.find('\n', log.find("device: ")) - log.find("device: ")));
+  }
+
+  Scratch scratch_;
+};
+
+TEST_F(GpuTasks, TwoRanksFollowTheCpusCurveAndSayWhereTheyRun) {
+  const std::string log =
+      run(on_cuda(tiny_run(scratch_.path(), {{"train.max_steps", "10"}}), two_rank_flags()),
+          on_gpus(2))
+          .log;
+  expect_the_unbroken_curve(scratch_.path(), 10);
+  EXPECT_THAT(log, AllOf(ContainsRegex("rank 1 of 2 on [^ ]+: GPU [01], "), HasSubstr(", NCCL ")));
+  const Json results = read_json_object(scratch_ / "results.json");
+  EXPECT_EQ(results["hardware"]["device"], "cuda");
+  EXPECT_TRUE(results["versions"].contains("nccl"));
+}
+
+TEST_F(GpuTasks, ACheckpointMovesFromTheCpuToGpusAndBack) {
+  run(tiny_run(scratch_.path(), {{"train.max_steps", "4"}}));
+  run(on_cuda(tiny_run(scratch_.path(), {{"train.max_steps", "8"}}), two_rank_flags()), on_gpus(2));
+  run(tiny_run(scratch_.path(), {{"train.max_steps", "12"}}));
+  expect_the_unbroken_curve(scratch_.path(), 12);
+}
+
+TEST_F(GpuTasks, ByDefaultAGpuIsUsedInBf16WhereItHasThat) {
+  const std::string log =
+      run(classifier_run(scratch_.path(), {{"train.epochs", "12"}}), on_gpus()).log;
+  const Json results = read_json_object(scratch_ / "results.json");
+  EXPECT_EQ(results["hardware"]["device"], "cuda");
+  EXPECT_EQ(results["hardware"]["precision"],
+            occurrences(log, "capability 7.") > 0 ? "fp32" : "bf16");
+  EXPECT_GT(results["valid"]["accuracy"], 0.9);
+}
+
+TEST_F(GpuTasks, ACheckpointKeepsTheLossScale) {
+  const auto train = [&](const char* name, const char* steps) {
+    Flags flags = two_rank_flags();
+    flags["precision"] = "fp16";
+    // With one example a step, the first scale overflows.
+    run(on_cuda(classifier_run(scratch_ / name, {{"train.max_steps", steps},
+                                                 {"train.batch_size", "1"},
+                                                 {"train.schedule", "constant"},
+                                                 {"train.max_skipped_steps", "1"}}),
+                flags),
+        on_gpus(2));
+    return curve(scratch_ / name, "train", "loss_scale");
+  };
+  const std::vector<double> unbroken = train("unbroken", "12");
+  EXPECT_LT(train("resumed", "8").back(), 65536);
+  EXPECT_EQ(train("resumed", "12"), unbroken);
+  run(classifier_run(
+      scratch_ / "resumed",
+      {{"train.max_steps", "13"}, {"train.batch_size", "1"}, {"train.schedule", "constant"}}));
+}
+
+TEST_F(GpuTasks, BeamSearchGivesTheCpusSummaries) {
+  const Words arguments = predicting(memorising_run() / "model", sample() / "7.jsonl");
+  expect_same_predictions_on_both(arguments);
+  // A model that knows its summaries by heart is sure enough for any precision.
+  EXPECT_EQ(run(on_cuda(arguments, {{"precision", "auto"}}), on_gpus()).output,
+            run(arguments).output);
+  Words constrained = arguments;
+  constrained.insert(constrained.end(), {"--generate.no_repeat_ngram=1", "--generate.min_length=20",
+                                         "--generate.max_length=25"});
+  expect_same_predictions_on_both(constrained);
+}
+
+TEST_F(GpuTasks, AStudentLearnsFromATeacherAsOnTheCpu) {
+  const Flags flags{{"distill.teacher", trained_classifier() / "model"}, {"train.max_steps", "5"}};
+  run(classifier_run(scratch_ / "cpu", flags));
+  run(on_cuda(classifier_run(scratch_ / "gpu", flags)), on_gpus());
+  for (const char* event : {"train", "valid"}) {
+    EXPECT_THAT(curve(scratch_ / "gpu", event, "loss"),
+                Pointwise(DoubleNear(1e-4), curve(scratch_ / "cpu", event, "loss")));
+  }
+}
+
+TEST_F(GpuTasks, LanguageModelsTrainAndPredictAsOnTheCpu) {
+  run({"init", "lm", scratch_ / "lm"});
+  for (const auto& [objective, prompts] :
+       {std::pair("causal", "On Monday the\nthe pilot\n"), {"masked", "On [MASK] the pilot\n"}}) {
+    const fs::path folder = scratch_ / objective;
+    run(on_cuda(as_arguments({{"config", scratch_ / "lm/config.json"},
+                              {"output_dir", folder},
+                              {"model.objective", objective},
+                              {"model.width", "32"},
+                              {"train.max_steps", "30"}}),
+                {{"precision", "auto"}}),
+        on_gpus());
+    const Json on_cpu = parse_json(run({"eval", "--config", folder / "config.json", "--device=cpu",
+                                        "--model.pretrained", folder / "model"})
+                                       .output,
+                                   "the scores");
+    EXPECT_NEAR(curve(folder, "valid", "loss").back() / on_cpu["valid"]["loss"].get<double>(), 1,
+                0x1p-7);
+    expect_same_predictions_on_both(
+        predicting(folder / "model", scratch_.write("prompts.txt", prompts)));
+  }
+}
+
+Words tiny_bench(const Scratch& scratch, const Flags& flags) {
+  const fs::path config = scratch.write("bench.json", R"({"task": "lm", "threads": 1,
+      "model": {"layers": 1, "width": 8, "heads": 1}, "data": {"max_length": 64},
+      "bench": {"vocabulary": 50, "steps": 3, "matrix_size": 32}})");
+  return on_cuda({"bench", "--config", config, "--output", "-"}, flags);
+}
+
+TEST_F(GpuTasks, BenchReportsTheGpu) {
+  const Json report =
+      parse_json(run(tiny_bench(scratch_, two_rank_flags()), on_gpus(2)).output, "the report");
+  EXPECT_TRUE(report["hardware"].contains("gpu"));
+  EXPECT_GT(report["collectives"]["reduce_scatter"]["bytes_per_second"], 0);
+  EXPECT_GT(report["peak_memory_bytes"], report["parameters"].get<int>() * 8);
+  for (const auto& [name, seconds] : report["phase_seconds"].items()) EXPECT_GE(seconds, 0) << name;
+}
+
+TEST_F(GpuTasks, RunningOutOfMemoryNamesTheSettingToLower) {
+  // One activation of half a terabyte.
+  const Flags flags{
+      {"model.ff", "2000000"}, {"train.batch_size", "1024"}, {"train.micro_batch_tokens", "65536"}};
+  EXPECT_THAT(run(tiny_bench(scratch_, flags), on_gpus(), kFailed).log,
+              HasSubstr("error: out of GPU memory; lower train.micro_batch_tokens"));
+}
+
+TEST_F(GpuTasks, RanksShareAGpuOnlyIfAskedTo) {
+  Launch launch = on_gpus(2);
+  const std::string visible = environment_variable("CUDA_VISIBLE_DEVICES").value_or("0");
+  launch.variables = {fmt::format("CUDA_VISIBLE_DEVICES={}", split(visible, ",").front())};
+  const Words arguments = tiny_run(scratch_ / "run", {{"train.max_steps", "5"}});
+  const std::string log = run(on_cuda(arguments), launch, kBadInput).log;
+  EXPECT_EQ(occurrences(log, "has 2 ranks but 1 GPU(s)"), 1) << log;
+  EXPECT_FALSE(fs::exists(scratch_ / "run"));
+  run(on_cuda(arguments, {{"gpu.collectives", "mpi"}, {"gpu.bucket_mb", "0.02"}}), launch);
+  expect_the_unbroken_curve(scratch_ / "run", 5);
+}
+
+TEST_F(GpuTasks, WithNoneVisibleCudaIsRefusedAndAutoTakesTheCpu) {
+  Launch launch = on_gpus();
+  launch.variables = {"CUDA_VISIBLE_DEVICES="};
+  const Words arguments = tiny_run(scratch_.path(), {{"train.max_steps", "1"}});
+  EXPECT_THAT(run(on_cuda(arguments), launch, kBadInput).log,
+              HasSubstr("device: no GPU was found: "));
+  EXPECT_THAT(run(arguments, launch).log, HasSubstr("so this runs on the CPU"));
+}
+
+TEST_F(GpuTasks, ADivergedRunStopsOnAllRanks) {
+  const Flags flags{{"train.lr", "1e30"}, {"train.max_skipped_steps", "3"}};
+  const std::string log =
+      run(on_cuda(tiny_run(scratch_.path(), flags), two_rank_flags()), on_gpus(2), kFailed).log;
+  EXPECT_EQ(occurrences(log, "not finite for 3 steps in a row"), 1) << log;
+}
+
+}  // namespace
+}  // namespace nlptrain::testing
