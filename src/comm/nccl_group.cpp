@@ -4,6 +4,7 @@
 #include <nccl.h>
 
 #include <exception>
+#include <mutex>
 
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/comm/watchdog.h"
@@ -113,7 +114,10 @@ class NcclGroup::State {
   void enqueue(const char* operation, cudaStream_t producer, const std::function<void()>& call) {
     order(producer, stream_.get());
     // The first call of a kind connects to the other ranks, and waits for them.
-    under_watch(*watchdog_, operation, call);
+    under_watch(*watchdog_, operation, [&] {
+      const std::scoped_lock lock(inside_nccl_);
+      call();
+    });
     const Event finished = make_event();
     check(cudaEventRecord(finished.get(), stream_.get()));
     watchdog_->watch(operation, [this, finished] { return has_passed(finished); });
@@ -122,7 +126,8 @@ class NcclGroup::State {
   [[nodiscard]] bool has_passed(const Event& event) const {
     check(cudaSetDevice(device_));  // A new thread starts on GPU 0.
     ncclResult_t failure = ncclSuccess;
-    check(ncclCommGetAsyncError(handle_, &failure));
+    if (const std::unique_lock lock(inside_nccl_, std::try_to_lock); lock.owns_lock())
+      check(ncclCommGetAsyncError(handle_, &failure));
     if (failure != ncclInProgress) check(failure);
     const cudaError_t status = cudaEventQuery(event.get());
     if (status != cudaErrorNotReady) check(status);
@@ -136,6 +141,7 @@ class NcclGroup::State {
   std::shared_ptr<CUstream_st> stream_ = make_side_stream();
   Event fence_ = make_event();
   ncclComm_t handle_ = nullptr;
+  mutable std::mutex inside_nccl_;  // NCCL takes one thread at a time.
   std::unique_ptr<Watchdog> watchdog_ = std::make_unique<Watchdog>(timeout_seconds_, rank_);
 };
 

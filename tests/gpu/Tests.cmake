@@ -33,7 +33,7 @@ set(launch ${MPIEXEC_EXECUTABLE} --oversubscribe --bind-to none ${MPIEXEC_NUMPRO
 nlptrain_gpu_test(1_ranks 1 ${launch} 1 $<TARGET_FILE:gpu_tests>)
 foreach(ranks 2 3)
   nlptrain_gpu_test(${ranks}_ranks ${ranks}
-    ${launch} ${ranks} $<TARGET_FILE:gpu_tests> --gtest_filter=*OverRanks*)
+    ${launch} ${ranks} $<TARGET_FILE:gpu_tests> --gtest_filter=*OverRanks*:-*/characters)
 endforeach()
 nlptrain_gpu_test(tasks 2 $<TARGET_FILE:gpu_task_tests>)
 

@@ -73,13 +73,17 @@ void expect_same_curve(const std::vector<StepReport>& actual,
   }
 }
 
-class GpuStepsOverRanks : public testing::OnGpu, public ::testing::WithParamInterface<const char*> {
+// A name and a config.
+using Case = std::pair<std::string, std::string>;
+
+class GpuStepsOverRanks : public testing::OnGpu, public ::testing::WithParamInterface<Case> {
  protected:
   void SetUp() override {
     OnGpu::SetUp();
+    // Several buckets. The character model is large at any width.
     gpu_.config.bucket_megabytes = task().contains("data.tokens") ? 10 : 0.004;
   }
-  static Json task() { return Json::parse(GetParam()); }
+  static Json task() { return Json::parse(GetParam().second); }
 };
 
 TEST_P(GpuStepsOverRanks, FollowTheCpuInFloat32WithDropoutOn) {
@@ -112,12 +116,17 @@ TEST_P(GpuStepsOverRanks, FollowTheCpuIn16BitsAndNeverMakeTheHostWait) {
 INSTANTIATE_TEST_SUITE_P(
     Tasks, GpuStepsOverRanks,
     ::testing::Values(
-        R"({"task": "summarization", "model.decoder": {"layers": 2, "heads": 4, "ff": 16},
-            "data.max_target_length": 6, "bench.min_length": 4, "train.decoder_lr": 2e-3})",
-        R"({"task": "classification", "bench.min_length": 3})",
-        R"({"task": "glue", "data.name": "STS-B", "model.freeze_encoder": true})",
-        R"({"task": "lm"})", R"({"task": "lm", "model.objective": "masked"})",
-        R"({"task": "lm", "data.tokens": "chars", "data.max_length": 4, "train.lr": 1e-5})"));
+        Case{"summariser", R"({"task": "summarization", "data.max_target_length": 6,
+                               "model.decoder": {"layers": 2, "heads": 4, "ff": 16},
+                               "bench.min_length": 4, "train.decoder_lr": 2e-3})"},
+        Case{"classifier", R"({"task": "classification", "bench.min_length": 3})"},
+        Case{"regression",
+             R"({"task": "glue", "data.name": "STS-B", "model.freeze_encoder": true})"},
+        Case{"causal", R"({"task": "lm"})"},
+        Case{"masked", R"({"task": "lm", "model.objective": "masked"})"},
+        Case{"characters", R"({"task": "lm", "data.tokens": "chars", "data.max_length": 2,
+                               "train.lr": 1e-5})"}),
+    [](const auto& one) { return one.param.first; });
 
 using GpuLossScaleOverRanks = testing::OnGpu;
 

@@ -217,9 +217,11 @@ Examples prepare_examples(const Context& context, const Problem& problem, const 
 Examples make_up_examples(const Context& context, const Labels& labels, const Encoding& encoding) {
   const Lengths lengths(encoding.max_length, context.synthetic->min_length, "bench.min_length");
   const RandomText text(encoding.tokenizer);
+  constexpr std::size_t kScores = 6;  // For a regression, as in STS-B.
+  const std::size_t targets = labels.is_number() ? kScores : labels.outputs();
   const auto make = [&](RandomKey key) {
     const text::TokenIds ids = text.draw(key, lengths, encoding.tokenizer.framing());
-    return as_cached(ids, {.target = static_cast<double>(key.with("label").below(labels.outputs())),
+    return as_cached(ids, {.target = static_cast<double>(key.with("label").below(targets)),
                            .first_segment = static_cast<std::int32_t>(ids.size())});
   };
   return {prepare_synthetic(context, context.synthetic->examples, make), /*recipe=*/""};

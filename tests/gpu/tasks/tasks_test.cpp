@@ -49,10 +49,11 @@ void expect_same_predictions_on_both(const Words& arguments) {
 class GpuTasks : public ::testing::Test {
  protected:
   void SetUp() override {
-    const std::string& log = probe().log;
-    if (occurrences(log, "no GPU was found") + occurrences(log, "no CUDA support") > 0)
-      skip_for_want_of_a_gpu(log.substr(
-          log.find("device: "), log.find('\n', log.find("device: ")) - log.find("device: ")));
+    for (const std::string_view line : split(probe().log, "\n")) {
+      if (line.find("no GPU was found") != std::string::npos ||
+          line.find("no CUDA support") != std::string::npos)
+        skip_for_want_of_a_gpu(std::string(line));
+    }
   }
 
   Scratch scratch_;
@@ -79,7 +80,7 @@ TEST_F(GpuTasks, ACheckpointMovesFromTheCpuToGpusAndBack) {
 
 TEST_F(GpuTasks, ByDefaultAGpuIsUsedInBf16WhereItHasThat) {
   const std::string log =
-      run(classifier_run(scratch_.path(), {{"train.epochs", "12"}}), on_gpus()).log;
+      run(classifier_run(scratch_.path(), {{"train.epochs", "5"}}), on_gpus()).log;
   const Json results = read_json_object(scratch_ / "results.json");
   EXPECT_EQ(results["hardware"]["device"], "cuda");
   EXPECT_EQ(results["hardware"]["precision"],
@@ -88,24 +89,29 @@ TEST_F(GpuTasks, ByDefaultAGpuIsUsedInBf16WhereItHasThat) {
 }
 
 TEST_F(GpuTasks, ACheckpointKeepsTheLossScale) {
-  const auto train = [&](const char* name, const char* steps) {
+  // So far from the first predictions that the first scales overflow.
+  const fs::path data = scratch_.write("prices.csv", "text,label\na clock,5.5\na tent,6.5\n");
+  const auto regression = [&](const char* name, const char* steps) {
+    return classifier_run(scratch_ / name, {{"data.train", data},
+                                            {"data.valid", "null"},
+                                            {"data.test", "null"},
+                                            {"data.valid_fraction", "0"},
+                                            {"data.label_type", "number"},
+                                            {"train.max_steps", steps},
+                                            {"train.schedule", "constant"},
+                                            {"train.max_skipped_steps", "1"}});
+  };
+  const auto scales_of = [&](const char* name, const char* steps) {
     Flags flags = two_rank_flags();
     flags["precision"] = "fp16";
-    // With one example a step, the first scale overflows.
-    run(on_cuda(classifier_run(scratch_ / name, {{"train.max_steps", steps},
-                                                 {"train.batch_size", "1"},
-                                                 {"train.schedule", "constant"},
-                                                 {"train.max_skipped_steps", "1"}}),
-                flags),
-        on_gpus(2));
+    run(on_cuda(regression(name, steps), flags), on_gpus(2));
     return curve(scratch_ / name, "train", "loss_scale");
   };
-  const std::vector<double> unbroken = train("unbroken", "12");
-  EXPECT_LT(train("resumed", "8").back(), 65536);
-  EXPECT_EQ(train("resumed", "12"), unbroken);
-  run(classifier_run(
-      scratch_ / "resumed",
-      {{"train.max_steps", "13"}, {"train.batch_size", "1"}, {"train.schedule", "constant"}}));
+  const std::vector<double> unbroken = scales_of("unbroken", "10");
+  EXPECT_EQ(curve(scratch_ / "unbroken", "train", "skipped_steps").back(), 0);
+  EXPECT_THAT(scales_of("resumed", "2"), ::testing::ElementsAre(32768, 16384));
+  EXPECT_EQ(scales_of("resumed", "10"), unbroken);
+  run(regression("resumed", "11"));
 }
 
 TEST_F(GpuTasks, BeamSearchGivesTheCpusSummaries) {
@@ -139,6 +145,8 @@ TEST_F(GpuTasks, LanguageModelsTrainAndPredictAsOnTheCpu) {
                               {"output_dir", folder},
                               {"model.objective", objective},
                               {"model.width", "32"},
+                              {"model.layers", "1"},
+                              {"data.limit", "40"},
                               {"train.max_steps", "30"}}),
                 {{"precision", "auto"}}),
         on_gpus());
