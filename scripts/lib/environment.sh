@@ -4,11 +4,17 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 tools_home=${NLPTRAIN_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/nlptrain}
-build_dir=$root/build/release
+preset=${NLPTRAIN_PRESET:-release}
+build_dir=$root/build/$preset
+if [[ ! $preset =~ ^(release|debug|cuda)$ ]]; then
+  echo "NLPTRAIN_PRESET: expected release, debug or cuda, not $preset" >&2
+  exit 2
+fi
 
 environment_prefix() {
-  local digest
-  digest=$(grep -v '^#' "$root/$1.yml" | sha256sum | cut -c1-12)
+  local digest specification=("$root/$1.yml")
+  [[ -e $root/$1.txt ]] && specification+=("$root/$1.txt")
+  digest=$(grep -hv '^#' "${specification[@]}" | sha256sum | cut -c1-12)
   echo "$tools_home/envs/$1-$digest"
 }
 
@@ -22,7 +28,16 @@ find_installer() {
   return 1
 }
 
-# install_environment NAME installs NAME.yml, unless that is already done.
+# create_environment INSTALLER NAME PREFIX
+create_environment() {
+  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$1" env create --prefix "$3" --file "$root/$2.yml" ||
+    return
+  [[ -e $root/$2.txt ]] || return 0
+  "$3/bin/python" -I -m pip install --no-deps --no-compile --no-cache-dir --only-binary :all: \
+    --requirement "$root/$2.txt"
+}
+
+# install_environment NAME installs NAME.yml and any wheels in NAME.txt, unless that is already done.
 install_environment() {
   local prefix installer
   prefix=$(environment_prefix "$1")
@@ -34,8 +49,7 @@ install_environment() {
     [[ -e $prefix/.complete ]] && exit
     echo "Installing $1.yml into $prefix" >&2
     rm -rf "$prefix"
-    if ! CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$installer" env create \
-      --prefix "$prefix" --file "$root/$1.yml" </dev/null >"$prefix.log" 2>&1; then
+    if ! create_environment "$installer" "$1" "$prefix" </dev/null >"$prefix.log" 2>&1; then
       tail -n 40 "$prefix.log" >&2
       echo "The installation failed; its log is $prefix.log" >&2
       exit 1
@@ -60,4 +74,12 @@ use_dev_environment() {
   install_environment environment-dev
   # shellcheck disable=SC2034
   dev_bin=$(environment_prefix environment-dev)/bin
+}
+
+# Sets torch_dir to the folder of the CUDA build of LibTorch.
+use_cuda_environment() {
+  install_environment environment-cuda
+  # shellcheck disable=SC2034
+  torch_dir=$("$(environment_prefix environment-cuda)/bin/python" -I -c \
+    'import sysconfig; print(sysconfig.get_path("platlib"))')/torch
 }
