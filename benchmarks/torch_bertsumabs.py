@@ -80,9 +80,9 @@ class Batch:
         self.target_tokens = int((self.labels != NO_LABEL).sum())
 
 
-def sinusoids(length: int, width: int) -> Tensor:
-    frequencies = 10000.0 ** (-torch.arange(0, width, 2, dtype=torch.float64) / width)
-    angles = torch.arange(length)[:, None] * frequencies
+def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
+    exponents = -torch.arange(0, width, 2, dtype=torch.float64, device=device) / width
+    angles = torch.arange(length, device=device)[:, None] * 10000.0**exponents
     return torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)
 
 
@@ -116,12 +116,13 @@ class BertSumAbs(nn.Module):
 
     def decode(self, tokens: Tensor, memory: Tensor, source_mask: Tensor | None = None) -> Tensor:
         length, width = tokens.shape[1], memory.shape[2]
-        positions = sinusoids(length, width).to(memory.dtype)
+        positions = sinusoids(length, width, memory.device).to(memory.dtype)
+        causal = nn.Transformer.generate_square_subsequent_mask(length, memory.device, memory.dtype)
         # Targets are padded on the right, where the causal mask already hides the padding.
         hidden: Tensor = self.decoder(
             self.dropout(self.target_embeddings(tokens) * math.sqrt(width) + positions),
             memory,
-            tgt_mask=nn.Transformer.generate_square_subsequent_mask(length, dtype=memory.dtype),
+            tgt_mask=causal,
             tgt_is_causal=True,
             memory_key_padding_mask=None if source_mask is None else ~source_mask,
         )

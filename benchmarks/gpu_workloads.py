@@ -1,0 +1,64 @@
+"""The configs that both sides of the GPU check's benchmark read."""
+
+from typing import Any
+
+Config = dict[str, Any]
+
+BASE = {"layers": 12, "width": 768, "heads": 12, "ff": 3072, "dropout": 0.1}
+TINY = {"layers": 1, "width": 32, "heads": 2, "ff": 64, "dropout": 0.1}
+RATES = {"schedule": "constant", "lr": 2e-5, "warmup_steps": 0, "weight_decay": 0.01}
+# Each side goes through this many batches to warm up, and then three times to be timed.
+BATCHES = 16
+
+
+def config(task: str, model: Config, data: Config, train: Config, bench: Config) -> Config:
+    return {
+        "task": task,
+        "model": model,
+        "data": data,
+        "train": RATES | {"clip_norm": 1} | train,
+        "bench": {"warmup_steps": BATCHES, "steps": 3 * BATCHES} | bench,
+    }
+
+
+def full_workloads() -> dict[str, Config]:
+    """Lengths are near those of MRPC's pairs and of CNN/DailyMail's stories and summaries."""
+    return {
+        "bert-base": config(
+            "classification",
+            BASE,
+            {"max_length": 86},
+            {"batch_size": 128},
+            {"vocabulary": 30522, "min_length": 20},
+        ),
+        "bertsumabs": config(
+            "summarization",
+            BASE | {"decoder": {"layers": 6, "heads": 8, "ff": 2048}},
+            {"max_length": 512, "max_target_length": 110},
+            {"batch_size": 16, "label_smoothing": 0.1},
+            {"vocabulary": 30522, "min_length": 448, "min_target_length": 30},
+        ),
+        "gpt2": config(
+            "lm",
+            BASE | {"objective": "causal"},
+            {"max_length": 1024},
+            {"batch_size": 8},
+            {"vocabulary": 50257},
+        ),
+    }
+
+
+def tiny_workloads() -> dict[str, Config]:
+    """The same workloads, shrunk for a rehearsal on a CPU."""
+    workloads = full_workloads()
+    for settings in workloads.values():
+        settings["model"] = settings["model"] | TINY
+        settings["data"]["max_length"] = 24
+        settings["train"]["batch_size"] = 4
+        settings["bench"] |= {"vocabulary": 200, "matrix_size": 64}
+    workloads["bert-base"]["bench"]["min_length"] = 8
+    summariser = workloads["bertsumabs"]
+    summariser["model"]["decoder"] = {"layers": 1, "heads": 2, "ff": 64}
+    summariser["data"]["max_target_length"] = 12
+    summariser["bench"] |= {"min_length": 8, "min_target_length": 4}
+    return {f"tiny {name}": settings for name, settings in workloads.items()}
