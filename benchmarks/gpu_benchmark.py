@@ -11,8 +11,6 @@ from gpu_workloads import full_workloads, tiny_workloads
 from measured_run import Command
 
 TARGETS = {"eager": 1.5, "compiled": 1.1}
-# Sides may differ by a table of positions, but not by a layer.
-PARAMETERS_TOLERANCE = 0.01
 
 
 class NotMeasuredError(CheckError):
@@ -89,7 +87,7 @@ class Benchmark:
         result = printed_json(self.peers[name, variant].finish(deadline))
         timing = Timing(result["parameters"], result["tokens"] / result["seconds"])
         ours = self.timings.get((name, "nlptrain"), timing).parameters
-        if abs(ours - timing.parameters) > PARAMETERS_TOLERANCE * ours:
+        if ours != timing.parameters:
             raise CheckError(f"nlptrain has {ours:,} parameters, the peer {timing.parameters:,}")
         self.timings[name, variant] = timing
         return f"{timing.tokens_per_second:,.0f} tokens/s"

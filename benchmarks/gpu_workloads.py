@@ -7,7 +7,7 @@ Config = dict[str, Any]
 BASE = {"layers": 12, "width": 768, "heads": 12, "ff": 3072, "dropout": 0.1}
 TINY = {"layers": 1, "width": 32, "heads": 2, "ff": 64, "dropout": 0.1}
 RATES = {"schedule": "constant", "lr": 2e-5, "warmup_steps": 0, "weight_decay": 0.01}
-# Each side goes through this many batches to warm up, and then three times to be timed.
+# Each side goes through this many batches to warm up, and then five times to be timed.
 BATCHES = 16
 
 
@@ -17,7 +17,7 @@ def config(task: str, model: Config, data: Config, train: Config, bench: Config)
         "model": model,
         "data": data,
         "train": RATES | {"clip_norm": 1} | train,
-        "bench": {"warmup_steps": BATCHES, "steps": 3 * BATCHES} | bench,
+        "bench": {"warmup_steps": BATCHES, "steps": 5 * BATCHES} | bench,
     }
 
 

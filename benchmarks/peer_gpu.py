@@ -42,7 +42,6 @@ def bert_config(config: Config) -> BertConfig:
         "hidden_size": shape["width"],
         "num_attention_heads": shape["heads"],
         "intermediate_size": shape["ff"],
-        "max_position_embeddings": config["data"]["max_length"],
         "hidden_dropout_prob": shape["dropout"],
         "attention_probs_dropout_prob": shape["dropout"],
         "attn_implementation": "sdpa",

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 TIMEOUT_SECONDS = 600
-# The ranks share one node, and looking for networks would add a second to every start.
 MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none"]
-MPIRUN += ["--mca", "pml", "ob1", "--mca", "btl", "self,sm"]
+# The ranks share one node, and looking for networks would slow every start, even of a lone rank.
+ONE_NODE = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,sm"}
 
 
 def run(*command, ranks=1, stdin="", environment=None, status=0):
     """Fails unless the command exits with `status`. None in `environment` unsets a variable."""
     launcher = [*MPIRUN, "-np", ranks] if ranks > 1 else []
-    variables = os.environ | (environment or {})
+    variables = os.environ | ONE_NODE | (environment or {})
     result = subprocess.run(
         [str(word) for word in [*launcher, *command]],
         input=stdin,
