@@ -1,5 +1,6 @@
 """The data and models that the reference tests share."""
 
+import gc
 import os
 import tarfile
 from pathlib import Path
@@ -16,6 +17,8 @@ TOKENIZER_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "vo
 def pytest_configure():
     # Most models here are tiny, and threads that wait for each other only slow them down.
     torch.set_num_threads(1)
+    # The references make millions of lists of ids, which the collector would scan again and again.
+    gc.set_threshold(100_000)
 
 
 def forbid_skip(report):
