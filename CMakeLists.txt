@@ -23,6 +23,7 @@ if(NLPTRAIN_WITH_CUDA)
   include(CudaLanguage)
 endif()
 include(Dependencies)
+include(PrecompiledHeaders)
 
 add_subdirectory(src)
 if(NLPTRAIN_BUILD_TESTS)

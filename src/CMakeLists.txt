@@ -65,6 +65,8 @@ nlptrain_library(app EXCLUDE app/main.cpp
   PUBLIC nlptrain::tasks nlptrain::bench PRIVATE Boost::program_options yaml-cpp::yaml-cpp)
 set_source_files_properties(app/environment.cpp
   PROPERTIES COMPILE_DEFINITIONS NLPTRAIN_VERSION="${PROJECT_VERSION}")
+nlptrain_precompile_libtorch(source_headers TARGETS nlptrain_ops nlptrain_nn nlptrain_models nlptrain_optim
+  nlptrain_decode nlptrain_train nlptrain_tasks nlptrain_bench nlptrain_app)
 
 add_executable(nlptrain app/main.cpp)
 target_link_libraries(nlptrain PRIVATE nlptrain::app)

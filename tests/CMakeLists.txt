@@ -75,3 +75,6 @@ target_link_libraries(nlptrain-encode PRIVATE nlptrain::models)
 set_target_properties(nlptrain-encode PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(gpu/Tests.cmake)
+
+nlptrain_precompile_libtorch(test_headers HEADERS <gmock/gmock.h> LIBRARIES test_support
+  TARGETS gpu_tests tensor_tests train_tests)

@@ -216,6 +216,7 @@ TEST(Training, BadConfigOrInputIsNamedOnceAndTouchesNoEarlierOutput) {
          scratch.write("b.json", R"({"task": "summarization", "train": {"batchsize": 1}})")}},
        "did you mean train.batch_size?"},
       {{{"train.lr", "fast"}}, "--train.lr: expected a number"},
+      {{{"device", "cuda"}}, "error: device: "},
       {{{"data.test", scratch / "gone"}}, "data.test: "},
       {{{"data.train", scratch.write("a.jsonl", rows + "{\"article\": \"caf\xe9\"}\n")}},
        "a.jsonl:6: not valid UTF-8"},

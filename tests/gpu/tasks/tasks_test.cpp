@@ -97,6 +97,7 @@ TEST_F(GpuTasks, ACheckpointKeepsTheLossScale) {
                                             {"data.test", "null"},
                                             {"data.valid_fraction", "0"},
                                             {"data.label_type", "number"},
+                                            {"eval.metric", "loss"},
                                             {"train.max_steps", steps},
                                             {"train.schedule", "constant"},
                                             {"train.max_skipped_steps", "1"}});
