@@ -38,7 +38,7 @@ std::vector<Beams::Candidate> Beams::best_candidates(const Offers& offers) const
   const std::size_t per_beam = offers.log_probabilities.size() / live_.size();
   const std::size_t count = is_whole ? rules_->kinds.size() : per_beam;
   std::vector<Candidate> best;
-  double to_beat = kImpossible;
+  double to_beat = -std::numeric_limits<double>::infinity();
   for (std::int64_t beam = 0; beam < std::ssize(live_); ++beam) {
     const double score = live_[beam].score;
     const Allowance allowed = allowance(beam);

@@ -55,7 +55,8 @@ class Beams {
  private:
   struct Hypothesis {
     text::TokenIds output;
-    double score = kImpossible;  // The log-probability; once finished, with the length penalty.
+    // The log-probability; once finished, with the length penalty.
+    double score = -std::numeric_limits<double>::infinity();
   };
 
   struct Candidate {

@@ -50,7 +50,7 @@ class Backend final : public ops::GpuBackend {
     }
     return gpus;
   }
-  at::Device open(int /*index*/) override { return kDevice; }
+  at::Device open(int /*index*/) override { return device(); }
 
   void launch(const kernels::gpu::Kernel& kernel, const kernels::gpu::Grid& grid) override {
     run_kernel(kernel, grid);

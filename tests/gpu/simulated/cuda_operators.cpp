@@ -7,6 +7,7 @@
 #include <torch/library.h>
 
 #include <limits>
+#include <ranges>
 
 #include "gpu/simulated/simulated.h"
 
@@ -20,9 +21,8 @@ std::uint64_t next_seed = 0;
 class Arguments {
  public:
   Arguments(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
-    const auto& declared = op.schema().arguments();
-    for (auto argument = declared.rbegin(); argument != declared.rend(); ++argument)
-      values_[argument->name()] = torch::jit::pop(stack);
+    for (const c10::Argument& argument : std::views::reverse(op.schema().arguments()))
+      values_[argument.name()] = torch::jit::pop(stack);
   }
 
   const c10::IValue& operator[](const std::string& name) const { return values_.at(name); }

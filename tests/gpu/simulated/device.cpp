@@ -52,7 +52,7 @@ struct Allocator final : c10::Allocator {
       state().used_bytes += state().blocks[data] = bytes;
       state().peak_bytes = std::max(state().peak_bytes, state().used_bytes);
     }
-    return {data, data, &release, kDevice};
+    return {data, data, &release, device()};
   }
   void copy_data(void* to, const void* from, std::size_t bytes) const override {
     default_copy_data(to, from, bytes);
@@ -69,13 +69,13 @@ Allocator* allocator() {
 }
 
 struct Guard final : c10::impl::NoOpDeviceGuardImpl<at::kPrivateUse1> {
-  [[nodiscard]] at::Device exchangeDevice(at::Device /*device*/) const override { return kDevice; }
-  [[nodiscard]] at::Device getDevice() const override { return kDevice; }
+  [[nodiscard]] at::Device exchangeDevice(at::Device /*device*/) const override { return device(); }
+  [[nodiscard]] at::Device getDevice() const override { return device(); }
   [[nodiscard]] c10::Stream getStream(at::Device /*device*/) const noexcept override {
-    return c10::Stream(c10::Stream::DEFAULT, kDevice);
+    return c10::Stream(c10::Stream::DEFAULT, device());
   }
-  [[nodiscard]] c10::Stream getDefaultStream(at::Device device) const override {
-    return getStream(device);
+  [[nodiscard]] c10::Stream getDefaultStream(at::Device /*device*/) const override {
+    return getStream(device());
   }
   [[nodiscard]] c10::Stream exchangeStream(c10::Stream stream) const noexcept override {
     return stream;
@@ -157,7 +157,7 @@ at::Tensor peek(const at::Tensor& tensor) {
 }
 
 at::Tensor place(const at::Tensor& tensor) {
-  const at::Tensor placed = at::empty(tensor.sizes(), tensor.options().device(kDevice));
+  const at::Tensor placed = at::empty(tensor.sizes(), tensor.options().device(device()));
   peek(placed).copy_(tensor);
   return placed;
 }

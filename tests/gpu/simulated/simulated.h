@@ -18,7 +18,10 @@ class Library;
 namespace nlptrain::testing::simulated {
 
 constexpr std::int64_t kMemoryBytes = std::int64_t{8} << 30U;
-inline const at::Device kDevice(at::kPrivateUse1, 0);
+
+inline at::Device device() {
+  return {at::kPrivateUse1, 0};
+}
 
 /// Puts the simulation in place of the built-in backend. It has four GPUs, or as many as
 /// `CUDA_VISIBLE_DEVICES` names.
