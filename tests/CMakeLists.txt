@@ -68,7 +68,7 @@ set_source_files_properties(app/settings_test.cpp
 add_test(NAME tensor_tests COMMAND tensor_tests)
 set_tests_properties(tensor_tests PROPERTIES TIMEOUT 300)
 
-nlptrain_mpi_test_program(train_tests FOLDERS train LIBRARIES nlptrain::train)
+nlptrain_mpi_test_program(train_tests FOLDERS ops/mpi train LIBRARIES nlptrain::train)
 
 add_executable(nlptrain-encode tools/encode.cpp)
 target_link_libraries(nlptrain-encode PRIVATE nlptrain::models)

@@ -211,6 +211,22 @@ TEST_P(GpuOps, AttentionsDropoutIsRepeatableAndKeepsTheMean) {
   EXPECT_TRUE(is_close(gradient(true), gradient(false), tolerance()));
 }
 
+using GpuTf32 = testing::OnGpu;
+
+// TF32 has 10 bits after the point, so it cannot tell this number from 1.
+TEST_F(GpuTf32, IsOffUnlessAskedFor) {
+  const at::Tensor ones = at::ones({256, 256}).to(gpu_.device);
+  const auto mean_product = [&] {
+    return linear(ones.add(0x1p-13), ones).cpu()[0][0].item<double>() / 256;
+  };
+  EXPECT_EQ(mean_product(), 1 + 0x1p-13);
+  gpu_.config.tf32 = true;
+  use_gpu(Precision::kFloat32);
+  EXPECT_TRUE(at::globalContext().allowTF32CuBLAS());
+  const bool has_tf32 = gpu_.device.is_cuda() && gpu_.properties.is_ampere_or_later();
+  EXPECT_EQ(mean_product(), has_tf32 ? 1 : 1 + 0x1p-13);
+}
+
 INSTANTIATE_TEST_SUITE_P(Precisions, GpuOps,
                          ::testing::Values(Precision::kFloat32, Precision::kBfloat16,
                                            Precision::kFloat16),
