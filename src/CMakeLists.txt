@@ -35,14 +35,16 @@ nlptrain_library(report PUBLIC nlptrain::core PRIVATE Boost::headers)
 nlptrain_library(data PUBLIC nlptrain::comm nlptrain::io nlptrain::text)
 
 nlptrain_library(ops
-  EXCLUDE ops/onednn_absent.cpp ops/onednn_linked.cpp ops/gpu/absent_backend.cpp ops/gpu/cuda_backend.cpp
-  PUBLIC nlptrain::data nlptrain::kernels external::torch)
+  EXCLUDE ops/onednn_absent.cpp ops/onednn_linked.cpp ops/gpu/absent_backend.cpp ops/gpu/cuda_backend.cpp)
 if(NLPTRAIN_WITH_ONEDNN)
   target_sources(nlptrain_ops PRIVATE ops/onednn_linked.cpp)
+  # Before LibTorch, which has a oneDNN of its own. Loaded after it, ours falls back to a product
+  # that is over three times as slow.
   target_link_libraries(nlptrain_ops PRIVATE external::onednn)
 else()
   target_sources(nlptrain_ops PRIVATE ops/onednn_absent.cpp)
 endif()
+target_link_libraries(nlptrain_ops PUBLIC nlptrain::data nlptrain::kernels external::torch)
 if(NLPTRAIN_WITH_CUDA)
   # Apart from their folders' libraries, which thus compile alike, and once, with and without CUDA.
   add_library(nlptrain_cuda STATIC comm/nccl_group.cpp kernels/gpu/launch.cu)

@@ -1,6 +1,7 @@
 #include "nlptrain/ops/products.h"
 
 #include <ATen/ops/randn.h>
+#include <link.h>
 
 #include <limits>
 
@@ -83,6 +84,14 @@ TEST_F(Products, Bfloat16RoundsOperandsButNotTheSumAddedTo) {
 TEST_F(Products, MismatchedShapesAreRefused) {
   EXPECT_THROW(product(at::randn({2, 3}), at::randn({4, 2})), Error);
   EXPECT_THROW(add_product(at::randn({2, 3}), at::randn({2, 4}), at::randn({4, 2})), Error);
+}
+
+// The other order is far slower, which no result would show.
+TEST(OneDnn, IsLoadedBeforeLibTorch) {
+  std::string names;
+  for (const link_map* library = _r_debug.r_map; library != nullptr; library = library->l_next)
+    names += library->l_name;
+  EXPECT_EQ(names.find("libdnnl") < names.find("libtorch_cpu"), has_onednn()) << names;
 }
 
 }  // namespace
