@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gpu_benchmark import TARGETS, NotMeasuredError, Timing
 from gpu_jobs import CheckError, DeadlineError
-from report import Ratio, Result, Row, markdown_table
+from report import Ratio, Result, Row, markdown_table, table
 
 EVIDENCE_LINES = 150
 LINE_CHARACTERS = 1000
@@ -36,11 +36,6 @@ class Stage:
     seconds: float = 0
     note: str = ""
     evidence: str = ""
-
-
-def table(header: list[str], rows: list[list[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(c.replace("|", r"\|") for c in row) + " |" for row in lines)
 
 
 def excerpt(text: str) -> str:

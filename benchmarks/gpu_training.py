@@ -1,11 +1,11 @@
 """The GPU check's short training runs: each task must learn, alike on one rank and on two."""
 
-import json
 import math
 from pathlib import Path
 
 from gpu_jobs import CheckError
 from gpu_site import Site
+from run_metrics import train_events
 
 # By name, the task of `nlptrain init` and any flags.
 RECIPES = {
@@ -23,9 +23,7 @@ RANKS_TOLERANCE = 0.05
 
 
 def logged_losses(run: Path) -> list[float]:
-    lines = (run / "metrics.jsonl").read_text(encoding="utf-8").splitlines()
-    events = [event for event in map(json.loads, lines) if event["event"] == "train"]
-    return [math.nan if event["loss"] is None else event["loss"] for event in events]
+    return [math.nan if event["loss"] is None else event["loss"] for event in train_events(run)]
 
 
 def judge(one_rank: list[float], two_ranks: list[float]) -> str:

@@ -59,8 +59,13 @@ def describe(figures: Sequence[float], unit: str) -> str:
     return f"{median} ({rounded(min(figures))} to {rounded(max(figures))})"
 
 
+def table(header: list[str], rows: list[list[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(c.replace("|", r"\|") for c in row) + " |" for row in lines)
+
+
 def markdown_table(results: dict[str, Result]) -> str:
-    lines = [["Workload", "Measure", "nlptrain", "Peer", "Ratio", "Target", "Result"], ["---"] * 7]
+    lines = []
     for workload, result in results.items():
         for row in result.rows:
             bound = "at most" if row.kind is Ratio.COST else "at least"
@@ -75,7 +80,7 @@ def markdown_table(results: dict[str, Result]) -> str:
                     {True: "met", False: "missed", None: ""}[row.is_met()],
                 ]
             )
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    return table(["Workload", "Measure", "nlptrain", "Peer", "Ratio", "Target", "Result"], lines)
 
 
 def results_json(results: dict[str, Result]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from measured_run import run_measured
+from run_metrics import train_events
 from workbench import Workbench, launcher
 
 
@@ -39,8 +40,7 @@ def our_turn(bench: Workbench, config: Path, warm_up: int, ranks: int = 1) -> Tu
     """Leaves the run's folder for the peer, which takes its model and settings from there."""
     shutil.rmtree(bench.run, ignore_errors=True)
     measured = run_measured([*launcher(ranks), "nlptrain", "train", "--config", config])
-    lines = (bench.run / "metrics.jsonl").read_text(encoding="utf-8").splitlines()
-    timed = [event for event in map(json.loads, lines) if event["event"] == "train"][warm_up:]
+    timed = train_events(bench.run)[warm_up:]
     if any(step["skipped_steps"] for step in timed):
         sys.exit(f"{measured.errors}nlptrain skipped a step, so its time does not count")
     announce("nlptrain", timed, ranks)

@@ -70,7 +70,7 @@ CollectiveSeconds time_alone(const comm::Communicator& ranks, optim::ShardedAdam
     ops::mark_now()->wait();
     return watch.seconds();
   };
-  return {.reduce_scatter = time([&] { optimizer.start_reduction()->finish(); }),
+  return {.reduce_scatter = time([&] { optimizer.start_reduction().finish(); }),
           .all_gather = time([&] { optimizer.share(); })};
 }
 

@@ -5,8 +5,8 @@
 #include <chrono>
 #include <thread>
 
-#include "nlptrain/core/error.h"
 #include "nlptrain/core/system.h"
+#include "shards.h"
 
 namespace nlptrain::comm {
 namespace {
@@ -75,11 +75,7 @@ std::unique_ptr<Communicator> MpiCommunicator::split_by_node() const {
 }
 
 std::span<float> MpiCommunicator::shard(std::span<float> buffer, int owner) const {
-  if (buffer.size() % size_ != 0) {
-    throw Error("{} values cannot be cut into {} equal shards", buffer.size(), size_);
-  }
-  const std::size_t length = buffer.size() / size_;
-  return buffer.subspan(length * ((owner + size_) % size_), length);
+  return shard_of(buffer, (owner + size_) % size_, size_);
 }
 
 // Sends to the rank `distance` above this one and receives from the rank as far below.

@@ -9,6 +9,7 @@
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/comm/watchdog.h"
 #include "nlptrain/core/error.h"
+#include "shards.h"
 
 namespace nlptrain::comm {
 namespace {
@@ -79,8 +80,9 @@ class NcclGroup::State {
     under_watch(*watchdog_, "closing NCCL", [&] { ncclCommDestroy(handle_); });
   }
 
+  // NCCL works in place, since each shard lies where it expects it.
   void reduce_scatter(std::span<float> buffer, cudaStream_t producer) {
-    const std::span<float> own = own_shard(buffer);
+    const std::span<float> own = shard_of(buffer, rank_, size_);
     enqueue("NCCL's reduce-scatter", producer, [&] {
       check(ncclReduceScatter(buffer.data(), own.data(), own.size(), ncclFloat, ncclSum, handle_,
                               stream_.get()));
@@ -88,7 +90,7 @@ class NcclGroup::State {
   }
 
   void all_gather(std::span<float> buffer, cudaStream_t producer) {
-    const std::span<float> own = own_shard(buffer);
+    const std::span<float> own = shard_of(buffer, rank_, size_);
     enqueue("NCCL's all-gather", producer, [&] {
       check(
           ncclAllGather(own.data(), buffer.data(), own.size(), ncclFloat, handle_, stream_.get()));
@@ -104,13 +106,6 @@ class NcclGroup::State {
   [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
 
  private:
-  // NCCL works in place when a rank's shard lies at this offset of the whole.
-  [[nodiscard]] std::span<float> own_shard(std::span<float> buffer) const {
-    if (buffer.size() % size_ != 0)
-      throw Error("{} values cannot be cut into {} equal shards", buffer.size(), size_);
-    return buffer.subspan(buffer.size() / size_ * rank_, buffer.size() / size_);
-  }
-
   void enqueue(const char* operation, cudaStream_t producer, const std::function<void()>& call) {
     order(producer, stream_.get());
     // The first call of a kind connects to the other ranks, and waits for them.

@@ -10,26 +10,29 @@
 namespace nlptrain::ops {
 namespace {
 
-std::vector<GpuProperties> visible_gpus() {
+// The GPUs that this rank may choose from; none if the job is to run on CPUs.
+std::vector<GpuProperties> gpus_for(const comm::Communicator& ranks, const std::string& device) {
+  if (device == "cpu" || (device == "auto" && !gpu_backend())) return {};
   if (!gpu_backend()) {
     throw InputError(
         "device: this build of nlptrain has no CUDA support; build the cuda preset, or use cpu");
   }
-  return blaming("device: no GPU was found", [] { return gpu_backend()->visible(); });
-}
-
-// With `auto`, a rank that has no GPU beside others that do is a fault, not a reason to crawl.
-bool wants_gpus(const comm::Communicator& ranks, const std::string& device) {
-  if (device != "auto" || !gpu_backend()) return device == "cuda";
+  std::vector<GpuProperties> gpus;
   std::string absence;
   try {
-    static_cast<void>(gpu_backend()->visible());
+    gpus = gpu_backend()->visible();
   } catch (const InputError& error) {
     absence = error.what();
   }
-  if (comm::sum(ranks, absence.empty() ? 1 : 0) > 0) return true;
-  log::info("no GPU was found, so this runs on the CPU: {}", absence);
-  return false;
+  if (device == "auto" && comm::sum(ranks, gpus.empty() ? 0 : 1) == 0) {
+    log::info("no GPU was found, so this runs on the CPU: {}", absence);
+    return {};
+  }
+  // Even with `auto`, a rank that has no GPU beside others that do is a fault.
+  comm::on_all(ranks, [&] {
+    if (gpus.empty()) throw InputError("device: no GPU was found: {}", absence);
+  });
+  return gpus;
 }
 
 Precision precision_on_cpu(const std::string& wanted) {
@@ -83,10 +86,9 @@ void log_gpus(const comm::Communicator& ranks, int index, const Gpu& gpu, Precis
 
 Precision choose_device(const comm::Communicator& ranks, const DeviceConfig& config) {
   set_current_gpu(std::nullopt);
-  if (!wants_gpus(ranks, config.device)) return precision_on_cpu(config.precision);
+  const std::vector<GpuProperties> gpus = gpus_for(ranks, config.device);
+  if (gpus.empty()) return precision_on_cpu(config.precision);
 
-  std::vector<GpuProperties> gpus;
-  comm::on_all(ranks, [&] { gpus = visible_gpus(); });
   const std::unique_ptr<comm::Communicator> node = ranks.split_by_node();
   const int index = node->rank() % static_cast<int>(gpus.size());
   const GpuProperties& own = gpus[index];

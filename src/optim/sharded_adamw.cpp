@@ -80,8 +80,8 @@ void ShardedAdamW::set_verdict(const kernels::Verdict& verdict) {
   verdict_ = ops::upload_bytes(std::as_bytes(std::span(&verdict, 1)), parameters_.device());
 }
 
-std::unique_ptr<Reduction> ShardedAdamW::start_reduction() const {
-  return std::make_unique<Reduction>(buckets_, parameters_.gradients(), *collectives_);
+Reduction ShardedAdamW::start_reduction() const {
+  return {buckets_, parameters_.gradients(), *collectives_};
 }
 
 at::Tensor ShardedAdamW::gradient_squares() const {

@@ -88,7 +88,7 @@ void Stepper::queue_step(std::int64_t steps_before) {
   const std::vector<data::Indices> slices = data::slice_within(own, tokens, micro_batch_tokens_);
   parameters_.zero_gradients();
   const at::Tensor own_loss = parameters_.values().new_zeros({}, at::kDouble);
-  const std::unique_ptr<optim::Reduction> reduction = optimizer_.start_reduction();
+  optim::Reduction reduction = optimizer_.start_reduction();
   const ops::RecomputeGuard recompute(config_.recompute);
 
   auto& [report, verdict, timer] = *queued_.emplace_back(std::make_unique<QueuedStep>());
@@ -97,11 +97,11 @@ void Stepper::queue_step(std::int64_t steps_before) {
     const at::Tensor loss = split_.loss(slice, request);
     timer.end(&StepSeconds::forward);
     const bool overlaps = optimizer_.overlaps() && &slice == &slices.back();
-    ops::backward(loss, request.loss_scale, overlaps ? reduction.get() : nullptr);
+    ops::backward(loss, request.loss_scale, overlaps ? &reduction : nullptr);
     own_loss.add_(loss.detach());
     timer.end(&StepSeconds::backward);
   }
-  reduction->finish();
+  reduction.finish();
   timer.end(&StepSeconds::communication);
   optimizer_.measure(own_loss);
   timer.end(&StepSeconds::optimizer);

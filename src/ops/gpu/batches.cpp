@@ -1,9 +1,5 @@
 #include "batches.h"
 
-#include <ATen/ops/empty.h>
-
-#include <algorithm>
-
 #include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::ops::gpu {
@@ -24,12 +20,8 @@ DeviceCopy& copy_of(const data::Packed& batch) {
 at::Tensor keys_of(const data::Packed& batch, at::Device device) {
   static_assert(sizeof(RandomKey) == sizeof(std::int64_t));
   at::Tensor& keys = copy_of(batch).keys;
-  if (!keys.defined()) {
-    const at::Tensor bits = at::empty({std::ssize(batch.keys)}, at::kLong);
-    std::ranges::transform(batch.keys, bits.data_ptr<std::int64_t>(),
-                           [](RandomKey key) { return static_cast<std::int64_t>(key.bits()); });
-    keys = upload(bits, device);
-  }
+  if (!keys.defined())
+    keys = upload_bytes(std::as_bytes(std::span(batch.keys)), device).view(at::kLong);
   return keys;
 }
 
