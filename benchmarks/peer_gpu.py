@@ -164,8 +164,8 @@ def main() -> None:
 
     compiled = arguments.variant == "compiled"
     trainer = Trainer(config, arguments.device, compiled)
-    if compiled:
-        # Any new shape may compile again, so each batch is seen now.
+    if compiled or arguments.device == "cuda":
+        # A new shape may compile again, and cuDNN's attention does, so each batch is seen now.
         trainer.take_steps(BATCHES)
         torch.cuda.empty_cache()
     print("ready", flush=True)

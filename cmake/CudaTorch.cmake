@@ -1,5 +1,5 @@
-# Makes `external::torch`, `external::torch_cuda` and `external::nccl` from one CUDA build of
-# LibTorch. Other copies of LibTorch and NCCL may lie beside the other dependencies, so this one's
+# Makes `external::torch`, `external::torch_cuda`, `external::nccl` and `external::cublas` from one
+# CUDA build of LibTorch. Other copies of these may lie beside the other dependencies, so this one's
 # headers and libraries are put first.
 
 set(NLPTRAIN_TORCH_DIR "" CACHE PATH "A CUDA build of LibTorch, or the folder of Python's torch")
@@ -48,6 +48,19 @@ add_library(external::nccl INTERFACE IMPORTED)
 target_include_directories(external::nccl INTERFACE ${nccl_INCLUDE_DIR})
 target_link_libraries(external::nccl INTERFACE ${nccl_LIBRARY} CUDA::cudart)
 
+# Likewise cuBLASLt, which must be of the same release as the cuBLAS that LibTorch loads.
+set(cublas_name libcublasLt.so.${CUDAToolkit_VERSION_MAJOR})
+set(cublas_prefixes
+  ${torch_dir}/../nvidia/cu${CUDAToolkit_VERSION_MAJOR} ${torch_dir}/../nvidia/cublas ${torch_dir})
+find_library(cublas_LIBRARY ${cublas_name} PATHS ${cublas_prefixes} PATH_SUFFIXES lib NO_DEFAULT_PATH)
+find_library(cublas_LIBRARY ${cublas_name} HINTS ${CUDAToolkit_LIBRARY_DIR} REQUIRED)
+cmake_path(GET cublas_LIBRARY PARENT_PATH cublas_library_dir)
+find_path(cublas_INCLUDE_DIR cublasLt.h
+  HINTS ${CUDAToolkit_INCLUDE_DIRS} ${cublas_library_dir}/../include REQUIRED)
+add_library(external::cublas INTERFACE IMPORTED)
+target_include_directories(external::cublas INTERFACE ${cublas_INCLUDE_DIR})
+target_link_libraries(external::cublas INTERFACE ${cublas_LIBRARY} CUDA::cudart)
+
 # Our loops share LibTorch's pool of threads only if they use its OpenMP runtime.
 file(GLOB torch_openmp ${torch_dir}/lib/libgomp*.so.1)
 if(torch_openmp AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
@@ -56,6 +69,8 @@ endif()
 
 # These precede MPI's run path and, being an RPATH, also LD_LIBRARY_PATH.
 add_link_options(LINKER:--disable-new-dtags LINKER:-rpath,${torch_dir}/lib)
-if(NOT nccl_library_dir IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
-  add_link_options(LINKER:-rpath,${nccl_library_dir})
-endif()
+foreach(folder ${nccl_library_dir} ${cublas_library_dir})
+  if(NOT folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+    add_link_options(LINKER:-rpath,${folder})
+  endif()
+endforeach()

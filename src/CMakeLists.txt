@@ -15,7 +15,8 @@ nlptrain_library(core
 
 nlptrain_library(comm EXCLUDE comm/nccl_group.cpp
   PUBLIC nlptrain::core PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX Threads::Threads)
-nlptrain_library(kernels PUBLIC nlptrain::core PRIVATE hwy::hwy)
+nlptrain_library(kernels EXCLUDE kernels/gpu/cublas_product.cpp
+  PUBLIC nlptrain::core PRIVATE hwy::hwy)
 target_include_directories(nlptrain_kernels PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 # Built: AVX-512, AVX2, NEON and a baseline. The other x86 variants add nothing for floats, and the
 # kernels keep vectors in arrays, which length-agnostic instruction sets forbid.
@@ -47,10 +48,11 @@ endif()
 target_link_libraries(nlptrain_ops PUBLIC nlptrain::data nlptrain::kernels external::torch)
 if(NLPTRAIN_WITH_CUDA)
   # Apart from their folders' libraries, which thus compile alike, and once, with and without CUDA.
-  add_library(nlptrain_cuda STATIC comm/nccl_group.cpp kernels/gpu/launch.cu)
+  add_library(nlptrain_cuda STATIC
+    comm/nccl_group.cpp kernels/gpu/cublas_product.cpp kernels/gpu/launch.cu)
   target_include_directories(nlptrain_cuda PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_options(nlptrain_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
-  target_link_libraries(nlptrain_cuda PRIVATE nlptrain::comm external::nccl CUDA::cudart)
+  target_link_libraries(nlptrain_cuda PRIVATE nlptrain::comm external::cublas external::nccl CUDA::cudart)
   target_sources(nlptrain_ops PRIVATE ops/gpu/cuda_backend.cpp)
   target_link_libraries(nlptrain_ops PRIVATE nlptrain_cuda external::torch_cuda)
 else()

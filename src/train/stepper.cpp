@@ -3,6 +3,7 @@
 #include "nlptrain/core/system.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/ops/recompute.h"
+#include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/ops/tensors.h"
 #include "phase_timer.h"
 
@@ -93,6 +94,7 @@ void Stepper::queue_step(std::int64_t steps_before) {
 
   auto& [report, verdict, timer] = *queued_.emplace_back(std::make_unique<QueuedStep>());
   report = std::move(planned);
+  const ops::RoundedWeights unchanged_until_the_update(parameters_.values());
   for (const data::Indices& slice : slices) {
     const at::Tensor loss = split_.loss(slice, request);
     timer.end(&StepSeconds::forward);

@@ -7,7 +7,9 @@ target_include_directories(simulated_gpu
   PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(simulated_gpu PUBLIC nlptrain::ops)
 target_compile_options(simulated_gpu PRIVATE -O0)
-set_source_files_properties(gpu/simulated/kernels.cpp PROPERTIES COMPILE_OPTIONS -O2)
+# The kernels read arrays of any type as words.
+set_source_files_properties(gpu/simulated/kernels.cpp
+  PROPERTIES COMPILE_OPTIONS "-O2;-fno-strict-aliasing")
 
 add_executable(nlptrain-simulated ${PROJECT_SOURCE_DIR}/src/app/main.cpp tools/simulate_gpu.cpp)
 target_link_libraries(nlptrain-simulated PRIVATE nlptrain::app simulated_gpu)

@@ -48,7 +48,8 @@ class GpuOps : public testing::OnGpu, public ::testing::WithParamInterface<Preci
       EXPECT_TRUE(is_close(actual[i], expected[i], tolerance())) << "result " << i;
   }
 
-  // Odd widths, rows that are not aligned, and more rows than a backward pass has blocks.
+  // Odd widths, rows that are not aligned, more columns than a tile, and more rows than there are
+  // tiles.
   static void for_each_shape(
       const std::function<void(std::int64_t, std::int64_t, const Dropout&)>& check) {
     for (const auto& [rows, width, rate] : {std::tuple(0, 16, 0.3F),
@@ -56,6 +57,7 @@ class GpuOps : public testing::OnGpu, public ::testing::WithParamInterface<Preci
                                             {5, 7, 0.3F},
                                             {70, 410, 0.3F},
                                             {9, 2052, 0.0F},
+                                            {19, 1032, 0.3F},
                                             {2100, 8, 0.3F}}) {
       SCOPED_TRACE(::testing::Message() << rows << " x " << width);
       check(rows, width, {rate, RandomKey(5), batch_of({rows})});

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "nlptrain/kernels/gpu/kernels.h"
+#include "nlptrain/kernels/gpu/product.h"
 #include "nlptrain/ops/collectives.h"
 #include "nlptrain/ops/device.h"
 
@@ -43,6 +44,7 @@ class GpuBackend {
   virtual at::Device open(int index) = 0;
 
   virtual void launch(const kernels::gpu::Kernel& kernel, const kernels::gpu::Grid& grid) = 0;
+  virtual void multiply(const kernels::gpu::Product& product) = 0;
   /// Page-locked host memory, which the GPU can copy to and from while the host goes on.
   [[nodiscard]] virtual at::Tensor pinned_like(const at::Tensor& tensor) = 0;
   /// Restarts the generator that flash attention draws its dropout from.

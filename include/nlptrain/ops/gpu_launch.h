@@ -18,6 +18,7 @@ Value* pointer_to(const at::Tensor& tensor) {
   return static_cast<Value*>(address_of(tensor));
 }
 
+kernels::gpu::Element element_of(const at::Tensor& tensor);
 kernels::gpu::Array array_of(const at::Tensor& tensor);
 
 void launch(const kernels::gpu::Kernel& kernel, const kernels::gpu::Grid& grid);

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "kernels/gpu/quads.h"
+#include "kernels/gpu/lanes.h"
 
 namespace nlptrain::kernels::gpu {
 
@@ -10,9 +10,10 @@ template <class Team>
 NLPTRAIN_PORTABLE void run(const SumSquares& op, const Team& team, std::int64_t block) {
   const Range range = op.ranges[block];
   float total = 0;
-  for_each_quad(team, range.size, [&](const Place& at) {
-    const Quad values = at.load(op.values, range.begin);
-    for (int lane = 0; lane < kQuad; ++lane) total += values[lane] * values[lane];
+  const Columns<SumSquares::kLanes> columns(range.size, range.begin, op.values);
+  for_each_place(team, columns, [&](const auto& at) {
+    const auto [values] = at.load(from(op.values, range.begin));
+    for (int lane = 0; lane < SumSquares::kLanes; ++lane) total += values[lane] * values[lane];
   });
   total = team.sum(total);
   if (team.thread() == 0) op.sums[block] = total;
@@ -38,21 +39,25 @@ NLPTRAIN_PORTABLE void run(const AdamW& op, const Team& team, std::int64_t block
   const auto second_correction = static_cast<float>(1 / std::sqrt(verdict.second_correction));
   const auto epsilon = static_cast<float>(op.epsilon);
 
-  for_each_quad(team, range.size, [&](const Place& at) {
-    const Quad gradients = at.load(op.gradients, range.begin);
-    Quad values = at.load(op.values, range.begin);
-    Quad first = at.load(op.first_moments, range.moments_begin);
-    Quad second = at.load(op.second_moments, range.moments_begin);
-    for (int lane = 0; lane < kQuad; ++lane) {
+  const Array own_gradients = from(op.gradients, range.begin);
+  const Array own_values = from(op.values, range.begin);
+  const Array own_first = from(op.first_moments, range.moments_begin);
+  const Array own_second = from(op.second_moments, range.moments_begin);
+  const Columns<AdamW::kLanes> columns(range.size, 0, own_gradients, own_values, own_first,
+                                       own_second);
+  for_each_place(team, columns, [&](const auto& at) {
+    auto [gradients, values, first, second] =
+        at.load(own_gradients, own_values, own_first, own_second);
+    for (int lane = 0; lane < AdamW::kLanes; ++lane) {
       const float gradient = gradients[lane] * clip;
       first[lane] += (gradient - first[lane]) * first_weight;
       second[lane] = gradient * second_weight * gradient + second[lane] * beta2;
       const float direction = first[lane] / (std::sqrt(second[lane]) * second_correction + epsilon);
       values[lane] = values[lane] * decay - step_size * direction;
     }
-    at.store(values, op.values, range.begin);
-    at.store(first, op.first_moments, range.moments_begin);
-    at.store(second, op.second_moments, range.moments_begin);
+    at.store(values, own_values);
+    at.store(first, own_first);
+    at.store(second, own_second);
   });
 }
 

@@ -1,6 +1,8 @@
 // Variable-length flash attention, and the choice between it and padded attention.
 
+#include <ATen/ops/_flash_attention_backward.h>
 #include <ATen/ops/_flash_attention_forward.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/constant_pad_nd.h>
 
 #include <algorithm>
@@ -37,54 +39,105 @@ bool suits_flash(const Attention& attention, std::int64_t head_size) {
          longest_unless_any_is_empty(*attention.keys) > 0;
 }
 
-at::Tensor flash_attention(Tensors projections, const Attention& attention) {
-  constexpr std::int64_t kHeadMultiple = 8;
-  const std::int64_t size = projections[0].size(2);
-  // Zeros change no score, and their columns of the output are cut off.
-  const std::int64_t padding = (kHeadMultiple - size % kHeadMultiple) % kHeadMultiple;
-  if (padding > 0) {
-    for (at::Tensor& projection : projections)
-      projection = at::constant_pad_nd(projection, {0, padding});
+// Queries, keys and values, each as [tokens, heads, head size], from the one or two matrices in
+// which they lie side by side.
+Tensors by_head(const Tensors& matrices, std::int64_t heads, std::int64_t head_size) {
+  Tensors projections;
+  for (const at::Tensor& matrix : matrices) {
+    const std::int64_t width = heads * head_size;
+    for (const at::Tensor& part :
+         matrix.view({matrix.size(0), matrix.size(1) / width, heads, head_size}).unbind(1)) {
+      projections.push_back(part);
+    }
   }
-  // Its dropout cannot take our keys. Seeded by the site and the slice's first example, it at least
-  // draws the same masks when a layer is recomputed or a run resumed.
-  const kernels::Dropout mask = attention.dropout.mask();
-  if (mask.active()) gpu_backend()->seed(mask.key(0).bits());
-
-  const at::Device device = projections[0].device();
-  const at::Tensor output = std::get<0>(at::_flash_attention_forward(
-      projections[0], projections[1], projections[2], offsets_of(*attention.queries, device),
-      offsets_of(*attention.keys, device), longest_unless_any_is_empty(*attention.queries),
-      longest_unless_any_is_empty(*attention.keys), mask.rate, attention.causal,
-      /*return_debug_mask=*/false, std::optional(1 / std::sqrt(static_cast<double>(size)))));
-  return padding > 0 ? output.narrow(2, 0, size) : output;
+  return projections;
 }
 
-at::Tensor attend(const Tensors& projections, const Attention& attention) {
-  return (suits_flash(attention, projections[0].size(2)) ? flash_attention(projections, attention)
-                                                         : padded_attention(projections, attention))
-      .flatten(1);
-}
+// One node of autograd's graph, since one for each view would cost the host more than the launches.
+class Flash {
+ public:
+  Flash(const Tensors& matrices, const Attention& attention, std::int64_t head_size)
+      : is_self_(matrices.size() == 1),
+        causal_(attention.causal),
+        head_size_(head_size),
+        projections_(by_head(matrices, attention.heads, head_size)),
+        query_offsets_(offsets_of(*attention.queries, matrices[0].device())),
+        key_offsets_(offsets_of(*attention.keys, matrices[0].device())),
+        most_queries_(longest_unless_any_is_empty(*attention.queries)),
+        most_keys_(longest_unless_any_is_empty(*attention.keys)) {
+    for (at::Tensor& projection : projections_) projection = padded(projection);
+    // Its dropout cannot take our keys. Seeded by the site and the slice's first example, it at
+    // least draws the same masks when a layer is recomputed or a run resumed.
+    const kernels::Dropout mask = attention.dropout.mask();
+    if (mask.active()) gpu_backend()->seed(mask.key(0).bits());
+    rate_ = mask.rate;
+    std::tie(output_, log_masses_, seed_, seed_offset_, std::ignore) = at::_flash_attention_forward(
+        projections_[0], projections_[1], projections_[2], query_offsets_, key_offsets_,
+        most_queries_, most_keys_, rate_, causal_, /*return_debug_mask=*/false, scale());
+  }
 
-// The `count` matrices that lie side by side in `matrix`, each as [tokens, heads, head size].
-Tensors by_head(const at::Tensor& matrix, std::int64_t count, std::int64_t heads) {
-  const at::Tensor parts =
-      matrix.to(activation_type())
-          .contiguous()
-          .view({matrix.size(0), count, heads, matrix.size(1) / count / heads});
-  return count == 1 ? Tensors{parts.squeeze(1)} : parts.unbind(1);
+  [[nodiscard]] at::Tensor output() const { return unpadded(output_).flatten(1); }
+
+  Tensors operator()(const Tensors& grads) const {
+    const at::Tensor output_grad = padded(grads[0].contiguous().unflatten(1, {-1, head_size_}));
+    const auto [queries, keys, values] = at::_flash_attention_backward(
+        output_grad, projections_[0], projections_[1], projections_[2], output_, log_masses_,
+        query_offsets_, key_offsets_, most_queries_, most_keys_, rate_, causal_, seed_,
+        seed_offset_, scale());
+    const auto side_by_side = [&](at::TensorList parts) {
+      return unpadded(parts.size() == 1 ? parts[0] : at::cat(parts, 1)).flatten(1);
+    };
+    if (is_self_) return {side_by_side({queries, keys, values})};
+    return {side_by_side({queries}), side_by_side({keys, values})};
+  }
+
+ private:
+  // Zeros change no score, and their columns of the output are cut off.
+  [[nodiscard]] at::Tensor padded(const at::Tensor& heads) const {
+    constexpr std::int64_t kMultiple = 8;
+    const std::int64_t spare = head_size_ % kMultiple;
+    return spare == 0 ? heads : at::constant_pad_nd(heads, {0, kMultiple - spare});
+  }
+  [[nodiscard]] at::Tensor unpadded(const at::Tensor& heads) const {
+    return heads.size(2) == head_size_ ? heads : heads.narrow(2, 0, head_size_);
+  }
+  [[nodiscard]] std::optional<double> scale() const {
+    return 1 / std::sqrt(static_cast<double>(head_size_));
+  }
+
+  bool is_self_;
+  bool causal_;
+  std::int64_t head_size_;
+  Tensors projections_;
+  at::Tensor query_offsets_;
+  at::Tensor key_offsets_;
+  std::int64_t most_queries_;
+  std::int64_t most_keys_;
+  double rate_ = 0;
+  at::Tensor output_;
+  at::Tensor log_masses_;
+  at::Tensor seed_;
+  at::Tensor seed_offset_;
+};
+
+at::Tensor attend(Tensors matrices, const Attention& attention, std::int64_t width) {
+  for (at::Tensor& matrix : matrices) matrix = matrix.to(activation_type()).contiguous();
+  const std::int64_t head_size = width / attention.heads;
+  if (!suits_flash(attention, head_size))
+    return padded_attention(by_head(matrices, attention.heads, head_size), attention).flatten(1);
+  const Flash flash = untracked([&] { return Flash(matrices, attention, head_size); });
+  return with_backward({flash.output()}, matrices, {}, flash)[0];
 }
 
 }  // namespace
 
 at::Tensor self_attention(const at::Tensor& projected, const Attention& attention) {
-  return attend(by_head(projected, 3, attention.heads), attention);
+  return attend({projected}, attention, projected.size(1) / 3);
 }
 
 at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_values,
                            const Attention& attention) {
-  const Tensors seen = by_head(keys_values, 2, attention.heads);
-  return attend({by_head(queries, 1, attention.heads)[0], seen[0], seen[1]}, attention);
+  return attend({queries, keys_values}, attention, queries.size(1));
 }
 
 }  // namespace nlptrain::ops::gpu

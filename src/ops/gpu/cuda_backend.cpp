@@ -102,6 +102,10 @@ class CudaBackend final : public GpuBackend {
     kernels::gpu::launch_on_cuda(kernel, grid, current_stream());
   }
 
+  void multiply(const kernels::gpu::Product& product) override {
+    kernels::gpu::multiply_on_cuda(product, current_stream());
+  }
+
   [[nodiscard]] at::Tensor pinned_like(const at::Tensor& tensor) override {
     return at::empty(tensor.sizes(), at::TensorOptions(tensor.dtype()).pinned_memory(true));
   }

@@ -15,13 +15,17 @@ void* address_of(const at::Tensor& tensor) {
   return tensor.data_ptr();
 }
 
-kernels::gpu::Array array_of(const at::Tensor& tensor) {
+kernels::gpu::Element element_of(const at::Tensor& tensor) {
   using enum kernels::gpu::Element;
-  if (!tensor.defined() || tensor.scalar_type() == at::kFloat)
-    return {address_of(tensor), kFloat32};
-  if (tensor.scalar_type() == at::kBFloat16) return {address_of(tensor), kBfloat16};
-  if (tensor.scalar_type() == at::kHalf) return {address_of(tensor), kFloat16};
+  if (tensor.scalar_type() == at::kFloat) return kFloat32;
+  if (tensor.scalar_type() == at::kBFloat16) return kBfloat16;
+  if (tensor.scalar_type() == at::kHalf) return kFloat16;
   throw Error("the GPU's kernels do not take {}", c10::toString(tensor.scalar_type()));
+}
+
+kernels::gpu::Array array_of(const at::Tensor& tensor) {
+  if (!tensor.defined()) return {};
+  return {address_of(tensor), element_of(tensor)};
 }
 
 void launch(const kernels::gpu::Kernel& kernel, const kernels::gpu::Grid& grid) {

@@ -25,6 +25,12 @@ at::Tensor drop_weights(const at::Tensor& weights, const at::Tensor& tokens,
 /// `projections` is queries, keys and values, each [tokens, heads, head size], as is the result.
 at::Tensor padded_attention(const std::vector<at::Tensor>& projections, const Attention& attention);
 
+/// Adds the sums of the columns, but for any past the end of `bias`, to its gradient if it has one.
+void add_bias_gradient(const at::Tensor& bias, const at::Tensor& output_grad);
+
+/// left times right, plus an optional bias in each row, all of one type. It keeps no history.
+at::Tensor product(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias = {});
+
 /// Adds left times right to a float32 gradient, without rounding the product to 16 bits.
 void add_exact_product(const at::Tensor& gradient, const at::Tensor& left, const at::Tensor& right);
 

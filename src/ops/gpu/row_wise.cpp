@@ -25,6 +25,27 @@ struct DeviceDropout {
   at::Tensor keys;
 };
 
+kernel::Array gradient_array(const at::Tensor& parameter) {
+  return is_trained(parameter) ? array_of(gradient_of(parameter)) : kernel::Array();
+}
+
+struct Tiles {
+  kernel::Tiling tiling;
+  kernel::Grid grid;
+};
+
+// Of the first `width` columns, or of all.
+Tiles tiles_of(const at::Tensor& matrix, std::optional<std::int64_t> width = {}) {
+  // Enough to fill a GPU. More would each add their sums to the same few addresses.
+  constexpr std::int64_t kEnoughTiles = 2048;
+  kernel::Tiling tiling{matrix.size(0), width.value_or(matrix.size(1)), matrix.size(1)};
+  tiling.rows_per_tile = std::max<std::int64_t>(
+      divide_rounding_up(tiling.rows * tiling.tiles_across(), kEnoughTiles), 1);
+  return {tiling,
+          {divide_rounding_up(tiling.rows, tiling.rows_per_tile) * tiling.tiles_across(),
+           std::min<std::int64_t>(tiling.width, kernel::Tiling::kColumns)}};
+}
+
 kernel::Grid by_rows(const at::Tensor& tensor) {
   return {tensor.numel() / tensor.size(-1), tensor.size(-1)};
 }
@@ -56,17 +77,21 @@ struct GeluInputs {
   // The output, or given its gradient the input's.
   [[nodiscard]] at::Tensor run(const at::Tensor& output_grad) const {
     const at::Tensor result = fresh_like(input);
-    launch(kernel::BiasGelu{input.size(1), array_of(input), array_of(bias), array_of(output_grad),
-                            array_of(result), dropout.mask(), form},
-           by_rows(input));
+    const Tiles tiles = tiles_of(input);
+    launch(kernel::BiasGelu{.tiling = tiles.tiling,
+                            .input = array_of(input),
+                            .bias = array_of(bias),
+                            .output_grad = array_of(output_grad),
+                            .result = array_of(result),
+                            .bias_grad =
+                                output_grad.defined() ? gradient_array(bias) : kernel::Array(),
+                            .mask = dropout.mask(),
+                            .form = form},
+           tiles.grid);
     return result;
   }
 
-  Tensors operator()(const Tensors& grads) const {
-    const at::Tensor input_grad = run(dense(grads[0]));
-    if (is_trained(bias)) add_gradient(bias, input_grad.sum(0, /*keepdim=*/false, at::kFloat));
-    return {input_grad};
-  }
+  Tensors operator()(const Tensors& grads) const { return {run(dense(grads[0]))}; }
 };
 
 struct AddNormHistory {
@@ -79,22 +104,14 @@ struct AddNormHistory {
   std::optional<at::ScalarType> residual_type;
 
   Tensors operator()(const Tensors& grads) const {
-    // Enough to fill a GPU, and few enough that their sums stay in its cache.
-    constexpr std::int64_t kMostBlocks = 1024;
     const std::int64_t rows = sum.size(0);
     const std::int64_t width = sum.size(1);
-    const std::int64_t rows_per_block =
-        std::max<std::int64_t>(divide_rounding_up(rows, kMostBlocks), 1);
-    const std::int64_t blocks = divide_rounding_up(rows, rows_per_block);
-
     const at::Tensor sum_grad = dense(grads[0]);
     const at::Tensor normed_grad = dense(grads[1]);
     const at::Tensor input_grad = sum.new_empty(sum.sizes(), input_type);
     const at::Tensor residual_grad =
         residual_type ? sum.new_empty(sum.sizes(), *residual_type) : at::Tensor();
-    const at::Tensor by_block = sum.new_empty({blocks, 3, width});
     launch(kernel::AddNormBackward{.rows = rows,
-                                   .rows_per_block = rows_per_block,
                                    .width = width,
                                    .sum = array_of(sum),
                                    .statistics = pointer_to<float>(statistics),
@@ -104,14 +121,22 @@ struct AddNormHistory {
                                    .mask = dropout.mask(),
                                    .residual_grad = array_of(residual_grad),
                                    .input_grad = array_of(input_grad),
-                                   .parameter_grads = array_of(by_block)},
-           {blocks, width});
-    add_gradients({norm.gain, norm.shift, bias}, by_block.sum(0));
+                                   .gain_grad = gradient_array(norm.gain),
+                                   .shift_grad = gradient_array(norm.shift),
+                                   .bias_grad = gradient_array(bias)},
+           {divide_rounding_up(rows, kernel::AddNormBackward::kRowsPerBlock), width});
     return {input_grad, residual_grad};
   }
 };
 
 }  // namespace
+
+void add_bias_gradient(const at::Tensor& bias, const at::Tensor& output_grad) {
+  if (!is_trained(bias)) return;
+  const at::Tensor rows = output_grad.contiguous();
+  const Tiles tiles = tiles_of(rows, bias.size(0));
+  launch(kernel::AddColumnSums{tiles.tiling, array_of(rows), gradient_array(bias)}, tiles.grid);
+}
 
 at::Tensor dropout(const at::Tensor& input, const Dropout& dropout) {
   return with_dropout(input, {dropout, input.device()});

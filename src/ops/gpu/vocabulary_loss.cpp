@@ -9,15 +9,25 @@
 namespace nlptrain::ops::gpu {
 namespace {
 
-// Tensor cores need aligned rows of logits, and few vocabularies have such a size.
+// The fastest products need aligned rows of logits, and few vocabularies have such a size.
+constexpr std::int64_t kMultiple = 64;
+
 at::Tensor rounded_and_padded(const at::Tensor& weight) {
-  constexpr std::int64_t kMultiple = 64;
   const std::int64_t classes = weight.size(0);
   const at::Tensor padded = weight.new_empty(
       {divide_rounding_up(classes, kMultiple) * kMultiple, weight.size(1)}, activation_type());
   padded.slice(0, 0, classes).copy_(weight);
   padded.slice(0, classes).zero_();
   return padded;
+}
+
+// The gradient has no padding, so its last few rows get a product of their own.
+void add_weight_gradient(const at::Tensor& gradient, const at::Tensor& logits_grad,
+                         const at::Tensor& hidden) {
+  const std::int64_t classes = gradient.size(0);
+  const std::int64_t aligned = classes / kMultiple * kMultiple;
+  for (const auto& [begin, end] : {std::array<std::int64_t, 2>{0, aligned}, {aligned, classes}})
+    add_exact_product(gradient.slice(0, begin, end), logits_grad.slice(1, begin, end).t(), hidden);
 }
 
 // Returns each row's loss. With a defined `hidden_grad`, fills that and adds the other gradients.
@@ -34,7 +44,7 @@ at::Tensor losses_by_chunks(const at::Tensor& hidden, const VocabularyLoss& loss
   for (std::int64_t first = 0; first < rows; first += chunk) {
     const std::int64_t count = std::min(chunk, rows - first);
     const at::Tensor part = hidden.narrow(0, first, count);
-    const at::Tensor logits = part.mm(weight.t());
+    const at::Tensor logits = product(part, weight.t());
     launch(kernels::gpu::CrossEntropy{.width = logits.size(1),
                                       .classes = classes,
                                       .logits = array_of(logits),
@@ -47,11 +57,9 @@ at::Tensor losses_by_chunks(const at::Tensor& hidden, const VocabularyLoss& loss
                                       .losses = pointer_to<float>(losses) + first},
            {count, classes});
     if (!hidden_grad.defined()) continue;
-    hidden_grad.narrow(0, first, count).copy_(logits.mm(weight));
-    const at::Tensor logits_grad = logits.narrow(1, 0, classes);
-    if (is_trained(loss.weight)) add_exact_product(gradient_of(loss.weight), logits_grad.t(), part);
-    if (is_trained(loss.bias))
-      add_gradient(loss.bias, logits.sum(0, /*keepdim=*/false, at::kFloat).narrow(0, 0, classes));
+    hidden_grad.narrow(0, first, count).copy_(product(logits, weight));
+    if (is_trained(loss.weight)) add_weight_gradient(gradient_of(loss.weight), logits, part);
+    add_bias_gradient(loss.bias, logits);
   }
   return losses;
 }

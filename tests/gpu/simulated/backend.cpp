@@ -1,3 +1,5 @@
+#include <ATen/ops/from_blob.h>
+
 #include <cstdlib>
 
 #include "gpu/simulated/simulated.h"
@@ -39,6 +41,16 @@ class LateCollectives final : public ops::Collectives {
   std::vector<Transfer> queue_;
 };
 
+at::Tensor tensor_of(const kernels::gpu::Matrix& matrix) {
+  if (matrix.rows < 1 || matrix.columns < 1 || matrix.stride < matrix.columns)
+    throw Error("cuBLAS does not take this layout");
+  const std::array types{at::kFloat, at::kBFloat16, at::kHalf};
+  const at::Tensor stored =
+      at::from_blob(matrix.array.data, {matrix.rows, matrix.columns}, {matrix.stride, 1},
+                    types.at(static_cast<std::size_t>(matrix.array.element)));
+  return matrix.is_transposed ? stored.t() : stored;
+}
+
 class Backend final : public ops::GpuBackend {
  public:
   [[nodiscard]] std::vector<ops::GpuProperties> visible() const override {
@@ -54,6 +66,16 @@ class Backend final : public ops::GpuBackend {
 
   void launch(const kernels::gpu::Kernel& kernel, const kernels::gpu::Grid& grid) override {
     run_kernel(kernel, grid);
+  }
+  void multiply(const kernels::gpu::Product& product) override {
+    const auto& [left, right, result, bias, adds] = product;
+    if (left.array.element == kernels::gpu::Element::kFloat32 || result.is_transposed ||
+        (bias.data != nullptr && bias.element != result.array.element)) {
+      throw Error("cuBLAS is not meant to get this product");
+    }
+    const at::Tensor sum = tensor_of(left).to(at::kFloat).mm(tensor_of(right).to(at::kFloat));
+    if (bias.data != nullptr) sum.add_(tensor_of({bias, 1, result.columns, result.columns}));
+    tensor_of(result).copy_(adds ? sum.add_(tensor_of(result)) : sum);
   }
   [[nodiscard]] at::Tensor pinned_like(const at::Tensor& tensor) override {
     return simulated::pinned_like(tensor);

@@ -148,13 +148,6 @@ void flash_backward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     stack->emplace_back(place(grad.to(output_grad.dtype())));
 }
 
-at::Tensor wide_product(const at::Tensor& left, const at::Tensor& right, at::ScalarType type) {
-  TORCH_CHECK(!left.is_cpu() && !right.is_cpu(), "both operands must be on the GPU");
-  TORCH_CHECK(left.dtype() == right.dtype() && left.element_size() == 2 && type == at::kFloat,
-              "only a product of 16-bit operands can be widened, and only to float32");
-  return place(peek(left).to(type).mm(peek(right).to(type)));
-}
-
 }  // namespace
 
 void seed_flash_attention(std::uint64_t seed) {
@@ -166,7 +159,6 @@ void register_cuda_operators(torch::Library& library) {
                torch::CppFunction::makeFromBoxedFunction<&flash_forward>());
   library.impl("_flash_attention_backward",
                torch::CppFunction::makeFromBoxedFunction<&flash_backward>());
-  library.impl("mm.dtype", wide_product);
 }
 
 }  // namespace nlptrain::testing::simulated

@@ -5,6 +5,7 @@
 #include <ucontext.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <functional>
 #include <numeric>
 #include <vector>
@@ -23,8 +24,28 @@ inline float widen(Element element, std::uint16_t bits) {
   return c10::Half(bits, c10::Half::from_bits());
 }
 
-inline std::uint16_t narrow(Element element, float value) {
-  return element == Element::kBfloat16 ? c10::BFloat16(value).x : c10::Half(value).x;
+inline std::uint32_t narrow(Element element, float first, float second) {
+  const auto bits = [element](float value) -> std::uint32_t {
+    return element == Element::kBfloat16 ? c10::BFloat16(value).x : c10::Half(value).x;
+  };
+  return bits(first) | bits(second) << 16U;
+}
+
+inline float quick_exp(float x) {
+  return std::exp(x);
+}
+
+inline float quick_reciprocal(float x) {
+  return 1 / x;
+}
+
+inline void add_to(float* target, float value) {
+  *target += value;
+}
+
+inline void add_to(float* aligned_target, const Floats<4>& values) {
+  if (reinterpret_cast<std::uintptr_t>(aligned_target) % sizeof(values) != 0) std::abort();
+  for (int lane = 0; lane < 4; ++lane) aligned_target[lane] += values[lane];
 }
 
 }  // namespace nlptrain::kernels::gpu
@@ -44,6 +65,11 @@ class Team {
   static float sum(float value) {
     const Values& values = instance().share(value);
     return std::accumulate(values.begin(), values.end(), 0.0F);
+  }
+  template <int kCount>
+  static kernels::gpu::Floats<kCount> sum(kernels::gpu::Floats<kCount> lanes) {
+    for (float& value : lanes.values) value = sum(value);
+    return lanes;
   }
   static float max(float value) { return std::ranges::max(instance().share(value)); }
 

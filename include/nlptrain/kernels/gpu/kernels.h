@@ -9,6 +9,8 @@
 
 /// The arguments of the GPU's kernels. Pointers are to device memory, and matrices are dense.
 /// Unless a kernel says otherwise, block r of threads works on row r. All arithmetic is in float32.
+/// A thread takes `kLanes` neighbouring elements at a time. Gradients of parameters are float32,
+/// and are added to in no fixed order.
 namespace nlptrain::kernels::gpu {
 
 enum class Element : std::uint8_t { kFloat32, kBfloat16, kFloat16 };
@@ -27,7 +29,32 @@ struct Mask {
   float scale = 1;
 };
 
+/// Cuts a matrix into a tile for each block.
+struct Tiling {
+  static constexpr int kLanes = 8;
+  static constexpr int kColumns = 1024;
+
+  std::int64_t rows = 0;
+  std::int64_t width = 0;
+  std::int64_t stride = 0;  ///< From one row to the next.
+  std::int64_t rows_per_tile = 1;
+
+  [[nodiscard]] constexpr std::int64_t tiles_across() const {
+    return (width + kColumns - 1) / kColumns;
+  }
+};
+
+struct AddColumnSums {
+  static constexpr int kLanes = Tiling::kLanes;
+
+  Tiling tiling;
+  Array input;
+  Array sums;
+};
+
 struct Drop {
+  static constexpr int kLanes = 4;
+
   std::int64_t width = 0;
   Array input;
   Array output;
@@ -37,19 +64,24 @@ struct Drop {
   std::int64_t queries = 0;
 };
 
-/// dropout(gelu(input + bias)), or given `output_grad` the gradient of the input.
+/// dropout(gelu(input + bias)), or given `output_grad` the gradients of input and bias.
 struct BiasGelu {
-  std::int64_t width = 0;
+  static constexpr int kLanes = Tiling::kLanes;
+
+  Tiling tiling;
   Array input;
   Array bias;
   Array output_grad;
   Array result;
+  Array bias_grad;
   Mask mask;
   Gelu form = Gelu::kExact;
 };
 
 /// As `kernels::AddNormForward`.
 struct AddNormForward {
+  static constexpr int kLanes = 4;
+
   std::int64_t width = 0;
   Array input;
   Array bias;
@@ -64,11 +96,12 @@ struct AddNormForward {
   float* statistics = nullptr;
 };
 
-/// As `kernels::AddNormBackward`. Block b takes `rows_per_block` rows, and writes their gradients
-/// of gain, shift and bias to `parameter_grads[b]`, which is [3, width].
+/// As `kernels::AddNormBackward`.
 struct AddNormBackward {
+  static constexpr int kLanes = 4;
+  static constexpr int kRowsPerBlock = 8;
+
   std::int64_t rows = 0;
-  std::int64_t rows_per_block = 1;
   std::int64_t width = 0;
   Array sum;
   const float* statistics = nullptr;
@@ -79,11 +112,15 @@ struct AddNormBackward {
 
   Array residual_grad;
   Array input_grad;
-  Array parameter_grads;
+  Array gain_grad;
+  Array shift_grad;
+  Array bias_grad;
 };
 
 /// As `kernels::CrossEntropy`. Columns from `classes` on are padding, whose gradient is zero.
 struct CrossEntropy {
+  static constexpr int kLanes = 8;
+
   std::int64_t width = 0;
   std::int64_t classes = 0;
   Array logits;
@@ -106,6 +143,8 @@ struct Range {
 };
 
 struct SumSquares {
+  static constexpr int kLanes = 8;
+
   const Range* ranges = nullptr;
   Array values;
   float* sums = nullptr;  ///< One per range.
@@ -113,6 +152,8 @@ struct SumSquares {
 
 /// `judge_step`, in one block.
 struct JudgeStep {
+  static constexpr int kLanes = 1;
+
   VerdictRules rules;
   const RankTotals* totals = nullptr;
   int ranks = 1;
@@ -121,6 +162,7 @@ struct JudgeStep {
 
 /// Does nothing unless the verdict is to apply the step.
 struct AdamW {
+  static constexpr int kLanes = 4;
   static constexpr std::size_t kMostGroups = 4;
 
   const Range* ranges = nullptr;
@@ -136,8 +178,8 @@ struct AdamW {
   double epsilon = 0;
 };
 
-using Kernel = std::variant<Drop, BiasGelu, AddNormForward, AddNormBackward, CrossEntropy,
-                            SumSquares, JudgeStep, AdamW>;
+using Kernel = std::variant<AddColumnSums, Drop, BiasGelu, AddNormForward, AddNormBackward,
+                            CrossEntropy, SumSquares, JudgeStep, AdamW>;
 
 struct Grid {
   std::int64_t blocks = 0;

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace nlptrain::ops {
+
+/// A promise that a buffer of weights does not change while this lives. A GPU that works in 16 bits
+/// then rounds them all at once, and not each at every use.
+class RoundedWeights {
+ public:
+  explicit RoundedWeights(const at::Tensor& buffer);
+  RoundedWeights(const RoundedWeights&) = delete;
+  RoundedWeights& operator=(const RoundedWeights&) = delete;
+  ~RoundedWeights();
+
+  /// A GPU's weight in the type of its products, with no history. It need not be in any buffer.
+  static at::Tensor of(const at::Tensor& weight);
+
+ private:
+  at::Tensor buffer_;
+  at::Tensor rounded_;
+  const RoundedWeights* outer_;
+};
+
+}  // namespace nlptrain::ops

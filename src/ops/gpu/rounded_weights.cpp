@@ -1,0 +1,32 @@
+#include "nlptrain/ops/rounded_weights.h"
+
+#include <utility>
+
+#include "../autograd.h"
+#include "nlptrain/ops/gpu_launch.h"
+
+namespace nlptrain::ops {
+namespace {
+
+thread_local const RoundedWeights* innermost = nullptr;
+
+}  // namespace
+
+RoundedWeights::RoundedWeights(const at::Tensor& buffer)
+    : buffer_(buffer),
+      rounded_(buffer.is_cpu() ? buffer : buffer.to(gpu::activation_type())),
+      outer_(std::exchange(innermost, this)) {}
+
+RoundedWeights::~RoundedWeights() {
+  innermost = outer_;
+}
+
+at::Tensor RoundedWeights::of(const at::Tensor& weight) {
+  if (!weight.defined()) return weight;
+  const RoundedWeights* held = innermost;
+  if (held == nullptr || !weight.is_alias_of(held->buffer_))
+    return untracked([&] { return weight.to(gpu::activation_type()); }).variable_data();
+  return held->rounded_.as_strided(weight.sizes(), weight.strides(), weight.storage_offset());
+}
+
+}  // namespace nlptrain::ops
