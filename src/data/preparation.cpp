@@ -10,6 +10,7 @@
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/io/paths.h"
+#include "node_copies.h"
 
 namespace nlptrain::data {
 namespace {
@@ -175,13 +176,11 @@ PreparedSplit prepare_split(const comm::Communicator& ranks, const Preparation& 
       log::info("tokenised into {} in {:.1f} s", path.string(), watch.seconds());
   }
 
+  NodeCopy copy =
+      copy_to_nodes(ranks, cache_folder / path.filename(), preparation.transient, is_intact);
+  if (copy.transient_file) transient_file = std::move(copy.transient_file);
   std::unique_ptr<TokenCache> examples;
-  comm::on_all(ranks, [&] {
-    if (!fs::exists(path))
-      throw InputError("cache_dir: {} must be a folder that all ranks share",
-                       cache_folder.string());
-    examples = std::make_unique<TokenCache>(path);
-  });
+  comm::on_all(ranks, [&] { examples = std::make_unique<TokenCache>(copy.path); });
   return {std::move(transient_file), std::move(*examples), fingerprint};
 }
 

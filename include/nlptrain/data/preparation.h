@@ -29,7 +29,7 @@ struct Preparation {
 };
 
 struct PreparedSplit {
-  /// On the root, removes a transient cache. Not sooner: on NFS that would end other nodes' reads.
+  /// On its writer, removes a transient cache. Not sooner: on NFS that would end others' reads.
   std::unique_ptr<io::Staged> transient_file;
   TokenCache examples;
   std::string fingerprint;  ///< Of the files' content and the limit; not of their names.
@@ -38,8 +38,9 @@ struct PreparedSplit {
 /// Of the files' content and kinds; not of their names.
 std::string fingerprint_files(const std::vector<fs::path>& files);
 
-/// Opens the split's cache in `cache_folder`, which all ranks must see. If it is missing or
-/// damaged, it is built first: the root reads a block at a time and all ranks and threads encode.
+/// Opens the split's cache in `cache_folder`. If it is missing or damaged, it is built first: the
+/// root reads a block at a time and all ranks and threads encode. Nodes that do not share the
+/// root's folder get a copy in their own.
 PreparedSplit prepare_split(const comm::Communicator& ranks, const Preparation& preparation,
                             const fs::path& cache_folder);
 
