@@ -16,6 +16,7 @@
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/hub.h"
+#include "nlptrain/io/model_format.h"
 #include "nlptrain/io/paths.h"
 #include "nlptrain/models/gpt2_config.h"
 #include "nlptrain/ops/device.h"
@@ -98,6 +99,7 @@ Layer model_layer(const comm::Communicator& ranks, const std::string& model) {
   const Json found = comm::json_from_root(ranks, [&] {
     const fs::path folder =
         io::locate_model(model, io::ModelParts::kAll, io::Hub::from_environment());
+    io::refuse_newer_model(folder);
     const fs::path file = folder / io::kModelSettingsFile;
     return Json::array(
         {file, fs::exists(file) ? read_json_object(file) : Json{{"task", guess_task(folder)}}});
@@ -148,6 +150,7 @@ void train_command(const Invocation& invocation) {
   require(!settings.common().output_dir.empty(), "output_dir: missing; name the run's folder");
   settings.task().require_data(tasks::Purpose::kTrain);
   comm::on_root(invocation.ranks, [&] {
+    io::refuse_newer_model(settings.common().run.output_dir / "model");
     for (const Option& option : settings.options()) {
       if (option.key != "model.pretrained" && option.key != "distill.teacher") continue;
       const Json model = option.binding.get();

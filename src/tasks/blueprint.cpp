@@ -4,6 +4,7 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/hash.h"
 #include "nlptrain/io/hub.h"
+#include "nlptrain/io/model_format.h"
 #include "nlptrain/models/gpt2_config.h"
 #include "nlptrain/nn/parameters.h"
 #include "nlptrain/text/tokenizer_files.h"
@@ -24,9 +25,8 @@ void read_config(ModelFolder& files) {
   if (!fs::is_directory(files.folder))
     throw InputError("{}: {} is not a folder that this rank can see", files.key,
                      files.folder.string());
+  io::refuse_newer_model(files.folder);
   files.stored = read_json_object(files.config_file());
-  if (files.stored.value("nlptrain_format_version", Json(0)) > kModelFormatVersion)
-    throw InputError("{}: it is from a newer nlptrain; upgrade", files.config_file());
   // Before the tokenizer, whose complaint would hide that the whole model is of another kind.
   if (!models::is_gpt2_config(files.stored) && !models::is_bert_config(files.stored)) {
     throw InputError(R"({}: model_type must be "bert", "distilbert", "roberta" or "gpt2", got {})",

@@ -18,9 +18,6 @@ class Parameters;
 /// What all tasks do to get from a config to a model.
 namespace nlptrain::tasks {
 
-/// Of what nlptrain adds to an exported `config.json`, and of its tensors' names.
-constexpr int kModelFormatVersion = 1;
-
 /// What a model's folder holds besides weights.
 struct ModelFolder {
   std::string key;  ///< The config key that names the model, for messages.

@@ -4,6 +4,7 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/io/model_format.h"
 #include "nlptrain/models/flops.h"
 
 namespace nlptrain::tasks::classification {
@@ -131,7 +132,7 @@ void ClassifierFiles::describe(const fs::path& folder, const Labels& labels) con
        {"problem_type", labels.is_number() ? "regression" : "single_label_classification"},
        {"id2label", by_id},
        {"label2id", by_name},
-       {"nlptrain_format_version", kModelFormatVersion}});
+       {"nlptrain_format_version", io::kModelFormatVersion}});
   write_file(folder / "config.json", to_document(config));
 
   blueprint.tokenizer->save(folder, tokenizer_settings_for(encoder, *blueprint.tokenizer));

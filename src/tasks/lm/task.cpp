@@ -6,6 +6,7 @@
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
+#include "nlptrain/io/model_format.h"
 #include "nlptrain/models/gpt2_config.h"
 #include "vocabulary.h"
 
@@ -121,7 +122,7 @@ class LanguageModelling final : public train::Task {
   void describe_model(const fs::path& folder) const override {
     Json config = model_->model_config();
     config.update({{kMarksLines, encoding_.line_end.has_value()},
-                   {"nlptrain_format_version", kModelFormatVersion}});
+                   {"nlptrain_format_version", io::kModelFormatVersion}});
     write_file(folder / "config.json", to_document(config));
     Json tokenizer = model_->tokenizer_config();
     tokenizer["model_max_length"] = model_->longest_window();

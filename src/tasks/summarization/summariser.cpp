@@ -3,6 +3,7 @@
 #include "../blueprint.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
+#include "nlptrain/io/model_format.h"
 
 namespace nlptrain::tasks::summarization {
 namespace {
@@ -69,7 +70,7 @@ void Summariser::describe(const fs::path& folder) const {
   // It stays a BERT config, so that `transformers` can load the encoder.
   Json config = models::to_json(shape.encoder);
   config.update({{"architectures", Json::array({"BertSumAbs"})},
-                 {"nlptrain_format_version", kModelFormatVersion},
+                 {"nlptrain_format_version", io::kModelFormatVersion},
                  {"decoder", models::to_json(shape.decoder)}});
   write_file(folder / "config.json", to_document(config));
   codec.tokenizer().save(folder, Json::object());
