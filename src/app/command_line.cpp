@@ -7,6 +7,7 @@
 #include "nlptrain/app/environment.h"
 #include "nlptrain/app/settings.h"
 #include "nlptrain/comm/agreement.h"
+#include "nlptrain/comm/stop.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/file.h"
 
@@ -119,8 +120,9 @@ void print(const comm::Communicator& ranks, const std::string& text) {
   comm::on_root(ranks, [&] { write_file("-", text); });
 }
 
-void run_command_line(const comm::Communicator& ranks, const std::vector<Command>& commands,
+void run_command_line(const comm::MpiSession& session, const std::vector<Command>& commands,
                       std::vector<std::string> words) {
+  const comm::Communicator& ranks = session.world();
   const auto asks_for_help = [](const std::string& word) {
     return word == "--help" || word == "-h";
   };
@@ -138,13 +140,15 @@ void run_command_line(const comm::Communicator& ranks, const std::vector<Command
       throw InputError("{}: no such command; `nlptrain --help` lists them", words.front());
     words.erase(words.begin());
   }
+  if (!command->can_resume) comm::refuse_stop_requests();
   const Parser parser(*command);
   if (std::ranges::any_of(words, asks_for_help)) {
     print(ranks, parser.help());
     return;
   }
-  Invocation invocation{.ranks = ranks, .overrides = Json::object()};
+  Invocation invocation{.session = session, .ranks = ranks, .overrides = Json::object()};
   parser.parse(words, invocation);
+  session.require_whole_job();
   command->run(invocation);
 }
 

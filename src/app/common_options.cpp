@@ -19,6 +19,8 @@ Options general_options(CommonSettings& s) {
       {"threads", whole(s.threads, 0), kFree, "per rank; by default its share of the cores"},
       {"cache_dir", words(s.cache_dir), kFree,
        "where tokenised text and teachers' logits are kept"},
+      {"rank_timeout", number(s.rank_timeout, {.lowest = 1}), kFree,
+       "seconds of silence from a rank that end the job"},
   };
 }
 
@@ -51,9 +53,17 @@ Options train_options(CommonSettings& s) {
        "non-finite steps in a row that end the run"},
       {"train.log_every", whole(t.log_every, 1), kFree, "steps between progress lines"},
       {"train.save_every", whole(t.save_every, 0), kFree,
-       "steps between checkpoints; 0 for the last only"},
+       "steps between checkpoints; 0 to go by time alone"},
+      {"train.save_interval", number(t.save_interval), kFree,
+       "most seconds between checkpoints; 0 for no limit"},
+      {"train.save_in_background", truth(t.save_in_background), kFree,
+       "train on while a checkpoint is written from a copy"},
       {"train.keep_checkpoints", whole(t.keep_checkpoints, 0), kFree,
        "how many to keep; 0 for all"},
+      {"train.time_limit", number(s.deadlines.time_limit), kFree,
+       "seconds after which this launch saves and stops; 0 for no limit"},
+      {"train.end_margin", number(s.deadlines.end_margin), kFree,
+       "seconds before a Slurm job's end at which to save and stop"},
   };
 }
 

@@ -4,6 +4,7 @@
 
 #include "nlptrain/app/commands.h"
 #include "nlptrain/comm/mpi_session.h"
+#include "nlptrain/comm/stop.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 
@@ -32,13 +33,17 @@ std::string_view cause_of(const std::exception& error) {
 
 int main(int count, char** words) {
   using namespace nlptrain;
+  comm::catch_stop_signals();
   // So that passing a file size limit is a write error, which names the file.
   std::signal(SIGXFSZ, SIG_IGN);
   const comm::MpiSession session;
   log::start(session.world().is_root());
   try {
-    app::run_command_line(session.world(), app::all_commands(), {words + 1, words + count});
+    app::run_command_line(session, app::all_commands(), {words + 1, words + count});
     return 0;
+  } catch (const comm::Stopped& stop) {
+    comm::log_stop(stop.what());
+    return comm::kStoppedStatus;
   } catch (const InputError& error) {
     return session.fail(kBadInput, error.what());
   } catch (const std::exception& error) {

@@ -29,8 +29,10 @@ namespace {
 // Settings, and the task that is loaded by them.
 class Job {
  public:
-  Job(const comm::Communicator& ranks, const std::vector<Layer>& layers)
-      : ranks_(ranks), settings_(layers) {}
+  Job(const Invocation& invocation, const std::vector<Layer>& layers)
+      : session_(invocation.session), ranks_(invocation.ranks), settings_(layers) {
+    session_.set_rank_timeout(settings_.common().rank_timeout);
+  }
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
@@ -60,7 +62,12 @@ class Job {
     for (const Option& option : options) {
       if (option.on_resume == OnResume::kFixed) records.identity[option.key] = option.binding.get();
     }
-    return {ranks_, *task_, common.run, std::move(records), layout.ranks_on_node};
+    return {ranks_,
+            *task_,
+            common.run,
+            std::move(records),
+            layout.ranks_on_node,
+            std::bind_front(&comm::MpiSession::note_step, &session_)};
   }
 
   train::Run load_synthetic() {
@@ -72,6 +79,7 @@ class Job {
   }
 
  private:
+  const comm::MpiSession& session_;
   const comm::Communicator& ranks_;
   Settings settings_;
   std::unique_ptr<train::Task> task_;
@@ -143,10 +151,11 @@ fs::path bench_output(const Invocation& invocation, const fs::path& output_dir) 
 }  // namespace
 
 void train_command(const Invocation& invocation) {
-  Job job(invocation.ranks, {config_layer(invocation), {"", invocation.overrides}});
+  Job job(invocation, {config_layer(invocation), {"", invocation.overrides}});
   const Settings& settings = job.settings();
   require(!settings.common().output_dir.empty(), "output_dir: missing; name the run's folder");
   settings.task().require_data(tasks::Purpose::kTrain);
+  schedule_stop(settings.common().deadlines);
   comm::on_root(invocation.ranks, [&] {
     for (const Option& option : settings.options()) {
       if (option.key != "model.pretrained" && option.key != "distill.teacher") continue;
@@ -166,7 +175,7 @@ void eval_command(const Invocation& invocation) {
   const std::string model = Settings({file, flags}).task().model().pretrained;
   require(!model.empty(),
           "model.pretrained: missing; name the model to score, such as a run's model/ folder");
-  Job job(invocation.ranks, {model_layer(invocation.ranks, model), file, flags});
+  Job job(invocation, {model_layer(invocation.ranks, model), file, flags});
   require(!job.settings().common().output_dir.empty(),
           "output_dir: missing; name a folder for the results");
   job.settings().task().require_data(tasks::Purpose::kEvaluate);
@@ -184,9 +193,9 @@ void predict_command(const Invocation& invocation) {
   // GLUE's column names are fixed, but to its model a user's file is like any other.
   if (trained.values.value("task", Json()) == "glue" && invocation.overrides.contains("data.text"))
     trained.values["task"] = "classification";
-  Job job(invocation.ranks, {trained,
-                             {"", {{"model.pretrained", model}, {"data.test", input}}},
-                             {"", invocation.overrides}});
+  Job job(invocation, {trained,
+                       {"", {{"model.pretrained", model}, {"data.test", input}}},
+                       {"", invocation.overrides}});
   comm::on_root(invocation.ranks, [&] { check_output_file(output, input); });
 
   const train::Run run = job.load(tasks::Purpose::kPredict);
@@ -206,7 +215,7 @@ void predict_command(const Invocation& invocation) {
 
 void bench_command(const Invocation& invocation) {
   const comm::Communicator& ranks = invocation.ranks;
-  Job job(ranks, {config_layer(invocation), {"", invocation.overrides}});
+  Job job(invocation, {config_layer(invocation), {"", invocation.overrides}});
   const CommonSettings& common = job.settings().common();
   const fs::path output = bench_output(invocation, common.run.output_dir);
   comm::on_root(ranks, [&] { check_output_file(output, invocation.arguments.at("config")); });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "nlptrain/comm/stop.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/system.h"
 
@@ -25,10 +26,15 @@ void on_all(const Communicator& ranks, const std::function<void()>& work) {
   constexpr double kDone = 0;
   constexpr double kFailed = 1;
   constexpr double kBadInput = 2;
+  constexpr double kStopped = 3;
   double outcome = kDone;
   std::string message;
   try {
+    if (is_starting_up()) throw_if_stop_requested();
     work();
+  } catch (const Stopped& stop) {
+    outcome = kStopped;
+    message = stop.what();
   } catch (const InputError& error) {
     outcome = kBadInput;
     message = error.what();
@@ -41,8 +47,10 @@ void on_all(const Communicator& ranks, const std::function<void()>& work) {
   const auto first = std::ranges::find_if(outcomes, [](double other) { return other != kDone; });
   if (first == outcomes.end()) return;
   // What the root cannot see is particular to a node, so say which.
-  if (!ranks.is_root()) message += fmt::format(" (rank {} on {})", ranks.rank(), host_name());
+  if (!ranks.is_root() && outcome != kStopped)
+    message += fmt::format(" (rank {} on {})", ranks.rank(), host_name());
   message = broadcast_text(ranks, message, static_cast<int>(first - outcomes.begin()));
+  if (*first == kStopped) throw Stopped(message);
   if (*first == kBadInput) throw InputError("{}", message);
   throw Error("{}", message);
 }

@@ -1,10 +1,14 @@
 #include "mpi_communicator.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cstdlib>
 #include <thread>
 
+#include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
 #include "shards.h"
 
@@ -26,22 +30,44 @@ void for_each_piece(std::size_t size, std::size_t piece, const Work& work) {
   }
 }
 
+template <class Calls>
+void in_turn(const Calls& calls) {
+  const std::scoped_lock lock(mpi_mutex());
+  calls();
+}
+
 // Starts one operation and waits for it.
 template <class Start>
 void complete(const Start& start) {
   MPI_Request request = MPI_REQUEST_NULL;
-  start(&request);
+  in_turn([&] { start(&request); });
   wait_for({&request, 1});
 }
 
 }  // namespace
+
+std::timed_mutex& mpi_mutex() {
+  static std::timed_mutex mutex;
+  return mutex;
+}
+
+void abort_job(int status, std::string_view message) {
+  // The log's disk or the launcher may be what is stuck.
+  constexpr unsigned kSecondsToAbort = 10;
+  ::alarm(kSecondsToAbort);
+  log::failure(message);
+  if (mpi_mutex().try_lock_for(std::chrono::seconds(1))) MPI_Abort(MPI_COMM_WORLD, status);
+  std::_Exit(status);
+}
 
 bool wait_for(std::span<MPI_Request> requests, double seconds) {
   constexpr double kSpinSeconds = 0.02;
   const Stopwatch waited;
   while (true) {
     int done = 0;
-    MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE);
+    in_turn([&] {
+      MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE);
+    });
     if (done != 0) return true;
     const double elapsed = waited.seconds();
     if (elapsed > seconds) return false;
@@ -54,23 +80,34 @@ bool wait_for(std::span<MPI_Request> requests, double seconds) {
 }
 
 MpiCommunicator::MpiCommunicator(MPI_Comm handle) : handle_(handle) {
+  const std::scoped_lock lock(mpi_mutex());
   MPI_Comm_rank(handle_, &rank_);
   MPI_Comm_size(handle_, &size_);
 }
 
 MpiCommunicator::~MpiCommunicator() {
-  MPI_Comm_free(&handle_);
+  in_turn([&] { MPI_Comm_free(&handle_); });
 }
 
+bool MpiCommunicator::meet(double seconds) const {
+  MPI_Request everyone = MPI_REQUEST_NULL;
+  in_turn([&] { MPI_Ibarrier(handle_, &everyone); });
+  return wait_for({&everyone, 1}, seconds);
+}
+
+// Splitting blocks, so the ranks meet first.
 std::unique_ptr<Communicator> MpiCommunicator::split(int colour) const {
   MPI_Comm group = MPI_COMM_NULL;
-  MPI_Comm_split(handle_, colour, rank_, &group);
+  meet();
+  in_turn([&] { MPI_Comm_split(handle_, colour, rank_, &group); });
   return std::make_unique<MpiCommunicator>(group);
 }
 
 std::unique_ptr<Communicator> MpiCommunicator::split_by_node() const {
   MPI_Comm group = MPI_COMM_NULL;
-  MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &group);
+  meet();
+  in_turn(
+      [&] { MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &group); });
   return std::make_unique<MpiCommunicator>(group);
 }
 
@@ -82,10 +119,12 @@ std::span<float> MpiCommunicator::shard(std::span<float> buffer, int owner) cons
 void MpiCommunicator::swap_with_peers(int distance, std::span<const float> outgoing,
                                       std::span<float> incoming) const {
   std::array<MPI_Request, 2> requests{};
-  MPI_Irecv(incoming.data(), static_cast<int>(incoming.size()), MPI_FLOAT,
-            (rank_ - distance + size_) % size_, kBulkTag, handle_, &requests.front());
-  MPI_Isend(outgoing.data(), static_cast<int>(outgoing.size()), MPI_FLOAT,
-            (rank_ + distance) % size_, kBulkTag, handle_, &requests.back());
+  in_turn([&] {
+    MPI_Irecv(incoming.data(), static_cast<int>(incoming.size()), MPI_FLOAT,
+              (rank_ - distance + size_) % size_, kBulkTag, handle_, &requests.front());
+    MPI_Isend(outgoing.data(), static_cast<int>(outgoing.size()), MPI_FLOAT,
+              (rank_ + distance) % size_, kBulkTag, handle_, &requests.back());
+  });
   wait_for(requests);
 }
 

@@ -3,10 +3,18 @@
 #include <mpi.h>
 
 #include <limits>
+#include <mutex>
 
 #include "nlptrain/comm/communicator.h"
 
 namespace nlptrain::comm {
+
+/// Held around every call to MPI, which the main thread and the heartbeat's take turns to make.
+/// Never hold it while waiting for another rank.
+std::timed_mutex& mpi_mutex();
+
+/// Logs the failure, from any rank and thread, and ends all ranks that can be reached.
+[[noreturn]] void abort_job(int status, std::string_view message);
 
 /// Waits for the requests, and returns false if `seconds` pass first. After a short spin it sleeps
 /// between polls, so ranks that wait through a download or a checkpoint leave their cores free.
@@ -20,6 +28,9 @@ class MpiCommunicator final : public Communicator {
   ~MpiCommunicator() override;
 
   [[nodiscard]] MPI_Comm handle() const { return handle_; }
+
+  /// Waits for all ranks, and returns false if `seconds` pass first.
+  bool meet(double seconds = std::numeric_limits<double>::infinity()) const;  // NOLINT(*-nodiscard)
 
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return size_; }

@@ -3,7 +3,10 @@
 #include <array>
 #include <cstdlib>
 
+#include "heartbeat.h"
 #include "mpi_communicator.h"
+#include "nlptrain/comm/stop.h"
+#include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/core/system.h"
@@ -32,6 +35,8 @@ struct MpiSession::State {
   MpiCommunicator world{copy_of_world()};
   // Used by `fail` alone, so that it cannot match a collective that other ranks are waiting in.
   MpiCommunicator failures{copy_of_world()};
+  // Last, because from its start all calls to MPI must take turns.
+  Heartbeat heartbeat{copy_of_world()};
 };
 
 MpiSession::MpiSession() {
@@ -43,7 +48,7 @@ MpiSession::MpiSession() {
     ::setenv("OMPI_MCA_btl", is_launched ? "self,sm" : "self", /*replace=*/0);
   }
   int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
   state_ = std::make_unique<State>();
 }
 
@@ -56,23 +61,49 @@ const Communicator& MpiSession::world() const {
   return state_->world;
 }
 
+// mpirun's ranks inherit the variable from the step that starts its daemons.
+void MpiSession::require_whole_job() const {
+  const std::string tasks = environment_variable("SLURM_STEP_NUM_TASKS").value_or("1");
+  if (world().size() > 1 || tasks == "1" || environment_variable("OMPI_COMM_WORLD_SIZE")) return;
+  throw InputError(
+      "srun started {} tasks, but MPI sees a job of one rank, so each would work alone; launch "
+      "with mpirun or srun --mpi=pmix. If they are meant to be separate, unset "
+      "SLURM_STEP_NUM_TASKS",
+      tasks);
+}
+
+void MpiSession::set_rank_timeout(double seconds) const {
+  state_->heartbeat.set_timeout(seconds);
+}
+
+void MpiSession::note_step(std::int64_t step) const {
+  state_->heartbeat.note_step(step);
+}
+
 int MpiSession::fail(int status, std::string_view message) const {
   const MpiCommunicator& ranks = state_->failures;
-  MPI_Request everyone = MPI_REQUEST_NULL;
-  MPI_Ibarrier(ranks.handle(), &everyone);
-  if (!wait_for({&everyone, 1}, kSecondsToFailTogether)) {
-    log::failure(fmt::format("{} (rank {} on {})", message, ranks.rank(), host_name()));
-    MPI_Abort(MPI_COMM_WORLD, status);
-  }
+  end_start_up();  // Or a request to stop could end the process with another status.
+  if (!ranks.meet(kSecondsToFailTogether))
+    abort_job(status, fmt::format("{} (rank {} on {})", message, ranks.rank(), host_name()));
   // The launcher kills all ranks as soon as one exits with an error, so log before releasing them.
   if (ranks.is_root()) log::failure(message);
   ranks.broadcast(std::as_writable_bytes(std::span(&status, 1)), 0);
   return status;
 }
 
+void log_stop(std::string_view cause) {
+  end_start_up();
+  try {
+    log::info("stopped by {}; run the same command again to go on", cause);
+  } catch (const Error& error) {
+    log::failure(error.what());
+  }
+}
+
 std::string mpi_version() {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
   int length = 0;
+  const std::scoped_lock lock(mpi_mutex());
   MPI_Get_library_version(text.data(), &length);
   return std::string(split(text.data(), ",").front());
 }

@@ -4,11 +4,13 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include <exception>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 
+#include "nlptrain/core/error.h"
 #include "nlptrain/core/file.h"
 
 namespace nlptrain::log {
@@ -20,7 +22,13 @@ class DeferredFileSink final : public spdlog::sinks::base_sink<std::mutex> {
   void open(const fs::path& path) {
     const std::scoped_lock lock(mutex_);
     file_.emplace(path, OutputFile::Mode::kAppend);
-    file_->write(std::exchange(pending_, {}));
+    write_pending();
+  }
+
+  // spdlog would swallow an exception from the sink itself.
+  void rethrow_failure() {
+    const std::scoped_lock lock(mutex_);
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
  protected:
@@ -28,14 +36,29 @@ class DeferredFileSink final : public spdlog::sinks::base_sink<std::mutex> {
     spdlog::memory_buf_t line;
     formatter_->format(message, line);
     pending_.append(line.data(), line.size());
-    if (file_) file_->write(std::exchange(pending_, {}));
+    if (file_) write_pending();
   }
   void flush_() override {}
 
  private:
+  void write_pending() {
+    try {
+      file_->write(std::exchange(pending_, {}));
+    } catch (const Error&) {
+      failure_ = std::current_exception();
+      file_.reset();
+    }
+  }
+
   std::optional<OutputFile> file_;
   std::string pending_;
+  std::exception_ptr failure_;
 };
+
+// None before `start`.
+DeferredFileSink* file_sink() {
+  return dynamic_cast<DeferredFileSink*>(spdlog::default_logger_raw()->sinks().back().get());
+}
 
 }  // namespace
 
@@ -49,8 +72,9 @@ void start(bool speaks) {
 }
 
 void copy_to_file(const std::filesystem::path& path) {
-  for (const auto& sink : spdlog::default_logger_raw()->sinks()) {
-    if (auto* deferred = dynamic_cast<DeferredFileSink*>(sink.get())) deferred->open(path);
+  if (DeferredFileSink* sink = file_sink()) {
+    sink->open(path);
+    sink->rethrow_failure();
   }
 }
 
@@ -60,6 +84,7 @@ void write(Level level, std::string_view message) {
   } else {
     spdlog::info("{}", message);
   }
+  if (DeferredFileSink* sink = file_sink()) sink->rethrow_failure();
 }
 
 void failure(std::string_view message) {

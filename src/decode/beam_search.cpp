@@ -1,6 +1,7 @@
 #include "nlptrain/decode/beam_search.h"
 
 #include "beams.h"
+#include "nlptrain/comm/stop.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/ops/tensors.h"
 #include "shortlist.h"
@@ -30,6 +31,7 @@ std::vector<text::TokenIds> beam_search(const StepFunction& step, std::int64_t d
   Shortlister shortlist(rules, config.beam_size);
 
   while (true) {
+    comm::throw_if_stop_requested();
     std::vector<std::int64_t> parents;
     std::vector<std::int64_t> tokens;
     for (std::int64_t d = 0; d < std::ssize(live); ++d) {

@@ -135,6 +135,11 @@ class Hdf5File::Handles {
     return own(H5Screate_simple(1, &count, nullptr));
   }
 
+  [[nodiscard]] Handle box_of(const std::vector<std::int64_t>& shape) const {
+    const std::vector<hsize_t> extent(shape.begin(), shape.end());
+    return own(H5Screate_simple(static_cast<int>(extent.size()), extent.data(), nullptr));
+  }
+
   void close() {
     for (auto& [name, dataset] : datasets_) check(H5Dclose(dataset.release()));
     check(H5Fclose(file_.release()));
@@ -155,13 +160,22 @@ Hdf5File::~Hdf5File() = default;
 void Hdf5File::write(const std::string& name, Element type, const std::vector<std::int64_t>& shape,
                      std::span<const std::byte> data) {
   Handles& h = *handles_;
-  const std::vector<hsize_t> extent(shape.begin(), shape.end());
-  const Handle space =
-      h.own(H5Screate_simple(static_cast<int>(extent.size()), extent.data(), nullptr));
-  const hid_t dataset = h.create(name, type, space, h.timeless(H5P_DATASET_CREATE));
+  const hid_t dataset = h.create(name, type, h.box_of(shape), h.timeless(H5P_DATASET_CREATE));
   if (data.empty()) return;
   h.check(H5Dwrite(dataset, native_type(type), *h.line_of(count_of(type, data.size())), H5S_ALL,
                    H5P_DEFAULT, data.data()));
+}
+
+std::uint64_t Hdf5File::reserve(const std::string& name, Element type,
+                                const std::vector<std::int64_t>& shape) {
+  Handles& h = *handles_;
+  const Handle properties = h.timeless(H5P_DATASET_CREATE);
+  h.check(H5Pset_alloc_time(*properties, H5D_ALLOC_TIME_EARLY));
+  h.check(H5Pset_fill_time(*properties, H5D_FILL_TIME_NEVER));
+  const haddr_t offset = H5Dget_offset(h.create(name, type, h.box_of(shape), properties));
+  if (offset != HADDR_UNDEF) return offset;
+  if (element_count(name) > 0) h.fail(last_cause());
+  return 0;
 }
 
 void Hdf5File::append(const std::string& name, Element type, std::span<const std::byte> data) {

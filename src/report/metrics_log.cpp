@@ -8,13 +8,15 @@ namespace nlptrain::report {
 namespace {
 
 // Steps never decrease, so what to keep is a prefix. A torn last line ends it too.
-fs::path cut_back(const fs::path& path, std::int64_t first_step) {
+fs::path cut_back(const fs::path& path, std::int64_t first_step, bool validates_first) {
   if (!fs::exists(path)) return path;
   std::uintmax_t kept = 0;
   std::ifstream file(path);
   for (std::string line; std::getline(file, line) && !file.eof(); kept += line.size() + 1) {
     const Json event = Json::parse(line, nullptr, /*allow_exceptions=*/false);
     if (!event.is_object() || event.value("step", first_step) >= first_step) break;
+    if (validates_first && event["step"] == first_step - 1 && event.value("event", "") != "train")
+      break;
   }
   fs::resize_file(path, kept);
   return path;
@@ -31,8 +33,9 @@ void add_curves(TensorBoardWriter& curves, const std::string& tag, std::int64_t 
 
 }  // namespace
 
-MetricsLog::MetricsLog(const fs::path& run_folder, std::int64_t first_step)
-    : lines_(cut_back(run_folder / "metrics.jsonl", first_step), OutputFile::Mode::kAppend),
+MetricsLog::MetricsLog(const fs::path& run_folder, std::int64_t first_step, bool validates_first)
+    : lines_(cut_back(run_folder / "metrics.jsonl", first_step, validates_first),
+             OutputFile::Mode::kAppend),
       curves_(run_folder / "tensorboard", first_step) {}
 
 void MetricsLog::record(const std::string& event, std::int64_t step, const Json& fields) {

@@ -1,20 +1,17 @@
 #include "nlptrain/train/checkpoints.h"
 
 #include <charconv>
-#include <map>
 
+#include "checkpoint_file.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
-#include "nlptrain/core/hash.h"
 #include "nlptrain/core/log.h"
-#include "nlptrain/io/atomic_file.h"
-#include "nlptrain/io/hdf5_file.h"
 #include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::train {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr const char* kWeightsGroup = "weights/";
 constexpr std::array<std::pair<optim::Moment, const char*>, 2> kMomentGroups{
     {{optim::Moment::kFirst, "first_moments/"}, {optim::Moment::kSecond, "second_moments/"}}};
 
@@ -36,76 +33,42 @@ std::vector<std::int64_t> saved_steps(const fs::path& folder) {
   return steps;
 }
 
-std::string digest_of(std::span<const std::byte> bytes) {
-  return Hasher().add(bytes).hex();
+// Any of a later step is a damaged one that was passed over, and must not count as kept.
+void prune(const fs::path& folder, std::int64_t newest, std::int64_t keep) {
+  std::int64_t kept = 0;
+  for (const std::int64_t step : saved_steps(folder)) {
+    if (keep > 0 && step <= newest && ++kept > keep) fs::remove(folder / file_name(step));
+  }
 }
 
-// HDF5 checks its own structure but not contiguous data, so the manifest has a digest of each
-// tensor, and there is one of the manifest.
-class Writer {
- public:
-  explicit Writer(const fs::path& path)
-      : staged_(path), file_(staged_.path(), io::Hdf5File::Mode::kCreate) {}
-
-  void write(const std::string& group, const nn::NamedTensor& tensor, const at::Tensor& source) {
-    const at::Tensor on_host = ops::on_host(source);
-    const std::span<const float> values = ops::floats_of(on_host);
-    file_.write(group + tensor.name, io::Element::kFloat32, tensor.values.sizes().vec(),
-                std::as_bytes(values));
-    digests_[group + tensor.name] = digest_of(std::as_bytes(values));
-  }
-
-  void finish(const RunState& state, const Json& identity) {
-    const std::string manifest = to_line({{"format_version", kFormatVersion},
-                                          {"state", state.to_json()},
-                                          {"identity", identity},
-                                          {"digests", digests_}});
-    file_.write_text("manifest", manifest);
-    file_.write_text("manifest_digest", Hasher().add(manifest).hex());
-    file_.close();
-    staged_.publish();
-  }
-
- private:
-  io::Staged staged_;
-  io::Hdf5File file_;
-  std::map<std::string, std::string> digests_;
-};
-
-class Reader {
- public:
-  Reader(const fs::path& path, const Json& identity)
-      : path_(path), file_(path, io::Hdf5File::Mode::kRead) {
-    const std::string text = file_.read_text("manifest");
-    if (Hasher().add(text).hex() != file_.read_text("manifest_digest"))
-      throw Error("{}: the manifest fails its checksum", path_);
-    manifest_ = Json::parse(text);
-    if (manifest_.at("format_version") > kFormatVersion) {
-      throw InputError("{}: its format, {}, is newer than this nlptrain's, {}; upgrade nlptrain",
-                       path_, to_line(manifest_["format_version"]), kFormatVersion);
+std::unique_ptr<CheckpointWriter> start_file(const fs::path& folder, const RunState& state,
+                                             const Json& identity,
+                                             const nn::Parameters& parameters) {
+  CheckpointWriter::Shapes shapes;
+  for (const nn::NamedTensor& tensor : parameters.tensors())
+    shapes.emplace_back(kWeightsGroup + tensor.name, tensor.values.sizes().vec());
+  for (const auto& [moment, group] : kMomentGroups) {
+    for (const nn::NamedTensor& tensor : parameters.tensors()) {
+      if (tensor.offset) shapes.emplace_back(group + tensor.name, tensor.values.sizes().vec());
     }
-    require_same_identity(manifest_.at("identity"), identity, path_);
   }
-
-  void read(const std::string& name, const at::Tensor& destination) const {
-    ops::edit_on_host(destination, [&](std::span<float> values) {
-      file_.read(name, io::Element::kFloat32, std::as_writable_bytes(values));
-      if (manifest_.at("digests").at(name) != digest_of(std::as_bytes(values)))
-        throw Error("{}: {} fails its checksum", path_, name);
-    });
-  }
-
-  [[nodiscard]] const Json& state() const { return manifest_.at("state"); }
-
- private:
-  std::string path_;
-  io::Hdf5File file_;
-  Json manifest_;
-};
+  fs::create_directories(folder);
+  return std::make_unique<CheckpointWriter>(folder / file_name(state.step), state.to_json(),
+                                            identity, shapes);
+}
 
 // A trained tensor's part of a flat buffer.
 at::Tensor part_of(const at::Tensor& flat, const nn::NamedTensor& tensor) {
   return flat.narrow(0, tensor.offset.value_or(0), tensor.values.numel());
+}
+
+at::Tensor allocate_copies(std::int64_t weights) {
+  const std::int64_t rows = 1 + std::ssize(kMomentGroups);
+  try {
+    return ops::large_zeros(rows * weights, at::kCPU).view({rows, weights});
+  } catch (const std::bad_alloc&) {
+    throw Error("out of memory for a checkpoint's copy; set train.save_in_background to false");
+  }
 }
 
 }  // namespace
@@ -120,29 +83,63 @@ Checkpoints::Checkpoints(std::filesystem::path folder, Json identity,
       optimizer_(optimizer) {}
 
 void Checkpoints::save(const RunState& state, std::int64_t keep) const {
-  std::unique_ptr<Writer> writer;
+  std::unique_ptr<CheckpointWriter> writer;
+  const auto write = [&](const std::string& name, const at::Tensor& values) {
+    writer->write(name, ops::floats_of(ops::on_host(values)));
+  };
   comm::on_root(ranks_, [&] {
-    fs::create_directories(folder_);
-    writer = std::make_unique<Writer>(folder_ / file_name(state.step));
+    writer = start_file(folder_, state, identity_, parameters_);
     for (const nn::NamedTensor& tensor : parameters_.tensors())
-      writer->write("weights/", tensor, tensor.values);
+      write(kWeightsGroup + tensor.name, tensor.values);
   });
   for (const auto& [moment, group] : kMomentGroups) {
     optimizer_.gather(moment, parameters_.gradients());
     comm::on_root(ranks_, [&, prefix = group] {
       for (const nn::NamedTensor& tensor : parameters_.tensors()) {
-        if (tensor.offset) writer->write(prefix, tensor, part_of(parameters_.gradients(), tensor));
+        if (tensor.offset) write(prefix + tensor.name, part_of(parameters_.gradients(), tensor));
       }
     });
   }
   comm::on_root(ranks_, [&] {
-    writer->finish(state, identity_);
-    // Any of a later step is a damaged one that was passed over, and must not count as kept.
-    std::int64_t kept = 0;
-    for (const std::int64_t step : saved_steps(folder_)) {
-      if (keep > 0 && step <= state.step && ++kept > keep) fs::remove(folder_ / file_name(step));
+    writer->publish();
+    prune(folder_, state.step, keep);
+  });
+}
+
+Checkpoints::Writing Checkpoints::snapshot(const RunState& state, std::int64_t keep) {
+  std::shared_ptr<CheckpointWriter> writer;
+  std::vector<std::pair<std::string, at::Tensor>> datasets;
+  comm::on_root(ranks_, [&] {
+    writer = start_file(folder_, state, identity_, parameters_);
+    if (!copies_.defined()) copies_ = allocate_copies(parameters_.values().numel());
+    const at::Tensor copy = copies_[0].copy_(parameters_.values());
+    // Frozen weights do not change, so on a CPU they need no copy.
+    for (const nn::NamedTensor& tensor : parameters_.tensors()) {
+      datasets.emplace_back(kWeightsGroup + tensor.name,
+                            tensor.offset ? part_of(copy, tensor) : ops::on_host(tensor.values));
     }
   });
+  std::int64_t row = 0;
+  for (const auto& [moment, group] : kMomentGroups) {
+    const at::Tensor copy = ranks_.is_root() ? copies_[++row] : at::Tensor();
+    const bool is_direct = ranks_.is_root() && parameters_.device().is_cpu();
+    optimizer_.gather(moment, is_direct ? copy : parameters_.gradients());
+    if (!ranks_.is_root()) continue;
+    if (!is_direct) copy.copy_(parameters_.gradients());
+    for (const nn::NamedTensor& tensor : parameters_.tensors()) {
+      if (tensor.offset) datasets.emplace_back(group + tensor.name, part_of(copy, tensor));
+    }
+  }
+  if (!ranks_.is_root()) return {};
+  return [writer, datasets = std::move(datasets), folder = folder_, step = state.step,
+          keep](const std::stop_token& stop) {
+    for (const auto& [name, values] : datasets) {
+      if (stop.stop_requested()) throw Error("the checkpoint of step {} was given up", step);
+      writer->write(name, ops::floats_of(values));
+    }
+    writer->publish();
+    prune(folder, step, keep);
+  };
 }
 
 std::optional<RunState> Checkpoints::restore() const {
@@ -166,11 +163,14 @@ std::optional<RunState> Checkpoints::restore() const {
 }
 
 RunState Checkpoints::restore_from(const std::filesystem::path& path) const {
-  std::unique_ptr<Reader> reader;
+  std::unique_ptr<CheckpointReader> reader;
+  const auto read = [&](const std::string& name, const at::Tensor& destination) {
+    ops::edit_on_host(destination, [&](std::span<float> values) { reader->read(name, values); });
+  };
   const Json state = comm::json_from_root(ranks_, [&] {
-    reader = std::make_unique<Reader>(path, identity_);
+    reader = std::make_unique<CheckpointReader>(path, identity_);
     for (const nn::NamedTensor& tensor : parameters_.tensors())
-      reader->read("weights/" + tensor.name, tensor.values);
+      read(kWeightsGroup + tensor.name, tensor.values);
     return reader->state();
   });
   nn::broadcast_weights(ranks_, parameters_);
@@ -178,8 +178,7 @@ RunState Checkpoints::restore_from(const std::filesystem::path& path) const {
   for (const auto& [moment, group] : kMomentGroups) {
     comm::on_root(ranks_, [&, prefix = group] {
       for (const nn::NamedTensor& tensor : parameters_.tensors()) {
-        if (tensor.offset)
-          reader->read(prefix + tensor.name, part_of(parameters_.gradients(), tensor));
+        if (tensor.offset) read(prefix + tensor.name, part_of(parameters_.gradients(), tensor));
       }
     });
     ops::broadcast(ranks_, parameters_.gradients());

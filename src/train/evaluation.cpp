@@ -5,6 +5,7 @@
 #include <map>
 
 #include "nlptrain/comm/agreement.h"
+#include "nlptrain/comm/stop.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/data/slicing.h"
@@ -34,6 +35,7 @@ Json evaluate_batches(const Split& split, const EvaluationRequest& request,
   Json results = Json::array();
   Stopwatch since_last_line;
   for (const std::int64_t batch : own) {
+    comm::throw_if_stop_requested();
     const auto [loss, predictions] = assess(split, request, batches[batch]);
     results.push_back({{"batch", batch}, {"loss", loss}, {"predictions", predictions}});
     if (since_last_line.seconds() < kSecondsBetweenProgressLines) continue;
@@ -90,8 +92,9 @@ Evaluation evaluate(const comm::Communicator& ranks, const Split& split,
       data::first_indices(std::ssize(batches)), [&](std::int64_t batch) { return costs[batch]; },
       ranks.size())[ranks.rank()];
 
-  const std::vector<std::string> messages =
-      ranks.gather(pack(evaluate_batches(split, request, batches, own)));
+  Json results;
+  comm::stop_together(ranks, [&] { results = evaluate_batches(split, request, batches, own); });
+  const std::vector<std::string> messages = ranks.gather(pack(results));
   Evaluation evaluation{.examples = request.examples};
   const std::string scores = comm::from_root(ranks, [&] {
     evaluation = combine(split, request, batches, messages);

@@ -50,9 +50,11 @@ void RunFolder::begin(const Json& config) const {
   });
 }
 
-void RunFolder::open_metrics(std::int64_t first_step) {
-  comm::on_root(ranks_,
-                [&] { metrics_ = std::make_unique<report::MetricsLog>(path_, first_step); });
+void RunFolder::open_metrics(const std::optional<RunState>& restored) {
+  comm::on_root(ranks_, [&] {
+    metrics_ = std::make_unique<report::MetricsLog>(path_, restored ? restored->step + 1 : 0,
+                                                    restored && restored->owes_validation);
+  });
 }
 
 void RunFolder::record(const std::string& event, std::int64_t step, const Json& fields) {
@@ -60,7 +62,7 @@ void RunFolder::record(const std::string& event, std::int64_t step, const Json& 
 }
 
 void RunFolder::sync_metrics() {
-  comm::on_root(ranks_, [&] { metrics_->sync(); });
+  metrics_->sync();
 }
 
 // Within a run only the weights change, so replacing the files one by one is as good as atomic.

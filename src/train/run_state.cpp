@@ -13,6 +13,7 @@ Json RunState::to_json() const {
                {"validations_without_gain", validations_without_gain}};
   if (loss_scale)
     json.update({{"loss_scale", *loss_scale}, {"updates_at_this_scale", updates_at_this_scale}});
+  if (owes_validation) json["owes_validation"] = true;
   return json;
 }
 
@@ -20,7 +21,8 @@ RunState RunState::from_json(const Json& json) {
   RunState state{.step = json.at("step"),
                  .updates = json.at("updates"),
                  .skipped_in_a_row = json.at("skipped_in_a_row"),
-                 .validations_without_gain = json.at("validations_without_gain")};
+                 .validations_without_gain = json.at("validations_without_gain"),
+                 .owes_validation = json.value("owes_validation", false)};
   if (!json.at("best_score").is_null()) state.best_score = json["best_score"].get<double>();
   if (json.contains("loss_scale")) {
     state.loss_scale = json["loss_scale"].get<float>();

@@ -1,10 +1,13 @@
 #include "nlptrain/comm/agreement.h"
+#include "nlptrain/comm/stop.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/train/checkpoints.h"
 #include "nlptrain/train/progress.h"
 #include "nlptrain/train/run.h"
+#include "request_poll.h"
 #include "results.h"
+#include "saver.h"
 #include "validator.h"
 
 namespace nlptrain::train {
@@ -34,25 +37,36 @@ class Trainer {
         stepper_(run.ranks, run.task, config_, run.ranks_on_node),
         checkpoints_(folder_.checkpoints(), identity_, run.ranks, run.task.parameters(),
                      stepper_.optimizer()),
+        saver_(run.ranks, config_.train, checkpoints_, folder_),
         validator_(run, folder_, stepper_.first_batches(config_.eval.train_batches)) {}
 
-  void run() {
+  // Returns what stopped it early, if anything did.
+  std::optional<std::string> run() {
     const Json earlier = folder_.read_results();
     if (is_finished(earlier)) {
       log::info("{} is already finished; to go on, raise train.max_steps or train.epochs",
                 folder_.path().string());
-      return;
+      return std::nullopt;
     }
     const std::optional<RunState> restored = checkpoints_.restore();
     if (!restored) refuse_to_replace_other_work(earlier);
     state_ = restored.value_or(RunState());
 
+    comm::end_start_up();
     folder_.begin(run_.records.config);
-    folder_.open_metrics(restored ? state_.step + 1 : 0);
+    folder_.open_metrics(restored);
     log_plan();
-    if (!restored && config_.eval.at_start) validator_.validate(state_);
-    take_steps();
-    finish();
+    Progress progress(folder_, config_.train, stepper_);
+    try {
+      if (!restored && config_.eval.at_start) validator_.validate(state_);
+      take_steps(progress);
+      finish();
+      return std::nullopt;
+    } catch (const comm::Stopped& stop) {
+      if (!is_saved_) save(progress, Saver::Pace::kNow);
+      saver_.wait();
+      return fmt::format("{} at step {}", stop.what(), state_.step);
+    }
   }
 
  private:
@@ -88,33 +102,67 @@ class Trainer {
       log::warn("the run ends before its warm-up of {} steps does", warmup);
   }
 
-  // A checkpoint comes after all else that its step does, so a resumed run starts at the next step.
-  void take_steps() {
-    Progress progress(folder_, config_.train, stepper_);
+  void take_steps(Progress& progress) {
     const std::int64_t validate_every =
         config_.eval.every > 0 ? config_.eval.every : stepper_.steps_per_epoch();
+    if (state_.owes_validation) conclude_step(progress, /*saves=*/true);
+    RequestPoll poll(run_.ranks);
+    Requests requests;
     while (!is_over(state_)) {
       const std::int64_t step = state_.step + 1;
+      run_.on_step(step);
+      if (!requests.any())
+        requests = poll.agree({comm::requested_stop(), saver_.is_overdue(), saver_.has_failed()});
+      // A GPU that is already at work on this step finishes it first.
+      if (!stepper_.is_ahead()) heed(std::exchange(requests, {}), progress);
+
       const bool validates = step == stepper_.last_step() || is_due(step, validate_every);
       const bool saves = is_due(step, config_.train.save_every);
       const Stopwatch watch;
-      const StepReport report = stepper_.step(state_, /*next_follows=*/!validates && !saves);
+      const StepReport report =
+          stepper_.step(state_, /*next_follows=*/!validates && !saves && !requests.any());
+      is_saved_ = false;
+      state_.owes_validation = validates;
       progress.add(step, report, watch.seconds());
       if (report.skipped) note_skipped_step(report);
-
-      if (validates) validator_.validate(state_);
-      // Saving amid skipped steps would prune the checkpoints from before the trouble began.
-      if (is_over(state_) || (saves && state_.skipped_in_a_row == 0)) {
-        // Totals are not saved, because their seconds would make equal states differ.
-        progress.flush();
-        folder_.sync_metrics();
-        checkpoints_.save(state_, config_.train.keep_checkpoints);
-        log::info("saved the checkpoint of step {}", state_.step);
-      }
+      conclude_step(progress, saves);
     }
   }
 
-  void note_skipped_step(const StepReport& report) const {
+  void heed(const Requests& requests, Progress& progress) {
+    if (requests.report_failed_save) saver_.wait();
+    if (requests.stop != comm::StopCause::kNone)
+      throw comm::Stopped(std::string(comm::name_of(requests.stop)));
+    if (requests.save) save_in_passing(progress);
+  }
+
+  // A checkpoint comes after all else that its step does, so a resumed run starts at the next step.
+  void conclude_step(Progress& progress, bool saves) {
+    if (state_.owes_validation) {
+      validator_.validate(state_);
+      state_.owes_validation = false;
+      is_saved_ = false;
+    }
+    if (is_over(state_)) {
+      save(progress, Saver::Pace::kNow);
+    } else if (saves) {
+      save_in_passing(progress);
+    }
+  }
+
+  // Amid skipped steps the run may be about to fail, and there is nothing new to keep.
+  void save_in_passing(Progress& progress) {
+    if (!is_saved_ && state_.skipped_in_a_row == 0) save(progress, Saver::Pace::kBesideTraining);
+  }
+
+  void save(Progress& progress, Saver::Pace pace) {
+    // Totals are not saved, because their seconds would make equal states differ.
+    progress.flush();
+    saver_.save(state_, pace);
+    is_saved_ = true;
+  }
+
+  void note_skipped_step(const StepReport& report) {
     if (report.overflowed) {
       log::info("step {} is skipped: a gradient overflowed, so the loss scale is now {}",
                 state_.step, report.loss_scale);
@@ -122,6 +170,7 @@ class Trainer {
     }
     log::warn("step {} is skipped: its loss or gradient is not finite", state_.step);
     if (state_.skipped_in_a_row < config_.train.max_skipped_steps) return;
+    saver_.wait();
     throw Error(
         "the loss or gradient was not finite for {} steps in a row; try a lower learning rate, in "
         "a new output_dir",
@@ -157,14 +206,17 @@ class Trainer {
   RunFolder folder_;
   Stepper stepper_;
   Checkpoints checkpoints_;
+  Saver saver_;
   Validator validator_;
   RunState state_;
+  bool is_saved_ = true;  // Or not worth saving, as before the first step.
 };
 
 }  // namespace
 
 void run_training(const Run& run) {
-  Trainer(run).run();
+  // Thrown once the trainer is gone, because NCCL is not shut down during unwinding.
+  if (const std::optional<std::string> stop = Trainer(run).run()) throw comm::Stopped(*stop);
 }
 
 }  // namespace nlptrain::train

@@ -8,32 +8,40 @@
 
 namespace nlptrain::train {
 
-Evaluation Validator::score(const std::string& event, std::int64_t step, const Split& split,
-                            const data::Indices& examples) {
+Evaluation Validator::score(const Split& split, const data::Indices& examples) const {
   const EvalConfig& config = run_.config.eval;
-  Evaluation evaluation = evaluate(run_.ranks, split,
-                                   {.examples = examples,
-                                    .batch_size = config.batch_size,
-                                    .with_predictions = !config.loss_only});
-  folder_.record(event, step, evaluation.scores);
-  log::info("{} at step {}: {}", event, step, report::describe_scores(evaluation.scores));
-  return evaluation;
+  return evaluate(run_.ranks, split,
+                  {.examples = examples,
+                   .batch_size = config.batch_size,
+                   .with_predictions = !config.loss_only});
 }
 
+void Validator::record(const std::string& event, std::int64_t step, const Json& scores) {
+  folder_.record(event, step, scores);
+  log::info("{} at step {}: {}", event, step, report::describe_scores(scores));
+}
+
+// All evaluating comes before any recording, so that a stop leaves no trace.
 void Validator::validate(RunState& state) {
   const EvalConfig& config = run_.config.eval;
-  if (!training_examples_.empty())
-    score("train_eval", state.step, *run_.task.split("train"), training_examples_);
   const Split* split = run_.task.split("valid");
-  if (split == nullptr) return;
+  const std::int64_t size = split != nullptr ? split->size() : 0;
+  const std::int64_t count = config.max_examples > 0 ? std::min(config.max_examples, size) : size;
+  Evaluation training;
+  Evaluation evaluation;
+  Evaluation samples;
+  if (!training_examples_.empty()) training = score(*run_.task.split("train"), training_examples_);
+  if (split != nullptr) evaluation = score(*split, data::first_indices(count));
+  if (split != nullptr && config.loss_only) {
+    samples = evaluate(
+        run_.ranks, *split,
+        {.examples = data::first_indices(std::min(config.samples, count)), .with_scores = false});
+  }
 
-  const std::int64_t count =
-      config.max_examples > 0 ? std::min(config.max_examples, split->size()) : split->size();
-  Evaluation evaluation = score("valid", state.step, *split, data::first_indices(count));
-  const EvaluationRequest samples{.examples = data::first_indices(std::min(config.samples, count)),
-                                  .with_scores = false};
-  log_samples(*split, config.loss_only ? evaluate(run_.ranks, *split, samples) : evaluation,
-              config.samples);
+  if (!training_examples_.empty()) record("train_eval", state.step, training.scores);
+  if (split == nullptr) return;
+  record("valid", state.step, evaluation.scores);
+  log_samples(*split, config.loss_only ? samples : evaluation, config.samples);
 
   const double value = evaluation.scores.at(config.metric);
   if (!is_gain(value, state)) {
@@ -44,7 +52,7 @@ void Validator::validate(RunState& state) {
   state.validations_without_gain = 0;
   folder_.export_model(run_.task, run_.records.model_settings, state.step);
   log::info("the best {} so far; exported to {}", config.metric, folder_.model().string());
-  if (config.loss_only || count < split->size()) return;
+  if (config.loss_only || count < size) return;
   best_ = std::move(evaluation);
   best_step_ = state.step;
 }

@@ -15,15 +15,15 @@ class Validator {
   Validator(const Run& run, RunFolder& folder, data::Indices training_examples)
       : run_(run), folder_(folder), training_examples_(std::move(training_examples)) {}
 
-  /// Collective.
+  /// If it is `comm::Stopped`, nothing has changed. Collective.
   void validate(RunState& state);
 
   /// The validation of step `step`, if this process saw it as the best and it left nothing out.
   [[nodiscard]] std::optional<Evaluation> whole_validation_of(std::int64_t step) const;
 
  private:
-  Evaluation score(const std::string& event, std::int64_t step, const Split& split,
-                   const data::Indices& examples);
+  [[nodiscard]] Evaluation score(const Split& split, const data::Indices& examples) const;
+  void record(const std::string& event, std::int64_t step, const Json& scores);
   [[nodiscard]] bool is_gain(double score, const RunState& state) const;
 
   const Run& run_;

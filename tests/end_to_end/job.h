@@ -41,6 +41,8 @@ class Job {
   ~Job();
 
   bool is_running();
+  /// Standard error so far.
+  [[nodiscard]] std::string log() const { return read_file(files_ / "log"); }
   /// Sends SIGKILL to every rank.
   void kill();
   Outcome wait();

@@ -14,12 +14,12 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 // A job that cannot finish before the test has dealt with it, however fast it is: its train.log is
-// a small pipe, which is read only as far as step 15.
+// a small pipe, which is read only as far as the first checkpoint.
 class HeldJob {
  public:
   explicit HeldJob(const fs::path& folder)
       : log_(folder / "train.log"), pipe_(open_pipe(log_)), job_(tiny_run(folder), {.ranks = 2}) {
-    for (std::string seen; !seen.ends_with("step 15/");) {
+    for (std::string seen; !seen.ends_with("saved the checkpoint of step 10");) {
       pollfd readable{.fd = pipe_.get(), .events = POLLIN};
       char letter = 0;
       if (::poll(&readable, 1, 100) > 0 && ::read(pipe_.get(), &letter, 1) == 1) {

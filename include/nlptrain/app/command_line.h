@@ -4,12 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "nlptrain/comm/communicator.h"
+#include "nlptrain/comm/mpi_session.h"
 #include "nlptrain/core/json.h"
 
 namespace nlptrain::app {
 
 struct Invocation {
+  const comm::MpiSession& session;
   const comm::Communicator& ranks;
   std::map<std::string, std::string>
       arguments;   ///< The command's own; only optional ones may be absent.
@@ -32,10 +33,11 @@ struct Command {
   /// The config keys that it takes as flags, by how they start; "" stands for all but bench's.
   std::vector<std::string> key_prefixes;
   void (*run)(const Invocation&);
+  bool can_resume = false;  ///< So a signal makes it save and stop, rather than end at once.
 };
 
 /// Runs the command that `words` name, or the first of `commands` if they start with a flag.
-void run_command_line(const comm::Communicator& ranks, const std::vector<Command>& commands,
+void run_command_line(const comm::MpiSession& session, const std::vector<Command>& commands,
                       std::vector<std::string> words);
 
 /// Writes to standard output, on the root.

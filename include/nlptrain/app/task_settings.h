@@ -7,8 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "nlptrain/app/deadlines.h"
 #include "nlptrain/app/options.h"
 #include "nlptrain/bench/config.h"
+#include "nlptrain/comm/mpi_session.h"
 #include "nlptrain/ops/device_config.h"
 #include "nlptrain/tasks/context.h"
 #include "nlptrain/tasks/model_source.h"
@@ -33,6 +35,8 @@ struct CommonSettings {
   std::string cache_dir;
   ops::DeviceConfig hardware;
   std::optional<std::int64_t> threads;
+  double rank_timeout = comm::kDefaultRankTimeout;
+  Deadlines deadlines;
   optim::ScheduleShape schedule = optim::ScheduleShape::kLinear;
   RateSettings rate;
   std::optional<std::int64_t> rate_batch_size;  ///< The batch size that the rates are meant for.

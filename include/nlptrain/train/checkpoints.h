@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
+#include <stop_token>
 
 #include "nlptrain/comm/communicator.h"
 #include "nlptrain/nn/parameters.h"
@@ -21,6 +23,14 @@ class Checkpoints {
   /// Once the new checkpoint is safe, removes all but the last `keep`, unless that is 0.
   void save(const RunState& state, std::int64_t keep) const;
 
+  /// What is left of `save` once the state is copied. It needs no MPI, HDF5 or GPU, so any thread
+  /// may run it. If told to stop, it gives up and leaves no file.
+  using Writing = std::function<void(const std::stop_token&)>;
+
+  /// Copies the weights and moments to the root's memory; the other ranks get no `Writing`. The
+  /// memory is used again, so the last one must have ended.
+  [[nodiscard]] Writing snapshot(const RunState& state, std::int64_t keep);
+
   /// Restores the newest intact checkpoint, with a warning for each damaged one; nothing if there
   /// are none at all. One of another run or a newer format, or only damaged ones, is an InputError.
   [[nodiscard]] std::optional<RunState> restore() const;
@@ -33,6 +43,7 @@ class Checkpoints {
   const comm::Communicator& ranks_;
   nn::Parameters& parameters_;
   optim::ShardedAdamW& optimizer_;
+  at::Tensor copies_;  // On the root, a row each for the weights and the two moments.
 };
 
 }  // namespace nlptrain::train

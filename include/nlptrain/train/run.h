@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
+
 #include "nlptrain/comm/communicator.h"
 #include "nlptrain/train/config.h"
 #include "nlptrain/train/task.h"
@@ -20,10 +23,13 @@ struct Run {
   RunConfig config;
   RunRecords records;
   int ranks_on_node = 1;
+  /// Told each step's number as it begins.
+  std::function<void(std::int64_t)> on_step = [](std::int64_t) {};
 };
 
 /// Trains, or goes on from the newest checkpoint; validates; exports the best model and scores it.
-/// On a finished run it changes nothing. Collective.
+/// On a finished run it changes nothing. If asked to stop, it saves and throws `comm::Stopped`.
+/// Collective.
 void run_training(const Run& run);
 
 /// Scores the task's model as it is, and returns the results. If `output_dir` holds a training run

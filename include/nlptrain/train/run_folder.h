@@ -8,6 +8,7 @@
 #include "nlptrain/io/file_lock.h"
 #include "nlptrain/report/metrics_log.h"
 #include "nlptrain/train/evaluation.h"
+#include "nlptrain/train/run_state.h"
 
 namespace nlptrain::train {
 
@@ -30,9 +31,10 @@ class RunFolder {
   /// `config.json` and starts `train.log`.
   void begin(const Json& config) const;
 
-  /// Starts recording; earlier records from `first_step` on are dropped.
-  void open_metrics(std::int64_t first_step);
+  /// Starts recording; drops earlier records of what follows the `restored` state.
+  void open_metrics(const std::optional<RunState>& restored);
   void record(const std::string& event, std::int64_t step, const Json& fields);
+  /// The exception: for the root alone, on any thread.
   void sync_metrics();
 
   /// Writes the task's present model. `settings` are those it is to be used with.

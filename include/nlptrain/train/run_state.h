@@ -17,6 +17,7 @@ struct RunState {
   std::int64_t validations_without_gain = 0;
   std::optional<float> loss_scale;  ///< Once a step has been taken in fp16.
   std::int64_t updates_at_this_scale = 0;
+  bool owes_validation = false;  ///< This step's was interrupted, and comes before the next step.
 
   [[nodiscard]] bool is_out_of_patience(std::int64_t patience) const {
     return patience > 0 && validations_without_gain >= patience;

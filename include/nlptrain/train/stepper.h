@@ -52,6 +52,9 @@ class Stepper {
   /// report, so it never stands idle.
   StepReport step(RunState& state, bool next_follows = false);
 
+  /// Whether a promised step is under way, so that the weights are ahead of the state.
+  [[nodiscard]] bool is_ahead() const { return !queued_.empty(); }
+
   /// The examples of the run's first `count` batches, at most an epoch's.
   data::Indices first_batches(std::int64_t count);
 

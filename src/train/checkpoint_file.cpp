@@ -1,0 +1,95 @@
+#include "checkpoint_file.h"
+
+#include <bit>
+
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/hash.h"
+#include "nlptrain/train/run_state.h"
+
+namespace nlptrain::train {
+namespace {
+
+constexpr int kFormatVersion = 1;
+constexpr const char* kManifest = "manifest";
+constexpr const char* kManifestDigest = "manifest_digest";
+
+std::string digest_of(std::span<const std::byte> bytes) {
+  return Hasher().add(bytes).hex();
+}
+
+std::span<const std::byte> bytes_of(const std::string& text) {
+  return std::as_bytes(std::span(text));
+}
+
+// Only a full exponent carries into the sign bit. With no branch, the loop is vectorised.
+bool are_finite(std::span<const float> values) {
+  constexpr std::uint32_t kExponent = 0x7f800000;
+  constexpr std::uint32_t kExponentOne = 0x00800000;
+  std::uint32_t carries = 0;
+  for (const float value : values)
+    carries |= (std::bit_cast<std::uint32_t>(value) & kExponent) + kExponentOne;
+  return carries >> 31U == 0;
+}
+
+}  // namespace
+
+CheckpointWriter::CheckpointWriter(const fs::path& path, const Json& state, const Json& identity,
+                                   const Shapes& shapes)
+    : path_(path), staged_(path) {
+  // All digests are equally long, so the manifest's size is known before they are.
+  const std::string blank = digest_of({});
+  std::map<std::string, std::string> digests;
+  io::Hdf5File layout(staged_.path(), io::Hdf5File::Mode::kCreate);
+  for (const auto& [name, shape] : shapes) {
+    offsets_[name] = layout.reserve(name, io::Element::kFloat32, shape);
+    digests[name] = blank;
+  }
+  manifest_ = {{"format_version", kFormatVersion},
+               {"state", state},
+               {"identity", identity},
+               {"digests", digests}};
+  offsets_[kManifest] =
+      layout.reserve(kManifest, io::Element::kByte, {std::ssize(to_line(manifest_))});
+  offsets_[kManifestDigest] =
+      layout.reserve(kManifestDigest, io::Element::kByte, {std::ssize(blank)});
+  layout.close();
+  file_ = std::make_unique<io::DirectFile>(staged_.path());
+}
+
+void CheckpointWriter::write(const std::string& name, std::span<const float> values) {
+  if (!are_finite(values)) {
+    throw Error("{} is not saved: {} is not finite; try a lower learning rate, in a new output_dir",
+                path_, name);
+  }
+  manifest_["digests"].at(name) = digest_of(std::as_bytes(values));
+  file_->write_at(offsets_.at(name), std::as_bytes(values));
+}
+
+void CheckpointWriter::publish() {
+  const std::string manifest = to_line(manifest_);
+  file_->write_at(offsets_.at(kManifest), bytes_of(manifest));
+  file_->write_at(offsets_.at(kManifestDigest), bytes_of(digest_of(bytes_of(manifest))));
+  file_->close();
+  staged_.publish();
+}
+
+CheckpointReader::CheckpointReader(const fs::path& path, const Json& identity)
+    : path_(path), file_(path, io::Hdf5File::Mode::kRead) {
+  const std::string text = file_.read_text(kManifest);
+  if (digest_of(bytes_of(text)) != file_.read_text(kManifestDigest))
+    throw Error("{}: the manifest fails its checksum", path_);
+  manifest_ = Json::parse(text);
+  if (manifest_.at("format_version") > kFormatVersion) {
+    throw InputError("{}: its format, {}, is newer than this nlptrain's, {}; upgrade nlptrain",
+                     path_, to_line(manifest_["format_version"]), kFormatVersion);
+  }
+  require_same_identity(manifest_.at("identity"), identity, path_);
+}
+
+void CheckpointReader::read(const std::string& name, std::span<float> values) const {
+  file_.read(name, io::Element::kFloat32, std::as_writable_bytes(values));
+  if (manifest_.at("digests").at(name) != digest_of(std::as_bytes(values)))
+    throw Error("{}: {} fails its checksum", path_, name);
+}
+
+}  // namespace nlptrain::train
