@@ -59,6 +59,13 @@ add_dependencies(end_to_end_tests nlptrain)
 add_test(NAME end_to_end COMMAND end_to_end_tests)
 set_tests_properties(end_to_end PROPERTIES TIMEOUT 900 PROCESSORS 3 ENVIRONMENT "${mpi_environment}")
 
+# Signals, dead ranks and full disks.
+nlptrain_test_program(survival_tests FOLDERS survival LIBRARIES test_jobs)
+target_sources(survival_tests PRIVATE survival/live_job.cpp)
+add_dependencies(survival_tests nlptrain)
+add_test(NAME survival COMMAND survival_tests)
+set_tests_properties(survival PROPERTIES TIMEOUT 900 PROCESSORS 2 ENVIRONMENT "${mpi_environment}")
+
 # The tests of the layers that stand on LibTorch. The kernels are tested here too, against ATen.
 nlptrain_test_program(tensor_tests FOLDERS ops nn models optim decode tasks app
   LIBRARIES nlptrain::app GTest::gtest_main)
