@@ -74,9 +74,9 @@ def measure(arguments: argparse.Namespace, in_background: bool) -> list[Checkpoi
             "output_dir": str(work / "run"),
             "cache_dir": str(work / "cache"),
             "model": {"layers": arguments.layers, "width": 768, "heads": 12, "ff": 3072},
-            "data": {"train": str(work / "sample/train.txt"), "max_length": 64},
+            "data": {"train": str(work / "sample/train.txt"), "max_length": 32},
             "train": {
-                "batch_size": 2,
+                "batch_size": 1,
                 "max_steps": arguments.every * (arguments.checkpoints + 1),
                 "warmup_steps": 0,
                 "log_every": 1,
@@ -104,14 +104,16 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, help="on the disk to measure")
     parser.add_argument("--ranks", type=int, default=1)
     parser.add_argument("--layers", type=int, default=12, help="of BERT-base's size")
-    parser.add_argument("--every", type=int, default=20, help="steps between checkpoints")
-    parser.add_argument("--checkpoints", type=int, default=4)
+    parser.add_argument("--every", type=int, default=40, help="steps between checkpoints")
+    parser.add_argument("--checkpoints", type=int, default=5, help="2 or more")
     arguments = parser.parse_args()
     writing = statistics.mean(one.writing_seconds for one in measure(arguments, False))
-    cost = statistics.mean(one.cost_seconds for one in measure(arguments, True))
+    first, *later = measure(arguments, True)
+    cost = statistics.mean(one.cost_seconds for one in later)
     print(
         f"A background checkpoint costs {cost:.2f} s, which is {cost / writing:.2f} of the "
-        f"{writing:.2f} s that one takes in the foreground. The target is under {TARGET:.2f}."
+        f"{writing:.2f} s that one takes in the foreground. The target is under {TARGET:.2f}.\n"
+        f"A launch's first, which also takes the copy's memory, costs {first.cost_seconds:.2f} s."
     )
 
 

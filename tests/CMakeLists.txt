@@ -62,7 +62,7 @@ set_tests_properties(end_to_end PROPERTIES TIMEOUT 900 PROCESSORS 3 ENVIRONMENT 
 # Signals, dead ranks and full disks.
 nlptrain_test_program(survival_tests FOLDERS survival LIBRARIES test_jobs)
 target_sources(survival_tests PRIVATE survival/live_job.cpp)
-add_dependencies(survival_tests nlptrain)
+add_dependencies(survival_tests nlptrain nlptrain-simulated)
 add_test(NAME survival COMMAND survival_tests)
 set_tests_properties(survival PROPERTIES TIMEOUT 900 PROCESSORS 2 ENVIRONMENT "${mpi_environment}")
 

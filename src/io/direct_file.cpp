@@ -13,7 +13,7 @@ namespace {
 
 // The largest page in use, so that cached and direct writes never share one.
 constexpr std::size_t kBlockBytes = std::size_t{1} << 16U;
-constexpr std::size_t kPieceBytes = std::size_t{1} << 24U;
+constexpr std::size_t kPieceBytes = std::size_t{1} << 23U;
 
 }  // namespace
 

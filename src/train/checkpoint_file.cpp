@@ -1,6 +1,7 @@
 #include "checkpoint_file.h"
 
-#include <bit>
+#include <algorithm>
+#include <cmath>
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/hash.h"
@@ -21,14 +22,8 @@ std::span<const std::byte> bytes_of(const std::string& text) {
   return std::as_bytes(std::span(text));
 }
 
-// Only a full exponent carries into the sign bit. With no branch, the loop is vectorised.
 bool are_finite(std::span<const float> values) {
-  constexpr std::uint32_t kExponent = 0x7f800000;
-  constexpr std::uint32_t kExponentOne = 0x00800000;
-  std::uint32_t carries = 0;
-  for (const float value : values)
-    carries |= (std::bit_cast<std::uint32_t>(value) & kExponent) + kExponentOne;
-  return carries >> 31U == 0;
+  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
 }
 
 }  // namespace
@@ -57,7 +52,8 @@ CheckpointWriter::CheckpointWriter(const fs::path& path, const Json& state, cons
 }
 
 void CheckpointWriter::write(const std::string& name, std::span<const float> values) {
-  if (!are_finite(values)) {
+  // The moments come from gradients that were found finite, but a rate can overflow the weights.
+  if (name.starts_with(kWeightsGroup) && !are_finite(values)) {
     throw Error("{} is not saved: {} is not finite; try a lower learning rate, in a new output_dir",
                 path_, name);
   }

@@ -16,6 +16,8 @@
 /// has a digest of each dataset, and there is one of the manifest.
 namespace nlptrain::train {
 
+constexpr const char* kWeightsGroup = "weights/";
+
 /// Only the constructor uses HDF5, to lay the file out. Training reads its examples through HDF5,
 /// and would otherwise wait while another thread wrote.
 class CheckpointWriter {
@@ -25,7 +27,7 @@ class CheckpointWriter {
   CheckpointWriter(const fs::path& path, const Json& state, const Json& identity,
                    const Shapes& shapes);
 
-  /// Once for each dataset. Values that are not finite are an Error.
+  /// Once for each dataset. Weights that are not finite are an Error.
   void write(const std::string& name, std::span<const float> values);
   /// Syncs the file and gives it its name.
   void publish();

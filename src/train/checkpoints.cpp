@@ -11,7 +11,6 @@
 namespace nlptrain::train {
 namespace {
 
-constexpr const char* kWeightsGroup = "weights/";
 constexpr std::array<std::pair<optim::Moment, const char*>, 2> kMomentGroups{
     {{optim::Moment::kFirst, "first_moments/"}, {optim::Moment::kSecond, "second_moments/"}}};
 

@@ -129,6 +129,11 @@ int newest_checkpoint(const fs::path& run_folder) {
   return has_one ? std::stoi(names.back().substr(std::string_view("step-").size())) : 0;
 }
 
+std::string digests_in(const fs::path& checkpoint) {
+  const std::string bytes = read_file(checkpoint);
+  return std::string(split(split(bytes, R"("digests":{)").at(1), "}").front());
+}
+
 Words partial_files(const fs::path& folder) {
   Words found;
   std::error_code vanished;
@@ -148,14 +153,14 @@ void expect_same_ending(const fs::path& run_folder, const fs::path& reference) {
   EXPECT_THAT(partial_files(run_folder), ::testing::IsEmpty());
 }
 
-void expect_to_end_as_if_unbroken(const fs::path& run_folder, Flags changes) {
+void expect_to_end_as_if_unbroken(const fs::path& run_folder, Flags changes, const Launch& launch) {
   // Past all that the run has seen, since a killed one may have exported a later model.
   const std::string metrics = read_file(run_folder / "metrics.jsonl");
   changes["train.max_steps"] = std::to_string(occurrences(metrics, R"("train")") + 5);
   const Scratch unbroken;
-  EXPECT_THAT(run(tiny_run(run_folder, changes), {.ranks = 2}).log,
+  EXPECT_THAT(run(tiny_run(run_folder, changes), launch).log,
               ::testing::HasSubstr("resuming from"));
-  run(tiny_run(unbroken.path(), changes), {.ranks = 2});
+  run(tiny_run(unbroken.path(), changes), launch);
   expect_same_ending(run_folder, unbroken.path());
 }
 

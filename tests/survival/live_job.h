@@ -49,11 +49,14 @@ class LiveJob {
 
 /// The step of the run's newest checkpoint; 0 if it has none.
 int newest_checkpoint(const fs::path& run_folder);
+/// A checkpoint's digests of all its weights and moments.
+std::string digests_in(const fs::path& checkpoint);
 /// The files below a folder that are being written, or that a job left half written.
 Words partial_files(const fs::path& folder);
 /// Expects the same last checkpoint, model, predictions and metrics, and nothing half written.
 void expect_same_ending(const fs::path& run_folder, const fs::path& reference);
 /// Resumes the tiny run for some more steps, and compares it with an unbroken one as long.
-void expect_to_end_as_if_unbroken(const fs::path& run_folder, Flags changes = {});
+void expect_to_end_as_if_unbroken(const fs::path& run_folder, Flags changes = {},
+                                  const Launch& launch = {.ranks = 2});
 
 }  // namespace nlptrain::testing

@@ -7,6 +7,7 @@
 
 #include <csignal>
 
+#include "end_to_end/classifier_runs.h"
 #include "survival/live_job.h"
 
 namespace nlptrain::testing {
@@ -36,13 +37,44 @@ TEST(Saving, TheBackgroundWritesTheBytesOfTheForeground) {
     EXPECT_EQ(digest_of(folder / file), digest_of(unbroken_run().folder / file)) << file;
 }
 
-// The first step's gradient is finite, so it is taken, and the weights overflow.
+// The first step's gradient is finite, so it is taken, and the weights overflow. Later steps are
+// skipped and not saved, so only the writer's failure can end the run.
 TEST(Saving, WeightsThatAreNotFiniteAreNeverSaved) {
   const Scratch folder;
-  const Flags flags{{"train.lr", "1e60"}, {"train.warmup_steps", "0"}, {"train.save_every", "1"}};
-  const std::string log = run(tiny_run(folder.path(), flags), {.ranks = 2}, kFailed).log;
+  const Flags flags{{"train.lr", "1e60"},
+                    {"train.warmup_steps", "0"},
+                    {"train.save_every", "1"},
+                    {"train.max_skipped_steps", "1000000"},
+                    {"eval.every", "1000000"}};
+  const std::string log = run(tiny_run(folder.path(), endless(flags)), {.ranks = 2}, kFailed).log;
   EXPECT_EQ(occurrences(log, "step-00000001.h5 is not saved: weights/"), 1) << log;
   EXPECT_THAT(names_in(folder / "checkpoints"), IsEmpty());
+}
+
+TEST(Saving, AStepThatOverflowsOnOneRankIsSkippedByAllAndChangesNothing) {
+  const Scratch scratch;
+  // Each rank takes one row of a step, and the last row's squared error is infinite.
+  const fs::path data =
+      scratch.write("prices.csv", "text,label\na clock,5.5\na tent,6.5\na hat,1.5\na moon,1e30\n");
+  const fs::path folder = scratch / "run";
+  run(classifier_run(folder, {{"data.train", data},
+                              {"data.valid", "null"},
+                              {"data.test", "null"},
+                              {"data.valid_fraction", "0"},
+                              {"data.label_type", "number"},
+                              {"eval.metric", "loss"},
+                              {"train.batch_size", "2"},
+                              {"train.shuffle", "false"},
+                              {"train.max_steps", "4"},
+                              {"train.log_every", "1"},
+                              {"train.save_every", "1"}}),
+      {.ranks = 2});
+  EXPECT_THAT(curve(folder, "train", "skipped_steps"), ElementsAre(0, 1, 0, 1));
+  const fs::path saved = folder / "checkpoints";
+  EXPECT_THAT(names_in(saved),
+              ElementsAre("step-00000001.h5", "step-00000003.h5", "step-00000004.h5"));
+  EXPECT_NE(digests_in(saved / "step-00000003.h5"), digests_in(saved / "step-00000001.h5"));
+  EXPECT_EQ(digests_in(saved / "step-00000004.h5"), digests_in(saved / "step-00000003.h5"));
 }
 
 // Mounts a small file system that only this process and its jobs see.

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <ctime>
 
 #include "nlptrain/core/strings.h"
@@ -55,6 +56,29 @@ TEST(Stopping, EverySignalSavesOneStepAndTheRunEndsAsIfUnbroken) {
   terminated.signal(kLauncher, SIGTERM);
   EXPECT_NE(terminated.wait().status, 0);
   expect_to_end_as_if_unbroken(folder.path(), flags);
+}
+
+// A checkpoint taken while the next step is queued would hold that step's weights.
+TEST(Stopping, ASimulatedGpuFinishesTheStepThatItHasBegun) {
+  ::setenv("NLPTRAIN_SIMULATED_GPU", "1", /*replace=*/0);
+  const Launch launch{.ranks = 2, .with_gpus = true};
+  const Flags flags{{"device", "cuda"},        {"precision", "fp32"},
+                    {"data.limit", "2"},       {"generate.max_length", "2"},
+                    {"train.save_every", "0"}, {"train.save_interval", "0.2"},
+                    {"eval.every", "1000000"}, {"train.keep_checkpoints", "0"}};
+  const Scratch scratch;
+  const fs::path folder = scratch / "run";
+  LiveJob job(tiny_run(folder, endless(flags)), launch);
+  job.wait_for("saved the checkpoint");
+  const int by_the_clock = newest_checkpoint(folder);
+  expect_nothing_lost(folder, stop_promptly(job, 1, SIGUSR1), "SIGUSR1");
+  expect_to_end_as_if_unbroken(folder, flags, launch);
+
+  Flags shorter = flags;
+  shorter["train.max_steps"] = std::to_string(by_the_clock);
+  run(tiny_run(scratch / "shorter", shorter), launch);
+  const std::string file = fmt::format("checkpoints/step-{:08}.h5", by_the_clock);
+  EXPECT_EQ(digests_in(folder / file), digests_in(scratch / "shorter" / file));
 }
 
 TEST(Stopping, ASignalWhileACheckpointIsWrittenLosesNeitherItNorLaterSteps) {
