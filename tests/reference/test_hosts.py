@@ -115,6 +115,6 @@ def test_a_cut_link_ends_every_rank_and_is_named(two, tmp_path):
     hosts.wait_for(lambda: not any(host.processes("nlptrain") for host in pair), two.output)
     # mpirun waits for its far daemon until TCP gives up, by default after a quarter of an hour.
     two.alpha.run("sh", "-c", "echo 1 >/proc/sys/net/ipv4/tcp_retries2")
-    job.wait(hosts.TIMEOUT_SECONDS)  # Its status is 0 in Open MPI 5.0.11, whatever the ranks' was.
+    job.wait(hosts.TIMEOUT_SECONDS)  # Open MPI 5.0.11's status is then arbitrary, and often 0.
     assert not (output / "results.json").exists()
     assert two.output().count("rank 1 on beta has not answered for 5 s at step") == 1

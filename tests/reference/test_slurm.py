@@ -195,7 +195,7 @@ def test_srun_without_pmix_is_refused(submit, tmp_path):
     small_runs.write_config(tmp_path, 1)
     job = submit("one-node", ONE_NODE, {"launcher": "(srun --mpi=none -n)"})
     job.expect_end("FAILED", restarts=0, status=2)
-    assert "--mpi=pmix" in job.output()
+    assert "srun started 2 tasks, but MPI sees a job of one rank" in job.output()
     assert not (tmp_path / "the run").exists()
 
 
