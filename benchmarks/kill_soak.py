@@ -90,7 +90,10 @@ class Launch:
         last = self.steps() + 60
 
         def is_frozen() -> bool:
-            return all(") T " in stat.read_text() for stat in root.glob("task/*/stat"))
+            # A thread may end while they are read.
+            with suppress(OSError):
+                return all(") T " in stat.read_text() for stat in root.glob("task/*/stat"))
+            return False
 
         while self.steps() < last:
             self.wait_until(lambda: any(self.run.glob(pattern)) or self.steps() >= last)

@@ -5,7 +5,6 @@
 #include <cstdlib>
 
 #include "nlptrain/comm/agreement.h"
-#include "nlptrain/comm/mpi_session.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 
@@ -22,8 +21,7 @@ constexpr double kSecondsForStartUpToStop = 3;
 
 }  // namespace
 
-Heartbeat::Heartbeat(MPI_Comm handle)
-    : ranks_(handle), wanted_timeout_(kDefaultRankTimeout), timeout_(kDefaultRankTimeout) {
+Heartbeat::Heartbeat(MPI_Comm handle) : ranks_(handle) {
   const std::vector<std::string> hosts = ranks_.gather(host_name());
   const std::string roots_host = broadcast_text(ranks_, host_name());
   if (!ranks_.is_root()) peers_.push_back({.rank = 0, .host = roots_host});

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "mpi_communicator.h"
+#include "nlptrain/comm/mpi_session.h"
 #include "nlptrain/comm/stop.h"
 #include "nlptrain/core/system.h"
 
@@ -55,9 +56,9 @@ class Heartbeat {
 
   MpiCommunicator ranks_;
   std::vector<Peer> peers_;  // The root's are all other ranks; theirs is the root.
-  std::atomic<double> wanted_timeout_;
+  std::atomic<double> wanted_timeout_ = kDefaultRankTimeout;
   std::atomic<std::int64_t> step_ = 0;
-  double timeout_;
+  double timeout_ = kDefaultRankTimeout;
   double locked_out_ = 0;
   double stop_ignored_ = 0;
   bool is_leaving_ = false;

@@ -61,6 +61,16 @@ at::Tensor part_of(const at::Tensor& flat, const nn::NamedTensor& tensor) {
   return flat.narrow(0, tensor.offset.value_or(0), tensor.values.numel());
 }
 
+using Datasets = std::vector<std::pair<std::string, at::Tensor>>;
+
+void write_all(const Datasets& datasets, CheckpointWriter& writer, const std::stop_token& stop) {
+  for (const auto& [name, values] : datasets) {
+    if (stop.stop_requested()) throw Error("a checkpoint was given up");
+    writer.write(name, ops::floats_of(values));
+  }
+  writer.publish();
+}
+
 at::Tensor allocate_copies(std::int64_t weights) {
   const std::int64_t rows = 1 + std::ssize(kMomentGroups);
   try {
@@ -107,7 +117,7 @@ void Checkpoints::save(const RunState& state, std::int64_t keep) const {
 
 Checkpoints::Writing Checkpoints::snapshot(const RunState& state, std::int64_t keep) {
   std::shared_ptr<CheckpointWriter> writer;
-  std::vector<std::pair<std::string, at::Tensor>> datasets;
+  Datasets datasets;
   comm::on_root(ranks_, [&] {
     writer = start_file(folder_, state, identity_, parameters_);
     if (!copies_.defined()) copies_ = allocate_copies(parameters_.values().numel());
@@ -132,11 +142,7 @@ Checkpoints::Writing Checkpoints::snapshot(const RunState& state, std::int64_t k
   if (!ranks_.is_root()) return {};
   return [writer, datasets = std::move(datasets), folder = folder_, step = state.step,
           keep](const std::stop_token& stop) {
-    for (const auto& [name, values] : datasets) {
-      if (stop.stop_requested()) throw Error("the checkpoint of step {} was given up", step);
-      writer->write(name, ops::floats_of(values));
-    }
-    writer->publish();
+    write_all(datasets, *writer, stop);
     prune(folder, step, keep);
   };
 }

@@ -103,6 +103,8 @@ void LiveJob::signal(int rank, int number) const {
 Outcome LiveJob::wait() {
   constexpr double kSecondsToDie = 5;
   Outcome outcome = job_.wait();
+  // mpirun's notice of an abort ends in one, where a regular expression would stop reading.
+  std::erase(outcome.log, '\0');
   const Stopwatch watch;
   for (int rank = 0; rank < ranks_; ++rank) {
     const fs::path entry = fmt::format("/proc/{}", process_of(rank));

@@ -30,11 +30,19 @@ TEST(Saving, TheClockAloneGivesCheckpointsThatAKilledRunResumesFrom) {
   expect_to_end_as_if_unbroken(folder.path(), flags);
 }
 
+// With frozen tensors, and some large enough to be written past the page cache.
 TEST(Saving, TheBackgroundWritesTheBytesOfTheForeground) {
-  const Scratch folder;
-  run(tiny_run(folder.path(), {{"train.save_in_background", "false"}}), {.ranks = 2});
-  for (const char* file : {"checkpoints/step-00000060.h5", "checkpoints/step-00000070.h5"})
-    EXPECT_EQ(digest_of(folder / file), digest_of(unbroken_run().folder / file)) << file;
+  const Scratch scratch;
+  for (const char* in_background : {"true", "false"}) {
+    run(tiny_run(scratch / in_background, {{"train.save_in_background", in_background},
+                                           {"model.freeze_encoder", "true"},
+                                           {"model.decoder.ff", "2048"},
+                                           {"train.save_every", "1"},
+                                           {"train.max_steps", "3"}}),
+        {.ranks = 2});
+  }
+  for (const char* file : {"checkpoints/step-00000001.h5", "checkpoints/step-00000002.h5"})
+    EXPECT_EQ(digest_of(scratch / "true" / file), digest_of(scratch / "false" / file)) << file;
 }
 
 // The first step's gradient is finite, so it is taken, and the weights overflow. Later steps are
@@ -138,7 +146,7 @@ TEST_F(FullDisk, ACheckpointIsNamedAndTheLastGoodOneIsNotPruned) {
 
 TEST_F(FullDisk, AnExportIsNamedAndTheEarlierModelStaysWhole) {
   mount_disk(size_of("model/model.safetensors") * 3 / 2 + size_of("model/tokenizer.json") * 2 +
-             64 * 1024);
+             65536);
   expect_failure(disk_, {{"train.save_every", "0"}, {"eval.every", "2"}}, "model");
   EXPECT_EQ(names_in(disk_ / "model"), names_in(unbroken_run().folder / "model"));
   run({"predict", "--model", disk_ / "model", "--input", sample() / "5.jsonl", "--output", "-"});
