@@ -3,16 +3,20 @@
 
 # TARGETS share the usual headers, and HEADERS, compiled with the flags that LIBRARIES bring. The
 # headers have a target of their own, so that none of the others has to wait for another.
-function(nlptrain_precompile_libtorch name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "TARGETS;HEADERS;LIBRARIES")
+function(nlptrain_precompile name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "TARGETS;FIRST;HEADERS;LIBRARIES")
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
   add_library(${name} STATIC ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
-  target_link_libraries(${name} PRIVATE nlptrain::core external::torch ${arg_LIBRARIES})
+  target_link_libraries(${name} PRIVATE nlptrain::core ${arg_LIBRARIES})
   target_precompile_headers(${name} PRIVATE
-    <ATen/ops/empty.h> <fmt/format.h> <nlohmann/json.hpp> <algorithm> <filesystem> ${arg_HEADERS})
+    ${arg_FIRST} <fmt/format.h> <nlohmann/json.hpp> <algorithm> <filesystem> ${arg_HEADERS})
   foreach(target IN LISTS arg_TARGETS)
     target_precompile_headers(${target} REUSE_FROM ${name})
     # ccache needs it.
     target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
   endforeach()
+endfunction()
+
+function(nlptrain_precompile_libtorch name)
+  nlptrain_precompile(${name} FIRST <ATen/ops/empty.h> LIBRARIES external::torch ${ARGN})
 endfunction()

@@ -34,6 +34,13 @@ nlptrain_library(report PUBLIC nlptrain::core PRIVATE Boost::headers)
 
 nlptrain_library(data PUBLIC nlptrain::comm nlptrain::io nlptrain::text)
 
+if(NLPTRAIN_SANITIZE)
+  set_target_properties(nlptrain_kernels PROPERTIES EXCLUDE_FROM_ALL ON)
+  nlptrain_precompile(source_headers
+    TARGETS nlptrain_io nlptrain_text nlptrain_metrics nlptrain_report nlptrain_data)
+  return()
+endif()
+
 nlptrain_library(ops
   EXCLUDE ops/onednn_absent.cpp ops/onednn_linked.cpp ops/gpu/absent_backend.cpp ops/gpu/cuda_backend.cpp)
 if(NLPTRAIN_WITH_ONEDNN)

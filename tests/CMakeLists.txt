@@ -48,6 +48,12 @@ add_test(NAME lone_failure COMMAND
 set_tests_properties(lone_failure PROPERTIES TIMEOUT 120 ENVIRONMENT "${mpi_environment}"
   PASS_REGULAR_EXPRESSION "error: out of memory \\(rank 1 on ")
 
+if(NLPTRAIN_SANITIZE)
+  nlptrain_precompile(test_headers HEADERS <gmock/gmock.h> LIBRARIES test_support
+    TARGETS unit_tests mpi_tests)
+  return()
+endif()
+
 add_library(test_jobs STATIC end_to_end/classifier_runs.cpp end_to_end/job.cpp end_to_end/runs.cpp)
 target_link_libraries(test_jobs PUBLIC test_support GTest::gtest_main)
 target_compile_definitions(test_jobs PRIVATE
