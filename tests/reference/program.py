@@ -12,9 +12,16 @@ MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none"]
 ONE_NODE = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,sm"}
 
 
-def run(*command, ranks=1, stdin="", environment=None, status=0):
-    """Fails unless the command exits with `status`. None in `environment` unsets a variable."""
-    launcher = [*MPIRUN, "-np", ranks] if ranks > 1 else []
+def mpirun(ranks):
+    return [*MPIRUN, "-np", ranks]
+
+
+def run(*command, ranks=1, launcher=None, stdin="", environment=None, status=0):
+    """Fails unless the command exits with `status`. None in `environment` unsets a variable.
+
+    `launcher` goes before the command, in the place of the mpirun that `ranks` would give.
+    """
+    launcher = launcher or (mpirun(ranks) if ranks > 1 else [])
     variables = os.environ | ONE_NODE | (environment or {})
     result = subprocess.run(
         [str(word) for word in [*launcher, *command]],
