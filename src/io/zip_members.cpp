@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "nlptrain/core/error.h"
@@ -34,6 +35,15 @@ void verify_checksum(const InputFile& file, archive* zip) {
   int status = ARCHIVE_OK;
   while (status == ARCHIVE_OK) status = archive_read_data_block(zip, &block, &bytes, &offset);
   if (status != ARCHIVE_EOF) fail(file, zip);
+}
+
+// Nothing is unpacked here, but other tools will open the same file, and no honest one has these.
+void require_inside(const InputFile& file, std::string_view member) {
+  const std::string path = replace_all(member, "\\", "/");
+  if (path.starts_with('/') || std::ranges::count(split(path, "/"), "..") > 0) {
+    throw InputError("{}: the member {:?} points outside the zip file", file.name(),
+                     utf8_prefix(member, 300));
+  }
 }
 
 // The member whose header was just read.
@@ -68,9 +78,10 @@ std::map<std::string, ByteRange> zip_members(const InputFile& file) {
     const int status = archive_read_next_header(zip, &entry);
     if (status == ARCHIVE_EOF) return members;
     if (status != ARCHIVE_OK) fail(file, zip);
-    if (archive_entry_filetype(entry) != AE_IFREG) continue;
     const char* name = archive_entry_pathname(entry);
     if (name == nullptr) fail(file, zip);
+    require_inside(file, name);
+    if (archive_entry_filetype(entry) != AE_IFREG) continue;
     const ByteRange& member = members[name] = locate(file, zip, entry);
     if (!lacks_checksum(file, member)) verify_checksum(file, zip);
   }
