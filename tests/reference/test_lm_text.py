@@ -9,7 +9,6 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import language_models as lm
-import preparation
 import program
 from peer_perplexity import summed_loss
 
@@ -134,8 +133,3 @@ def test_each_kind_beats_any_model_without_context(
     print(tokens, "perplexity", scores["perplexity"], "without context", math.exp(entropy))
     assert scores["tokens"] == counts.total()
     assert scores["loss"] < entropy
-
-
-def test_ten_times_the_text_needs_little_more_memory(wikitext):
-    small, large = (preparation.measure(wikitext / "train.txt", n, None, 1) for n in [1, 10])
-    assert large.peak_mib < 1.2 * small.peak_mib

@@ -9,16 +9,37 @@ namespace nlptrain::tasks::summarization {
 namespace {
 
 // Raise this when reading, sentence splitting or encoding changes, so that caches are rebuilt.
-constexpr int kRecipeVersion = 1;
+constexpr int kRecipeVersion = 2;
 constexpr std::size_t kLeadSentences = 3;
 // ROUGE-L is quadratic, so one freak line must not reach it whole.
 constexpr std::size_t kMaxScoredBytes = 100'000;
+// Far more than any model reads. Cut into short sentences, a text takes many times its own size.
+constexpr std::size_t kMaxReadBytes = 2'000'000;
+
+// Cuts a text or a list of sentences to its first `kMaxReadBytes`, and says whether it lost any.
+bool keep_beginning(Json& text) {
+  std::size_t room = kMaxReadBytes;
+  const auto cut = [&](Json& part) {
+    auto& whole = part.get_ref<std::string&>();
+    const bool is_too_long = whole.size() > room;
+    if (is_too_long) whole = std::string(utf8_prefix(whole, room));
+    room -= whole.size();
+    return is_too_long;
+  };
+  if (text.is_string()) return cut(text);
+  for (auto sentence = text.begin(); sentence != text.end(); ++sentence) {
+    if (!cut(*sentence)) continue;
+    text.erase(sentence + 1, text.end());
+    return true;
+  }
+  return false;
+}
 
 std::string scored_text(const text::Sentences& sentences) {
   return std::string(utf8_prefix(join(sentences, "\n"), kMaxScoredBytes));
 }
 
-// `record` is [body, summary, place].
+// `record` is [body, summary, place, whether the body was cut, whether the summary was].
 std::optional<data::CachedExample> encode(const Json& record, bool needs_summary,
                                           const DataConfig& config, const Codec& codec,
                                           data::Counts& counts) {
@@ -35,8 +56,8 @@ std::optional<data::CachedExample> encode(const Json& record, bool needs_summary
     counts["skipped"] = 1;
     return std::nullopt;
   }
-  counts["truncated_sources"] = source.truncated ? 1 : 0;
-  counts["truncated_targets"] = target.truncated ? 1 : 0;
+  counts["truncated_sources"] = source.truncated || record[3].get<bool>() ? 1 : 0;
+  counts["truncated_targets"] = target.truncated || record[4].get<bool>() ? 1 : 0;
   counts["empty_sources"] = source.ids.size() == 2 ? 1 : 0;
   counts["without_summary"] = target.ids.empty() ? 1 : 0;
   body.resize(std::min(body.size(), kLeadSentences));
@@ -81,8 +102,10 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
       .read =
           [&](const auto& consume) {
             data::read_articles(files, config.columns, [&](data::Article article) {
-              return consume(Json::array(
-                  {std::move(article.body), std::move(article.summary), article.place}));
+              const bool body_is_cut = keep_beginning(article.body);
+              const bool summary_is_cut = keep_beginning(article.summary);
+              return consume(Json::array({std::move(article.body), std::move(article.summary),
+                                          article.place, body_is_cut, summary_is_cut}));
             });
           },
       .encode =
