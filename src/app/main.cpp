@@ -14,7 +14,7 @@ constexpr int kBadInput = 2;
 
 std::string_view cause_of(const std::exception& error) {
   const std::string_view message = error.what();
-  if (message == "std::bad_alloc" ||
+  if (message.starts_with("std::bad_alloc") ||
       message.find("can't allocate memory") != std::string_view::npos) {
     return "out of memory; lower train.micro_batch_tokens, eval.batch_size or the ranks per node";
   }

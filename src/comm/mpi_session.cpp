@@ -7,6 +7,7 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/core/system.h"
+#include "shared_memory.h"
 
 namespace nlptrain::comm {
 namespace {
@@ -35,6 +36,7 @@ struct MpiSession::State {
 };
 
 MpiSession::MpiSession() {
+  find_room_for_shared_memory();
   // On one node, spare Open MPI its search for networks, which is slow and can be noisy.
   if (is_single_node_job()) {
     ::setenv("OMPI_MCA_pml", "ob1", /*replace=*/0);

@@ -14,15 +14,21 @@
 namespace nlptrain {
 namespace {
 
-// The folders of this process's version 2 control group and of its ancestors: any may set a limit.
-std::vector<std::filesystem::path> control_groups() {
-  std::vector<std::filesystem::path> folders{"/sys/fs/cgroup"};
+// The folders of this process's control groups and of their ancestors: any may set a limit.
+// Version 2 has one tree, and version 1, which many clusters still run, one for each controller.
+std::vector<std::filesystem::path> control_groups(std::string_view controller) {
+  const std::filesystem::path root = "/sys/fs/cgroup";
+  std::vector<std::filesystem::path> folders;
   std::ifstream list("/proc/self/cgroup");
   for (std::string line; std::getline(list, line);) {
-    if (!line.starts_with("0::/")) continue;
-    for (const auto& part : std::filesystem::path(line.substr(4))) {
+    const std::size_t path_start = line.find(":/");
+    if (path_start == std::string::npos) continue;
+    const std::string_view controllers = split(line, ":").at(1);
+    if (!controllers.empty() && std::ranges::count(split(controllers, ","), controller) == 0)
+      continue;
+    folders.push_back(controllers.empty() ? root : root / controller);
+    for (const auto& part : std::filesystem::path(line.substr(path_start + 2)))
       folders.push_back(folders.back() / part);
-    }
   }
   return folders;
 }
@@ -55,9 +61,11 @@ std::string processor_name() {
 
 std::int64_t memory_limit_bytes() {
   std::int64_t limit = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
-  for (const auto& group : control_groups()) {
-    std::int64_t bytes = 0;
-    if (std::ifstream(group / "memory.max") >> bytes) limit = std::min(limit, bytes);
+  for (const auto& group : control_groups("memory")) {
+    for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
+      std::int64_t bytes = 0;
+      if (std::ifstream(group / file) >> bytes) limit = std::min(limit, bytes);
+    }
   }
   return limit;
 }
@@ -76,12 +84,13 @@ std::int64_t peak_memory_bytes() {
 
 std::optional<double> processor_quota() {
   std::optional<double> cores;
-  for (const auto& group : control_groups()) {
+  for (const auto& group : control_groups("cpu")) {
     double quota = 0;
     double period = 0;
-    if (std::ifstream(group / "cpu.max") >> quota >> period) {
-      cores = std::min(cores.value_or(quota / period), quota / period);
-    }
+    std::ifstream(group / "cpu.max") >> quota >> period;
+    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+    std::ifstream(group / "cpu.cfs_period_us") >> period;
+    if (quota > 0 && period > 0) cores = std::min(cores.value_or(quota / period), quota / period);
   }
   return cores;
 }

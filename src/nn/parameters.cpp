@@ -107,7 +107,7 @@ void Parameters::allocate_gradients() {
 
 std::int64_t Parameters::count() const {
   std::int64_t total = 0;
-  for (const NamedTensor& tensor : tensors_) total += tensor.values.numel();
+  for (const Entry& entry : entries_) total += c10::multiply_integers(entry.spec.shape);
   return total;
 }
 

@@ -1,5 +1,6 @@
 #include "blueprint.h"
 
+#include "allocation.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/hash.h"
@@ -130,7 +131,7 @@ Json tokenizer_settings_for(const models::BertConfig& encoder, const text::Token
 
 void set_weights(const Context& context, const ModelFolder& files, nn::Parameters& parameters,
                  const std::function<void()>& load) {
-  comm::on_all(context.ranks, [&] { parameters.allocate(context.ranks.size()); });
+  allocate_weights(context, parameters);
   // The root alone, to spare the file system, and because libm's rounding differs between nodes.
   comm::on_root(context.ranks, [&] {
     if (files.has_weights) {

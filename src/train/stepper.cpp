@@ -1,5 +1,6 @@
 #include "nlptrain/train/stepper.h"
 
+#include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/ops/recompute.h"
@@ -10,15 +11,28 @@ namespace nlptrain::train {
 namespace {
 
 // From the memory installed, not the memory free: a resumed run must cut its steps the same way.
-std::int64_t tokens_that_fit(Task& task, int ranks, int ranks_on_node) {
+std::int64_t tokens_that_fill_memory(Task& task, int ranks, int ranks_on_node) {
   const std::optional<ops::Gpu>& gpu = ops::current_gpu();
-  // Matrix products gain nothing from more rows than this.
-  const std::int64_t enough = gpu ? 65536 : 4096;
   const std::int64_t memory = gpu ? gpu->properties.memory_bytes / gpu->ranks_sharing
                                   : memory_limit_bytes() / ranks_on_node;
   const auto weights = static_cast<std::int64_t>(task.parameters().count() * sizeof(float));
   const std::int64_t spare = memory - 2 * weights - 2 * weights / ranks;
-  return std::clamp<std::int64_t>(spare / 2 / task.activation_bytes_per_token(), 1, enough);
+  return std::max<std::int64_t>(spare / task.activation_bytes_per_token(), 0);
+}
+
+std::int64_t choose_tokens_per_pass(const TrainConfig& config, std::int64_t filling_memory) {
+  // Matrix products gain nothing from more rows than this.
+  const std::int64_t enough = ops::current_gpu() ? 65536 : 4096;
+  if (config.micro_batch_tokens == 0)
+    return std::clamp<std::int64_t>(filling_memory / 2, 1, enough);
+  // Linux would kill the job without a word.
+  if (config.micro_batch_tokens > filling_memory && !config.recompute) {
+    log::warn(
+        "a rank has memory for passes of about {} tokens; if the job is killed, lower "
+        "train.micro_batch_tokens or set train.recompute",
+        filling_memory);
+  }
+  return config.micro_batch_tokens;
 }
 
 kernels::Verdict verdict_before(const RunState& state, bool scales_loss) {
@@ -56,9 +70,8 @@ Stepper::Stepper(const comm::Communicator& ranks, Task& task, const RunConfig& c
       sampler_(split_.size(), config_.batch_size, config_.shuffle,
                RandomKey(config.seed).with("order")),
       optimizer_(parameters_, ranks, config_.adamw),
-      micro_batch_tokens_(config_.micro_batch_tokens > 0
-                              ? config_.micro_batch_tokens
-                              : tokens_that_fit(task, ranks.size(), ranks_on_node)) {
+      micro_batch_tokens_(choose_tokens_per_pass(
+          config_, tokens_that_fill_memory(task, ranks.size(), ranks_on_node))) {
   parameters_.allocate_gradients();
 }
 

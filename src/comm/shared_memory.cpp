@@ -1,0 +1,23 @@
+#include "shared_memory.h"
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "nlptrain/core/system.h"
+
+namespace nlptrain::comm {
+
+void find_room_for_shared_memory() {
+  // Each rank wants 16 MiB to be free, but touches under one, as those that start sooner will.
+  constexpr std::uintmax_t kWantedMebibytes = 17;
+  const auto ranks_on_node = environment_variable("OMPI_COMM_WORLD_LOCAL_SIZE");
+  const auto job_folder = environment_variable("PMIX_SERVER_TMPDIR");
+  if (!ranks_on_node || !job_folder) return;
+  std::error_code absent;
+  const std::uintmax_t free_mebibytes = std::filesystem::space("/dev/shm", absent).available >> 20U;
+  if (absent ||
+      free_mebibytes < kWantedMebibytes + std::strtoul(ranks_on_node->c_str(), nullptr, 10))
+    ::setenv("OMPI_MCA_btl_sm_backing_directory", job_folder->c_str(), /*replace=*/0);
+}
+
+}  // namespace nlptrain::comm
