@@ -26,6 +26,10 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PRO
 
 # In containers the only user is often root, whom mpirun refuses by default.
 set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
+if(NLPTRAIN_SANITIZE)
+  # Open MPI would patch the functions that ASan intercepts, and crash. It also leaks.
+  list(APPEND mpi_environment OMPI_MCA_memory=^patcher UCX_MEM_EVENTS=no ASAN_OPTIONS=detect_leaks=0)
+endif()
 
 # Like nlptrain_test_program, and runs it under mpirun on 1, 2 and 3 ranks.
 function(nlptrain_mpi_test_program name)
@@ -79,6 +83,12 @@ nlptrain_mpi_test_program(train_tests FOLDERS ops/mpi train LIBRARIES nlptrain::
 add_executable(nlptrain-encode tools/encode.cpp)
 target_link_libraries(nlptrain-encode PRIVATE nlptrain::models)
 set_target_properties(nlptrain-encode PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# For benchmarks/soak.py; it needs too much memory to be run here.
+add_executable(nlptrain-large-transfer tools/large_transfer.cpp)
+target_link_libraries(nlptrain-large-transfer PRIVATE nlptrain::comm)
+set_target_properties(nlptrain-large-transfer
+  PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(gpu/Tests.cmake)
 
