@@ -35,8 +35,8 @@ def with_own_mounts(script, ranks):
     return [*OWN_MOUNTS, "sh", "-ec", f'{script}; exec "$@"', "sh", *program.mpirun(ranks)]
 
 
-def in_control_group(files, tmp_path):
-    """Two ranks that read these limits for a job's parent group. Nothing enforces them."""
+def in_control_group(files, tmp_path, ranks=2):
+    """Ranks that read these limits for a job's parent group. Nothing enforces them."""
     groups = tmp_path / "groups"
     for name, value in files.items():
         (groups / name).parent.mkdir(parents=True, exist_ok=True)
@@ -44,7 +44,7 @@ def in_control_group(files, tmp_path):
     (groups / "own").write_text("4:memory:/job/step\n2:cpu,cpuacct:/job/step\n0::/job/step\n")
     per_rank = f"mount --bind {shlex.quote(str(groups))} /sys/fs/cgroup"
     per_rank += '; mount --bind /sys/fs/cgroup/own /proc/$$/cgroup; exec "$@"'
-    return [*with_own_mounts("true", 2), "sh", "-ec", per_rank, "sh"]
+    return [*with_own_mounts("true", ranks), "sh", "-ec", per_rank, "sh"]
 
 
 def with_address_space(mebibytes, on_ranks):
@@ -127,3 +127,16 @@ def test_threads_match_the_cores_that_a_rank_has_to_itself(flags, train, tmp_pat
     assert logged_threads(run) == shares
     assert run.results()["hardware"]["threads"] == shares[0]
     assert "\x1b" not in run.stderr
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"job/cpu.max": "100000 100000"},
+        {"cpu/job/cpu.cfs_quota_us": 100000, "cpu/job/cpu.cfs_period_us": 100000},
+    ],
+    ids=["version_2", "version_1"],
+)
+def test_a_quota_of_one_core_gives_one_thread(files, train, tmp_path):
+    launcher = in_control_group(files, tmp_path, ranks=1)
+    assert logged_threads(train({"threads": "auto"}, launcher=launcher, **AUTOMATIC)) == [1]

@@ -97,7 +97,7 @@ struct Course {
     own.output_dir = folder;
     own.train.max_steps = step;
     LinearTask task(model, examples, ranks.size(), weights_key);
-    run_training({ranks, task, own, {.config = Json::object()}});
+    run_training({ranks, task, own, {.config = Json::object(), .environment = Json::object()}});
     std::vector<float> weights;
     for (const nn::NamedTensor& tensor : task.parameters().tensors())
       std::ranges::copy(ops::floats_of(tensor.values), std::back_inserter(weights));
