@@ -1,5 +1,5 @@
 """Checks that a long run stays flat in memory, descriptors and step time, and that a tensor of over
-2 GiB is safe. It needs an idle machine with 8 GiB of memory, and 8 GB in the temporary folder.
+2 GiB is safe. It needs an idle machine with 6 GiB of memory, and 8 GB in the temporary folder.
 """
 
 import argparse

@@ -13,6 +13,7 @@ import tiny_tasks
 from tiny_tasks import assert_named_once_before_training
 
 MEBIBYTE = 2**20
+TWO_RANKS = program.mpirun(2)
 OWN_MOUNTS = ["unshare", "--map-root-user", "--mount"]
 # 13 million parameters, and some megabytes of activations for each token.
 LARGE = {"model.width": 64, "model.ff": 100_000}
@@ -28,29 +29,30 @@ def train(tmp_path):
     return run
 
 
-def with_own_mounts(script, ranks):
+def with_own_mounts(script, mpirun):
     """A launcher that runs `script` and then mpirun, where no other process sees their mounts."""
     if subprocess.run([*OWN_MOUNTS, "true"], check=False, timeout=60).returncode != 0:
         pytest.skip("this user may not make a mount namespace")
-    return [*OWN_MOUNTS, "sh", "-ec", f'{script}; exec "$@"', "sh", *program.mpirun(ranks)]
+    return [*OWN_MOUNTS, "sh", "-ec", f'{script}; exec "$@"', "sh", *mpirun]
 
 
-def in_control_group(files, tmp_path, ranks=2):
+def in_control_group(files, tmp_path, mpirun=TWO_RANKS):
     """Ranks that read these limits for a job's parent group. Nothing enforces them."""
     groups = tmp_path / "groups"
+    groups.mkdir()
     for name, value in files.items():
         (groups / name).parent.mkdir(parents=True, exist_ok=True)
         (groups / name).write_text(f"{value}\n")
     (groups / "own").write_text("4:memory:/job/step\n2:cpu,cpuacct:/job/step\n0::/job/step\n")
     per_rank = f"mount --bind {shlex.quote(str(groups))} /sys/fs/cgroup"
     per_rank += '; mount --bind /sys/fs/cgroup/own /proc/$$/cgroup; exec "$@"'
-    return [*with_own_mounts("true", ranks), "sh", "-ec", per_rank, "sh"]
+    return [*with_own_mounts("true", mpirun), "sh", "-ec", per_rank, "sh"]
 
 
 def with_address_space(mebibytes, on_ranks):
     """Two ranks, of which those that match the shell pattern are limited."""
     limit = f"case $OMPI_COMM_WORLD_RANK in {on_ranks}) ulimit -v {mebibytes * 1024};; esac"
-    return [*program.mpirun(2), "sh", "-ec", f'{limit}; exec "$@"', "sh"]
+    return [*TWO_RANKS, "sh", "-ec", f'{limit}; exec "$@"', "sh"]
 
 
 def test_a_pass_that_does_not_fit_names_the_setting_that_cures_it(train):
@@ -94,7 +96,7 @@ def test_a_small_dev_shm_is_enough(taken, ranks, train):
     # As in a container, all data goes through shared memory, and there is more of it than fits.
     run = train(
         LARGE,
-        launcher=with_own_mounts(script, ranks),
+        launcher=with_own_mounts(script, program.mpirun(ranks)),
         environment={"OMPI_MCA_smsc": "^cma", "OMPI_MCA_pml": None, "OMPI_MCA_btl": None},
     )
     assert run.results()["hardware"]["ranks"] == ranks
@@ -120,7 +122,8 @@ AUTOMATIC = {"environment": {"OMP_NUM_THREADS": None}}
     ["-np 1", "-np 2 --oversubscribe", "-np 1 --bind-to none", "-np 5 --oversubscribe"],
 )
 def test_threads_match_the_cores_that_a_rank_has_to_itself(flags, train, tmp_path):
-    launcher = ["mpirun", *flags.split(), *rank_usage.recorder(tmp_path / "usage")]
+    without_quota = in_control_group({}, tmp_path, ["mpirun", *flags.split()])
+    launcher = [*without_quota, *rank_usage.recorder(tmp_path / "usage")]
     run = train({"threads": "auto"}, launcher=launcher, **AUTOMATIC)
     masks = [cores_of(rank["processors"]) for rank in rank_usage.read(tmp_path / "usage")]
     shares = [max(1, len(mask) // masks.count(mask)) for mask in masks]
@@ -138,5 +141,5 @@ def test_threads_match_the_cores_that_a_rank_has_to_itself(flags, train, tmp_pat
     ids=["version_2", "version_1"],
 )
 def test_a_quota_of_one_core_gives_one_thread(files, train, tmp_path):
-    launcher = in_control_group(files, tmp_path, ranks=1)
+    launcher = in_control_group(files, tmp_path, program.mpirun(1))
     assert logged_threads(train({"threads": "auto"}, launcher=launcher, **AUTOMATIC)) == [1]

@@ -31,23 +31,13 @@ std::vector<nn::ParameterSpec> draw_model(Draws& draw) {
 
 // A linear loss. Each example's gradient is of small whole numbers that change with the epoch, so a
 // step's sum is exact, and equal on any number of ranks.
-class LinearTask final : public Task, public Split {
+class LinearSplit final : public Split {
  public:
-  LinearTask(const std::vector<nn::ParameterSpec>& model, std::int64_t examples, int ranks,
-             RandomKey weights_key)
+  LinearSplit(const std::vector<nn::ParameterSpec>& model, std::int64_t examples,
+              nn::Parameters& parameters)
       : examples_(examples) {
-    for (const nn::ParameterSpec& spec : model) weights_.push_back(parameters_.declare(spec));
-    parameters_.allocate(ranks);
-    for (const nn::NamedTensor& tensor : parameters_.tensors()) nn::initialise(tensor, weights_key);
+    for (const nn::ParameterSpec& spec : model) weights_.push_back(parameters.declare(spec));
   }
-
-  [[nodiscard]] nn::Parameters& parameters() override { return parameters_; }
-  [[nodiscard]] const Split* split(const std::string& name) const override {
-    return name == "train" ? this : nullptr;
-  }
-  [[nodiscard]] std::string model_fingerprint() const override { return "linear"; }
-  [[nodiscard]] std::int64_t activation_bytes_per_token() const override { return 1; }
-  void describe_model(const fs::path&) const override {}
 
   [[nodiscard]] std::int64_t size() const override { return examples_; }
   [[nodiscard]] std::int64_t tokens(std::int64_t example) const override { return 1 + example % 3; }
@@ -72,8 +62,29 @@ class LinearTask final : public Task, public Split {
 
  private:
   std::int64_t examples_;
-  nn::Parameters parameters_;
   std::vector<at::Tensor> weights_;
+};
+
+class LinearTask final : public Task {
+ public:
+  LinearTask(const std::vector<nn::ParameterSpec>& model, std::int64_t examples, int ranks,
+             RandomKey weights_key)
+      : train_(model, examples, parameters_) {
+    parameters_.allocate(ranks);
+    for (const nn::NamedTensor& tensor : parameters_.tensors()) nn::initialise(tensor, weights_key);
+  }
+
+  [[nodiscard]] nn::Parameters& parameters() override { return parameters_; }
+  [[nodiscard]] const Split* split(const std::string& name) const override {
+    return name == "train" ? &train_ : nullptr;
+  }
+  [[nodiscard]] std::string model_fingerprint() const override { return "linear"; }
+  [[nodiscard]] std::int64_t activation_bytes_per_token() const override { return 1; }
+  void describe_model(const fs::path&) const override {}
+
+ private:
+  nn::Parameters parameters_;
+  LinearSplit train_;
 };
 
 // One run, which may be taken up again by other ranks.
