@@ -53,12 +53,13 @@ class DeferredFileSink final : public spdlog::sinks::base_sink<std::mutex> {
     spdlog::memory_buf_t line;
     formatter_->format(message, line);
     pending_.append(line.data(), line.size());
-    if (file_) write_pending();
+    write_pending();
   }
   void flush_() override {}
 
  private:
   void write_pending() {
+    if (!file_) return;
     try {
       file_->write(std::exchange(pending_, {}));
     } catch (const Error&) {
