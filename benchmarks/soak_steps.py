@@ -44,7 +44,7 @@ SETTINGS = {
 
 @dataclass(frozen=True)
 class Holding:
-    resident_mib: float
+    private_mib: float
     descriptors: int
 
 
@@ -61,8 +61,10 @@ class Part:
 
 
 def holding_of(process: Path) -> Holding:
-    pages = int((process / "statm").read_text().split()[1])
-    return Holding(pages * os.sysconf("SC_PAGESIZE") / 2**20, len(list((process / "fd").iterdir())))
+    # Not the pages of files, which Linux drops when it likes: that would hide a leak.
+    resident, of_files = map(int, (process / "statm").read_text().split()[1:3])
+    private_bytes = (resident - of_files) * os.sysconf("SC_PAGESIZE")
+    return Holding(private_bytes / 2**20, len(list((process / "fd").iterdir())))
 
 
 def last_step(metrics: Path) -> int:
@@ -91,7 +93,7 @@ def watch(job: subprocess.Popen[str], work: Path, steps: int) -> list[list[list[
 def summarise(samples: list[list[Holding]], seconds: list[float], step: int) -> Part:
     ranks = [
         Holding(
-            statistics.median(one.resident_mib for one in rank),
+            statistics.median(one.private_mib for one in rank),
             min(one.descriptors for one in rank),
         )
         for rank in zip(*samples, strict=True)
@@ -126,8 +128,8 @@ def leaks(parts: list[Part], allowed_mib: float) -> list[str]:
     """What any rank has gained since the second part."""
     found = []
     for rank, (early, late) in enumerate(zip(parts[1].ranks, parts[-1].ranks, strict=True)):
-        if late.resident_mib > early.resident_mib + allowed_mib:
-            found.append(f"rank {rank} gained {late.resident_mib - early.resident_mib:.2f} MiB")
+        if late.private_mib > early.private_mib + allowed_mib:
+            found.append(f"rank {rank} gained {late.private_mib - early.private_mib:.2f} MiB")
         if late.descriptors > early.descriptors:
             found.append(f"rank {rank} gained {late.descriptors - early.descriptors} descriptors")
     return found
