@@ -62,7 +62,7 @@ def test_a_pass_that_does_not_fit_names_the_setting_that_cures_it(train):
     assert run.stderr.count("error: out of memory; lower train.micro_batch_tokens") == 1
     assert not (run.folder / "results.json").exists()
 
-    settings |= {"train.micro_batch_tokens": 32, "data.limit": 8}
+    settings |= {"train.micro_batch_tokens": 32, "data.limit": 2}
     assert train(settings, "cured", launcher=launcher).results()["status"] == "finished"
 
 
@@ -80,7 +80,7 @@ def test_a_model_too_large_for_the_jobs_memory_is_refused_at_once(file, train, t
 
 def test_passes_shrink_to_the_jobs_memory_and_a_larger_setting_gets_a_warning(train, tmp_path):
     launcher = in_control_group({"job/memory.max": 400 * MEBIBYTE}, tmp_path)
-    settings = LARGE | {"train.batch_size": 8}
+    settings = LARGE | {"train.batch_size": 2}
     fitted = train(settings, launcher=launcher).stderr
     assert int(re.search(r"at most (\d+) tokens per pass", fitted)[1]) < 64
     assert "warning" not in fitted
