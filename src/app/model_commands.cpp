@@ -20,6 +20,7 @@
 #include "nlptrain/io/paths.h"
 #include "nlptrain/models/gpt2_config.h"
 #include "nlptrain/ops/device.h"
+#include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/ops/runtime.h"
 #include "nlptrain/train/evaluation.h"
 #include "nlptrain/train/run.h"
@@ -203,6 +204,7 @@ void predict_command(const Invocation& invocation) {
 
   const train::Run run = job.load(tasks::Purpose::kPredict);
   const train::Split& split = *run.task.split("test");
+  const ops::RoundedWeights rounded(run.task.parameters().values());
   const train::Evaluation evaluation =
       train::evaluate(run.ranks, split,
                       {.examples = data::first_indices(split.size()),

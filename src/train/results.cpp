@@ -3,6 +3,7 @@
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/data/slicing.h"
+#include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/report/console.h"
 
 namespace nlptrain::train {
@@ -12,6 +13,7 @@ Json finish_run(const Run& run, const RunFolder& folder, const Json& fields,
   Json results = {{"status", "finished"}};
   results.update(fields);
   Json descriptions = Json::object();
+  const ops::RoundedWeights rounded(run.task.parameters().values());
   for (const std::string& name : run.task.split_names()) {
     const Split* split = run.task.split(name);
     if (split == nullptr) continue;

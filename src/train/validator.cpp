@@ -4,12 +4,14 @@
 
 #include "nlptrain/core/log.h"
 #include "nlptrain/data/slicing.h"
+#include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/report/console.h"
 
 namespace nlptrain::train {
 
 Evaluation Validator::score(const Split& split, const data::Indices& examples) const {
   const EvalConfig& config = run_.config.eval;
+  const ops::RoundedWeights rounded(run_.task.parameters().values());
   return evaluate(run_.ranks, split,
                   {.examples = examples,
                    .batch_size = config.batch_size,

@@ -4,8 +4,8 @@
 
 namespace nlptrain::ops {
 
-/// A promise that a buffer of weights does not change while this lives. A GPU that works in 16 bits
-/// then rounds them all at once, and not each at every use.
+/// A promise that a whole buffer of weights does not change while this lives. A GPU that works in
+/// 16 bits then rounds them all at once, and not each at every use.
 class RoundedWeights {
  public:
   explicit RoundedWeights(const at::Tensor& buffer);
