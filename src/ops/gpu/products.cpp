@@ -1,6 +1,6 @@
 #include <ATen/ops/addmm.h>
 
-#include <algorithm>
+#include <array>
 
 #include "nlptrain/ops/gpu_backend.h"
 #include "nlptrain/ops/gpu_launch.h"
@@ -43,8 +43,7 @@ void multiply(const at::Tensor& result, const at::Tensor& left, const at::Tensor
 }
 
 bool is_for_libtorch(const at::Tensor& left, const at::Tensor& right) {
-  static const bool experiment = getenv("X_ATEN") != nullptr;
-  return experiment || left.scalar_type() == at::kFloat || left.numel() == 0 || right.numel() == 0;
+  return left.scalar_type() == at::kFloat || left.numel() == 0 || right.numel() == 0;
 }
 
 }  // namespace
@@ -64,9 +63,6 @@ void add_exact_product(const at::Tensor& gradient, const at::Tensor& left,
     add_exact_product(gradient.t(), right.t(), left.t());
   } else if (left.scalar_type() == at::kFloat) {
     gradient.addmm_(left, right);
-  } else if (is_for_libtorch(left, right)) {
-    at::Tensor sum = gradient;
-    at::addmm_out(sum, sum, left, right, at::kFloat);  // EXPERIMENT
   } else {
     multiply(gradient, left, right, {}, /*adds=*/true);
   }
