@@ -28,6 +28,7 @@ class Showcase final : public GpuBackend {
   }
 
   void launch(const kernels::gpu::Kernel&, const kernels::gpu::Grid&) override {}
+  void multiply(const kernels::gpu::Product&) override {}
   [[nodiscard]] at::Tensor pinned_like(const at::Tensor&) override { return {}; }
   void seed(std::uint64_t) override {}
   [[nodiscard]] std::unique_ptr<Mark> mark() override { return {}; }
