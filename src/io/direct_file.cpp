@@ -11,8 +11,6 @@
 namespace nlptrain::io {
 namespace {
 
-// The largest page in use, so that cached and direct writes never share one.
-constexpr std::size_t kBlockBytes = std::size_t{1} << 16U;
 constexpr std::size_t kPieceBytes = std::size_t{1} << 23U;
 
 }  // namespace
@@ -36,9 +34,12 @@ std::size_t DirectFile::write_directly(std::uint64_t offset, std::span<const std
   std::size_t done = 0;
   while (done < bytes.size() && direct_.get() >= 0) {
     const std::size_t size = std::min(kPieceBytes, bytes.size() - done);
-    std::ranges::copy(bytes.subspan(done, size), aligned_.data());
-    const ssize_t count =
-        ::pwrite(direct_.get(), aligned_.data(), size, static_cast<off_t>(offset + done));
+    const std::byte* piece = &bytes[done];
+    if (reinterpret_cast<std::uintptr_t>(piece) % kPageBytes != 0) {
+      std::copy_n(piece, size, aligned_.data());
+      piece = aligned_.data();
+    }
+    const ssize_t count = ::pwrite(direct_.get(), piece, size, static_cast<off_t>(offset + done));
     if (count > 0) {
       done += static_cast<std::size_t>(count);
     } else if (count == 0 || errno == EINVAL) {

@@ -7,6 +7,7 @@
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/io/direct_file.h"
 
 namespace nlptrain::io {
 namespace {
@@ -85,6 +86,8 @@ class Hdf5File::Handles {
       file_ = own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, *access));
       return;
     }
+    // So that a DirectFile can fill a large dataset from its first byte.
+    check(H5Pset_alignment(*access, 4 * DirectFile::kBlockBytes, DirectFile::kBlockBytes));
     check(H5Pset_libver_bounds(*access, H5F_LIBVER_V18, H5F_LIBVER_V110));
     file_ = own(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, *timeless(H5P_FILE_CREATE), *access));
   }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "nlptrain/core/pages.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/ops/collectives.h"
 #include "nlptrain/ops/device.h"
@@ -72,10 +73,13 @@ at::Tensor Parameters::declare_transpose(const at::Tensor& parameter) {
 
 void Parameters::allocate(int shards) {
   std::int64_t size = 0;
+  constexpr std::int64_t kPage = kPageBytes / sizeof(float);
   for (Entry& entry : entries_) {
     if (entry.spec.role.frozen) continue;
-    entry.offset = size;
-    size += aligned_size(c10::multiply_integers(entry.spec.shape));
+    const std::int64_t count = c10::multiply_integers(entry.spec.shape);
+    // A large tensor starts on a page, from where a checkpoint can write it without a copy.
+    entry.offset = count >= 64 * kPage ? divide_rounding_up(size, kPage) * kPage : size;
+    size = entry.offset + aligned_size(count);
   }
   // Written to at once, so that the threads fault in the pages side by side.
   values_ = ops::large_zeros(aligned_size(size, shards), device_).zero_();

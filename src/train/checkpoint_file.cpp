@@ -1,7 +1,6 @@
 #include "checkpoint_file.h"
 
-#include <algorithm>
-#include <cmath>
+#include <bit>
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/hash.h"
@@ -23,7 +22,12 @@ std::span<const std::byte> bytes_of(const std::string& text) {
 }
 
 bool are_finite(std::span<const float> values) {
-  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
+  // On integers and with no early exit, so that the compiler can vectorise it.
+  constexpr std::uint32_t kExponent = 0x7F800000;
+  std::uint32_t found = 0;
+  for (const float value : values)
+    found |= std::uint32_t((std::bit_cast<std::uint32_t>(value) & kExponent) == kExponent);
+  return found == 0;
 }
 
 }  // namespace
@@ -38,6 +42,7 @@ CheckpointWriter::CheckpointWriter(const fs::path& path, const Json& state, cons
   for (const auto& [name, shape] : shapes) {
     offsets_[name] = layout.reserve(name, io::Element::kFloat32, shape);
     digests[name] = blank;
+    digests_[name] = "";
   }
   manifest_ = {{"format_version", kFormatVersion},
                {"state", state},
@@ -51,17 +56,22 @@ CheckpointWriter::CheckpointWriter(const fs::path& path, const Json& state, cons
   file_ = std::make_unique<io::DirectFile>(staged_.path());
 }
 
-void CheckpointWriter::write(const std::string& name, std::span<const float> values) {
+void CheckpointWriter::examine(const std::string& name, std::span<const float> values) {
   // The moments come from gradients that were found finite, but a rate can overflow the weights.
   if (name.starts_with(kWeightsGroup) && !are_finite(values)) {
     throw Error("{} is not saved: {} is not finite; try a lower learning rate, in a new output_dir",
                 path_, name);
   }
-  manifest_["digests"].at(name) = digest_of(std::as_bytes(values));
+  digests_.at(name) = digest_of(std::as_bytes(values));
+}
+
+void CheckpointWriter::write(const std::string& name, std::span<const float> values) {
+  if (digests_.at(name).empty()) examine(name, values);
   file_->write_at(offsets_.at(name), std::as_bytes(values));
 }
 
 void CheckpointWriter::publish() {
+  manifest_["digests"] = digests_;
   const std::string manifest = to_line(manifest_);
   file_->write_at(offsets_.at(kManifest), bytes_of(manifest));
   file_->write_at(offsets_.at(kManifestDigest), bytes_of(digest_of(bytes_of(manifest))));

@@ -27,7 +27,10 @@ class CheckpointWriter {
   CheckpointWriter(const fs::path& path, const Json& state, const Json& identity,
                    const Shapes& shapes);
 
-  /// Once for each dataset. Weights that are not finite are an Error.
+  /// Takes the dataset's digest. Weights that are not finite are an Error. Threads may examine
+  /// different datasets at once.
+  void examine(const std::string& name, std::span<const float> values);
+  /// Once for each dataset. It examines one that has not been.
   void write(const std::string& name, std::span<const float> values);
   /// Syncs the file and gives it its name.
   void publish();
@@ -37,6 +40,7 @@ class CheckpointWriter {
   io::Staged staged_;
   Json manifest_;
   std::map<std::string, std::uint64_t> offsets_;
+  std::map<std::string, std::string> digests_;
   std::unique_ptr<io::DirectFile> file_;
 };
 

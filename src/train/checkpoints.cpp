@@ -6,6 +6,8 @@
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
+#include "nlptrain/core/pages.h"
+#include "nlptrain/core/parallel.h"
 #include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::train {
@@ -73,8 +75,10 @@ void write_all(const Datasets& datasets, CheckpointWriter& writer, const std::st
 
 at::Tensor allocate_copies(std::int64_t weights) {
   const std::int64_t rows = 1 + std::ssize(kMomentGroups);
+  constexpr std::int64_t kPage = kPageBytes / sizeof(float);
+  const std::int64_t stride = divide_rounding_up(weights, kPage) * kPage;
   try {
-    return ops::large_zeros(rows * weights, at::kCPU).view({rows, weights});
+    return ops::large_zeros(rows * stride, at::kCPU).view({rows, stride}).narrow(1, 0, weights);
   } catch (const std::bad_alloc&) {
     throw Error("out of memory for a checkpoint's copy; set train.save_in_background to false");
   }
@@ -139,6 +143,14 @@ Checkpoints::Writing Checkpoints::snapshot(const RunState& state, std::int64_t k
       if (tensor.offset) datasets.emplace_back(group + tensor.name, part_of(copy, tensor));
     }
   }
+  // Where training needs every core, all its threads would stand still while one of them made room
+  // for the writer. So they share the writer's arithmetic now, and leave it only the disk.
+  comm::on_root(ranks_, [&] {
+    if (!parameters_.device().is_cpu()) return;
+    parallel_each(std::ssize(datasets), [&](std::int64_t i) {
+      writer->examine(datasets[i].first, ops::floats_of(datasets[i].second));
+    });
+  });
   if (!ranks_.is_root()) return {};
   return [writer, datasets = std::move(datasets), folder = folder_, step = state.step,
           keep](const std::stop_token& stop) {

@@ -41,6 +41,27 @@ TEST(DirectFile, FillsReservedDatasetsOfAnySizeInAnyOrder) {
   }
 }
 
+TEST(DirectFile, FillsALargeDatasetStraightFromPages) {
+  const testing::Scratch scratch;
+  constexpr std::int64_t kSize = 3'000'001;
+  const Pages pages(kSize * sizeof(std::int32_t));
+  const std::span values(reinterpret_cast<std::int32_t*>(pages.data()), kSize);
+  std::iota(values.begin(), values.end(), 1);
+  Hdf5File layout(scratch / "file.h5", Hdf5File::Mode::kCreate);
+  const std::uint64_t offset = layout.reserve("large", Element::kInt32, {kSize});
+  layout.close();
+  EXPECT_EQ(offset % DirectFile::kBlockBytes, 0);
+
+  DirectFile file(scratch / "file.h5");
+  file.write_at(offset, std::as_bytes(values));
+  file.close();
+
+  std::vector<std::int32_t> read(kSize);
+  Hdf5File(scratch / "file.h5", Hdf5File::Mode::kRead)
+      .read("large", Element::kInt32, std::as_writable_bytes(std::span(read)));
+  EXPECT_TRUE(std::ranges::equal(read, values));
+}
+
 TEST(DirectFile, AFailureNamesTheFile) {
   const std::vector<std::byte> bytes(200'000);
   EXPECT_EQ(testing::message_of<Error>([&] { DirectFile("/dev/full").write_at(5, bytes); }),

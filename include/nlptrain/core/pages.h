@@ -8,6 +8,9 @@
 
 namespace nlptrain {
 
+/// The smallest page in use, and the largest sector.
+constexpr std::size_t kPageBytes = 4096;
+
 /// Zeroed memory straight from the kernel, on huge pages where it offers them. A page takes no room
 /// until it is touched.
 class Pages {

@@ -12,8 +12,12 @@ namespace nlptrain::io {
 /// past the page cache, whose upkeep would take a core from training. Failures name the file.
 class DirectFile {
  public:
+  /// The largest page in use, so that cached and direct writes never share one.
+  static constexpr std::size_t kBlockBytes = std::size_t{1} << 16U;
+
   explicit DirectFile(const fs::path& path);
 
+  /// A block that starts on a page of memory goes to the disk without being copied.
   void write_at(std::uint64_t offset, std::span<const std::byte> bytes);
   /// Reports the write errors that network file systems hold back until then. It does not sync.
   void close();
