@@ -71,6 +71,7 @@ def measure(arguments: argparse.Namespace, in_background: bool) -> list[Checkpoi
         run_measured(["nlptrain", "init", "lm", work / "sample"])
         config = {
             "task": "lm",
+            "threads": arguments.threads,
             "output_dir": str(work / "run"),
             "cache_dir": str(work / "cache"),
             "model": {"layers": arguments.layers, "width": 768, "heads": 12, "ff": 3072},
@@ -103,16 +104,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, help="on the disk to measure")
     parser.add_argument("--ranks", type=int, default=1)
+    parser.add_argument("--threads", type=int, default=0, help="per rank; 0 takes every core")
     parser.add_argument("--layers", type=int, default=12, help="of BERT-base's size")
     parser.add_argument("--every", type=int, default=40, help="steps between checkpoints")
     parser.add_argument("--checkpoints", type=int, default=5, help="2 or more")
     arguments = parser.parse_args()
-    writing = statistics.mean(one.writing_seconds for one in measure(arguments, False))
+    foreground = statistics.mean(one.writing_seconds for one in measure(arguments, False))
     first, *later = measure(arguments, True)
     cost = statistics.mean(one.cost_seconds for one in later)
+    writing = statistics.mean(one.writing_seconds for one in later)
     print(
-        f"A background checkpoint costs {cost:.2f} s, which is {cost / writing:.2f} of the "
-        f"{writing:.2f} s that one takes in the foreground. The target is under {TARGET:.2f}.\n"
+        f"A background checkpoint costs {cost:.2f} s. That is {cost / writing:.2f} of the "
+        f"{writing:.2f} s that writing it takes, and {cost / foreground:.2f} of the "
+        f"{foreground:.2f} s that one takes in the foreground. The target is under {TARGET:.2f}.\n"
         f"A launch's first, which also takes the copy's memory, costs {first.cost_seconds:.2f} s."
     )
 

@@ -1,9 +1,11 @@
 #include "checkpoint_file.h"
 
-#include <bit>
+#include <algorithm>
+#include <cmath>
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/hash.h"
+#include "nlptrain/kernels/adamw.h"
 #include "nlptrain/train/run_state.h"
 
 namespace nlptrain::train {
@@ -22,12 +24,9 @@ std::span<const std::byte> bytes_of(const std::string& text) {
 }
 
 bool are_finite(std::span<const float> values) {
-  // On integers and with no early exit, so that the compiler can vectorise it.
-  constexpr std::uint32_t kExponent = 0x7F800000;
-  std::uint32_t found = 0;
-  for (const float value : values)
-    found |= std::uint32_t((std::bit_cast<std::uint32_t>(value) & kExponent) == kExponent);
-  return found == 0;
+  // The sum is several times as fast, but finite values can overflow it too.
+  return std::isfinite(kernels::sum_of_squares(values)) ||
+         std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
 }
 
 }  // namespace
