@@ -41,9 +41,9 @@ Signature signature_of(const Product& product) {
   const auto describe = [](const Matrix& matrix) {
     // Kernels work in tiles of this many rows or so. Very few rows have kernels of their own.
     constexpr std::int64_t kTile = 128;
-    const std::int64_t rows = matrix.rows < kTile
-                                  ? std::int64_t(std::bit_ceil(std::uint64_t(matrix.rows)))
-                                  : divide_rounding_up(matrix.rows, kTile) * kTile;
+    const std::uint64_t power_of_two = std::bit_ceil(static_cast<std::uint64_t>(matrix.rows));
+    const std::int64_t rows = matrix.rows < kTile ? static_cast<std::int64_t>(power_of_two)
+                                                  : divide_rounding_up(matrix.rows, kTile) * kTile;
     return Signature::value_type{rows,
                                  matrix.columns,
                                  matrix.stride,
@@ -54,7 +54,7 @@ Signature signature_of(const Product& product) {
   return {describe(product.left),
           describe(product.right),
           describe(product.result),
-          {product.adds, product.bias.data != nullptr, alignment_of(product.bias)}};
+          {product.adds ? 1 : 0, product.bias.data != nullptr ? 1 : 0, alignment_of(product.bias)}};
 }
 
 // cuBLAS reads matrices by columns, and so sees the transposes. Hence its A is our right operand.
