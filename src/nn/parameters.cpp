@@ -73,12 +73,11 @@ at::Tensor Parameters::declare_transpose(const at::Tensor& parameter) {
 
 void Parameters::allocate(int shards) {
   std::int64_t size = 0;
-  constexpr std::int64_t kPage = kPageBytes / sizeof(float);
   for (Entry& entry : entries_) {
     if (entry.spec.role.frozen) continue;
     const std::int64_t count = c10::multiply_integers(entry.spec.shape);
     // A large tensor starts on a page, from where a checkpoint can write it without a copy.
-    entry.offset = count >= 64 * kPage ? divide_rounding_up(size, kPage) * kPage : size;
+    entry.offset = count >= 64 * kPageFloats ? round_up_to_pages(size) : size;
     size = entry.offset + aligned_size(count);
   }
   // Written to at once, so that the threads fault in the pages side by side.

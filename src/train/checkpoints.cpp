@@ -75,8 +75,7 @@ void write_all(const Datasets& datasets, CheckpointWriter& writer, const std::st
 
 at::Tensor allocate_copies(std::int64_t weights) {
   const std::int64_t rows = 1 + std::ssize(kMomentGroups);
-  constexpr std::int64_t kPage = kPageBytes / sizeof(float);
-  const std::int64_t stride = divide_rounding_up(weights, kPage) * kPage;
+  const std::int64_t stride = round_up_to_pages(weights);
   try {
     return ops::large_zeros(rows * stride, at::kCPU).view({rows, stride}).narrow(1, 0, weights);
   } catch (const std::bad_alloc&) {

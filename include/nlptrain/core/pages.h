@@ -1,15 +1,23 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <list>
 #include <map>
 #include <mutex>
 #include <unordered_map>
 
+#include "nlptrain/core/parallel.h"
+
 namespace nlptrain {
 
 /// The smallest page in use, and the largest sector.
 constexpr std::size_t kPageBytes = 4096;
+constexpr std::int64_t kPageFloats = kPageBytes / sizeof(float);
+
+constexpr std::int64_t round_up_to_pages(std::int64_t floats) {
+  return divide_rounding_up(floats, kPageFloats) * kPageFloats;
+}
 
 /// Zeroed memory straight from the kernel, on huge pages where it offers them. A page takes no room
 /// until it is touched.
