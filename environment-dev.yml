@@ -15,6 +15,9 @@ dependencies:
   - h5py >=3,<4
   - matplotlib-base >=3.8,<4
   - pytest >=8,<10
+  - boto3 >=1.35,<2
+  - seaweedfs >=3.80,<5
+  - pip  # For environment-dev.txt.
   - clang-22  # Precompiles headers for clang-tidy.
   - clang-tools 22.*
   - ruff 0.16.*

@@ -21,6 +21,8 @@ dependencies:
   - libutf8proc >=2.9,<3
   - pcre2 >=10.40,<11
   - libarchive >=3.6,<4
+  - zlib >=1.2.11,<2
+  - libparquet >=17,<26
   - libcurl >=8,<9
   - openssl >=3,<5
   - xxhash >=0.8,<1

@@ -22,23 +22,35 @@ target_include_directories(nlptrain_kernels PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 # kernels keep vectors in arrays, which length-agnostic instruction sets forbid.
 target_compile_definitions(nlptrain_kernels PRIVATE
   "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR))")
+nlptrain_library(io
+  EXCLUDE io/http_absent.cpp io/http_curl.cpp io/sha_absent.cpp io/sha_openssl.cpp
+    io/parquet_absent.cpp io/parquet_records.cpp
+  PUBLIC nlptrain::core PRIVATE external::archive external::hdf5 external::utf8proc external::zlib)
 if(NLPTRAIN_WITH_DOWNLOADS)
-  nlptrain_library(io EXCLUDE io/http_absent.cpp PRIVATE CURL::libcurl OpenSSL::Crypto)
+  target_sources(nlptrain_io PRIVATE io/http_curl.cpp io/sha_openssl.cpp)
+  target_link_libraries(nlptrain_io PRIVATE CURL::libcurl OpenSSL::Crypto)
 else()
-  nlptrain_library(io EXCLUDE io/http_curl.cpp)
+  target_sources(nlptrain_io PRIVATE io/http_absent.cpp io/sha_absent.cpp)
 endif()
-target_link_libraries(nlptrain_io PUBLIC nlptrain::core
-  PRIVATE external::archive external::hdf5 external::utf8proc)
+if(NLPTRAIN_WITH_PARQUET)
+  target_sources(nlptrain_io PRIVATE io/parquet_records.cpp)
+  target_link_libraries(nlptrain_io PRIVATE external::parquet)
+else()
+  target_sources(nlptrain_io PRIVATE io/parquet_absent.cpp)
+endif()
 nlptrain_library(text PUBLIC nlptrain::core PRIVATE external::pcre2 external::utf8proc)
 nlptrain_library(metrics PUBLIC nlptrain::core)
 nlptrain_library(report PUBLIC nlptrain::core PRIVATE Boost::headers)
 
 nlptrain_library(data PUBLIC nlptrain::comm nlptrain::io nlptrain::text)
+nlptrain_library(sources PUBLIC nlptrain::data PRIVATE Boost::headers)
+nlptrain_library(sweep PUBLIC nlptrain::io nlptrain::metrics nlptrain::report)
 
 if(NLPTRAIN_SANITIZE)
   set_target_properties(nlptrain_kernels PROPERTIES EXCLUDE_FROM_ALL ON)
   nlptrain_precompile(source_headers
-    TARGETS nlptrain_io nlptrain_text nlptrain_metrics nlptrain_report nlptrain_data)
+    TARGETS nlptrain_io nlptrain_text nlptrain_metrics nlptrain_report nlptrain_data nlptrain_sources
+      nlptrain_sweep)
   return()
 endif()
 
@@ -70,10 +82,12 @@ nlptrain_library(models PUBLIC nlptrain::nn)
 nlptrain_library(optim PUBLIC nlptrain::nn)
 nlptrain_library(decode PUBLIC nlptrain::ops)
 nlptrain_library(train PUBLIC nlptrain::optim nlptrain::report)
-nlptrain_library(tasks PUBLIC nlptrain::train nlptrain::models nlptrain::decode nlptrain::metrics)
+nlptrain_library(tasks PUBLIC nlptrain::train nlptrain::models nlptrain::decode nlptrain::metrics
+  nlptrain::sources)
 nlptrain_library(bench PUBLIC nlptrain::train)
 nlptrain_library(app EXCLUDE app/main.cpp
-  PUBLIC nlptrain::tasks nlptrain::bench PRIVATE Boost::program_options yaml-cpp::yaml-cpp)
+  PUBLIC nlptrain::tasks nlptrain::bench nlptrain::sweep
+  PRIVATE Boost::program_options yaml-cpp::yaml-cpp)
 set_source_files_properties(app/environment.cpp
   PROPERTIES COMPILE_DEFINITIONS NLPTRAIN_VERSION="${PROJECT_VERSION}")
 nlptrain_precompile_libtorch(source_headers TARGETS nlptrain_ops nlptrain_nn nlptrain_models nlptrain_optim
@@ -82,3 +96,7 @@ nlptrain_precompile_libtorch(source_headers TARGETS nlptrain_ops nlptrain_nn nlp
 add_executable(nlptrain app/main.cpp)
 target_link_libraries(nlptrain PRIVATE nlptrain::app)
 set_target_properties(nlptrain PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# The program looks for it here, relative to itself.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/nlptrain)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/share/datasets.json
+  ${PROJECT_BINARY_DIR}/share/nlptrain/datasets.json SYMBOLIC)

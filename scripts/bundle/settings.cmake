@@ -4,6 +4,7 @@ set(bundle ${CMAKE_CURRENT_LIST_DIR})
 set(CMAKE_PREFIX_PATH ${bundle} CACHE PATH "")
 set(NLPTRAIN_WITH_DOWNLOADS OFF CACHE BOOL "")
 set(NLPTRAIN_WITH_ONEDNN OFF CACHE BOOL "")
+set(NLPTRAIN_WITH_PARQUET OFF CACHE BOOL "")
 
 # The bundled libraries need the bundled libstdc++, which also serves any older compiler's code.
 set(CMAKE_EXE_LINKER_FLAGS "\"-L${bundle}/lib\" -Wl,--disable-new-dtags \"-Wl,-rpath,${bundle}/lib\""

@@ -74,35 +74,64 @@ class DeferredFileSink final : public spdlog::sinks::base_sink<std::mutex> {
 };
 
 // None before `start`.
-DeferredFileSink* file_sink() {
-  return dynamic_cast<DeferredFileSink*>(spdlog::default_logger_raw()->sinks().back().get());
+DeferredFileSink* file_sink(const spdlog::logger& logger) {
+  return dynamic_cast<DeferredFileSink*>(logger.sinks().back().get());
+}
+
+std::shared_ptr<spdlog::logger> make_logger(std::string name, spdlog::sinks_init_list sinks,
+                                            bool speaks) {
+  auto logger = std::make_shared<spdlog::logger>(std::move(name), sinks);
+  logger->set_pattern("%Y-%m-%d %H:%M:%S %v");
+  logger->set_level(speaks ? spdlog::level::info : spdlog::level::err);
+  return logger;
+}
+
+constexpr const char* kDiversion = "diversion";
+
+std::shared_ptr<spdlog::logger> present_logger() {
+  const std::shared_ptr<spdlog::logger> diversion = spdlog::get(kDiversion);
+  return diversion ? diversion : spdlog::default_logger();
+}
+
+void write_to(spdlog::logger& logger, Level level, std::string_view message) {
+  if (level == Level::kWarning) {
+    logger.warn("warning: {}", printable(message));
+  } else {
+    logger.info("{}", printable(message));
+  }
+  if (DeferredFileSink* sink = file_sink(logger)) sink->rethrow_failure();
 }
 
 }  // namespace
 
 void start(bool speaks) {
-  auto logger = std::make_shared<spdlog::logger>(
-      "nlptrain", spdlog::sinks_init_list{std::make_shared<spdlog::sinks::stderr_sink_mt>(),
-                                          std::make_shared<DeferredFileSink>()});
-  logger->set_pattern("%Y-%m-%d %H:%M:%S %v");
-  logger->set_level(speaks ? spdlog::level::info : spdlog::level::err);
-  spdlog::set_default_logger(std::move(logger));
+  spdlog::set_default_logger(make_logger(
+      "nlptrain",
+      {std::make_shared<spdlog::sinks::stderr_sink_mt>(), std::make_shared<DeferredFileSink>()},
+      speaks));
+}
+
+Diversion::Diversion(bool speaks) {
+  spdlog::register_logger(make_logger(kDiversion, {std::make_shared<DeferredFileSink>()}, speaks));
+}
+
+Diversion::~Diversion() {
+  spdlog::drop(kDiversion);
 }
 
 void copy_to_file(const std::filesystem::path& path) {
-  if (DeferredFileSink* sink = file_sink()) {
+  if (DeferredFileSink* sink = file_sink(*present_logger())) {
     sink->open(path);
     sink->rethrow_failure();
   }
 }
 
 void write(Level level, std::string_view message) {
-  if (level == Level::kWarning) {
-    spdlog::warn("warning: {}", printable(message));
-  } else {
-    spdlog::info("{}", printable(message));
-  }
-  if (DeferredFileSink* sink = file_sink()) sink->rethrow_failure();
+  write_to(*present_logger(), level, message);
+}
+
+void announce(Level level, std::string_view message) {
+  write_to(*spdlog::default_logger(), level, message);
 }
 
 void failure(std::string_view message) {

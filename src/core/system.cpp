@@ -41,6 +41,10 @@ std::optional<std::string> environment_variable(const char* name) {
   return value;
 }
 
+std::filesystem::path program_path() {
+  return std::filesystem::read_symlink("/proc/self/exe");
+}
+
 std::filesystem::path user_cache_folder() {
   if (const auto folder = environment_variable("XDG_CACHE_HOME")) return *folder;
   return std::filesystem::path(environment_variable("HOME").value_or(".")) / ".cache";

@@ -54,6 +54,20 @@ void Staged::publish() {
   }
 }
 
+void move_into_place(const fs::path& file, const fs::path& destination) {
+  sync_path(file);
+  fs::rename(file, destination);
+  sync_path(destination.parent_path());
+}
+
+void link_or_copy(const fs::path& file, const fs::path& destination) {
+  make_folder(destination.parent_path());
+  std::error_code error;
+  fs::create_hard_link(file, destination, error);
+  if (error) fs::copy_file(file, destination, error);
+  if (error) throw Error("{}: cannot write: {}", destination.string(), error.message());
+}
+
 void write_file_atomically(const fs::path& path, std::string_view content) {
   Staged staged(path);
   write_file(staged.path(), content);

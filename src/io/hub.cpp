@@ -7,13 +7,14 @@
 #include <map>
 #include <set>
 
-#include "http.h"
 #include "nlptrain/core/json.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/io/atomic_file.h"
+#include "nlptrain/io/download.h"
 #include "nlptrain/io/file_lock.h"
+#include "nlptrain/io/url.h"
 
 namespace nlptrain::io {
 namespace {
@@ -45,11 +46,6 @@ std::set<std::string> shard_names(const fs::path& index) {
     names.insert(name.get<std::string>());
   }
   return names;
-}
-
-std::string header(const http::Response& response, const std::string& name) {
-  const auto found = response.headers.find(name);
-  return found == response.headers.end() ? "" : found->second;
 }
 
 // One repository's part of the cache.
@@ -94,7 +90,7 @@ class Repository {
   // False if the hub does not show the repository, and then `refusal` has its status.
   bool move_to_newest_commit() {
     const http::Response response = http::head(request("main", "config.json"));
-    const std::string commit = header(response, "x-repo-commit");
+    const std::string commit = response.header("x-repo-commit");
     if (!is_plain_name(commit)) {
       refusal_ = fmt::format("HTTP {}", response.status);
       return false;
@@ -118,7 +114,9 @@ class Repository {
     return folder_ / ".no_exist" / commit_ / file;
   }
   [[nodiscard]] http::Request request(const std::string& revision, const std::string& file) const {
-    return {fmt::format("{}/{}/resolve/{}/{}", hub_.endpoint, name_, revision, file), hub_.token};
+    return {.url = fmt::format("{}/{}/resolve/{}/{}", hub_.endpoint, name_, revision, file),
+            .bearer_token = hub_.token,
+            .patience = hub_.patience};
   }
 
   bool obtain(const std::string& file, bool online) {
@@ -132,13 +130,11 @@ class Repository {
       write_file(absence_marker(file), "");
     } else if (response.status >= 400 && refusal_.empty() && !file.ends_with(kIndexSuffix)) {
       // Not an error yet: some mirrors refuse any file that they lack, optional ones too.
-      refusal_ = fmt::format("{}: HTTP {}", source.url, response.status);
+      refusal_ = fmt::format("{}: HTTP {}", source.name(), response.status);
     }
     if (response.status >= 400) return false;
-    std::string etag = header(response, "x-linked-etag");
-    if (etag.empty()) etag = header(response, "etag");
-    etag = replace_all(replace_all(etag, "W/", ""), "\"", "");
-    if (!is_plain_name(etag)) throw Error("{}: the reply has no usable ETag", source.url);
+    const std::string etag = hub_etag(response);
+    if (!is_plain_name(etag)) throw Error("{}: the reply has no usable ETag", source.name());
 
     const fs::path locks = hub_.cache / ".locks" / folder_.filename();
     const fs::path blob = folder_ / "blobs" / etag;
@@ -147,9 +143,11 @@ class Repository {
     const FileLock lock = FileLock::wait_for_file(locks / (etag + ".lock"));
     if (!fs::exists(blob)) {
       log::info("downloading {} of {}", file, name_);
-      Staged staged(blob);
-      http::download(source, staged.path(), etag);
-      staged.publish();
+      // Not beside the blob: huggingface_hub would go on from a part there without asking whose it
+      // is.
+      const fs::path part = locks / (etag + ".part");
+      download(source, part, Checksum::from_hub(etag));
+      move_into_place(part, blob);
     }
     if (!fs::is_symlink(snapshot() / file))
       fs::create_symlink(fs::path("../../blobs") / etag, snapshot() / file);
@@ -187,7 +185,7 @@ Repository newest_repository(const Hub& hub, const std::string& name) {
   }
   throw InputError(
       "{}: no such folder, and {} has no such model ({}; a private or gated one needs HF_TOKEN)",
-      name, hub.endpoint, typed.refusal());
+      name, without_secrets(hub.endpoint), typed.refusal());
 }
 
 }  // namespace
@@ -203,6 +201,9 @@ Hub Hub::from_environment() {
   hub.token = environment_variable("HF_TOKEN").value_or("");
   if (hub.token.empty() && fs::exists(token_file)) hub.token = trim(read_file(token_file));
   hub.offline = is_true("HF_HUB_OFFLINE") || is_true("TRANSFORMERS_OFFLINE");
+  const std::string timeout = environment_variable("HF_HUB_DOWNLOAD_TIMEOUT").value_or("");
+  if (const long seconds = std::strtol(timeout.c_str(), nullptr, 10); seconds > 0)
+    hub.patience.stall_seconds = seconds;
   return hub;
 }
 
@@ -217,12 +218,13 @@ std::filesystem::path locate_model(const std::string& name, ModelParts parts, co
   for (const std::string& spelling : {name, other_name(name)}) {
     Repository cached(hub, spelling);
     if (!cached.gather(parts, /*online=*/false)) continue;
+    if (hub.refresh) continue;
     if (parts == ModelParts::kConfig || cached.knows_tokenizer_config()) return cached.snapshot();
     usable = cached.snapshot();
   }
 
   try {
-    if (hub.offline) throw http::Unreachable("HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE is set");
+    if (hub.offline) throw http::Unreachable("{}", kOfflineCause);
     Repository repository = newest_repository(hub, name);
     if (!repository.gather(parts, /*online=*/true)) {
       if (!repository.refusal().empty()) {
@@ -243,6 +245,41 @@ std::filesystem::path locate_model(const std::string& name, ModelParts parts, co
     throw InputError("{}: no such folder, not in the cache {}, and not downloaded: {}", name,
                      hub.cache.string(), error.what());
   }
+}
+
+std::string hub_etag(const http::Response& response) {
+  const std::string linked = response.header("x-linked-etag");
+  return replace_all(replace_all(linked.empty() ? response.header("etag") : linked, "W/", ""), "\"",
+                     "");
+}
+
+std::vector<std::string> model_files_among(const std::vector<std::string>& names,
+                                           ModelParts parts) {
+  const auto is_safetensors = [](const std::string& name) {
+    return name.starts_with("model") && name.ends_with(".safetensors");
+  };
+  const bool has_safetensors = std::ranges::any_of(
+      names, [&](const std::string& name) { return is_plain_name(name) && is_safetensors(name); });
+  const auto is_read = [&](const std::string& name) {
+    if (!is_plain_name(name)) return false;
+    if (parts == ModelParts::kConfig) return name == "config.json";
+    if (is_safetensors(name)) return parts == ModelParts::kAll;
+    if (name.starts_with("pytorch_model")) return parts == ModelParts::kAll && !has_safetensors;
+    return name.ends_with(".json") || name.ends_with(".txt") || name.starts_with("bpe.") ||
+           name.find("codes") != std::string::npos;
+  };
+  std::vector<std::string> read;
+  std::ranges::copy_if(names, std::back_inserter(read), is_read);
+  return read;
+}
+
+std::vector<std::string> usual_model_files() {
+  std::vector<std::string> names{
+      "config.json",     "tokenizer.json", "tokenizer_config.json", "vocab.txt",
+      "vocab.json",      "merges.txt",     "added_tokens.json",     "special_tokens_map.json",
+      kModelSettingsFile};
+  names.insert(names.end(), kWeightFiles.begin(), kWeightFiles.end());
+  return names;
 }
 
 std::vector<std::filesystem::path> weight_files(const std::filesystem::path& folder) {

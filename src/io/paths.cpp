@@ -31,7 +31,7 @@ void add_folder(const fs::path& folder, const std::vector<std::string>& extensio
     if (entry->path().filename().native().starts_with('.')) {
       entry.disable_recursion_pending();
     } else if (!entry->is_directory()) {
-      const bool known = std::ranges::count(extensions, extension_of(entry->path())) > 0;
+      const bool known = std::ranges::count(extensions, format_of(entry->path())) > 0;
       (known ? files : others).push_back(entry->path());
     }
   }
@@ -48,6 +48,39 @@ void add_folder(const fs::path& folder, const std::vector<std::string>& extensio
 
 std::string extension_of(const std::filesystem::path& path) {
   return ascii_lowercase(path.extension().native());
+}
+
+std::string format_of(const std::filesystem::path& path) {
+  return extension_of(extension_of(path) == ".gz" ? path.stem() : path);
+}
+
+bool is_glob(std::string_view text) {
+  return text.find_first_of("*?[") != std::string_view::npos;
+}
+
+std::string escape_glob(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    if (c == '\\' || is_glob({&c, 1})) escaped += '\\';
+    escaped += c;
+  }
+  return escaped;
+}
+
+bool stays_inside(std::string_view path) {
+  // Windows's tools write and heed backslashes.
+  const std::string plain = replace_all(path, "\\", "/");
+  return !plain.starts_with('/') && plain.find('\0') == std::string::npos &&
+         std::ranges::count(split(plain, "/"), "..") == 0;
+}
+
+std::vector<std::string> files_below(const std::filesystem::path& folder) {
+  std::vector<std::string> names;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.is_regular_file()) names.push_back(entry.path().lexically_relative(folder));
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
 std::vector<std::filesystem::path> expand_path(const std::string& pattern,

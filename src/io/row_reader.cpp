@@ -22,7 +22,7 @@ std::size_t count_outside_quotes(std::string_view line, char separator) {
 
 RowReader::RowReader(const fs::path& path, const RecordOptions& options)
     : reader_(path, /*is_table=*/true),
-      named_tsv_(extension_of(path) == ".tsv"),
+      named_tsv_(format_of(path) == ".tsv"),
       quoted_(options.quoting != Quoting::kNone),
       separator_(options.separator),
       given_columns_(options.header.size()) {}

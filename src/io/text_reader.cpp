@@ -36,6 +36,9 @@ TextReader::TextReader(const fs::path& path, bool is_table) : file_(path) {
   if (buffer_.starts_with("\x1f\x8b") || buffer_.starts_with("PK\x03\x04")) {
     throw InputError("{}: this is a compressed file; unpack it first", name());
   }
+  // The magic, and the first byte of a page's header.
+  if (buffer_.starts_with("PAR1\x15"))
+    throw InputError("{}: this is a Parquet file, so its name must end in .parquet", name());
   if (looks_like_utf16(buffer_))
     throw InputError("{}:1: the file is UTF-16; save it as UTF-8", name());
   // A stray CR in a file of LF lines is text: taking it for a line would shift aligned files. So CR

@@ -3,11 +3,11 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-#include <algorithm>
 #include <memory>
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/io/paths.h"
 
 namespace nlptrain::io {
 namespace {
@@ -39,8 +39,7 @@ void verify_checksum(const InputFile& file, archive* zip) {
 
 // Nothing is unpacked here, but other tools will open the same file, and no honest one has these.
 void require_inside(const InputFile& file, std::string_view member) {
-  const std::string path = replace_all(member, "\\", "/");
-  if (path.starts_with('/') || std::ranges::count(split(path, "/"), "..") > 0) {
+  if (!stays_inside(member)) {
     throw InputError("{}: the member {:?} points outside the zip file", file.name(),
                      utf8_prefix(member, 300));
   }

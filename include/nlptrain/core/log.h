@@ -21,6 +21,19 @@ void copy_to_file(const std::filesystem::path& path);
 
 void write(Level level, std::string_view message);
 
+/// While one lives, `write` and `copy_to_file` go to a log of its own, which has no console. For a
+/// part of a job that keeps its own file, as a sweep's trial does.
+class Diversion {
+ public:
+  explicit Diversion(bool speaks);
+  Diversion(const Diversion&) = delete;
+  Diversion& operator=(const Diversion&) = delete;
+  ~Diversion();
+};
+
+/// Writes to the job's log, past any `Diversion`.
+void announce(Level level, std::string_view message);
+
 /// Reports the failure that ends the process, whether or not this rank speaks.
 void failure(std::string_view message);
 

@@ -12,6 +12,9 @@ namespace nlptrain {
 /// The variable's value; nothing if it is unset or empty.
 std::optional<std::string> environment_variable(const char* name);
 
+/// The file of the running program.
+std::filesystem::path program_path();
+
 /// `$XDG_CACHE_HOME`, or `~/.cache`.
 std::filesystem::path user_cache_folder();
 

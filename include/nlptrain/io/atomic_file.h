@@ -26,6 +26,12 @@ class Staged {
   fs::path temporary_;
 };
 
+/// Renames a whole file, once it is on the disk.
+void move_into_place(const fs::path& file, const fs::path& destination);
+
+/// Gives a file that will not be changed a second name, or a copy where the file system cannot.
+void link_or_copy(const fs::path& file, const fs::path& destination);
+
 void write_file_atomically(const fs::path& path, std::string_view content);
 
 /// Removes what killed processes left staged in a folder that no other process writes to.

@@ -37,4 +37,9 @@ void read_json_records(const std::filesystem::path& path, const RecordConsumer& 
 void read_table_records(const std::filesystem::path& path, const RecordConsumer& consume,
                         const RecordOptions& options = {});
 
+/// Streams a Parquet file's rows. Lists become arrays and structs objects; bytes that are no
+/// text, such as an image's, are null. A row's place is "file:row", from 1.
+void read_parquet_records(const std::filesystem::path& path, const RecordConsumer& consume,
+                          const RecordOptions& options = {});
+
 }  // namespace nlptrain::io

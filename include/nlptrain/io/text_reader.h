@@ -6,11 +6,12 @@
 #include <string_view>
 
 #include "nlptrain/core/file.h"
+#include "nlptrain/io/gzip_reader.h"
 
 namespace nlptrain::io {
 
-/// Streams a UTF-8 text file. Drops a byte-order mark, and takes LF, CRLF, or CR throughout as the
-/// line ending. Other encodings are an InputError with file and line.
+/// Streams a UTF-8 text file, gzipped or not. Drops a byte-order mark, and takes LF, CRLF, or CR
+/// throughout as the line ending. Other encodings are an InputError with file and line.
 class TextReader {
  public:
   /// In a table the header's line ending decides, since its cells may hold others.
@@ -39,7 +40,7 @@ class TextReader {
  private:
   bool fill();
 
-  InputFile file_;
+  GzipReader file_;
   std::string buffer_;
   std::size_t position_ = 0;
   char line_ending_ = '\n';
