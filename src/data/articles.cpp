@@ -113,8 +113,8 @@ Article article_from(const Json& record, const ArticleColumns& columns, const st
 
 SplitFiles list_article_files(const SplitSource& split) {
   if (split.target.empty())
-    return {.sources = io::expand_path(split.source,
-                                       {".story", ".jsonl", ".ndjson", ".json", ".csv", ".tsv"})};
+    return {.sources = io::expand_path(split.source, {".story", ".jsonl", ".ndjson", ".json",
+                                                      ".csv", ".tsv", ".parquet"})};
   SplitFiles files{io::expand_path(split.source, {".txt", ".source", ".src"}),
                    io::expand_path(split.target, {".txt", ".target", ".tgt"})};
   if (files.sources.size() != files.targets.size()) {
@@ -133,7 +133,7 @@ void read_articles(const SplitFiles& files, const ArticleColumns& columns,
   };
   for (std::size_t i = 0; i < files.sources.size() && wanted; ++i) {
     const fs::path& path = files.sources[i];
-    const std::string extension = io::extension_of(path);
+    const std::string extension = io::format_of(path);
     if (!files.targets.empty()) {
       read_aligned_lines(path, files.targets[i], pass_on);
     } else if (extension == ".story") {
@@ -142,6 +142,8 @@ void read_articles(const SplitFiles& files, const ArticleColumns& columns,
       io::read_json_records(path, pass_on_record);
     } else if (extension == ".csv" || extension == ".tsv") {
       io::read_table_records(path, pass_on_record);
+    } else if (extension == ".parquet") {
+      io::read_parquet_records(path, pass_on_record);
     } else {
       read_lines(path, pass_on);
     }

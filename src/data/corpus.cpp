@@ -57,7 +57,7 @@ void read_plain(const fs::path& path, bool completes_lines, const Consumer& cons
 }
 
 bool has_records(const fs::path& path) {
-  const std::string extension = io::extension_of(path);
+  const std::string extension = io::format_of(path);
   return std::ranges::count(record_extensions(), extension) > 0;
 }
 

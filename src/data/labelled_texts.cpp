@@ -13,7 +13,7 @@
 namespace nlptrain::data {
 namespace {
 
-enum class Format : std::uint8_t { kJson, kTable, kLines };
+enum class Format : std::uint8_t { kJson, kTable, kParquet, kLines };
 
 std::string first_line_of(const fs::path& path) {
   io::TextReader reader(path, /*is_table=*/true);
@@ -48,7 +48,8 @@ bool is_header(const std::string& line, const TextLayout& layout) {
 }
 
 Format format_of(const fs::path& path, const TextLayout& layout, bool needs_labels) {
-  const std::string extension = io::extension_of(path);
+  const std::string extension = io::format_of(path);
+  if (extension == ".parquet") return Format::kParquet;
   if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") return Format::kJson;
   if (extension == ".csv" || extension == ".tsv") return Format::kTable;
   const std::string line = first_line_of(path);
@@ -79,6 +80,8 @@ class FileReader {
       read_lines();
     } else if (format_ == Format::kJson) {
       io::read_json_records(path_, take, options);
+    } else if (format_ == Format::kParquet) {
+      io::read_parquet_records(path_, take, options);
     } else {
       if (lacks_header()) options.header = layout_.implied_header;
       io::read_table_records(path_, take, options);
@@ -135,7 +138,7 @@ class FileReader {
       throw InputError("{}: {}", header,
                        missing(record, likeliest_missing_text(record), "data.text"));
     if (consumer_.needs_labels && find_column(record, layout_.label_choices).empty() &&
-        format_ == Format::kTable) {
+        format_ != Format::kJson) {
       throw InputError("{}: {}", header,
                        missing(record, layout_.label_choices.front(), "data.label"));
     }
@@ -187,7 +190,7 @@ bool read_stream(const fs::path& path, const TextLayout& layout, const TextConsu
   const io::Staged folder(fs::temp_directory_path() / "nlptrain-input");
   fs::create_directory(folder.path());
   fs::permissions(folder.path(), fs::perms::owner_all);
-  const fs::path copy = folder.path() / ("input" + io::extension_of(path));
+  const fs::path copy = folder.path() / ("input" + io::format_of(path));
   InputFile stream(path);
   OutputFile file(copy);
   stream.for_each_block([&](std::string_view block) { file.write(block); });
@@ -210,7 +213,8 @@ bool read_stream(const fs::path& path, const TextLayout& layout, const TextConsu
 }  // namespace
 
 const std::vector<std::string>& record_extensions() {
-  static const std::vector<std::string> kExtensions{".jsonl", ".ndjson", ".json", ".csv", ".tsv"};
+  static const std::vector<std::string> kExtensions{".jsonl", ".ndjson", ".json",
+                                                    ".csv",   ".tsv",    ".parquet"};
   return kExtensions;
 }
 

@@ -1,6 +1,6 @@
-#include "node_copies.h"
+#include "nlptrain/data/node_copies.h"
 
-#include <optional>
+#include <algorithm>
 
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
@@ -11,9 +11,12 @@ namespace {
 
 constexpr std::size_t kBlockBytes = std::size_t{4} << 20U;
 
-// Equal on nodes that see the very same file. Device numbers would differ between them.
+}  // namespace
+
+// Device numbers would differ between nodes.
 std::string stamp_of(const fs::path& file) {
-  if (!fs::exists(file)) return "";
+  std::error_code ignored;
+  if (!fs::exists(file, ignored)) return "";
   return fmt::format("{} {}", fs::file_size(file),
                      fs::last_write_time(file).time_since_epoch().count());
 }
@@ -25,17 +28,17 @@ void send_from_root(const comm::Communicator& ranks, const fs::path& file,
   std::string block;
   do {
     block = comm::from_root(ranks, [&] {
-      std::string bytes(kBlockBytes, '\0');
+      std::string bytes(std::min<std::size_t>(kBlockBytes, source.value().size()), '\0');
       bytes.resize(source.value().read(bytes));
       return bytes;
     });
     comm::on_all(ranks, [&] {
-      if (destination) destination->write(block);
+      if (!destination) return;
+      destination->write(block);
+      if (block.size() < kBlockBytes) destination->close();
     });
   } while (block.size() == kBlockBytes);
 }
-
-}  // namespace
 
 NodeCopy copy_to_nodes(const comm::Communicator& ranks, const fs::path& file, bool transient,
                        const std::function<bool(const fs::path&)>& is_intact) {
@@ -54,9 +57,7 @@ NodeCopy copy_to_nodes(const comm::Communicator& ranks, const fs::path& file, bo
     if (!transient) log::info("copying {} to {} other node(s)", file.string(), lacking);
     send_from_root(ranks, file, destination);
     comm::on_all(ranks, [&] {
-      if (!destination) return;
-      destination->close();
-      if (transient) return;
+      if (!staged || transient) return;
       staged->publish();
       staged.reset();
     });

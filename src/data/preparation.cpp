@@ -9,8 +9,8 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/core/system.h"
+#include "nlptrain/data/node_copies.h"
 #include "nlptrain/io/paths.h"
-#include "node_copies.h"
 
 namespace nlptrain::data {
 namespace {
@@ -149,7 +149,7 @@ std::string fingerprint_files(const std::vector<fs::path>& files) {
   for (const fs::path& file : files) {
     if (!fs::is_regular_file(file))
       throw InputError("{}: not a regular file; a split is read more than once", file.string());
-    hasher.add(io::extension_of(file)).add_file(file);
+    hasher.add(io::format_of(file)).add_file(file);
   }
   return hasher.hex();
 }

@@ -104,4 +104,17 @@ Precision choose_device(const comm::Communicator& ranks, const DeviceConfig& con
   return precision;
 }
 
+Precision reuse_device(const comm::Communicator& group, const DeviceConfig& config,
+                       std::optional<Gpu> given) {
+  set_current_gpu(std::nullopt);
+  if (!given || config.device == "cpu") return precision_on_cpu(config.precision);
+  const std::vector<std::string> taken = gpus_taken_on(*group.split_by_node(), given->properties);
+  if (config.gpu.collectives == GpuTransport::kNccl)
+    comm::on_all(group, [&] { require_a_gpu_each(taken); });
+  const Precision precision = precision_on_gpus(group, config.precision, given->properties);
+  given->config = config.gpu;
+  set_current_gpu(given);
+  return precision;
+}
+
 }  // namespace nlptrain::ops

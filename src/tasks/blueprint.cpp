@@ -14,12 +14,9 @@
 namespace nlptrain::tasks {
 namespace {
 
-fs::path locate(const comm::Communicator& ranks, const std::string& key, const std::string& name,
+fs::path locate(const Context& context, const std::string& key, const std::string& name,
                 io::ModelParts parts) {
-  if (name.empty()) return {};
-  return comm::from_root(ranks, [&] {
-    return blaming(key, [&] { return io::locate_model(name, parts, io::Hub::from_environment()); });
-  });
+  return blaming(key, [&] { return context.sources.model(context.ranks, name, parts); });
 }
 
 void read_config(ModelFolder& files) {
@@ -76,7 +73,7 @@ ModelFolder open_model_folder(const Context& context, const std::string& name,
                               const std::string& key) {
   const bool is_real = context.synthetic == nullptr;
   ModelFolder files{.key = key,
-                    .folder = locate(context.ranks, key, name,
+                    .folder = locate(context, key, name,
                                      is_real ? io::ModelParts::kAll : io::ModelParts::kConfig),
                     .stored = Json::object()};
   if (!files.is_pretrained()) return files;
@@ -89,8 +86,8 @@ ModelFolder open_model_folder(const Context& context, const std::string& name,
   return files;
 }
 
-fs::path locate_tokenizer(const comm::Communicator& ranks, const std::string& name) {
-  return locate(ranks, "data.tokenizer", name, io::ModelParts::kTokenizer);
+fs::path locate_tokenizer(const Context& context, const std::string& name) {
+  return locate(context, "data.tokenizer", name, io::ModelParts::kTokenizer);
 }
 
 void refuse_other_tokenizer() {
@@ -103,8 +100,7 @@ Blueprint read_blueprint(const Context& context, ModelSource& source, const std:
   if (source.pretrained.empty() && source.tokenizer.empty() && !stands_in)
     throw InputError("{}: name a model, or give data.tokenizer to train from scratch", key);
   Blueprint blueprint{open_model_folder(context, source.pretrained, key), {}};
-  const fs::path tokenizer =
-      stands_in ? fs::path() : locate_tokenizer(context.ranks, source.tokenizer);
+  const fs::path tokenizer = stands_in ? fs::path() : locate_tokenizer(context, source.tokenizer);
   comm::on_all(context.ranks, [&] {
     models::BertConfig& encoder = blueprint.encoder;
     if (blueprint.is_pretrained()) {

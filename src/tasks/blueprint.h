@@ -39,7 +39,7 @@ struct ModelFolder {
 ModelFolder open_model_folder(const Context& context, const std::string& name,
                               const std::string& key);
 /// Likewise finds the file or folder that `data.tokenizer` names.
-fs::path locate_tokenizer(const comm::Communicator& ranks, const std::string& name);
+fs::path locate_tokenizer(const Context& context, const std::string& name);
 [[noreturn]] void refuse_other_tokenizer();
 
 /// What a model folder, or the config alone, says about a BERT-family encoder.

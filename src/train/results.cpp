@@ -36,12 +36,15 @@ Json finish_run(const Run& run, const RunFolder& folder, const Json& fields,
   return results;
 }
 
+fs::path evaluation_subfolder(const fs::path& output_dir) {
+  return holds_training_run(output_dir) || fs::exists(output_dir / "model") ? "eval" : "";
+}
+
 Json run_evaluation(const Run& run) {
   const fs::path& wanted = run.config.output_dir;
   const RunFolder folder(run.ranks, comm::from_root(run.ranks, [&] {
-                           return holds_training_run(wanted) || fs::exists(wanted / "model")
-                                      ? wanted / "eval"
-                                      : wanted;
+                           const fs::path inner = evaluation_subfolder(wanted);
+                           return inner.empty() ? wanted : wanted / inner;
                          }));
   folder.begin(run.records.config);
   return finish_run(run, folder, Json::object(), std::nullopt);

@@ -15,11 +15,7 @@ namespace {
 
 Json identity_of(const Run& run) {
   Json identity = run.records.identity;
-  identity["model"] = run.task.model_fingerprint();
-  for (const std::string name : {"train", "valid"}) {
-    const Split* split = run.task.split(name);
-    identity["data." + name] = split != nullptr ? split->description().at("fingerprint") : Json();
-  }
+  identity.update(content_identity(run.task));
   return identity;
 }
 
@@ -213,6 +209,15 @@ class Trainer {
 };
 
 }  // namespace
+
+Json content_identity(const Task& task) {
+  Json identity = {{"model", task.model_fingerprint()}};
+  for (const std::string name : {"train", "valid"}) {
+    const Split* split = task.split(name);
+    identity["data." + name] = split != nullptr ? split->description().at("fingerprint") : Json();
+  }
+  return identity;
+}
 
 void run_training(const Run& run) {
   // Thrown once the trainer is gone, because NCCL is not shut down during unwinding.

@@ -4,6 +4,7 @@
 
 #include "nlptrain/core/log.h"
 #include "nlptrain/data/slicing.h"
+#include "nlptrain/metrics/direction.h"
 #include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/report/console.h"
 
@@ -63,9 +64,9 @@ bool Validator::is_gain(double score, const RunState& state) const {
   if (!std::isfinite(score)) return false;
   if (!state.best_score) return true;
   const EvalConfig& config = run_.config.eval;
-  const bool minimise = config.direction == Direction::kMinimise ||
-                        (config.direction == Direction::kAuto &&
-                         (config.metric == "loss" || config.metric.ends_with("perplexity")));
+  const bool minimise =
+      config.direction == Direction::kMinimise ||
+      (config.direction == Direction::kAuto && metrics::is_lower_better(config.metric));
   return minimise ? score < *state.best_score : score > *state.best_score;
 }
 

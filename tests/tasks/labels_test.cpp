@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "nlptrain/tasks/classification/glue.h"
+#include "nlptrain/tasks/classification/glue_files.h"
 #include "nlptrain/tasks/classification/head.h"
 #include "support/scratch.h"
 

@@ -40,7 +40,8 @@ struct Article {
 SplitFiles list_article_files(const SplitSource& split);
 
 /// Streams the articles in order, until `consume` returns false. The extension decides the format:
-/// `.story`; `.jsonl`, `.ndjson` or `.json`; `.csv` or `.tsv`; anything else has an article a line.
+/// `.story`; `.jsonl`, `.ndjson` or `.json`; `.csv` or `.tsv`; `.parquet`; anything else has an
+/// article a line.
 void read_articles(const SplitFiles& files, const ArticleColumns& columns,
                    const std::function<bool(Article)>& consume);
 

@@ -41,13 +41,14 @@ struct TextConsumer {
   bool needs_labels = false;
 };
 
-/// Those of JSON files and tables.
+/// Those of JSON, tables and Parquet.
 const std::vector<std::string>& record_extensions();
 std::vector<std::filesystem::path> list_text_files(const std::string& pattern);
 
-/// Streams the rows in order. `.jsonl`, `.ndjson` and `.json` are JSON, and `.csv` and `.tsv` are
-/// tables. In other files the first line decides: a JSON object, a header with the text columns,
-/// or else the first of plain lines, where a tab separates the texts of a pair.
+/// Streams the rows in order. `.jsonl`, `.ndjson` and `.json` are JSON, `.csv` and `.tsv` are
+/// tables, and `.parquet` is Parquet. In other files the first line decides: a JSON object, a
+/// header with the text columns, or else the first of plain lines, where a tab separates the texts
+/// of a pair.
 void read_labelled_texts(const std::vector<std::filesystem::path>& files, const TextLayout& layout,
                          const TextConsumer& consumer);
 

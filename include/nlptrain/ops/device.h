@@ -35,6 +35,11 @@ struct Gpu {
 /// config that the hardware cannot meet is an InputError on all ranks. Collective.
 Precision choose_device(const comm::Communicator& ranks, const DeviceConfig& config);
 
+/// For a group of the ranks that `choose_device` was called on, and a config of the group's own.
+/// Each rank keeps to the GPU that it was `given` then. Collective.
+Precision reuse_device(const comm::Communicator& group, const DeviceConfig& config,
+                       std::optional<Gpu> given);
+
 /// Nothing on a CPU.
 const std::optional<Gpu>& current_gpu();
 void set_current_gpu(const std::optional<Gpu>& gpu);

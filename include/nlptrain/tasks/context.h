@@ -3,9 +3,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 
 #include "nlptrain/comm/communicator.h"
+#include "nlptrain/core/error.h"
 #include "nlptrain/core/random.h"
+#include "nlptrain/sources/sources.h"
 
 namespace nlptrain::tasks {
 
@@ -29,10 +32,17 @@ struct Context {
   Purpose purpose = Purpose::kTrain;
   std::int64_t seed = 0;
   std::filesystem::path cache_folder;
+  sources::Sources& sources;  ///< Turns the addresses in a config into paths.
   /// If set, the task has random weights and only a training split, and reads no data or weights.
   SyntheticPlan* synthetic = nullptr;
 
   [[nodiscard]] RandomKey weights_key() const { return RandomKey(seed).with("weights"); }
+
+  /// The local file, folder or glob for the `address` that `key` gives. Collective.
+  [[nodiscard]] std::string locate_data(const std::string& key, const std::string& address,
+                                        const sources::Wanted& wanted = {}) const {
+    return blaming(key, [&] { return sources.data(ranks, address, wanted); });
+  }
 };
 
 }  // namespace nlptrain::tasks

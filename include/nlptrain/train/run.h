@@ -27,13 +27,20 @@ struct Run {
   std::function<void(std::int64_t)> on_step = [](std::int64_t) {};
 };
 
+/// The fingerprints of the starting weights and the data: the part of a run's identity that its
+/// settings do not give.
+Json content_identity(const Task& task);
+
 /// Trains, or goes on from the newest checkpoint; validates; exports the best model and scores it.
 /// On a finished run it changes nothing. If asked to stop, it saves and throws `comm::Stopped`.
 /// Collective.
 void run_training(const Run& run);
 
-/// Scores the task's model as it is, and returns the results. If `output_dir` holds a training run
-/// they are written to `eval/` inside it, so that the run's own stay. Collective.
+/// Scores the task's model as it is, and returns the results. Collective.
 Json run_evaluation(const Run& run);
+
+/// Where in `output_dir` those go: `eval` if it holds a training run, whose own must stay, and
+/// otherwise nowhere deeper.
+std::filesystem::path evaluation_subfolder(const std::filesystem::path& output_dir);
 
 }  // namespace nlptrain::train

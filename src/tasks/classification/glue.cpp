@@ -1,9 +1,6 @@
 #include "nlptrain/tasks/classification/glue.h"
 
-#include <algorithm>
-
 #include "nlptrain/core/error.h"
-#include "nlptrain/core/file.h"
 #include "nlptrain/core/strings.h"
 
 namespace nlptrain::tasks::classification {
@@ -64,40 +61,6 @@ std::vector<GlueTask> make_tasks() {
   };
 }
 
-std::string plain(std::string_view name) {
-  return replace_all(replace_all(ascii_lowercase(trim(name)), "-", ""), "_", "");
-}
-
-// The entry of `folder` that is first among `names`, however it is spelt; empty if none is there.
-fs::path find_entry(const fs::path& folder, const Names& names) {
-  std::error_code ignored;
-  std::vector<fs::path> entries(fs::directory_iterator(folder, ignored), {});
-  std::ranges::sort(entries);
-  for (const std::string& name : names) {
-    for (const fs::path& entry : entries) {
-      if (plain(entry.filename().string()) == plain(name)) return entry;
-    }
-  }
-  return {};
-}
-
-void add_file(const std::string& split, const fs::path& folder, const Names& stems,
-              std::vector<GlueFile>& files) {
-  Names names;
-  for (const std::string& stem : stems) {
-    for (const char* extension : {".tsv", ".jsonl", ".json", ".csv"})
-      names.push_back(stem + extension);
-  }
-  if (fs::path path = find_entry(folder, names); !path.empty())
-    files.push_back({split, std::move(path)});
-}
-
-// The full diagnostic file has the rows of the plain one, and their labels.
-void add_diagnostic(const std::string& split, const fs::path& folder,
-                    std::vector<GlueFile>& files) {
-  add_file(split, folder, {"diagnostic-full", "diagnostic", "AX", "test"}, files);
-}
-
 }  // namespace
 
 Labels GlueTask::labels(const Json& example) const {
@@ -117,38 +80,14 @@ const GlueTask& find_glue_task(std::string_view name) {
   static const std::vector<GlueTask> kTasks = make_tasks();
   Names names;
   for (const GlueTask& task : kTasks) {
-    if (plain(task.name) == plain(name)) return task;
+    if (plain_name(task.name) == plain_name(name)) return task;
     names.push_back(task.name);
   }
   throw InputError("expected one of: {}, got \"{}\"", join(names, ", "), utf8_prefix(name, 80));
 }
 
-std::vector<GlueFile> find_glue_files(const std::filesystem::path& folder, const GlueTask& task) {
-  if (!fs::is_directory(folder)) throw InputError("{}: no such folder", folder.string());
-  const Names diagnostic{"diagnostic", "AX"};
-  const Names names = task.name == "AX" ? diagnostic : Names{task.name};
-  fs::path own = find_entry(folder, names);
-  if (own.empty()) {
-    // Another task's folder would often be read without complaint, so the name must agree.
-    const fs::path canonical = fs::canonical(folder);
-    if (std::ranges::count(names, plain(canonical.filename().string()), plain) == 0)
-      throw InputError("{} has no folder {}", folder.string(), names.front());
-    own = folder;
-  }
-
-  std::vector<GlueFile> files;
-  if (task.name == "AX") {
-    add_diagnostic("test", own, files);
-    return files;
-  }
-  add_file("train", own, {"train"}, files);
-  add_file("valid", own, {"dev_matched", "validation_matched", "dev", "validation", "valid"},
-           files);
-  add_file("valid_mismatched", own, {"dev_mismatched", "validation_mismatched"}, files);
-  add_file("test", own, {"test_matched", "test"}, files);
-  add_file("test_mismatched", own, {"test_mismatched"}, files);
-  if (task.name == "MNLI") add_diagnostic("ax", find_entry(folder, diagnostic), files);
-  return files;
+std::string plain_name(std::string_view name) {
+  return replace_all(replace_all(ascii_lowercase(trim(name)), "-", ""), "_", "");
 }
 
 }  // namespace nlptrain::tasks::classification

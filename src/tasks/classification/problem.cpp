@@ -8,6 +8,8 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/io/url.h"
+#include "nlptrain/tasks/classification/glue_files.h"
 
 namespace nlptrain::tasks::classification {
 namespace {
@@ -18,13 +20,16 @@ bool has_split(const Problem& problem, const std::string& name) {
 
 std::vector<SplitFiles> find_splits(const Context& context, const DataConfig& config,
                                     const GlueTask* glue) {
-  if (context.purpose == Purpose::kPredict) return {{"test", config.test, "--input"}};
+  if (context.purpose == Purpose::kPredict)
+    return {{"test", context.locate_data("--input", config.test), "--input"}};
   Json patterns = Json::object();
   if (glue != nullptr && !config.glue_folder.empty()) {
+    const fs::path folder =
+        context.locate_data("data.dir", config.glue_folder, wanted_glue_files(*glue));
     patterns = comm::json_from_root(context.ranks, [&] {
       Json found = Json::object();
       blaming("data.dir", [&] {
-        for (const GlueFile& file : find_glue_files(config.glue_folder, *glue))
+        for (const GlueFile& file : find_glue_files(folder, *glue))
           found[file.split] = Json::array({file.path, "data.dir"});
       });
       return found;
@@ -37,20 +42,25 @@ std::vector<SplitFiles> find_splits(const Context& context, const DataConfig& co
   // To evaluate on a carved split, the training data is read after all.
   if (context.purpose == Purpose::kEvaluate && config.valid_fraction == 0) patterns.erase("train");
   std::vector<SplitFiles> splits;
-  for (const auto& [name, found] : patterns.items()) splits.push_back({name, found[0], found[1]});
+  for (const auto& [name, found] : patterns.items()) {
+    const std::string key = found[1];
+    splits.push_back(
+        {name, key == "data.dir" ? found[0].get<std::string>() : context.locate_data(key, found[0]),
+         key});
+  }
   return splits;
 }
 
 void check_glue_splits(const Context& context, const DataConfig& config, const Problem& problem) {
   const std::string& name = problem.glue->name;
+  const std::string folder = io::without_secrets(config.glue_folder);
   if (context.purpose != Purpose::kTrain) {
     if (problem.splits.empty())
-      throw InputError("data.dir: {} has no dev or test file for {}", config.glue_folder, name);
+      throw InputError("data.dir: {} has no dev or test file for {}", folder, name);
   } else if (name == "AX") {
     throw InputError("data.name: AX has no training data; train on MNLI, which predicts AX too");
   } else if (!has_split(problem, "train")) {
-    throw InputError("data.dir: {} has no train.tsv or train.jsonl for {}", config.glue_folder,
-                     name);
+    throw InputError("data.dir: {} has no train.tsv or train.jsonl for {}", folder, name);
   }
 }
 

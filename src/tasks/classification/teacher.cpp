@@ -8,6 +8,7 @@
 #include "nlptrain/core/hash.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
+#include "nlptrain/data/node_copies.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/io/cached_bytes.h"
 #include "nlptrain/ops/device.h"
@@ -87,6 +88,9 @@ at::Tensor Teacher::logits(const SplitFiles& files) {
     log::info("{}: wrote them to {} after {:.1f} s", files.name, path.string(), watch.seconds());
   }
   ranks.broadcast(std::as_writable_bytes(values), 0);
+  // In a sweep, any node may hold a trial's root.
+  data::copy_to_nodes(ranks, path, /*transient=*/false,
+                      [](const fs::path& copy) { return io::read_cached_bytes(copy).has_value(); });
   return logits;
 }
 

@@ -13,11 +13,12 @@ data::PreparedSplit PromptSplit::prepare(const Context& context, const DataConfi
                                          const Encode& encode) {
   data::TextLayout layout{.text_choices = {{"text"}, {"prompt"}}, .is_configurable = true};
   if (!config.text_column.empty()) layout.text_choices = {config.text_column};
+  const std::string local = context.locate_data("--input", config.test);
   std::vector<fs::path> files;
   const data::Preparation preparation{
       .list_files =
           [&] {
-            return files = blaming("--input", [&] { return data::list_corpus_files(config.test); });
+            return files = blaming("--input", [&] { return data::list_corpus_files(local); });
           },
       .read =
           [&](const auto& consume) {

@@ -7,6 +7,7 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/io/model_format.h"
+#include "nlptrain/io/url.h"
 #include "nlptrain/models/gpt2_config.h"
 #include "vocabulary.h"
 
@@ -139,7 +140,7 @@ class LanguageModelling final : public train::Task {
     const Json description = split->description();
     if (!has_labels(*split)) {
       throw InputError(
-          "data.{}: {} has {}", name, pattern,
+          "data.{}: {} has {}", name, io::without_secrets(pattern),
           description["tokens"] == 0 ? "no text" : "no token that the model could predict");
     }
     log::info("{}: {} tokens, {} of them unknown; {} windows of up to {}", name,

@@ -166,12 +166,12 @@ TextStream prepare_stream(const Context& context, const std::string& name,
                           const Encoding& encoding) {
   if (encoding.tokenizer->size() > kOneWord)
     throw InputError("data.max_vocabulary: the vocabulary may have at most {} tokens", kOneWord);
+  const std::string local = context.locate_data("data." + name, pattern);
   std::vector<fs::path> files;
   const data::Preparation preparation{
       .list_files =
           [&] {
-            return files =
-                       blaming("data." + name, [&] { return data::list_corpus_files(pattern); });
+            return files = blaming("data." + name, [&] { return data::list_corpus_files(local); });
           },
       .read =
           [&](const auto& consume) {

@@ -160,7 +160,7 @@ std::shared_ptr<const text::Tokenizer> make_tokenizer(const Context& context, Co
   if (config.model.tokenizer.empty()) {
     tokenizer = build_from_words(context, config);
   } else {
-    const fs::path path = locate_tokenizer(context.ranks, config.model.tokenizer);
+    const fs::path path = locate_tokenizer(context, config.model.tokenizer);
     const fs::path codes = comm::from_root(context.ranks, [&] { return find_codes(path); });
     refuse_word_settings(config.data, !codes.empty());
     if (codes.empty()) {
@@ -189,7 +189,7 @@ void adopt_tokenizer(const Context& context, const ModelFolder& model, Config& c
       (words == nullptr || *config.data.lowercase != words->definition().lowercase))
     throw InputError("data.lowercase: model.pretrained decides that; leave it out");
   if (config.model.tokenizer.empty()) return;
-  const fs::path path = locate_tokenizer(context.ranks, config.model.tokenizer);
+  const fs::path path = locate_tokenizer(context, config.model.tokenizer);
   comm::on_root(context.ranks, [&] {
     const fs::path codes = find_codes(path);
     const bool is_same =

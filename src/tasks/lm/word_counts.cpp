@@ -9,6 +9,7 @@
 #include "nlptrain/core/strings.h"
 #include "nlptrain/data/preparation.h"
 #include "nlptrain/io/cached_bytes.h"
+#include "nlptrain/io/url.h"
 #include "nlptrain/text/spaced_words.h"
 #include "text_stream.h"
 
@@ -36,7 +37,8 @@ std::vector<std::string> count_words(const std::vector<fs::path>& files, const D
                             return true;
                           });
                     });
-  if (counts.empty()) throw InputError("data.train: {} has no text", config.train);
+  if (counts.empty())
+    throw InputError("data.train: {} has no text", io::without_secrets(config.train));
 
   std::vector<std::pair<std::int64_t, std::string>> ranked;
   for (const auto& [word, count] : counts) {
@@ -54,8 +56,9 @@ std::vector<std::string> count_words(const std::vector<fs::path>& files, const D
 
 std::vector<std::string> training_words(const Context& context, const DataConfig& config,
                                         bool characters) {
+  const std::string local = context.locate_data("data.train", config.train);
   const std::string lines = comm::from_root(context.ranks, [&] {
-    const auto files = blaming("data.train", [&] { return data::list_corpus_files(config.train); });
+    const auto files = blaming("data.train", [&] { return data::list_corpus_files(local); });
     const Json recipe = {kRecipeVersion, config.text_column, config.lowercase.value_or(false),
                          config.min_count, characters};
     const fs::path path =

@@ -89,12 +89,14 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
                                      const Codec& codec) {
   const bool needs_summary = name != "test";
   const bool is_prediction = context.purpose == Purpose::kPredict;
+  const std::string key = is_prediction ? "--input" : "data." + name;
+  const data::SplitSource local{context.locate_data(key, source.source),
+                                context.locate_data(key, source.target)};
   data::SplitFiles files;
   const data::Preparation preparation{
       .list_files =
           [&] {
-            files = blaming(is_prediction ? "--input" : "data." + name,
-                            [&] { return data::list_article_files(source); });
+            files = blaming(key, [&] { return data::list_article_files(local); });
             std::vector<fs::path> all = files.sources;
             all.insert(all.end(), files.targets.begin(), files.targets.end());
             return all;
@@ -121,8 +123,8 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
 
   data::PreparedSplit split = data::prepare_split(context.ranks, preparation, context.cache_folder);
   if (split.examples.size() == 0 && !is_prediction)
-    throw InputError("data.{}: {} has no examples", name, source.source);
-  if (split.examples.size() == 0) log::warn("{} has no examples", source.source);
+    throw InputError("data.{}: {} has no examples", name, local.source);
+  if (split.examples.size() == 0) log::warn("{} has no examples", local.source);
   log_counts(is_prediction ? "input" : name, split.examples, config);
   return split;
 }

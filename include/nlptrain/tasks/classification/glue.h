@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,13 +27,7 @@ struct GlueTask {
 /// The task of this name, in any case and with or without the hyphen; else an InputError.
 const GlueTask& find_glue_task(std::string_view name);
 
-struct GlueFile {
-  std::string split;
-  std::filesystem::path path;
-};
-
-/// The task's files below `folder`, which holds a folder per task or is the task's own. MNLI has
-/// the splits `valid_mismatched`, `test_mismatched` and `ax` beside the usual three.
-std::vector<GlueFile> find_glue_files(const std::filesystem::path& folder, const GlueTask& task);
+/// A task's or a file's name without what spellings differ in: case, hyphens and underscores.
+std::string plain_name(std::string_view name);
 
 }  // namespace nlptrain::tasks::classification

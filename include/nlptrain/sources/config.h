@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace nlptrain::sources {
+
+struct Config {
+  std::filesystem::path cache;
+  bool offline = false;
+  bool refresh = false;                 ///< Download again what the cache has.
+  std::optional<std::int64_t> timeout;  ///< Seconds without a byte.
+  std::optional<std::int64_t> retries;
+  std::string datasets;  ///< The file of named data sets; empty for the shipped one.
+};
+
+}  // namespace nlptrain::sources
