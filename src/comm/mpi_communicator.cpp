@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "alarm.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
 #include "shards.h"
@@ -34,14 +35,6 @@ template <class Calls>
 void in_turn(const Calls& calls) {
   const std::scoped_lock lock(mpi_mutex());
   calls();
-}
-
-// Starts one operation and waits for it.
-template <class Start>
-void complete(const Start& start) {
-  MPI_Request request = MPI_REQUEST_NULL;
-  in_turn([&] { start(&request); });
-  wait_for({&request, 1});
 }
 
 }  // namespace
@@ -86,10 +79,67 @@ MpiCommunicator::MpiCommunicator(MPI_Comm handle) : handle_(handle) {
 }
 
 MpiCommunicator::~MpiCommunicator() {
+  // Messages that were never received would turn up in a later communicator with the same number.
+  if (alarm_ && (alarm_->has_failed() || std::uncaught_exceptions() > 0)) return;
   in_turn([&] { MPI_Comm_free(&handle_); });
 }
 
+std::unique_ptr<MpiCommunicator> MpiCommunicator::copy_of(const Communicator& ranks) {
+  std::unique_ptr<Communicator> copy = ranks.split(0);
+  auto& typed = dynamic_cast<MpiCommunicator&>(*copy);
+  std::ignore = copy.release();
+  return std::unique_ptr<MpiCommunicator>(&typed);
+}
+
+template <std::size_t kCount, class Start>
+void MpiCommunicator::complete(Undo undo, const Start& start) const {
+  constexpr double kSecondsBetweenLooks = 0.25;
+  if (alarm_ && alarm_->is_concluded()) throw Abandoned();
+  std::array<MPI_Request, kCount> requests{};
+  in_turn([&] { start(requests.data()); });
+  if (!alarm_) wait_for(requests);
+  while (alarm_ && !wait_for(requests, kSecondsBetweenLooks)) {
+    if (!alarm_->is_raised()) continue;
+    if (undo == Undo::kCancelFirst) {
+      in_turn([&] { MPI_Cancel(requests.data()); });
+      wait_for(std::span(requests).first(1));
+    }
+    // Once all ranks are here none is receiving, so the bytes of an unfinished send are never read.
+    alarm_->conclude({});
+    throw Abandoned();
+  }
+}
+
+// A collective cannot be cancelled, and may write long after it was given up. So under an alarm it
+// works on a copy, which is then left to it.
+template <class Start>
+void MpiCommunicator::complete_collective(std::span<std::byte> bytes, const Start& start) const {
+  if (!alarm_ || size_ == 1) {
+    complete(Undo::kLeave, [&](MPI_Request* request) { start(bytes.data(), request); });
+    return;
+  }
+  static std::vector<std::vector<std::byte>> given_up;
+  std::vector<std::byte> copy(bytes.begin(), bytes.end());
+  try {
+    complete(Undo::kLeave, [&](MPI_Request* request) { start(copy.data(), request); });
+  } catch (const Abandoned&) {
+    given_up.push_back(std::move(copy));
+    throw;
+  }
+  std::ranges::copy(copy, bytes.begin());
+}
+
+std::unique_ptr<Communicator> MpiCommunicator::adopt(MPI_Comm group) const {
+  auto adopted = std::make_unique<MpiCommunicator>(group);
+  adopted->heed(alarm_);
+  return adopted;
+}
+
 bool MpiCommunicator::meet(double seconds) const {
+  if (alarm_) {
+    complete(Undo::kLeave, [&](MPI_Request* request) { MPI_Ibarrier(handle_, request); });
+    return true;
+  }
   MPI_Request everyone = MPI_REQUEST_NULL;
   in_turn([&] { MPI_Ibarrier(handle_, &everyone); });
   return wait_for({&everyone, 1}, seconds);
@@ -100,7 +150,7 @@ std::unique_ptr<Communicator> MpiCommunicator::split(int colour) const {
   MPI_Comm group = MPI_COMM_NULL;
   meet();
   in_turn([&] { MPI_Comm_split(handle_, colour, rank_, &group); });
-  return std::make_unique<MpiCommunicator>(group);
+  return adopt(group);
 }
 
 std::unique_ptr<Communicator> MpiCommunicator::split_by_node() const {
@@ -108,7 +158,7 @@ std::unique_ptr<Communicator> MpiCommunicator::split_by_node() const {
   meet();
   in_turn(
       [&] { MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &group); });
-  return std::make_unique<MpiCommunicator>(group);
+  return adopt(group);
 }
 
 std::span<float> MpiCommunicator::shard(std::span<float> buffer, int owner) const {
@@ -118,14 +168,12 @@ std::span<float> MpiCommunicator::shard(std::span<float> buffer, int owner) cons
 // Sends to the rank `distance` above this one and receives from the rank as far below.
 void MpiCommunicator::swap_with_peers(int distance, std::span<const float> outgoing,
                                       std::span<float> incoming) const {
-  std::array<MPI_Request, 2> requests{};
-  in_turn([&] {
+  complete<2>(Undo::kCancelFirst, [&](MPI_Request* requests) {
     MPI_Irecv(incoming.data(), static_cast<int>(incoming.size()), MPI_FLOAT,
-              (rank_ - distance + size_) % size_, kBulkTag, handle_, &requests.front());
+              (rank_ - distance + size_) % size_, kBulkTag, handle_, &requests[0]);
     MPI_Isend(outgoing.data(), static_cast<int>(outgoing.size()), MPI_FLOAT,
-              (rank_ + distance) % size_, kBulkTag, handle_, &requests.back());
+              (rank_ + distance) % size_, kBulkTag, handle_, &requests[1]);
   });
-  wait_for(requests);
 }
 
 // Pairwise exchange rather than MPI_Reduce_scatter, which needs a second whole buffer and leaves
@@ -156,8 +204,8 @@ void MpiCommunicator::all_gather(std::span<float> buffer) const {
 
 void MpiCommunicator::broadcast(std::span<std::byte> bytes, int source) const {
   for_each_piece(bytes.size(), kPieceBytes, [&](std::size_t begin, std::size_t count) {
-    complete([&](MPI_Request* request) {
-      MPI_Ibcast(&bytes[begin], static_cast<int>(count), MPI_BYTE, source, handle_, request);
+    complete_collective(bytes.subspan(begin, count), [&](void* piece, MPI_Request* request) {
+      MPI_Ibcast(piece, static_cast<int>(count), MPI_BYTE, source, handle_, request);
     });
   });
 }
@@ -165,20 +213,21 @@ void MpiCommunicator::broadcast(std::span<std::byte> bytes, int source) const {
 std::vector<double> MpiCommunicator::exchange(std::span<const double> values) const {
   std::vector<double> all(values.size() * size_);
   const int count = static_cast<int>(values.size());
-  complete([&](MPI_Request* request) {
-    MPI_Iallgather(values.data(), count, MPI_DOUBLE, all.data(), count, MPI_DOUBLE, handle_,
-                   request);
-  });
+  std::ranges::copy(values, all.begin() + (std::ptrdiff_t{rank_} * count));
+  complete_collective(
+      std::as_writable_bytes(std::span(all)), [&](void* bytes, MPI_Request* request) {
+        MPI_Iallgather(MPI_IN_PLACE, count, MPI_DOUBLE, bytes, count, MPI_DOUBLE, handle_, request);
+      });
   return all;
 }
 
 void MpiCommunicator::send(const std::string& message, int destination) const {
   const std::uint64_t length = message.size();
-  complete([&](MPI_Request* request) {
+  complete(Undo::kLeave, [&](MPI_Request* request) {
     MPI_Isend(&length, 1, MPI_UINT64_T, destination, kMessageTag, handle_, request);
   });
   for_each_piece(length, kPieceBytes, [&](std::size_t begin, std::size_t count) {
-    complete([&](MPI_Request* request) {
+    complete(Undo::kLeave, [&](MPI_Request* request) {
       MPI_Isend(&message[begin], static_cast<int>(count), MPI_BYTE, destination, kMessageTag,
                 handle_, request);
     });
@@ -187,17 +236,32 @@ void MpiCommunicator::send(const std::string& message, int destination) const {
 
 std::string MpiCommunicator::receive(int source) const {
   std::uint64_t length = 0;
-  complete([&](MPI_Request* request) {
+  complete(Undo::kCancelFirst, [&](MPI_Request* request) {
     MPI_Irecv(&length, 1, MPI_UINT64_T, source, kMessageTag, handle_, request);
   });
   std::string message(length, '\0');
   for_each_piece(length, kPieceBytes, [&](std::size_t begin, std::size_t count) {
-    complete([&](MPI_Request* request) {
+    complete(Undo::kCancelFirst, [&](MPI_Request* request) {
       MPI_Irecv(&message[begin], static_cast<int>(count), MPI_BYTE, source, kMessageTag, handle_,
                 request);
     });
   });
   return message;
+}
+
+MPI_Request MpiCommunicator::start_empty_message(int destination) const {
+  static constexpr std::uint64_t kLength = 0;
+  MPI_Request request = MPI_REQUEST_NULL;
+  in_turn(
+      [&] { MPI_Isend(&kLength, 1, MPI_UINT64_T, destination, kMessageTag, handle_, &request); });
+  return request;
+}
+
+std::optional<int> MpiCommunicator::waiting_sender() const {
+  int found = 0;
+  MPI_Status status{};
+  in_turn([&] { MPI_Iprobe(MPI_ANY_SOURCE, kMessageTag, handle_, &found, &status); });
+  return found != 0 ? std::optional(status.MPI_SOURCE) : std::nullopt;
 }
 
 std::vector<std::string> MpiCommunicator::gather(const std::string& message) const {

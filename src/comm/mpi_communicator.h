@@ -4,10 +4,13 @@
 
 #include <limits>
 #include <mutex>
+#include <optional>
 
 #include "nlptrain/comm/communicator.h"
 
 namespace nlptrain::comm {
+
+class Alarm;
 
 /// Held around every call to MPI, which the main thread and the heartbeat's take turns to make.
 /// Never hold it while waiting for another rank.
@@ -27,9 +30,24 @@ class MpiCommunicator final : public Communicator {
   explicit MpiCommunicator(MPI_Comm handle);
   ~MpiCommunicator() override;
 
+  /// The same ranks, on a communicator of their own. Collective.
+  static std::unique_ptr<MpiCommunicator> copy_of(const Communicator& ranks);
+
   [[nodiscard]] MPI_Comm handle() const { return handle_; }
 
-  /// Waits for all ranks, and returns false if `seconds` pass first.
+  /// From now on its waits, and those of groups split from it, end with `Abandoned` at an alarm.
+  void heed(std::shared_ptr<Alarm> alarm) { alarm_ = std::move(alarm); }
+
+  // Messages between two ranks.
+  void send(const std::string& message, int destination) const;
+  [[nodiscard]] std::string receive(int source) const;
+  /// A `send` of no text that does not wait.
+  [[nodiscard]] MPI_Request start_empty_message(int destination) const;
+  /// A rank whose message has come, if any has.
+  [[nodiscard]] std::optional<int> waiting_sender() const;
+
+  /// Waits for all ranks, and returns false if `seconds` pass first. Under an alarm there is no
+  /// limit.
   bool meet(double seconds = std::numeric_limits<double>::infinity()) const;  // NOLINT(*-nodiscard)
 
   [[nodiscard]] int rank() const override { return rank_; }
@@ -47,10 +65,18 @@ class MpiCommunicator final : public Communicator {
   [[nodiscard]] std::span<float> shard(std::span<float> buffer, int owner) const;
   void swap_with_peers(int distance, std::span<const float> outgoing,
                        std::span<float> incoming) const;
-  void send(const std::string& message, int destination) const;
-  [[nodiscard]] std::string receive(int source) const;
+  [[nodiscard]] std::unique_ptr<Communicator> adopt(MPI_Comm group) const;
+
+  /// What is to become of an operation that is under way at an alarm.
+  enum class Undo : std::uint8_t { kLeave, kCancelFirst };
+  /// Starts `kCount` operations, and waits for them.
+  template <std::size_t kCount = 1, class Start>
+  void complete(Undo undo, const Start& start) const;
+  template <class Start>
+  void complete_collective(std::span<std::byte> bytes, const Start& start) const;
 
   MPI_Comm handle_;
+  std::shared_ptr<Alarm> alarm_;
   int rank_ = 0;
   int size_ = 1;
 };

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "nlptrain/comm/communicator.h"
+
+namespace nlptrain::comm {
+
+/// How work on a group of ranks ended; the same on each.
+struct Outcome {
+  enum class Kind : std::uint8_t { kDone, kStopped, kBadInput, kFailed };
+
+  Kind kind = Kind::kDone;
+  std::string message;
+  std::string place;  ///< "rank 1 on HOST", if the root did not fail by itself.
+
+  [[nodiscard]] bool has_failed() const { return kind >= Kind::kBadInput; }
+};
+
+/// Runs `work` on a communicator of its own, and leaves `ranks` fit for more even if it throws on
+/// one rank alone: the others then throw from the collective that they wait in. It cannot reach a
+/// rank that waits in NCCL. `Stopped` must be thrown on all ranks. Collective.
+Outcome attempt(const Communicator& ranks, const std::function<void(const Communicator&)>& work);
+
+}  // namespace nlptrain::comm
