@@ -20,8 +20,8 @@ endfunction()
 add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
   -P ${CMAKE_CURRENT_SOURCE_DIR}/support/check_layers.cmake)
 
-nlptrain_test_program(unit_tests FOLDERS core comm/watchdog io text metrics report data
-  LIBRARIES nlptrain::data nlptrain::metrics nlptrain::report GTest::gtest_main)
+nlptrain_test_program(unit_tests FOLDERS core comm/watchdog io text metrics report data sweep
+  LIBRARIES nlptrain::data nlptrain::sweep nlptrain::metrics nlptrain::report GTest::gtest_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120)
 
 # In containers the only user is often root, whom mpirun refuses by default.
@@ -43,7 +43,8 @@ function(nlptrain_mpi_test_program name)
   endforeach()
 endfunction()
 
-nlptrain_mpi_test_program(mpi_tests FOLDERS comm data/mpi LIBRARIES nlptrain::data)
+nlptrain_mpi_test_program(mpi_tests FOLDERS comm data/mpi sources
+  LIBRARIES nlptrain::data nlptrain::sources)
 
 add_executable(lone_failure comm/lone_failure/main.cpp)
 target_link_libraries(lone_failure PRIVATE nlptrain::comm)
@@ -79,7 +80,7 @@ set_tests_properties(survival PROPERTIES TIMEOUT 900 PROCESSORS 2 ENVIRONMENT "$
 # The tests of the layers that stand on LibTorch. The kernels are tested here too, against ATen.
 nlptrain_test_program(tensor_tests FOLDERS ops nn models optim decode tasks app
   LIBRARIES nlptrain::app GTest::gtest_main)
-set_source_files_properties(app/settings_test.cpp
+set_source_files_properties(app/settings_test.cpp app/sweep_plan_test.cpp
   PROPERTIES COMPILE_DEFINITIONS NLPTRAIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # One test to ctest, because loading LibTorch takes longer than most cases.
 add_test(NAME tensor_tests COMMAND tensor_tests)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Deals a grid of trials to the job's ranks. It needs `nlptrain sweep`, which is not there yet.
+# Deals a grid of trials to the job's ranks.
 #   sbatch scripts/slurm/sweep.sbatch CONFIG OUTPUT_DIR [NLPTRAIN_FLAG...]
 
 # Site settings. Add your --partition and --account.

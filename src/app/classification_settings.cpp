@@ -20,7 +20,7 @@ Options glue_options(classification::DataConfig& d) {
                           : value);
   };
   return {
-      {"data.dir", words(d.glue_folder), kFree, "the glue_data folder"},
+      {"data.dir", words(d.glue_folder), kFree, "the glue_data folder, or its address"},
       {"data.name", name, kFixed, "the task in it, such as MRPC"},
   };
 }

@@ -40,7 +40,8 @@ class Parser {
     }
     for (const KeyDescription& option : all_keys()) {
       if (std::ranges::none_of(command.key_prefixes, [&](const std::string& prefix) {
-            return prefix.empty() ? !is_bench_key(option.key) : option.key.starts_with(prefix);
+            return prefix.empty() ? command_of_key(option.key).empty()
+                                  : option.key.starts_with(prefix);
           }))
         continue;
       auto* value = po::value<std::string>()->value_name("VALUE");

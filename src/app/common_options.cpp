@@ -7,8 +7,9 @@ namespace {
 
 using enum OnResume;
 
+constexpr std::int64_t kLargestExactSeed = std::int64_t{1} << 53U;
+
 Options general_options(CommonSettings& s) {
-  constexpr std::int64_t kLargestExactSeed = std::int64_t{1} << 53U;
   return {
       {"task", words(s.task), kFixed, "what to train: " + task_names()},
       {"output_dir", words(s.output_dir), kFree, "the run's folder"},
@@ -18,7 +19,9 @@ Options general_options(CommonSettings& s) {
        "auto, fp32, bf16 or fp16"},
       {"threads", whole(s.threads, 0), kFree, "per rank; by default its share of the cores"},
       {"cache_dir", words(s.cache_dir), kFree,
-       "where tokenised text and teachers' logits are kept"},
+       "where downloads, tokenised text and teachers' logits are kept"},
+      {"copy_to", words(s.copy_to), kFree, "an s3:// folder that the results are copied to"},
+      {"export_zip", truth(s.export_zip), kFree, "write the trained model as one zip too"},
       {"rank_timeout", number(s.rank_timeout, {.lowest = 1}), kFree,
        "seconds of silence from a rank that end the job"},
   };
@@ -98,6 +101,30 @@ Options gpu_options(ops::GpuConfig& g) {
   };
 }
 
+Options download_options(sources::Config& d) {
+  return {
+      {"download.offline", truth(d.offline), kFree, "make no requests; use only the cache"},
+      {"download.refresh", truth(d.refresh), kFree, "download again what the cache has"},
+      {"download.timeout", whole(d.timeout, 1), kFree,
+       "seconds without a byte that end an attempt"},
+      {"download.retries", whole(d.retries, 0), kFree, "attempts in a row that may fail"},
+      {"download.datasets", words(d.datasets), kFree,
+       "the file that says what dataset:// names are"},
+  };
+}
+
+Options sweep_options(sweep::Config& w) {
+  return {
+      {"sweep.grid", keyed(w.grid), kFree, "keys, each with a list of values to try"},
+      {"sweep.random", keyed(w.random), kFree,
+       "keys, each with a uniform, log_uniform or choice range"},
+      {"sweep.draws", whole(w.draws, 1), kFree, "how often to draw from those ranges"},
+      {"sweep.seed", whole(w.seed, 0, kLargestExactSeed), kFree, "decides those draws"},
+      {"sweep.ranks_per_trial", whole(w.ranks_per_trial, 1), kFree, "ranks that share one trial"},
+      {"sweep.keep", named(w.keep, {"all", "best"}), kFree, "all models, or only each task's best"},
+  };
+}
+
 Options bench_options(CommonSettings& s) {
   constexpr std::int64_t kLargestMatrix = 1 << 15;
   return {
@@ -112,20 +139,23 @@ Options bench_options(CommonSettings& s) {
 
 }  // namespace
 
-bool is_bench_key(const std::string& key) {
-  return key.starts_with("bench.");
+std::string_view command_of_key(const std::string& key) {
+  if (key.starts_with("sweep.")) return "sweep";
+  return key.starts_with("bench.") ? "bench" : "";
 }
 
 Options common_options(CommonSettings& settings) {
   return concatenate({general_options(settings), train_options(settings),
                       eval_options(settings.run.eval), gpu_options(settings.hardware.gpu),
+                      download_options(settings.sources), sweep_options(settings.sweep),
                       bench_options(settings)});
 }
 
 // Paths may change on resuming: it is their content that is compared.
 Options model_options(tasks::ModelSource& model) {
   return {
-      {"model.pretrained", words(model.pretrained), kFree, "a model folder or hub name"},
+      {"model.pretrained", words(model.pretrained), kFree,
+       "a model's folder, zip, address or hub name"},
       {"model.layers", whole(model.layers, 1), kFixed, "from scratch: encoder layers"},
       {"model.width", whole(model.width, 1), kFixed, "from scratch: hidden size"},
       {"model.heads", whole(model.heads, 1), kFixed, "from scratch: encoder attention heads"},
@@ -151,7 +181,7 @@ Options bench_length_options(tasks::SyntheticPlan& synthetic) {
 }
 
 Options split_options(std::string& train, std::string& valid, std::string& test) {
-  constexpr const char* kHelp = "a file, folder or glob";
+  constexpr const char* kHelp = "a file, folder or glob, or its address";
   return {{"data.train", words(train), kFree, kHelp},
           {"data.valid", words(valid), kFree, kHelp},
           {"data.test", words(test), kFree, kHelp}};

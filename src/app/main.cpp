@@ -1,8 +1,8 @@
 #include <csignal>
 #include <exception>
-#include <string_view>
 
 #include "nlptrain/app/commands.h"
+#include "nlptrain/app/failures.h"
 #include "nlptrain/comm/mpi_session.h"
 #include "nlptrain/comm/stop.h"
 #include "nlptrain/core/error.h"
@@ -12,22 +12,6 @@ namespace {
 
 constexpr int kFailed = 1;
 constexpr int kBadInput = 2;
-
-std::string_view cause_of(const std::exception& error) {
-  const std::string_view message = error.what();
-  if (message.starts_with("std::bad_alloc") ||
-      message.find("can't allocate memory") != std::string_view::npos) {
-    return "out of memory; lower train.micro_batch_tokens, eval.batch_size or the ranks per node";
-  }
-  if (message.starts_with("CUDA out of memory") ||
-      message.starts_with("CUDA error: out of memory") ||
-      message.find("CUBLAS_STATUS_ALLOC_FAILED") != std::string_view::npos) {
-    return "out of GPU memory; lower train.micro_batch_tokens or eval.batch_size, or set "
-           "train.recompute";
-  }
-  // LibTorch adds a stack trace.
-  return message.substr(0, message.find("\nException raised from"));
-}
 
 }  // namespace
 
@@ -47,6 +31,6 @@ int main(int count, char** words) {
   } catch (const InputError& error) {
     return session.fail(kBadInput, error.what());
   } catch (const std::exception& error) {
-    return session.fail(kFailed, cause_of(error));
+    return session.fail(kFailed, app::plain_cause(error.what()));
   }
 }

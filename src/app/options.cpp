@@ -64,6 +64,11 @@ Binding as_switch(Binding binding) {
   return binding;
 }
 
+Binding as_counter(Binding binding) {
+  binding.is_whole = true;
+  return binding;
+}
+
 std::vector<Json> as_list(const Json& value) {
   Json items = value;
   if (value.is_string()) {
@@ -141,6 +146,15 @@ Binding list(std::vector<std::string>& field, std::size_t longest) {
   });
 }
 
+Binding keyed(Json& field) {
+  return {.set =
+              [&field](const Json& value) {
+                if (!value.is_null() && !value.is_object()) refuse(value, "keys with values");
+                field = value.empty() ? Json() : value;
+              },
+          .get = [&field] { return field; }};
+}
+
 Binding truth(bool& field) {
   return as_switch(bind_field(field, &as_truth));
 }
@@ -150,15 +164,16 @@ Binding truth(std::optional<bool>& field) {
 }
 
 Binding whole(std::int64_t& field, std::int64_t lowest, std::int64_t highest) {
-  return bind_field(field, [=](const Json& value) { return as_whole(value, lowest, highest); });
+  return as_counter(
+      bind_field(field, [=](const Json& value) { return as_whole(value, lowest, highest); }));
 }
 
 Binding whole(std::optional<std::int64_t>& field, std::int64_t lowest) {
-  return bind_field(field, [=](const Json& value) {
+  return as_counter(bind_field(field, [=](const Json& value) {
     return value == "auto"
                ? std::nullopt
                : std::optional(as_whole(value, lowest, std::numeric_limits<std::int32_t>::max()));
-  });
+  }));
 }
 
 Binding number(double& field, Interval interval) {

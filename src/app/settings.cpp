@@ -5,15 +5,18 @@
 #include <ranges>
 
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/file.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/core/system.h"
+#include "nlptrain/io/url.h"
 
 namespace nlptrain::app {
 namespace {
 
 // Sections are numbered in the order in which a config lists them.
 std::ptrdiff_t section_of(const std::string& key) {
-  constexpr std::array kSections{"model.", "data.",     "train.", "distill.",
-                                 "eval.",  "generate.", "gpu.",   "bench."};
+  constexpr std::array kSections{"model.",    "data.", "train.",    "distill.", "eval.",
+                                 "generate.", "gpu.",  "download.", "sweep.",   "bench."};
   const auto* section =
       std::ranges::find_if(kSections, [&](const char* name) { return key.starts_with(name); });
   return section == kSections.end() ? -1 : section - kSections.begin();
@@ -119,7 +122,20 @@ void scale_rates(CommonSettings& settings) {
   }
 }
 
+void settle_caches(CommonSettings& settings) {
+  const fs::path chosen = settings.cache_dir.empty()
+                              ? environment_variable("NLPTRAIN_CACHE").value_or("")
+                              : settings.cache_dir;
+  const fs::path usual = user_cache_folder() / "nlptrain";
+  settings.token_cache = chosen.empty() ? usual / "tokens" : chosen;
+  settings.sources.cache = (chosen.empty() ? usual : chosen) / "downloads";
+}
+
 void check_agreement(const CommonSettings& settings) {
+  if (settings.sources.offline && settings.sources.refresh)
+    throw InputError("download.refresh: download.offline is set too; leave one of them out");
+  if (!io::Url::parse(settings.output_dir).scheme.empty())
+    throw InputError("output_dir: expected a local folder; copy_to takes an s3:// address");
   if (settings.run.eval.loss_only && settings.run.eval.metric != "loss") {
     throw InputError("eval.metric: with eval.loss_only it must be loss, not {}",
                      settings.run.eval.metric);
@@ -144,7 +160,29 @@ Settings::Settings(const std::vector<Layer>& layers)
   settle_run_length(common_.run.train, precedence);
   task_->settle(precedence);
   scale_rates(common_);
+  settle_caches(common_);
   check_agreement(common_);
+}
+
+Json Settings::value_of(const std::string& key) const {
+  const auto option = std::ranges::find(options_, key, &Option::key);
+  return option != options_.end() && option->binding.get ? option->binding.get() : Json();
+}
+
+std::map<std::string, std::string> Settings::starting_models() const {
+  std::map<std::string, std::string> models;
+  for (const char* key : {"model.pretrained", "distill.teacher"}) {
+    if (const Json model = value_of(key); model.is_string()) models[key] = model;
+  }
+  return models;
+}
+
+sources::Config sources_config_in(const Json& flags) {
+  Json values = {{"task", all_task_kinds().front().name}};
+  for (const auto& [key, value] : flags.items()) {
+    if (key == "cache_dir" || key.starts_with("download.")) values[key] = value;
+  }
+  return Settings({{"", values}}).common().sources;
 }
 
 std::vector<KeyDescription> all_keys() {
@@ -153,8 +191,8 @@ std::vector<KeyDescription> all_keys() {
   for_each_option([&](const std::string& task, const Option& option) {
     std::vector<std::string>& tasks = owners[option.key];
     if (tasks.empty())
-      keys.push_back(
-          {option.key, option.help, option.binding.is_switch, option.binding.get != nullptr});
+      keys.push_back({option.key, option.help, option.binding.is_switch,
+                      option.binding.get != nullptr, option.binding.is_whole});
     tasks.push_back(task);
   });
   std::ranges::stable_sort(keys, {}, [](const KeyDescription& one) { return section_of(one.key); });

@@ -37,7 +37,7 @@ Options aligned_split_options(const std::string& key, data::SplitSource& split) 
                                                                      {"target", split.target}};
                                 }};
   return {
-      {key, whole_split, kFree, "a file, folder or glob"},
+      {key, whole_split, kFree, "a file, folder or glob, or its address"},
       {key + ".source", {.set = source.set}, kFree, "or articles, one a line"},
       {key + ".target", {.set = words(split.target).set}, kFree, "and their summaries, one a line"},
   };

@@ -1,10 +1,10 @@
 // The commands that need no model: tokenize and score.
 
 #include "nlptrain/app/commands.h"
+#include "nlptrain/app/settings.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/io/hub.h"
 #include "nlptrain/io/paths.h"
 #include "nlptrain/io/record_reader.h"
 #include "nlptrain/io/text_reader.h"
@@ -18,7 +18,7 @@ namespace {
 // Each with a sentence a line, where the file marks sentences.
 std::vector<std::string> read_summaries(const fs::path& path, const std::string& field) {
   std::vector<std::string> summaries;
-  if (io::extension_of(path) == ".jsonl") {
+  if (io::format_of(path) == ".jsonl") {
     io::read_json_records(path, [&](const Json& record, const std::string& place) {
       if (!record.contains(field) || !record[field].is_string())
         throw InputError("{}: no text called \"{}\"", place, field);
@@ -60,10 +60,13 @@ Json score_rouge(const std::string& predictions_file, const std::string& referen
 }  // namespace
 
 void tokenize_command(const Invocation& invocation) {
+  if (invocation.arguments.at("model").empty()) throw InputError("--model must not be empty");
+  sources::Sources sources(sources_config_in(invocation.overrides));
+  const fs::path path =
+      sources.model(invocation.ranks, invocation.arguments.at("model"), io::ModelParts::kTokenizer);
   comm::on_root(invocation.ranks, [&] {
     constexpr std::size_t kOutputBlockBytes = 1U << 16U;
-    const auto tokenizer = text::load_tokenizer(io::locate_model(
-        invocation.arguments.at("model"), io::ModelParts::kTokenizer, io::Hub::from_environment()));
+    const auto tokenizer = text::load_tokenizer(path);
     io::TextReader input("-");
     OutputFile output("-");
     std::string block;

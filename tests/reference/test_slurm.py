@@ -21,16 +21,6 @@ UNBOUND = {"launcher": "(mpirun --bind-to none -np)"}
 SRUN = {"launcher": "(srun --mpi=pmix -n)"}
 NO_GPUS = {"export NLPTRAIN_PRESET": "${NLPTRAIN_PRESET:-release}"}
 
-# Each launch finishes one of two trials, as the interface says that a sweep leaves them.
-SWEEP_STAND_IN = """
-echo "arguments: ${*:2}"
-mkdir -p "the run" && cd "the run"
-trial=trials/${SLURM_RESTART_COUNT:-0}
-mkdir -p $trial && touch $trial/results.json
-[[ $trial == trials/1 ]] || exit 75
-touch summary.json
-"""
-
 
 @pytest.fixture(scope="module")
 def running_cluster(tmp_path_factory):
@@ -166,15 +156,13 @@ def test_a_job_too_short_to_save_anything_is_given_up(submit, tmp_path):
     assert not list(tmp_path.glob("the run/.stalls*"))
 
 
-def test_a_finished_trial_is_a_sweeps_progress(submit, tmp_path):
-    """nlptrain has no sweep command yet, so a script takes the place of the launcher and of it."""
-    stand_in = tmp_path / "stand-in"
-    stand_in.write_text(SWEEP_STAND_IN)
-    settings = {"launcher": f"(bash {stand_in})", "max_stalls": 1}
-    job = submit("sweep", TWO_NODES, settings, "--sweep.ranks_per_trial=2")
+def test_a_warned_sweep_is_requeued_and_repeats_no_trial(submit, tmp_path):
+    small_runs.write_config(tmp_path, ENDLESS)
+    grid = {"sweep.grid": {"seed": [1, 2], "train.max_steps": [1, 3000]}}
+    job = submit("sweep", TWO_NODES, {}, *program.flags(grid))
+    hosts.wait_for(lambda: any(tmp_path.glob("the run/trials/*/results.json")), job.describe)
+    warn_by_hand(job)
     job.expect_end("COMPLETED", restarts=1, status=0)
-    words = "nlptrain sweep --config config.json --sweep.ranks_per_trial=2 --output_dir=the run"
-    assert job.output().count(f"arguments: {words}\n") == 2
 
 
 def test_scaling_goes_on_after_a_warning_and_repeats_nothing(submit, tmp_path):

@@ -30,7 +30,8 @@ struct Command {
   std::string summary;
   std::string example;
   std::vector<Argument> arguments;
-  /// The config keys that it takes as flags, by how they start; "" stands for all but bench's.
+  /// The config keys that it takes as flags, by how they start; "" stands for all that are not one
+  /// command's own.
   std::vector<std::string> key_prefixes;
   void (*run)(const Invocation&);
   bool can_resume = false;  ///< So a signal makes it save and stop, rather than end at once.

@@ -13,6 +13,8 @@ void train_command(const Invocation& invocation);
 void eval_command(const Invocation& invocation);
 void predict_command(const Invocation& invocation);
 void bench_command(const Invocation& invocation);
+void sweep_command(const Invocation& invocation);
+void export_command(const Invocation& invocation);
 void init_command(const Invocation& invocation);
 void tokenize_command(const Invocation& invocation);
 void score_command(const Invocation& invocation);

@@ -21,6 +21,7 @@ struct Binding {
   std::function<void(const Json&)> set;
   std::function<Json()> get;  ///< Absent for a key that is only another way to set a field.
   bool is_switch = false;     ///< As a flag it needs no value.
+  bool is_whole = false;      ///< It takes whole numbers only.
 };
 
 /// One config key, which is also a flag.
@@ -49,6 +50,8 @@ Binding words(std::string& field);
 /// items.
 Binding list(std::vector<Json>& field);
 Binding list(std::vector<std::string>& field, std::size_t longest);
+/// Keys with values, kept as they are.
+Binding keyed(Json& field);
 Binding truth(bool& field);
 Binding truth(std::optional<bool>& field);
 Binding whole(std::int64_t& field, std::int64_t lowest,

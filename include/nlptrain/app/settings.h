@@ -34,6 +34,10 @@ class Settings {
   [[nodiscard]] TaskSettings& task() const { return *task_; }
   /// The task's keys, bound to their fields.
   [[nodiscard]] const Options& options() const { return options_; }
+  /// Null if the key is not set, or not the task's.
+  [[nodiscard]] Json value_of(const std::string& key) const;
+  /// The models that a run reads, by their keys.
+  [[nodiscard]] std::map<std::string, std::string> starting_models() const;
 
  private:
   CommonSettings common_;
@@ -46,9 +50,13 @@ struct KeyDescription {
   std::string help;  ///< Names the tasks, unless all have the key.
   bool is_switch = false;
   bool is_saved = true;  ///< False for a key that is only another way to set a field.
+  bool is_whole = false;
 };
 
 /// The keys of all tasks, each once.
 std::vector<KeyDescription> all_keys();
+
+/// For a command that needs sources before it knows the task.
+sources::Config sources_config_in(const Json& flags);
 
 }  // namespace nlptrain::app

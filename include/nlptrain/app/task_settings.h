@@ -12,6 +12,7 @@
 #include "nlptrain/bench/config.h"
 #include "nlptrain/comm/mpi_session.h"
 #include "nlptrain/ops/device_config.h"
+#include "nlptrain/sweep/config.h"
 #include "nlptrain/tasks/context.h"
 #include "nlptrain/tasks/model_source.h"
 #include "nlptrain/train/config.h"
@@ -33,6 +34,10 @@ struct CommonSettings {
   std::string task;
   std::string output_dir;
   std::string cache_dir;
+  std::filesystem::path token_cache;  ///< Follows from `cache_dir`, as `sources.cache` does.
+  sources::Config sources;
+  std::string copy_to;
+  bool export_zip = false;
   ops::DeviceConfig hardware;
   std::optional<std::int64_t> threads;
   double rank_timeout = comm::kDefaultRankTimeout;
@@ -41,6 +46,7 @@ struct CommonSettings {
   RateSettings rate;
   std::optional<std::int64_t> rate_batch_size;  ///< The batch size that the rates are meant for.
   train::RunConfig run;
+  sweep::Config sweep;
   bench::Config bench;
   tasks::SyntheticPlan synthetic;
 };
@@ -103,9 +109,9 @@ void settle_one_rate(CommonSettings& settings, double rate, std::int64_t warmup_
 void settle_output_lengths(std::int64_t& min_length, std::int64_t max_length,
                            Precedence& precedence);
 
-/// Whether only `nlptrain bench` heeds the key. Other commands allow it in a file, and leave it out
-/// of what they save.
-bool is_bench_key(const std::string& key);
+/// "bench" or "sweep" if only that command heeds the key, and else nothing. Other commands allow
+/// such a key in a file, and leave it out of what they save.
+std::string_view command_of_key(const std::string& key);
 
 /// The keys that every task has.
 Options common_options(CommonSettings& settings);

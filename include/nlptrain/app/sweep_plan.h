@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "nlptrain/app/settings.h"
+#include "nlptrain/sweep/trial.h"
+
+namespace nlptrain::app {
+
+/// The trials that a config stands for.
+struct SweepPlan {
+  std::vector<Layer> base;  ///< The config file and the flags.
+  sweep::Trials trials;
+  std::vector<Json> values;  ///< Each trial's own, with any secrets.
+  /// Trials that load the same model and data are in one batch, by their indices.
+  std::vector<std::vector<std::size_t>> batches;
+
+  /// A flag for a swept key fixes that key. A mistake in any trial's settings is an InputError.
+  static SweepPlan make(const Layer& file, const Layer& flags);
+
+  [[nodiscard]] std::vector<Layer> layers_of(std::size_t trial) const;
+};
+
+}  // namespace nlptrain::app

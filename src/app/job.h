@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "nlptrain/app/command_line.h"
+#include "nlptrain/app/settings.h"
+#include "nlptrain/comm/thread_layout.h"
+#include "nlptrain/train/run.h"
+
+namespace nlptrain::app {
+
+/// Settings, and the task that is loaded by them on a group of ranks.
+class Job {
+ public:
+  Job(const comm::MpiSession& session, const comm::Communicator& ranks,
+      const std::vector<Layer>& layers);
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+
+  /// Chooses the threads and the device of this process. Collective.
+  [[nodiscard]] comm::ThreadLayout start_runtime() const;
+
+  /// Loads the model and the data, once the runtime is started. Collective.
+  train::Run load(sources::Sources& sources, const comm::ThreadLayout& layout,
+                  tasks::Purpose purpose);
+  /// Likewise with made-up data and weights, for a benchmark.
+  train::Run load_synthetic(sources::Sources& sources, const comm::ThreadLayout& layout);
+
+ private:
+  train::Run load(const tasks::Context& context, const comm::ThreadLayout& layout);
+
+  const comm::MpiSession& session_;
+  const comm::Communicator& ranks_;
+  Settings settings_;
+  std::unique_ptr<train::Task> task_;
+};
+
+/// What `--config` names.
+Layer config_layer(const Invocation& invocation);
+
+/// An InputError if a model that the run starts from lies where the run writes its own.
+void refuse_to_overwrite_models(const Settings& settings);
+
+}  // namespace nlptrain::app
