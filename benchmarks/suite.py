@@ -24,6 +24,7 @@ from workbench import Options, Workbench
 from workload_beam import beam
 from workload_launch import launch
 from workload_ranks import ranks
+from workload_sweep import sweep
 from workload_tokenize import tokenize
 
 WORKLOADS: dict[str, Callable[[Workbench], Result]] = {
@@ -33,6 +34,7 @@ WORKLOADS: dict[str, Callable[[Workbench], Result]] = {
     "lm": workload_training.lm,
     "beam": beam,
     "ranks": ranks,
+    "sweep": sweep,
     "tokenize": tokenize,
     "launch": launch,
 }
@@ -62,12 +64,12 @@ def parse_arguments() -> tuple[list[str], Path | None, Options]:
         help="holds glue_data, cnndm and wikitext-2, as folders or .tar.gz (NLPTRAIN_TEST_DATA)",
     )
     add("--rounds", type=positive, default=3, help="turns that each side takes (%(default)s)")
-    add("--steps", type=positive, help="timed training steps in a turn (1 to 4, by workload)")
+    add("--steps", type=positive, help="timed training steps in a turn (1 to 8, by workload)")
     add("--threads", type=positive, default=len(os.sched_getaffinity(0)), help="(%(default)s)")
     add("--no-compile", dest="compile", action="store_false", help="leave torch.compile out")
     add = parser.add_argument_group("sizes", "The targets are for the defaults.").add_argument
     for flag, model, users in [
-        ("--small-model", "sentence-transformers/all-MiniLM-L6-v2", "mrpc-small and ranks"),
+        ("--small-model", "sentence-transformers/all-MiniLM-L6-v2", "mrpc-small, ranks and sweep"),
         ("--base-model", "google-bert/bert-base-cased", "mrpc-base, launch and lm's vocabulary"),
         ("--encoder", "google-bert/bert-base-uncased", "bertsumabs, beam and tokenize"),
     ]:

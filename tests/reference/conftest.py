@@ -9,6 +9,7 @@ import pytest
 import torch
 from huggingface_hub import snapshot_download
 
+import s3_server
 import toy
 
 TOKENIZER_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt"]
@@ -97,6 +98,12 @@ def bert_uncased():
 @pytest.fixture(scope="session")
 def cased_tokenizer():
     return Path(snapshot_download("google-bert/bert-base-cased", allow_patterns=TOKENIZER_FILES))
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with s3_server.running(tmp_path_factory.mktemp("s3")) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

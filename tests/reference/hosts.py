@@ -14,6 +14,7 @@ TIMEOUT_SECONDS = 180
 NAMESPACES = ["--net", "--uts", "--mount", "--pid"]
 ADDRESSES = {"alpha": "10.0.0.1", "beta": "10.0.0.2"}
 LINK = "link0"
+OWN_MOUNTS = ["unshare", "--map-root-user", "--mount"]
 
 
 def require(*programs):
@@ -25,6 +26,13 @@ def require(*programs):
     result = subprocess.run(trial, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         pytest.skip(f"making hosts needs root and namespaces: {result.stderr.strip()}")
+
+
+def with_own_mounts(script, mpirun):
+    """A launcher that runs `script` and then mpirun, where no other process sees their mounts."""
+    if subprocess.run([*OWN_MOUNTS, "true"], check=False, timeout=60).returncode != 0:
+        pytest.skip("this user may not make a mount namespace")
+    return [*OWN_MOUNTS, "sh", "-ec", f'{script}; exec "$@"', "sh", *mpirun]
 
 
 def wait_for(condition, describe):

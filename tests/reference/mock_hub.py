@@ -1,90 +1,76 @@
-"""A model hub on the loopback interface, which records its requests and fails on demand."""
+"""The Hugging Face hub's repositories of models and of data sets, on the loopback interface."""
 
 import hashlib
-import threading
-from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+import json
+import re
+from urllib.parse import quote
+
+from file_server import FileServer, Reply, files_in
 
 NAME = "owner/toy"
 COMMIT = "0123456789abcdef0123456789abcdef01234567"
+LARGE = (".safetensors", ".bin", ".parquet")
+PAGE_ENTRIES = 4
 
 
-@dataclass
-class Request:
-    method: str
-    file: str
-    authorization: str | None
-
-
-def etag(file, content):
-    """Large files go by their SHA-256, and the others by the hash that Git gives them."""
-    if file.endswith((".safetensors", ".bin")):
-        return hashlib.sha256(content).hexdigest()
+def git_hash(content):
     return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_HEAD(self):
-        self.answer()
+class Repositories(FileServer):
+    def etag(self, name):
+        content = self.files[name]
+        return hashlib.sha256(content).hexdigest() if name.endswith(LARGE) else git_hash(content)
 
-    def do_GET(self):
-        self.wfile.write(self.answer())
-
-    def answer(self):
-        """Sends the headers and returns the body."""
-        hub = self.server
-        folder, _, file = self.path.rpartition("/")
-        hub.requests.append(Request(self.command, file, self.headers["Authorization"]))
-        if folder not in (f"/{hub.name}/resolve/main", f"/{hub.name}/resolve/{COMMIT}"):
-            return self.begin(404, {})
-        headers = {"X-Repo-Commit": COMMIT}
-        if file not in hub.files:
-            return self.begin(404, headers)
-
-        content = hub.files[file]
-        quoted = f'"{etag(file, content)}"'
-        if hub.storage:
-            location = hub.storage.url + self.path
-            return self.begin(302, headers | {"X-Linked-Etag": quoted, "Location": location})
-        faults = hub.faults.get((self.command, file))
-        fault = faults.pop(0) if faults else None
-        if isinstance(fault, int):
-            return self.begin(fault, {}, b"try later")
-        body = self.begin(200, headers | {"ETag": quoted}, content)
-        return {None: body, "cut": body[: len(body) // 2], "corrupt": body[:-1] + b"?"}[fault]
-
-    def begin(self, status, headers, body=b""):
-        self.send_response(status)
-        for name, value in (headers | {"Content-Length": str(len(body))}).items():
-            self.send_header(name, value)
-        self.end_headers()
-        return body
-
-    def log_message(self, *_):
-        pass
+    def file_reply(self, request, name):
+        reply = super().file_reply(request, name)
+        reply.headers["X-Repo-Commit"] = COMMIT
+        if reply.status == 404:
+            reply.headers["X-Error-Code"] = "EntryNotFound"
+        return reply
 
 
-class MockHub(ThreadingHTTPServer):
-    """Serves the files of `folder` as one repository while its `with` block lasts."""
+class MockHub(Repositories):
+    """Serves the files of `folder` as one model."""
 
     def __init__(self, folder):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(files_in(folder))
         self.name = NAME
-        self.files = {path.name: path.read_bytes() for path in folder.iterdir()}
-        self.requests = []
-        # By (method, file), how the next replies go wrong: a status, "cut" or "corrupt".
-        self.faults = {}
-        # Another MockHub, to which requests for files are redirected.
-        self.storage = None
 
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-        return self
+    def reply(self, request):
+        found = re.fullmatch(f"/{self.name}/resolve/(?:main|{COMMIT})/(.*)", request.path)
+        return self.file_reply(request, found[1]) if found else Reply(404)
 
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
-    def downloads(self):
-        return [request.file for request in self.requests if request.method == "GET"]
+class MockDataHub(Repositories):
+    """The names of its files are OWNER/NAME/PATH."""
+
+    def reply(self, request):
+        pattern = r"(?:/api)?/datasets/([^/]+/[^/]+)/(resolve|tree)/([^/]+)/?(.*)"
+        found = re.fullmatch(pattern, request.path)
+        if not found or not any(name.startswith(f"{found[1]}/") for name in self.files):
+            return Reply(401, {"X-Error-Code": "RepoNotFound"})
+        repository, kind, revision, path = found.groups()
+        if revision not in ("main", COMMIT):
+            return Reply(404, {"X-Error-Code": "RevisionNotFound"})
+        if kind == "resolve":
+            return self.file_reply(request, f"{repository}/{path}")
+        return self.listing(request, repository, f"{repository}/{path}".rstrip("/") + "/")
+
+    def listing(self, request, repository, prefix):
+        names = sorted(name for name in self.files if name.startswith(prefix))
+        if not names:
+            return Reply(404, {"X-Error-Code": "EntryNotFound"})
+        first = int(request.query.get("cursor", 0))
+        end = first + PAGE_ENTRIES
+        page = json.dumps([self.entry(repository, name) for name in names[first:end]])
+        link = f'<{self.url}{quote(request.path)}?recursive=true&cursor={end}>; rel="next"'
+        return Reply(200, {"Link": link} if end < len(names) else {}, page.encode())
+
+    def entry(self, repository, name):
+        size = len(self.files[name])
+        entry = {"type": "file", "path": name.removeprefix(f"{repository}/"), "size": size}
+        if not name.endswith(LARGE):
+            return entry | {"oid": self.etag(name)}
+        large = {"oid": self.etag(name), "size": size, "pointerSize": 130}
+        return entry | {"oid": git_hash(b"a pointer"), "lfs": large}

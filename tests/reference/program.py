@@ -2,7 +2,10 @@
 
 import json
 import os
+import select
+import signal
 import subprocess
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,24 +19,59 @@ def mpirun(ranks):
     return [*MPIRUN, "-np", ranks]
 
 
+def variables(environment):
+    merged = os.environ | ONE_NODE | (environment or {})
+    return {name: str(value) for name, value in merged.items() if value is not None}
+
+
 def run(*command, ranks=1, launcher=None, stdin="", environment=None, status=0):
     """Fails unless the command exits with `status`. None in `environment` unsets a variable.
 
     `launcher` goes before the command, in the place of the mpirun that `ranks` would give.
     """
     launcher = launcher or (mpirun(ranks) if ranks > 1 else [])
-    variables = os.environ | ONE_NODE | (environment or {})
     result = subprocess.run(
         [str(word) for word in [*launcher, *command]],
         input=stdin,
         capture_output=True,
         encoding="utf-8",
-        env={name: str(value) for name, value in variables.items() if value is not None},
+        env=variables(environment),
         timeout=TIMEOUT_SECONDS,
         check=False,
     )
     assert result.returncode == status, f"{result.args}\n{result.stdout[-2000:]}\n{result.stderr}"
     return result
+
+
+@contextmanager
+def started(*command, log, ranks=1, environment=None):
+    """Runs beside the block, at whose end whatever is left of it gets SIGKILL."""
+    words = [str(word) for word in [*(mpirun(ranks) if ranks > 1 else []), *command]]
+    # Killed, MPI would leave its files behind in the system's folders.
+    leftovers = {"TMPDIR": log.parent, "OMPI_MCA_btl_sm_backing_directory": log.parent}
+    options = {"env": variables(leftovers | (environment or {})), "stdin": subprocess.DEVNULL}
+    with (
+        log.open("w") as output,
+        subprocess.Popen(words, stdout=output, stderr=output, **options) as process,
+    ):
+        try:
+            yield process
+        finally:
+            kill_with_ranks(process)
+
+
+def kill_with_ranks(process):
+    if process.poll() is not None:
+        return
+    lists = Path(f"/proc/{process.pid}/task").glob("*/children")
+    ranks = [os.pidfd_open(int(pid)) for path in lists for pid in path.read_text().split()]
+    for rank in ranks:
+        signal.pidfd_send_signal(rank, signal.SIGKILL)
+    process.kill()
+    # A rank holds its locks until it has ended.
+    for rank in ranks:
+        select.select([rank], [], [], TIMEOUT_SECONDS)
+        os.close(rank)
 
 
 def flags(settings):

@@ -111,7 +111,7 @@ def test_two_ranks_have_twice_the_work_of_one(measure):
     assert targets(result) == [0.9, 1, 1]
 
 
-@pytest.mark.parametrize(("name", "target"), [("beam", 2), ("launch", 0.25)])
+@pytest.mark.parametrize(("name", "target"), [("beam", 2), ("launch", 0.25), ("sweep", 0.6)])
 def test_both_sides_reach_the_end_of_what_is_timed(measure, name, target):
     [row] = measure(name)["rows"]
     assert row["target"] == target

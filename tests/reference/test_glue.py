@@ -10,40 +10,15 @@ from transformers import AutoTokenizer
 
 import classifiers
 import program
-from classifiers import GLUE_TEXTS, PRETRAINED, evaluate, read_glue
+from classifiers import GLUE_TEXTS, GLUE_WORDS, PRETRAINED, evaluate, glue_files, read_glue
 
 TINY = {"model.layers": 1, "model.width": 8, "model.heads": 1, "model.ff": 8}
-STEMS = {
-    "train": ["train"],
-    "valid": ["dev", "dev_matched"],
-    "valid_mismatched": ["dev_mismatched"],
-    "test": ["test", "test_matched"],
-    "test_mismatched": ["test_mismatched"],
-}
-WORDS = {
-    "MNLI": ["entailment", "neutral", "contradiction"],
-    "QNLI": ["entailment", "not_entailment"],
-    "RTE": ["entailment", "not_entailment"],
-}
 BEST_BY = {
     "CoLA": "matthews_correlation",
     "MRPC": "f1",
     "STS-B": "combined_score",
     "QQP": "combined_score",
 }
-
-
-def files_of(glue_data, task):
-    paths = {
-        s: glue_data / task / f"{stem}.tsv"
-        for s in STEMS
-        for stem in STEMS[s]
-        if (glue_data / task / f"{stem}.tsv").exists()
-    }
-    if task == "MNLI":
-        paths["ax"] = glue_data / "diagnostic/diagnostic-full.tsv"
-    # The test data has no training file for QNLI.
-    return {"train": paths["valid"]} | paths
 
 
 def one_step(work, folder, task, tokenizer, settings=None, **options):
@@ -89,14 +64,14 @@ def assert_same_inputs(run, paths, folder, max_length):
 def test_every_file_gives_the_ids_of_transformers(task, family, glue_data, tmp_path):
     folder = tokenizer_folder(family)
     run = one_step(tmp_path, glue_data, task, folder)
-    assert_same_inputs(run, files_of(glue_data, task), folder, 128)
+    assert_same_inputs(run, glue_files(glue_data, task), folder, 128)
 
 
 @pytest.mark.parametrize(("family", "max_length"), [("bert", 32), ("bert", 33), ("roberta", 33)])
 def test_short_limits_cut_pairs_as_transformers_does(family, max_length, glue_data, tmp_path):
     folder = tokenizer_folder(family)
     run = one_step(tmp_path, glue_data, "MRPC", folder, {"data.max_length": max_length})
-    assert_same_inputs(run, files_of(glue_data, "MRPC"), folder, max_length)
+    assert_same_inputs(run, glue_files(glue_data, "MRPC"), folder, max_length)
 
 
 def leaderboard_rows(run, split):
@@ -106,22 +81,9 @@ def leaderboard_rows(run, split):
 
 
 def export_as_jsonl(glue_data, task, folder):
-    """As `datasets` writes them: classes by position, and -1 for a hidden label."""
-    columns = {"MRPC": ["sentence1", "sentence2"], "MNLI": ["premise", "hypothesis"]}
-    for split, path in files_of(glue_data, task).items():
-        stem = path.stem.replace("dev", "validation") if split != "train" else "train"
-        target = folder / task.lower().replace("-", "") / f"{stem}.jsonl"
-        if split == "ax":
-            target = folder / "ax/test.jsonl"
-        target.parent.mkdir(parents=True, exist_ok=True)
-        rows = []
-        for index, (texts, label) in enumerate(zip(*read_glue(path), strict=True)):
-            number = (
-                WORDS[task].index(label) if label and task in WORDS else json.loads(label or "-1")
-            )
-            names = columns.get(task, GLUE_TEXTS[task])
-            rows.append(dict(zip(names, texts, strict=True)) | {"label": number, "idx": index})
-        classifiers.write_rows(target, rows)
+    for stem, rows in classifiers.glue_as_on_the_hub(glue_data, task).items():
+        (folder / stem).parent.mkdir(parents=True, exist_ok=True)
+        classifiers.write_rows(folder / f"{stem}.jsonl", rows)
     return folder
 
 
@@ -136,7 +98,7 @@ def test_both_layouts_give_whole_and_equal_submissions(task, glue_data, cased_to
 
     config = json.loads((original.folder / "config.json").read_text())
     assert config["eval"]["metric"] == BEST_BY.get(task, "accuracy")
-    for split, path in files_of(glue_data, task).items():
+    for split, path in glue_files(glue_data, task).items():
         labels = read_glue(path)[1]
         assert original.results()["data"][split]["examples"] == len(labels)
         if split == "train":
@@ -150,7 +112,7 @@ def test_both_layouts_give_whole_and_equal_submissions(task, glue_data, cased_to
             assert all(0 <= float(value) <= 5 for _, value in rows)
             assert references == [label and float(label) for label in labels]
         else:
-            assert {value for _, value in rows} <= set(WORDS.get(task, "01"))
+            assert {value for _, value in rows} <= set(GLUE_WORDS.get(task, "01"))
             assert references == labels
 
 
@@ -172,7 +134,7 @@ def test_the_diagnostic_files_have_the_same_rows_and_an_mnli_model_scores_them(g
     texts, labels = read_glue(glue_data / "diagnostic/diagnostic-full.tsv")
     plain = read_glue(glue_data / "diagnostic/diagnostic.tsv")[0]
     assert [tuple(text.strip() for text in pair) for pair in texts] == plain
-    model = classifiers.write_toy(tmp_path / "model", "bert", WORDS["MNLI"])
+    model = classifiers.write_toy(tmp_path / "model", "bert", GLUE_WORDS["MNLI"])
     settings = {"task": "glue", "data.dir": glue_data, "data.name": "ax", "model.pretrained": model}
     run = evaluate(tmp_path, settings)
     assert [line["reference"] for line in run.predictions("test")] == labels

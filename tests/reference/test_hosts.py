@@ -1,6 +1,8 @@
 """The real mpirun across two hosts that are joined by TCP alone and share no cache folder."""
 
+import json
 import os
+import shutil
 
 import pytest
 
@@ -8,6 +10,8 @@ import hosts
 import language_models
 import program
 import small_runs
+import sweeps
+import tiny_tasks
 
 # In place of ssh: the other host's shell reads the command from a pipe.
 AGENT = '#!/bin/sh\nshift\necho "$*" >"$0.pipe"\n'
@@ -118,3 +122,27 @@ def test_a_cut_link_ends_every_rank_and_is_named(two, tmp_path):
     job.wait(hosts.TIMEOUT_SECONDS)  # Open MPI 5.0.11's status is then arbitrary, and often 0.
     assert not (output / "results.json").exists()
     assert two.output().count("rank 1 on beta has not answered for 5 s at step") == 1
+
+
+def test_a_sweep_sends_each_host_one_copy_and_needs_a_shared_folder(two, toy_bert, tmp_path):
+    packed = tmp_path / "packed"
+    packed.mkdir()
+    model = shutil.make_archive(packed / "model", "zip", toy_bert)
+    rows = tiny_tasks.write_rows(tmp_path / "rows.jsonl", "classification", 8)
+    data = shutil.make_archive(packed / "data", "gztar", tmp_path, rows.name)
+    two.beta.make_private(packed)
+    config = tmp_path / "config.json"
+    settings = {"task": "classification", "model.pretrained": model, "data.train": data}
+    settings |= {"cache_dir": str(two.cache), "threads": 1, "device": "cpu"}
+    config.write_text(json.dumps(settings | {"sweep.grid": {"seed": [1, 2, 3, 4]}}))
+
+    output = tmp_path / "run"
+    two.run("sweep", "--config", config, f"--output_dir={output}", slots="alpha:1,beta:2")
+    trials = sweeps.summary(output)["trials"]
+    assert {trial["host"] for trial in trials} == {"alpha", "beta"}
+    assert len(list(two.beta.view(two.cache).rglob("model.safetensors"))) == 1
+    far = output / "trials" / next(one["name"] for one in trials if one["host"] == "beta")
+    assert sweeps.outcome(far) == sweeps.outcome(sweeps.train_alone(far, tmp_path / "alone"))
+
+    log = two.run("sweep", "--config", config, f"--output_dir={packed / 'run'}", status=2)
+    assert "a folder that all its nodes share" in log

@@ -12,6 +12,7 @@ from tokenizers.pre_tokenizers import ByteLevel
 
 import program
 import toy
+from file_server import ISOLATED, FileServer
 from mock_hub import NAME, MockHub
 from shards import write_shards
 from stories import write_jsonl
@@ -33,9 +34,7 @@ def cache(tmp_path):
 
 @pytest.fixture
 def environment(hub, cache):
-    """Nothing of the user's own cache, token or proxy reaches the program."""
-    unset = ["HF_HUB_CACHE", "HF_TOKEN", "HF_TOKEN_PATH", "HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"]
-    return dict.fromkeys(unset) | {"HF_ENDPOINT": hub.url, "HF_HOME": cache.parent, "no_proxy": "*"}
+    return ISOLATED | {"HF_ENDPOINT": hub.url, "HF_HOME": cache.parent, "HF_HUB_CACHE": None}
 
 
 @pytest.fixture
@@ -246,12 +245,12 @@ def test_retries_are_bounded(hub, train):
     assert 1 < hub.downloads().count("model.safetensors") <= 5
 
 
-def test_the_token_goes_to_the_hub_only(hub, cache, environment, train, toy_bert):
+def test_the_token_goes_to_the_hub_only(hub, cache, environment, train):
     environment["HF_TOKEN"] = TOKEN
-    with MockHub(toy_bert) as storage:
+    with FileServer(hub.files) as storage:
         hub.storage = storage
         run = train()
-    assert {request.authorization for request in hub.requests} == {f"Bearer {TOKEN}"}
-    assert {request.authorization for request in storage.requests} == {None}
+    assert hub.values_of("Authorization") == {f"Bearer {TOKEN}"}
+    assert storage.values_of("Authorization") == {None}
     assert TOKEN not in run.stderr + (run.folder / "train.log").read_text(encoding="utf-8")
     assert_cached(hub, cache)

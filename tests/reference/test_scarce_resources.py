@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,11 +9,11 @@ import pytest
 import program
 import rank_usage
 import tiny_tasks
+from hosts import with_own_mounts
 from tiny_tasks import assert_named_once_before_training
 
 MEBIBYTE = 2**20
 TWO_RANKS = program.mpirun(2)
-OWN_MOUNTS = ["unshare", "--map-root-user", "--mount"]
 # 13 million parameters, and some megabytes of activations for each token.
 LARGE = {"model.width": 64, "model.ff": 100_000}
 
@@ -27,13 +26,6 @@ def train(tmp_path):
         return tiny_tasks.train(tmp_path / name, "lm", {"data.train": data} | settings, **options)
 
     return run
-
-
-def with_own_mounts(script, mpirun):
-    """A launcher that runs `script` and then mpirun, where no other process sees their mounts."""
-    if subprocess.run([*OWN_MOUNTS, "true"], check=False, timeout=60).returncode != 0:
-        pytest.skip("this user may not make a mount namespace")
-    return [*OWN_MOUNTS, "sh", "-ec", f'{script}; exec "$@"', "sh", *mpirun]
 
 
 def in_control_group(files, tmp_path, mpirun=TWO_RANKS):

@@ -157,12 +157,23 @@ def test_a_job_too_short_to_save_anything_is_given_up(submit, tmp_path):
 
 
 def test_a_warned_sweep_is_requeued_and_repeats_no_trial(submit, tmp_path):
-    small_runs.write_config(tmp_path, ENDLESS)
-    grid = {"sweep.grid": {"seed": [1, 2], "train.max_steps": [1, 3000]}}
-    job = submit("sweep", TWO_NODES, {}, *program.flags(grid))
-    hosts.wait_for(lambda: any(tmp_path.glob("the run/trials/*/results.json")), job.describe)
-    warn_by_hand(job)
+    output = tmp_path / "the run"
+    small_runs.write_config(tmp_path, steps=300)
+    job = submit("sweep", TWO_NODES, {}, *program.flags({"sweep.grid": {"seed": [*range(8)]}}))
+    job.wait_for_output("1 of 8 done")
+    ranks = job.cluster.processes("nlptrain")
+    with hosts.frozen(ranks):
+        finished = [path.parent.name for path in output.glob("trials/*/results.json")]
+        warn_by_hand(job)
+        hosts.wait_for(lambda: all(has_pending(r, signal.SIGUSR1) for r in ranks), job.describe)
+
     job.expect_end("COMPLETED", restarts=1, status=0)
+    assert 0 < len(finished) < 8
+    for name in finished:
+        assert len(re.findall(f"(?:starting|resuming) {name} ", job.output())) == 1
+    trials = json.loads((output / "summary.json").read_text())["trials"]
+    assert [trial["status"] for trial in trials] == ["finished"] * 8
+    assert {trial["host"] for trial in trials} == {"alpha", "beta"}
 
 
 def test_scaling_goes_on_after_a_warning_and_repeats_nothing(submit, tmp_path):
