@@ -4,6 +4,7 @@
 #include "nlptrain/app/environment.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/file.h"
 #include "nlptrain/io/model_format.h"
 #include "nlptrain/io/url.h"
 #include "nlptrain/ops/device.h"

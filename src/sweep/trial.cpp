@@ -76,8 +76,8 @@ Trial Trial::describe(const Json& values, const std::string& kind, const std::st
 }
 
 std::string Trial::metric() const {
-  const Json name = setting_in(results, "eval.metric");
-  return name.is_string() ? name.get<std::string>() : "loss";
+  const Json chosen = setting_in(results, "eval.metric");
+  return chosen.is_string() ? chosen.get<std::string>() : "loss";
 }
 
 std::optional<double> Trial::score() const {

@@ -18,7 +18,9 @@ using testing::Scratch;
 using ::testing::StartsWith;
 
 // printf 'ab\n' | gzip -n
-constexpr std::string_view kGzip("\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x03\x4b\x4c\xe2\x02\x00\x3e\x98\x4a\x01\x03\x00\x00\x00", 23);
+constexpr std::string_view kGzip(
+    "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x03\x4b\x4c\xe2\x02\x00\x3e\x98\x4a\x01\x03\x00\x00\x00",
+    23);
 
 fs::path unpacked(const Scratch& folder, const fs::path& archive) {
   fs::remove_all(folder / "out");

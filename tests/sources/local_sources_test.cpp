@@ -29,7 +29,8 @@ class LocalSources : public ::testing::Test {
 
   [[nodiscard]] std::string locate(const std::string& address) const {
     return Sources({.cache = root_ / "cache [a]", .datasets = root_ / "sets.json"})
-        .data(world(), address.find("://") == std::string::npos ? (root_ / address).string() : address);
+        .data(world(),
+              address.find("://") == std::string::npos ? (root_ / address).string() : address);
   }
 
   [[nodiscard]] const fs::path& root() const { return root_; }
@@ -43,7 +44,8 @@ TEST_F(LocalSources, APathMayLeadIntoAnArchive) {
   EXPECT_EQ(locate("one"), root() / "one");
   EXPECT_FALSE(fs::exists(root() / "cache [a]"));
   comm::sum(world(), 0);
-  for (const char* address : {"a [1].zip/x/2.txt", "a [1].zip/top/x/2.txt", "dataset://mine/x/2.txt"})
+  for (const char* address :
+       {"a [1].zip/x/2.txt", "a [1].zip/top/x/2.txt", "dataset://mine/x/2.txt"})
     EXPECT_EQ(read_file(locate(address)), "2") << address;
   for (const char* address : {"lone.zip", "dataset://parts/train"})
     EXPECT_EQ(read_file(locate(address)), "1") << address;

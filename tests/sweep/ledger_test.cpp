@@ -40,8 +40,8 @@ Report run(const Scratch& scratch, const Trials& trials, std::size_t index, doub
 }
 
 TEST(Trial, ItsNameIsReadableAndFitForAFolder) {
-  const Json values = {
-      {"model.pretrained", "https://me:hush@host/my models/b c.zip?sig=hush"}, {"seed", 38}};
+  const Json values = {{"model.pretrained", "https://me:hush@host/my models/b c.zip?sig=hush"},
+                       {"seed", 38}};
   const Trial trial = Trial::describe(values, "glue", "RTE", "abc");
   EXPECT_EQ(trial.name, "RTE_pretrained=b-c.zip_seed=38_abc");
   EXPECT_THAT(to_line(trial.values), ::testing::Not(HasSubstr("hush")));
@@ -70,8 +70,8 @@ TEST(Ledger, OnlyTheBestModelIsKeptAndOfEqualsTheEarlier) {
   const Folder folder(scratch.path());
   Trials trials{trial_of("RTE", 0), trial_of("RTE", 1), trial_of("RTE", 2), trial_of("RTE", 3)};
   Ledger ledger(trials, folder, Keep::kBest);
-  for (const auto& [index, score, best] :
-       {std::tuple(3, 0.5, 3), std::tuple(2, 0.7, 2), std::tuple(0, 0.6, 2), std::tuple(1, 0.7, 1)}) {
+  for (const auto& [index, score, best] : {std::tuple(3, 0.5, 3), std::tuple(2, 0.7, 2),
+                                           std::tuple(0, 0.6, 2), std::tuple(1, 0.7, 1)}) {
     ledger.record(run(scratch, trials, index, score));
     EXPECT_EQ(read_file(folder.best("RTE") / "weights"), trials[best].name);
     for (const Trial& trial : trials) {

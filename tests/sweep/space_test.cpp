@@ -22,7 +22,8 @@ std::vector<Json> points(const char* grid, const char* random = "null",
 }
 
 double share_below(const std::vector<Json>& drawn, const char* key, double bound) {
-  const auto count = std::ranges::count_if(drawn, [&](const Json& one) { return one[key] < bound; });
+  const auto count =
+      std::ranges::count_if(drawn, [&](const Json& one) { return one[key] < bound; });
   return static_cast<double>(count) / static_cast<double>(drawn.size());
 }
 
