@@ -83,6 +83,10 @@ Destination::Destination(const std::string& address, const Config& config) {
   bucket_ = std::make_unique<Bucket>(url, hub_for(config).patience);
   prefix_ = url.path.empty() ? "" : url.path.substr(1);
   try {
+    // To a write, some servers deny access to a missing bucket, and some make it.
+    const io::http::Response listing = bucket_->send("GET", "", "list-type=2&max-keys=1");
+    if (error_code_of(listing) == "NoSuchBucket")
+      throw Error("{}: {}", bucket_->address_of(prefix_), bucket_->explain(listing));
     const UploadInParts withdrawn(*bucket_, below(prefix_, "results.json"));
   } catch (const Error& error) {
     throw InputError("{}", error.what());

@@ -42,7 +42,7 @@ class Trial {
     // The last step of an epoch has one example, which leaves ranks idle.
     settings_.synthetic().examples = 11;
     task_ = settings_.task().load({world(), tasks::Purpose::kTrain, 1,
-                                   comm::broadcast_text(world(), cache_.path()),
+                                   comm::broadcast_text(world(), cache_.path()), sources_,
                                    &settings_.synthetic()});
     stepper_ = std::make_unique<Stepper>(world(), *task_, settings_.common().run, world().size());
   }
@@ -59,6 +59,7 @@ class Trial {
 
  private:
   testing::Scratch cache_;
+  sources::Sources sources_{sources::Config()};
   app::Settings settings_;
   std::unique_ptr<Task> task_;
   std::unique_ptr<Stepper> stepper_;

@@ -13,6 +13,7 @@ import numpy as np
 import safetensors.numpy
 
 import program
+import sweeps
 
 FOLDER = Path(__file__).parents[1] / "formats"
 # Late enough for the outputs to depend on every layer. Few steps follow, as rounding errors grow.
@@ -145,7 +146,37 @@ def add_fixture(kind, fixture, run):
         write_json(fixture / "expected.json", (use_model if kind == "model" else train)(fixture))
 
 
+def use_sweep(fixture):
+    """Launches a finished sweep again, and predicts with the zip that it had left."""
+    shutil.copytree(fixture / "run", "run")
+    settings = {"cache_dir": "cache"}
+    packed = fixture / "run/best/classification.zip"
+    predictions = program.predict(packed, SPLITS["data.valid"], Path(), settings)
+    log = program.run("nlptrain", "sweep", "--config", fixture / "config.json").stderr
+    summary = sweeps.summary(Path("run"))
+    kept = {field: summary[field] for field in ["format_version", "groups", "best"]}
+    return kept | {"begun": sweeps.begun(log), "predictions": predictions}
+
+
+def add_missing_sweep():
+    config = TRAINING | SPLITS | RECIPES["classifier"] | {"export_zip": True}
+    config |= {"sweep": {"grid": {"train.weight_decay": [0, 0.1]}, "keep": "best"}}
+    with tempfile.TemporaryDirectory() as work, working_in(Path(work)):
+        write_json(Path("config.json"), config)
+        program.run("nlptrain", "sweep", "--config", "config.json")
+        fixture = FOLDER / f"sweep-{sweeps.summary(Path('run'))['format_version']}/classifier"
+        if fixture.exists():
+            return
+        logs = shutil.ignore_patterns("*.log", "tensorboard", "metrics.jsonl")
+        shutil.copytree("run", fixture / "run", ignore=logs)
+        shutil.copy("config.json", fixture)
+        shutil.rmtree("run")
+        write_json(fixture / "expected.json", use_sweep(fixture))
+        print("added", fixture)
+
+
 def add_missing_fixtures():
+    add_missing_sweep()
     for name, recipe in RECIPES.items():
         with tempfile.TemporaryDirectory() as work, working_in(Path(work)):
             write_json(Path("config.json"), TRAINING | SPLITS | recipe)

@@ -2,12 +2,13 @@
 
 import json
 import os
-import select
 import signal
 import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+import hosts
 
 TIMEOUT_SECONDS = 600
 MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none"]
@@ -64,14 +65,12 @@ def kill_with_ranks(process):
     if process.poll() is not None:
         return
     lists = Path(f"/proc/{process.pid}/task").glob("*/children")
-    ranks = [os.pidfd_open(int(pid)) for path in lists for pid in path.read_text().split()]
-    for rank in ranks:
-        signal.pidfd_send_signal(rank, signal.SIGKILL)
+    ranks = [pid for path in lists for pid in path.read_text().split()]
+    for pid in ranks:
+        os.kill(int(pid), signal.SIGKILL)
     process.kill()
     # A rank holds its locks until it has ended.
-    for rank in ranks:
-        select.select([rank], [], [], TIMEOUT_SECONDS)
-        os.close(rank)
+    hosts.wait_for(lambda: not any(Path(f"/proc/{pid}/exe").exists() for pid in ranks), ranks.copy)
 
 
 def flags(settings):

@@ -1,6 +1,7 @@
 """A real S3 server, SeaweedFS, on the loopback interface with credentials enforced."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -16,6 +17,7 @@ from file_server import ISOLATED, files_in
 
 BUCKET = "research"
 KEY_ID = "made-up-key-id"
+ADMIN_KEY_ID = "made-up-admin"
 READER_KEY_ID = "made-up-reader"
 SECRET = "made/up+secret"
 PORT_FLAGS = [
@@ -45,7 +47,7 @@ class S3Server:
             "AWS_SECRET_ACCESS_KEY": SECRET,
         }
         config = Config(proxies={}, retries={"total_max_attempts": 1})
-        session = boto3.Session(KEY_ID, SECRET, region_name="us-east-1")
+        session = boto3.Session(ADMIN_KEY_ID, SECRET, region_name="us-east-1")
         self.client = session.client("s3", endpoint_url=url, config=config)
 
     def is_ready(self):
@@ -79,18 +81,22 @@ class S3Server:
 def running(work):
     if not shutil.which("weed"):
         pytest.skip("there is no weed on PATH; environment-dev.yml has SeaweedFS")
-    identities = [identity(KEY_ID, ["Admin"]), identity(READER_KEY_ID, ["Read", "List"])]
+    identities = [identity(ADMIN_KEY_ID, ["Admin"]), identity(READER_KEY_ID, ["Read", "List"])]
+    # Not an administrator, for whom the server would make any bucket that is written to.
+    identities.append(identity(KEY_ID, ["Read", "List", "Write"]))
     (work / "s3.json").write_text(json.dumps({"identities": identities}))
     ports = free_ports(PORT_FLAGS)
     command = ["weed", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
-    command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=100", "-volume.max=30"]
+    command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=1000", "-volume.max=30"]
     command += ["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-master.electionTimeout=500ms"]
     command += ["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]
     command += [f"{flag}={port}" for flag, port in ports.items()]
+    # A new server waits 15 s before it makes its second volume.
+    variables = os.environ | {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
     log = work / "weed.log"
     with (
         log.open("w") as output,
-        subprocess.Popen(command, cwd=work, stdout=output, stderr=output) as process,
+        subprocess.Popen(command, cwd=work, env=variables, stdout=output, stderr=output) as process,
     ):
         try:
             server = S3Server(f"http://127.0.0.1:{ports['-s3.port']}")

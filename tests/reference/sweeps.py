@@ -17,7 +17,7 @@ def begun(log):
 
 
 def outcome(folder):
-    """All of a trial that does not depend on the clock, or on where the folder is."""
+    """All of a trial that does not depend on the clock, the host, or where the folder is."""
     run = program.Run(folder, "")
     files = files_in(folder)
     kept = (
@@ -26,7 +26,7 @@ def outcome(folder):
         str(run.checkpoint(run.results()["step"]).relative_to(folder)),
     )
     return {name: content for name, content in files.items() if name.startswith(kept)} | {
-        "results": files["results.json"],
+        "results": run.results() | {"hardware": None},
         "losses": [(event["step"], event["loss"]) for event in run.events("train")],
     }
 

@@ -75,12 +75,19 @@ def on(*stores):
 
 @on(*STORES)
 def test_passing_faults_are_retried_and_the_download_goes_on_where_it_broke(site):
-    site.server.faults = {("HEAD", FILE): [503], GET: [429, "cut", "stall", "reset", 503]}
-    run = site.train({"download.timeout": 1})
+    site.server.faults = {("HEAD", FILE): [503], GET: [429, "cut", "reset"]}
+    run = site.train()
     assert not any(site.server.faults.values())
     site.assert_cached()
     assert f"bytes={len(site.content) // 2}-" in site.server.values_of("Range")
     site.assert_secret(run, SECRET, SESSION_TOKEN)
+
+
+def test_a_stalled_download_is_given_up_and_tried_again(site):
+    site.server.faults[GET] = ["stall"]
+    site.train({"download.timeout": 1})
+    assert site.server.downloads() == [FILE] * 2
+    site.assert_cached()
 
 
 @on(*STORES)
@@ -149,7 +156,7 @@ def test_https_needs_a_certificate_that_is_trusted(site, tmp_path):
     with FileServer(site.server.files, certificate=pem) as secure:
         site.address = site.address.replace(site.server.url, secure.url)
         assert_named_once_before_training(site.train(status=2), "certificate")
-        site.environment["SSL_CERT_FILE"] = pem
+        site.environment["REQUESTS_CA_BUNDLE"] = pem
         secure.storage = site.server
         assert_named_once_before_training(site.train(status=2), "not HTTPS")
         secure.storage = None

@@ -86,6 +86,13 @@ def test_a_config_keeps_its_meaning(fixture):
     assert {key: new[key] for key in old} == old
 
 
+@each("sweep")
+def test_a_sweep_finds_its_trials_and_its_zip_predicts(fixture):
+    found = formats.use_sweep(fixture)
+    assert found["begun"] == []
+    assert found == formats.read_json(fixture / "expected.json")
+
+
 def test_every_version_up_to_this_builds_has_its_fixtures():
     formats.train(CHECKPOINT)
     for kind, latest in formats.versions_written(program.Run(Path("run"), "")).items():

@@ -49,7 +49,10 @@ def assert_same_run(config, common, local_data, hub, tmp_path):
     assert weights[0] == weights[1]
     for split, counts in local.results()["data"].items():
         assert named.results()["data"][split]["examples"] == counts["examples"]
-        assert named.results().get(split) == local.results().get(split)
+        # The hub has STS-B's scores as float32.
+        for metric, score in local.results().get(split, {}).items():
+            close = pytest.approx(score, abs=1e-7) if isinstance(score, float) else score
+            assert named.results()[split][metric] == close
 
 
 @pytest.mark.parametrize("task", ["MRPC", "STS-B", "MNLI"])
@@ -153,7 +156,7 @@ def test_parquet_reads_as_jsonl_does(text, options, tmp_path):
     [
         (parquet([{"text": "ba", "label": 1}] * 9)[:-20], "not a whole Parquet file"),
         (parquet([{"text": "ba", "class": 1}]), "data.label"),
-        (parquet([{"text": "ba", "label": 1}, {"text": "de", "label": None}]), "rows.parquet:2"),
+        (parquet([{"text": "ba", "label": label} for label in [1, None, 0]]), "rows.parquet:2"),
     ],
     ids=["cut short", "no column", "no label"],
 )

@@ -35,7 +35,7 @@ def trials_of(run):
     [("classification", 2, 1), ("summarization", 1, 1), ("lm", 4, 2)],
 )
 def test_a_trial_has_the_bytes_of_that_trial_alone(sweep, tmp_path, task, ranks, per_trial):
-    grid = {"seed": [1, 2], "data.limit": [20, 9]}
+    grid = {"seed": [1, 2], "data.limit": [20, 6]}
     run = sweep({"sweep.grid": grid, "sweep.ranks_per_trial": per_trial}, task, ranks=ranks)
     outcomes = [sweeps.outcome(trial) for trial in trials_of(run)]
     assert len({outcome["model/model.safetensors"] for outcome in outcomes}) == 4
@@ -64,7 +64,7 @@ def test_data_and_a_teachers_logits_are_prepared_once(sweep, toy_bert, tmp_path)
 
 def test_the_longest_trials_go_first_and_every_rank_works(sweep):
     grid = {"train.max_steps": [2, 400, 3, 300]}
-    run = sweep({"sweep.grid": grid, "train.max_steps": None, "eval.every": 1000})
+    run = sweep({"sweep.grid": grid, "eval.every": 1000})
     steps = [int(re.search(r"max_steps=(\d+)", name)[1]) for name in sweeps.begun(run.stderr)]
     assert steps == [400, 300, 3, 2]
     progress = re.findall(r"(\d) of 4 done: \S+ finished on \S+ in \d", run.stderr)
@@ -128,7 +128,7 @@ def test_finished_trials_are_not_mixed_with_those_of_other_data(sweep, tmp_path)
 
 
 def test_only_the_best_model_is_kept_and_a_better_one_replaces_it(sweep, tmp_path):
-    settings = {"sweep.keep": "best", "eval.metric": "loss", "train.max_steps": None}
+    settings = {"sweep.keep": "best", "eval.metric": "loss"}
     settings |= {"export_zip": True, "eval.every": 1000}
     for steps in ([1, 2], [1, 2, 60]):
         run = sweep(settings | {"sweep.grid": {"train.max_steps": steps}})

@@ -42,7 +42,10 @@ def train(work, task, settings, **options):
         common["data.tokenizer"].write_text("\n".join(toy.VOCABULARY))
     if task == "summarization":
         common |= toy.DECODER | {"generate.max_length": 4}
-    return program.train(work, common | settings, **{"ranks": 2} | options)
+    # A flag would beat the sweep.
+    swept = settings.get("sweep.grid", {})
+    flags = {key: value for key, value in (common | settings).items() if key not in swept}
+    return program.train(work, flags, **{"ranks": 2} | options)
 
 
 def assert_named_once_before_training(run, *parts):
