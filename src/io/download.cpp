@@ -30,8 +30,7 @@ class Download {
 
   // Returns whether the file was pieced together.
   bool run() {
-    http::persevere(
-        request_.patience, [&] { attempt(); }, [&] { return bytes_held(); });
+    http::persevere(request_.patience, [&] { attempt(); }, [&] { return bytes_held(); });
     fs::remove(version_file());
     if (has_reported_) report();
     return offset_ > 0;
