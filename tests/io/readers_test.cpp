@@ -62,7 +62,8 @@ TEST(TextReader, OtherEncodingsAreRefusedWithFileAndLine) {
   EXPECT_THAT(error_of(text_of, "fine\ncaf\xe9\n"), HasSubstr("/in:2: not valid UTF-8"));
   EXPECT_THAT(error_of(text_of, "\n\ncut \xe2\x82"), HasSubstr("/in:3: not valid UTF-8"));
   EXPECT_THAT(error_of(text_of, "\xff\xfeh\0i\0"s), HasSubstr("/in:1: the file is UTF-16"));
-  EXPECT_THAT(error_of(text_of, "\x1f\x8b\x08"), HasSubstr("compressed"));
+  EXPECT_THAT(error_of(text_of, "PK\3\4"), HasSubstr("compressed"));
+  EXPECT_THAT(error_of(text_of, "\x1f\x8b\x08"), HasSubstr("/in: the gzip file is cut short"));
 }
 
 TEST(TableRecords, QuotedFieldsHoldSeparatorsQuotesAndLines) {
