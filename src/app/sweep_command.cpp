@@ -37,7 +37,7 @@ class Sweep {
       : ranks_(invocation.ranks),
         plan_(std::move(plan)),
         job_(invocation.session, ranks_, plan_.base),
-        common_(checked(job_.settings().common())),
+        common_(checked_settings()),
         delivery_(ranks_, common_),
         runner_(invocation.session, plan_, common_, job_.start_runtime()) {}
 
@@ -61,7 +61,8 @@ class Sweep {
   }
 
  private:
-  [[nodiscard]] const CommonSettings& checked(const CommonSettings& common) const {
+  [[nodiscard]] const CommonSettings& checked_settings() const {
+    const CommonSettings& common = job_.settings().common();
     if (common.output_dir.empty()) throw InputError("output_dir: missing; name the sweep's folder");
     if (ranks_.size() % common.sweep.ranks_per_trial != 0) {
       throw InputError("sweep.ranks_per_trial: {} does not divide the job's {} rank(s)",

@@ -82,9 +82,10 @@ class Unpacker {
  private:
   static la_ssize_t read_tar(archive* /*handle*/, void* self, const void** block) {
     auto& unpacker = *static_cast<Unpacker*>(self);
+    if (!unpacker.tar_) return ARCHIVE_FATAL;
     try {
       *block = unpacker.packed_.data();
-      return static_cast<la_ssize_t>(unpacker.tar_.value().read(unpacker.packed_));
+      return static_cast<la_ssize_t>(unpacker.tar_->read(unpacker.packed_));
     } catch (const std::exception& error) {
       unpacker.tar_failure_ = error.what();
       return ARCHIVE_FATAL;

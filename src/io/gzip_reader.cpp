@@ -17,7 +17,7 @@ constexpr int kGzipWindowBits = MAX_WBITS + 16;
 
 GzipReader::GzipReader(const fs::path& path) : file_(path) {
   if (!refill() || !input_.starts_with("\x1f\x8b")) return;
-  stream_.reset(new z_stream{}, [](z_stream* stream) {
+  stream_ = std::shared_ptr<z_stream>(new z_stream{}, [](z_stream* stream) {
     inflateEnd(stream);
     delete stream;
   });

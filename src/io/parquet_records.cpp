@@ -151,7 +151,7 @@ class BatchReader {
   }
 
   template <class Value>
-  Value checked(arrow::Result<Value> result) const {
+  [[nodiscard]] Value checked(arrow::Result<Value> result) const {
     check(result.status());
     return std::move(result).ValueUnsafe();
   }

@@ -37,10 +37,9 @@ void keep_wanted(const Address& address, const Wanted& wanted, std::vector<Remot
   const std::set<std::string> kept(names.begin(), names.end());
   std::erase_if(files, [&](const RemoteFile& file) { return !kept.contains(file.name); });
   if (!files.empty()) return;
+  const std::string kind = wanted.select ? "files of " + wanted.tag : "files";
   throw InputError("{}: the folder has no {}", address.name(),
-                   !address.inner.empty() ? address.inner
-                   : wanted.select        ? "files of " + wanted.tag
-                                          : "files");
+                   address.inner.empty() ? kind : address.inner);
 }
 
 }  // namespace

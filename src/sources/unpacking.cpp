@@ -47,7 +47,9 @@ void unpack_gzip(const fs::path& file, const fs::path& destination) {
   io::GzipReader reader(file);
   OutputFile output(destination);
   std::string block(std::size_t{1} << 18U, '\0');
-  for (std::uint64_t total = 0; const std::size_t count = reader.read(block); total += count) {
+  std::uint64_t total = 0;
+  while (const std::size_t count = reader.read(block)) {
+    total += count;
     if (total > kMostBytes) throw InputError("{}: far too long for a vocabulary", file.string());
     output.write(std::string_view(block).substr(0, count));
   }

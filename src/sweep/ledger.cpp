@@ -1,6 +1,7 @@
 #include "nlptrain/sweep/ledger.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "nlptrain/core/log.h"
 #include "nlptrain/report/console.h"
@@ -52,7 +53,7 @@ void Ledger::record(const Report& report) {
     log::announce(log::Level::kWarning, line + ": " + trial.error);
     return;
   }
-  folder_.settle_best(trials_, trial.task, keep_);
+  std::ignore = folder_.settle_best(trials_, trial.task, keep_);
   if (const std::optional<double> score = trial.score())
     line += fmt::format(", {} {:.4f}", trial.metric(), *score);
   log::announce(log::Level::kInfo, line);

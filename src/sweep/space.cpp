@@ -34,9 +34,9 @@ void flatten(const std::string& key, const Json& value, Json& flat,
   throw InputError("expected {}, got {}", expected, utf8_prefix(to_line(value), 80));
 }
 
-const Json& as_list(const Json& values) {
+std::size_t length_of_list(const Json& values) {
   if (!values.is_array() || values.empty()) refuse("a list of values", values);
-  return values;
+  return values.size();
 }
 
 // YAML's numbers come as text.
@@ -57,7 +57,7 @@ std::pair<double, double> bounds_of(const Json& pair) {
 Json draw(const Json& range, RandomKey key, bool is_whole) {
   if (!range.is_object() || range.size() != 1 || !is_range(range))
     refuse(R"({"uniform": [A, B]}, {"log_uniform": [A, B]} or {"choice": [...]})", range);
-  if (range.contains("choice")) return range["choice"][key.below(as_list(range["choice"]).size())];
+  if (range.contains("choice")) return range["choice"][key.below(length_of_list(range["choice"]))];
   const bool is_log = range.contains("log_uniform");
   auto [lowest, highest] = bounds_of(range.front());
   if (is_log && lowest <= 0) refuse("bounds above 0", range.front());
@@ -113,7 +113,7 @@ std::vector<Json> points_of(const Config& config,
     throw InputError(
         R"(sweep.grid: missing; list the values to try, such as {{"seed": [1, 2, 3]}})");
   for (const auto& [name, values] : axes.items()) {
-    blaming("sweep.grid: " + name, [&] { as_list(values); });
+    blaming("sweep.grid: " + name, [&] { length_of_list(values); });
     if (points.size() * values.size() > kMostTrials)
       throw InputError("sweep.grid: it makes more than {} trials", kMostTrials);
     std::vector<Json> longer;

@@ -70,7 +70,8 @@ TEST_F(LocalSources, MistakesAreNamedOnEveryRank) {
            {"dataset://parts", "one of: train"},
            {"ftp://127.0.0.1/a", "expected a path, or https://"},
            {"s3://", "incomplete"}}) {
-    EXPECT_THAT(message_of([&] { std::ignore = locate(address); }), HasSubstr(message));
+    EXPECT_THAT(message_of([&, text = address] { std::ignore = locate(text); }),
+                HasSubstr(message));
   }
 }
 

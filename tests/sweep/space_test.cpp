@@ -79,7 +79,8 @@ TEST(Space, MistakesNameTheKey) {
            {"null", R"({"a": {"log_uniform": [0, 1]}})", "expected bounds above 0"},
            {"null", R"({"whole": {"uniform": [0, 1.5]}})", "expected whole numbers"}}) {
     const auto draws = Json::parse(random).is_null() ? std::nullopt : std::optional(2);
-    EXPECT_THAT(message_of([&] { points(grid, random, draws); }), HasSubstr(message));
+    EXPECT_THAT(message_of([&, axes = grid, ranges = random] { points(axes, ranges, draws); }),
+                HasSubstr(message));
   }
   EXPECT_THAT(message_of([] { points("null", R"({"a": {"choice": [1]}})"); }),
               HasSubstr("sweep.draws: missing"));

@@ -6,7 +6,7 @@
 
 #include "nlptrain/core/file.h"
 
-struct z_stream_s;
+struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's name.
 
 namespace nlptrain::io {
 

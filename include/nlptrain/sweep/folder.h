@@ -36,8 +36,8 @@ class Folder {
 
   /// Makes `best(task)` the best of the task's models, and returns its trial; null if none has one.
   /// Only then, under `Keep::kBest`, does it remove the others' models and all checkpoints.
-  const Trial* settle_best(const Trials& trials, const std::string& task,
-                           Keep keep) const;  // NOLINT(*-nodiscard)
+  [[nodiscard]] const Trial* settle_best(const Trials& trials, const std::string& task,
+                                         Keep keep) const;
 
  private:
   void promote(const Trial& trial) const;
