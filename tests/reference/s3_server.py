@@ -5,7 +5,9 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import boto3
 import pytest
@@ -79,14 +81,16 @@ class S3Server:
 
 @contextmanager
 def running(work):
-    if not shutil.which("weed"):
-        pytest.skip("there is no weed on PATH; environment-dev.yml has SeaweedFS")
+    # SeaweedFS is installed beside this Python, in an environment that is not on PATH.
+    weed = shutil.which("weed", path=Path(sys.executable).parent) or shutil.which("weed")
+    if not weed:
+        pytest.skip("there is no weed beside Python or on PATH; environment-dev.yml has SeaweedFS")
     identities = [identity(ADMIN_KEY_ID, ["Admin"]), identity(READER_KEY_ID, ["Read", "List"])]
     # Not an administrator, for whom the server would make any bucket that is written to.
     identities.append(identity(KEY_ID, ["Read", "List", "Write"]))
     (work / "s3.json").write_text(json.dumps({"identities": identities}))
     ports = free_ports(PORT_FLAGS)
-    command = ["weed", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
+    command = [weed, "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
     command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=1000", "-volume.max=30"]
     command += ["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-master.electionTimeout=500ms"]
     command += ["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]
