@@ -89,11 +89,13 @@ bool TextReader::read_unchecked_line(std::string& line) {
 
 bool TextReader::append_block(std::string& text) {
   if (!fill()) return false;
-  for (const char byte : std::string_view(buffer_).substr(position_)) {
+  // Not the whole buffer, which may hold all that was read in search of the first line's end.
+  const std::string_view block = std::string_view(buffer_).substr(position_, kBlockBytes);
+  for (const char byte : block) {
     if (byte == line_ending_ && text.ends_with('\r')) text.pop_back();
     text += byte == line_ending_ ? '\n' : byte;
   }
-  position_ = buffer_.size();
+  position_ += block.size();
   return true;
 }
 
