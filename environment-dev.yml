@@ -9,6 +9,8 @@ dependencies:
   - pytorch 2.13.* cpu_mkl*
   - transformers >=5.17,<6
   - rouge-score 0.1.2.*
+  - sacrebleu 2.6.*
+  - sentencepiece >=0.2,<1
   - scikit-learn >=1.5,<2
   - scipy >=1.13,<2
   - tensorboard >=2.20,<3

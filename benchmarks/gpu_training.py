@@ -14,6 +14,7 @@ RECIPES = {
     "glue": ["glue"],
     "causal-lm": ["lm"],
     "masked-lm": ["lm", "--model.objective=masked"],
+    "translation": ["translation"],
 }
 SCHEDULE = ["--train.max_steps=80", "--train.warmup_steps=5", "--train.log_every=10"]
 # The last ten steps' loss over the first ten's. On a CPU it is at most 0.7.

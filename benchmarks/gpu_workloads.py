@@ -22,7 +22,7 @@ def config(task: str, model: Config, data: Config, train: Config, bench: Config)
 
 
 def full_workloads() -> dict[str, Config]:
-    """Lengths are near those of MRPC's pairs and of CNN/DailyMail's stories and summaries."""
+    """Lengths are near those of MRPC's pairs, CNN/DailyMail's stories and WMT's sentences."""
     return {
         "bert-base": config(
             "classification",
@@ -45,6 +45,13 @@ def full_workloads() -> dict[str, Config]:
             {"batch_size": 8},
             {"vocabulary": 50257},
         ),
+        "t5-small": config(
+            "translation",
+            {"layers": 6, "width": 512, "heads": 8, "ff": 2048, "dropout": 0.1},
+            {"max_length": 80, "max_target_length": 80},
+            {"batch_size": 128, "optimizer": "adafactor"},
+            {"vocabulary": 32128, "min_length": 10, "min_target_length": 10},
+        ),
     }
 
 
@@ -61,4 +68,5 @@ def tiny_workloads() -> dict[str, Config]:
     summariser["model"]["decoder"] = {"layers": 1, "heads": 2, "ff": 64}
     summariser["data"]["max_target_length"] = 12
     summariser["bench"] |= {"min_length": 8, "min_target_length": 4}
+    workloads["t5-small"]["data"]["max_target_length"] = 24
     return {f"tiny {name}": settings for name, settings in workloads.items()}

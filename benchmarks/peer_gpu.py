@@ -15,11 +15,19 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import BertConfig, BertForSequenceClassification, GPT2Config, GPT2LMHeadModel
+from transformers import (
+    BertConfig,
+    BertForSequenceClassification,
+    GPT2Config,
+    GPT2LMHeadModel,
+    T5Config,
+    T5ForConditionalGeneration,
+)
 
 import torch_bertsumabs
 from gpu_workloads import BATCHES, Config
-from peer_tasks import Batch
+from peer_tasks import Batch, pad_pairs
+from peer_training import plain_optimizer
 from torch_bertsumabs import NO_LABEL, pad
 
 Loss = Callable[[Any], Tensor]
@@ -121,18 +129,41 @@ def lm(config: Config, device: str) -> tuple[nn.Module, Loss, list[Batch]]:
     return model, loss, [batch() for _ in range(BATCHES)]
 
 
+def translation(config: Config, device: str) -> tuple[nn.Module, Loss, list[Batch]]:
+    def batch() -> Batch:
+        # The length of a target counts its start marker, which is no label.
+        targets = [target[1:] for target in random_texts(config, "target_length")]
+        padded = pad_pairs(list(zip(random_texts(config), targets, strict=True)))
+        moved = {name: tensor.to(device) for name, tensor in padded.inputs.items()}
+        return Batch(moved, padded.real_tokens)
+
+    shape = config["model"]
+    settings = {
+        "vocab_size": config["bench"]["vocabulary"],
+        "num_layers": shape["layers"],
+        "d_model": shape["width"],
+        "num_heads": shape["heads"],
+        "d_kv": shape["width"] // shape["heads"],
+        "d_ff": shape["ff"],
+        "dropout_rate": shape["dropout"],
+        "decoder_start_token_id": 0,
+        "use_cache": False,
+        "attn_implementation": "sdpa",
+    }
+    model = T5ForConditionalGeneration(T5Config(**settings))
+    return model, lambda inputs: model(**inputs).loss, [batch() for _ in range(BATCHES)]
+
+
 class Trainer:
     def __init__(self, config: Config, device: str, compiled: bool) -> None:
-        build = {"classification": classification, "summarization": summarization, "lm": lm}
+        build = {task.__name__: task for task in (classification, summarization, lm, translation)}
         model, loss, self.batches = build[config["task"]](config, device)
         self.parameters = list(model.to(device).train().parameters())
         lengths_vary = "min_length" in config["bench"]
         self.loss = torch.compile(loss, dynamic=lengths_vary) if compiled else loss
         self.device, train = device, config["train"]
         self.clip_norm = train["clip_norm"]
-        self.optimizer = torch.optim.AdamW(
-            self.parameters, train["lr"], weight_decay=train["weight_decay"], fused=True
-        )
+        self.optimizer = plain_optimizer(self.parameters, train)
 
     def take_steps(self, count: int) -> int:
         """Returns the number of real tokens, when the device has finished with them."""

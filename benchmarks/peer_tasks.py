@@ -9,7 +9,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import AutoModelForSequenceClassification, AutoTokenizer, GPT2LMHeadModel
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    GPT2LMHeadModel,
+    T5ForConditionalGeneration,
+)
 
 import torch_bertsumabs
 from stories import read_jsonl
@@ -90,9 +95,35 @@ def lm(folder: Path, config: dict[str, Any], count: int) -> Task:
     return Task(model, examples, collate, loss)
 
 
+def pad_pairs(pairs: Sequence[tuple[list[int], list[int]]]) -> Batch:
+    """T5's inputs, from the ids of sources and targets."""
+    sources, targets = zip(*pairs, strict=True)
+    inputs = {
+        "input_ids": torch_bertsumabs.pad(sources, 0),
+        "attention_mask": torch_bertsumabs.pad([[1] * len(source) for source in sources], 0),
+        "labels": torch_bertsumabs.pad(targets, torch_bertsumabs.NO_LABEL),
+    }
+    return Batch(inputs, sum(map(len, sources + targets)))
+
+
+def translation(folder: Path, config: dict[str, Any], count: int) -> Task:
+    data, tokenizer = config["data"], AutoTokenizer.from_pretrained(folder)
+
+    def encode(side: str, prefix: str, limit: int) -> Any:
+        lines = Path(data["train"][side]).read_text(encoding="utf-8").split("\n")[:count]
+        return tokenizer([prefix + line for line in lines], truncation=True, max_length=limit)[
+            "input_ids"
+        ]
+
+    sources = encode("source", data["prefix"], data["max_length"])
+    examples = list(zip(sources, encode("target", "", data["max_target_length"]), strict=True))
+    model = T5ForConditionalGeneration.from_pretrained(folder, use_cache=False)
+    return Task(model, examples, pad_pairs, lambda model, inputs: model(**inputs).loss)
+
+
 def load_task(run: Path, config: dict[str, Any], examples: int) -> Task:
     """The run's exported model has its shape and its dropout rates."""
-    load = {"classification": classification, "summarization": summarization, "lm": lm}
+    load = {task.__name__: task for task in (classification, summarization, lm, translation)}
     task = load[config["task"]](run / "model", config, examples)
     task.model.train()
     return task

@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 from torch import distributed, nn
+from transformers import Adafactor
 
 from peer_tasks import Batch, Task, load_task
 from torch_bertsumabs import BertSumAbs, make_optimizer, noam, set_learning_rates
@@ -30,12 +31,18 @@ def sorted_batches(examples: list[Any], size: int, count: int) -> list[list[Any]
     return [pool[(2 * part + 1) * len(pool) // (2 * count)] for part in range(count)]
 
 
-def optimizer_for(model: nn.Module, train: dict[str, Any]) -> torch.optim.AdamW:
+def plain_optimizer(parameters: list[nn.Parameter], train: dict[str, Any]) -> torch.optim.Optimizer:
+    """As transformers' Trainer makes it."""
+    common = {"lr": train["lr"], "weight_decay": train["weight_decay"]}
+    if train.get("optimizer") == "adafactor":
+        return Adafactor(parameters, scale_parameter=False, relative_step=False, **common)
+    return torch.optim.AdamW(parameters, fused=True, **common)
+
+
+def optimizer_for(model: nn.Module, train: dict[str, Any]) -> torch.optim.Optimizer:
     """The rates stay as in the first step: they do not change what a step costs."""
     if not isinstance(model, BertSumAbs):
-        return torch.optim.AdamW(
-            model.parameters(), train["lr"], weight_decay=train["weight_decay"], fused=True
-        )
+        return plain_optimizer(list(model.parameters()), train)
     optimizer = make_optimizer(model, weight_decay=train["weight_decay"])
     set_learning_rates(
         optimizer,

@@ -12,6 +12,7 @@ from workbench import Workbench
 
 PAIRS_PER_BATCH = 32
 SOURCE_TOKENS = 512
+T5_PREFIX = "translate English to German: "
 
 
 class Pair(TypedDict):
@@ -79,6 +80,19 @@ def bertsumabs_settings(
             "label_smoothing": 0.1,
             "clip_norm": 0,
         },
+    }
+
+
+def t5_settings(bench: Workbench, steps: int) -> dict[str, Any]:
+    """The training of configs/wmt-ende.json, on Multi30k."""
+    folder = bench.data_set("multi30k")
+    pairs = {"source": folder / "train.en", "target": folder / "train.de"}
+    return {
+        "task": "translation",
+        "model": {"pretrained": bench.options.translator},
+        "data": {"train": pairs, "prefix": T5_PREFIX},
+        "train": schedule(128, steps)
+        | {"optimizer": "adafactor", "schedule": "constant", "lr": 5e-5, "weight_decay": 1e-3},
     }
 
 

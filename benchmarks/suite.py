@@ -25,6 +25,7 @@ from workload_beam import beam
 from workload_launch import launch
 from workload_ranks import ranks
 from workload_sweep import sweep
+from workload_t5_beam import t5_beam
 from workload_tokenize import tokenize
 
 WORKLOADS: dict[str, Callable[[Workbench], Result]] = {
@@ -32,7 +33,9 @@ WORKLOADS: dict[str, Callable[[Workbench], Result]] = {
     "mrpc-base": workload_training.mrpc_base,
     "bertsumabs": workload_training.bertsumabs,
     "lm": workload_training.lm,
+    "t5": workload_training.t5,
     "beam": beam,
+    "t5-beam": t5_beam,
     "ranks": ranks,
     "sweep": sweep,
     "tokenize": tokenize,
@@ -61,7 +64,8 @@ def parse_arguments() -> tuple[list[str], Path | None, Options]:
         "--data",
         type=Path,
         default=os.environ.get("NLPTRAIN_TEST_DATA") or None,
-        help="holds glue_data, cnndm and wikitext-2, as folders or .tar.gz (NLPTRAIN_TEST_DATA)",
+        help="holds glue_data, cnndm, wikitext-2 and multi30k, as folders or .tar.gz "
+        "(NLPTRAIN_TEST_DATA)",
     )
     add("--rounds", type=positive, default=3, help="turns that each side takes (%(default)s)")
     add("--steps", type=positive, help="timed training steps in a turn (1 to 8, by workload)")
@@ -72,11 +76,13 @@ def parse_arguments() -> tuple[list[str], Path | None, Options]:
         ("--small-model", "sentence-transformers/all-MiniLM-L6-v2", "mrpc-small, ranks and sweep"),
         ("--base-model", "google-bert/bert-base-cased", "mrpc-base, launch and lm's vocabulary"),
         ("--encoder", "google-bert/bert-base-uncased", "bertsumabs, beam and tokenize"),
+        ("--translator", "google-t5/t5-small", "t5 and t5-beam"),
     ]:
         add(flag, default=model, help=f"for {users} (%(default)s)")
     add("--decoder-layers", type=positive, default=6, help="in bertsumabs and beam (%(default)s)")
     add("--lm-layers", type=positive, default=8, help="(%(default)s)")
     add("--summary-tokens", type=positive, default=60, help="in beam (%(default)s)")
+    add("--sentences", type=positive, default=256, help="in t5-beam (%(default)s)")
     values = vars(parser.parse_args())
     if values["data"] is None:
         parser.error("give --data, or set NLPTRAIN_TEST_DATA")

@@ -24,9 +24,11 @@ class Options:
     small_model: str
     base_model: str
     encoder: str
+    translator: str
     decoder_layers: int
     lm_layers: int
     summary_tokens: int
+    sentences: int
 
 
 def launcher(ranks: int) -> Command:

@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import recipes
 from measured_run import Command, run_measured, seconds_to_lines
@@ -15,30 +16,38 @@ NO_REPEAT_NGRAM = 3
 TARGET = 2.0
 
 
-def our_seconds(bench: Workbench, model: Path, stories: Path) -> float:
-    """From the log line that ends loading and tokenising to the last summary."""
-    settings = {
+def seconds_to_predict(
+    bench: Workbench, model: Path | str, texts: Path, count: int, settings: dict[str, Any]
+) -> float:
+    """From the log line that ends loading and tokenising to the last output."""
+    hardware = {
         "device": "cpu",
         "precision": "fp32",
         "threads": bench.options.threads,
         "cache_dir": bench.work / "cache",
+    }
+    # A link to standard output, so that the outputs come as JSON, which no log line is.
+    output = bench.work / "outputs.jsonl"
+    if not output.is_symlink():
+        output.symlink_to("/dev/stdout")
+    command: Command = [
+        *("nlptrain", "predict", "--model", model, "--input", texts, "--output", output),
+        *(f"--{key}={value}" for key, value in (hardware | settings).items()),
+    ]
+    last_output = rf'"index": ?{count - 1}\b'
+    loaded, done = seconds_to_lines(command, [f" input: {count} examples", last_output])
+    return done - loaded
+
+
+def our_seconds(bench: Workbench, model: Path, stories: Path) -> float:
+    settings = {
         "eval.batch_size": STORIES,
         "generate.beam_size": BEAM_SIZE,
         "generate.min_length": bench.options.summary_tokens,
         "generate.max_length": bench.options.summary_tokens,
         "generate.no_repeat_ngram": NO_REPEAT_NGRAM,
     }
-    # A link to standard output, so that the summaries come as JSON, which no log line is.
-    output = bench.work / "summaries.jsonl"
-    if not output.is_symlink():
-        output.symlink_to("/dev/stdout")
-    command: Command = [
-        *("nlptrain", "predict", "--model", model, "--input", stories, "--output", output),
-        *(f"--{key}={value}" for key, value in settings.items()),
-    ]
-    last_summary = rf'"index": ?{STORIES - 1}\b'
-    loaded, done = seconds_to_lines(command, [f" input: {STORIES} examples", last_summary])
-    return done - loaded
+    return seconds_to_predict(bench, model, stories, STORIES, settings)
 
 
 def peer_seconds(bench: Workbench, model: Path, stories: Path) -> float:

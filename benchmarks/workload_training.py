@@ -103,5 +103,9 @@ def bertsumabs(bench: Workbench) -> Result:
     return compare(bench, recipes.bertsumabs_settings(bench, stories, batch_size, steps), 1.6)
 
 
+def t5(bench: Workbench) -> Result:
+    return compare(bench, recipes.t5_settings(bench, total_steps(bench, 2)), 1.6)
+
+
 def lm(bench: Workbench) -> Result:
     return compare(bench, recipes.lm_settings(bench, total_steps(bench, 2)), 1.5)

@@ -38,7 +38,7 @@ if(NLPTRAIN_WITH_PARQUET)
 else()
   target_sources(nlptrain_io PRIVATE io/parquet_absent.cpp)
 endif()
-nlptrain_library(text PUBLIC nlptrain::core PRIVATE external::pcre2 external::utf8proc)
+nlptrain_library(text PUBLIC nlptrain::core PRIVATE Boost::headers external::pcre2 external::utf8proc)
 nlptrain_library(metrics PUBLIC nlptrain::core)
 nlptrain_library(report PUBLIC nlptrain::core PRIVATE Boost::headers)
 

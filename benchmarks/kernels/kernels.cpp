@@ -5,11 +5,11 @@
 
 #include <vector>
 
+#include "nlptrain/kernels/activation.h"
 #include "nlptrain/kernels/adamw.h"
 #include "nlptrain/kernels/add_norm.h"
 #include "nlptrain/kernels/attention.h"
 #include "nlptrain/kernels/cross_entropy.h"
-#include "nlptrain/kernels/gelu.h"
 
 namespace nlptrain::kernels {
 namespace {
@@ -64,18 +64,18 @@ void dropout(benchmark::State& state) {
           [&] { apply_dropout(data.rows, data.dropout, data.input.data(), data.output.data()); });
 }
 
-void gelu_forward(benchmark::State& state, Gelu form) {
+void gelu_forward(benchmark::State& state, Activation form) {
   RowData data(state);
-  const BiasGelu op{.input = data.input.data(), .bias = data.parameter.data(), .form = form};
-  measure(state, data.elements, [&] { bias_gelu_forward(data.rows, op, data.output.data()); });
+  const Activate op{.input = data.input.data(), .bias = data.parameter.data(), .form = form};
+  measure(state, data.elements, [&] { activate_forward(data.rows, op, data.output.data()); });
 }
 
-void gelu_backward(benchmark::State& state, Gelu form) {
+void gelu_backward(benchmark::State& state, Activation form) {
   RowData data(state);
-  const BiasGelu op{.input = data.input.data(), .bias = data.parameter.data(), .form = form};
+  const Activate op{.input = data.input.data(), .bias = data.parameter.data(), .form = form};
   measure(state, data.elements, [&] {
-    bias_gelu_backward(data.rows, op, data.other_input.data(), data.output.data(),
-                       data.parameter_grads.data());
+    activate_backward(data.rows, op, data.other_input.data(), data.output.data(),
+                      data.parameter_grads.data());
   });
 }
 
@@ -178,10 +178,10 @@ constexpr auto kHeadSizes = [](auto* each) {
 };
 
 BENCHMARK(dropout)->Arg(768);
-BENCHMARK_CAPTURE(gelu_forward, exact, Gelu::kExact)->Arg(3072);
-BENCHMARK_CAPTURE(gelu_forward, tanh, Gelu::kTanh)->Arg(2100);
-BENCHMARK_CAPTURE(gelu_backward, exact, Gelu::kExact)->Arg(3072);
-BENCHMARK_CAPTURE(gelu_backward, tanh, Gelu::kTanh)->Arg(2100);
+BENCHMARK_CAPTURE(gelu_forward, exact, Activation::kGelu)->Arg(3072);
+BENCHMARK_CAPTURE(gelu_forward, tanh, Activation::kTanhGelu)->Arg(2100);
+BENCHMARK_CAPTURE(gelu_backward, exact, Activation::kGelu)->Arg(3072);
+BENCHMARK_CAPTURE(gelu_backward, tanh, Activation::kTanhGelu)->Arg(2100);
 BENCHMARK(norm_forward)->Arg(410)->Arg(768);
 BENCHMARK(norm_backward)->Arg(410)->Arg(768);
 BENCHMARK(head_forward)->Apply(kHeadSizes);

@@ -79,7 +79,7 @@ class ClassificationSettings final : public TaskSettings {
   ClassificationSettings(CommonSettings& common, bool is_glue)
       : common_(common), is_glue_(is_glue) {
     common.run.train.batch_size = 32;
-    common.run.train.adamw.clip_norm = 1;
+    common.run.train.optimizer.clip_norm = 1;
     common.run.eval.batch_size = 64;
     common.run.eval.samples = 0;
   }

@@ -38,7 +38,11 @@ train::Run Job::load_synthetic(sources::Sources& sources, const comm::ThreadLayo
   constexpr std::int64_t kBatches = 16;
   const CommonSettings& common = settings_.common();
   tasks::SyntheticPlan& plan = settings_.synthetic();
-  plan.examples = kBatches * common.run.train.batch_size;
+  // Lengths are not settled yet. With shorter examples there are only fewer batches.
+  constexpr std::int64_t kUsualTokens = 64;
+  const train::TrainConfig& train = common.run.train;
+  plan.examples =
+      kBatches * (train.batch_tokens ? *train.batch_tokens / kUsualTokens + 1 : train.batch_size);
   return load({ranks_, tasks::Purpose::kTrain, common.run.seed, common.token_cache, sources, &plan},
               layout);
 }

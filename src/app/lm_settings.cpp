@@ -31,7 +31,7 @@ class LmSettings final : public TaskSettings {
   explicit LmSettings(CommonSettings& common) : common_(common) {
     common.schedule = optim::ScheduleShape::kCosine;
     common.run.train.batch_size = 8;
-    common.run.train.adamw.clip_norm = 0.25;
+    common.run.train.optimizer.clip_norm = 0.25;
     common.run.eval.metric = "perplexity";
     common.run.eval.batch_size = 8;
     common.run.eval.samples = 0;

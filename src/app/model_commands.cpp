@@ -17,6 +17,7 @@
 #include "nlptrain/io/paths.h"
 #include "nlptrain/io/url.h"
 #include "nlptrain/models/gpt2_config.h"
+#include "nlptrain/models/t5_config.h"
 #include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/train/evaluation.h"
 
@@ -28,6 +29,7 @@ std::string guess_task(const fs::path& folder) {
   const Json config =
       fs::is_directory(folder) ? read_json_object(folder / "config.json") : Json::object();
   if (config.contains("decoder")) return "summarization";
+  if (models::is_t5_config(config)) return "translation";
   const std::string architectures = to_line(config.value("architectures", Json()));
   const bool models_language = architectures.find("LM") != std::string::npos ||
                                architectures.find("PreTraining") != std::string::npos;

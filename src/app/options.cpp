@@ -69,6 +69,11 @@ Binding as_counter(Binding binding) {
   return binding;
 }
 
+std::string as_text(const Json& value) {
+  if (!value.is_string()) refuse(value, "text");
+  return value;
+}
+
 std::vector<Json> as_list(const Json& value) {
   Json items = value;
   if (value.is_string()) {
@@ -126,10 +131,11 @@ Options concatenate(const std::vector<Options>& sections) {
 }
 
 Binding words(std::string& field) {
-  return bind_field(field, [](const Json& value) {
-    if (!value.is_string()) refuse(value, "text");
-    return value.get<std::string>();
-  });
+  return bind_field(field, &as_text);
+}
+
+Binding words(std::optional<std::string>& field) {
+  return bind_field(field, &as_text);
 }
 
 Binding list(std::vector<Json>& field) {

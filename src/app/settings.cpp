@@ -108,18 +108,11 @@ class LayerReader {
 
 void settle_run_length(train::TrainConfig& config, Precedence& precedence) {
   constexpr std::int64_t kDefaultEpochs = 3;
+  if (precedence["train.batch_size"] > precedence["train.batch_tokens"])
+    config.batch_tokens.reset();
   if (precedence["train.epochs"] > precedence["train.max_steps"]) config.max_steps.reset();
   config.epochs =
       config.max_steps ? std::nullopt : std::optional(config.epochs.value_or(kDefaultEpochs));
-}
-
-void scale_rates(CommonSettings& settings) {
-  if (!settings.rate_batch_size) return;
-  train::TrainConfig& train = settings.run.train;
-  for (train::GroupSchedule& group : train.groups) {
-    group.schedule.rate *=
-        static_cast<double>(train.batch_size) / static_cast<double>(*settings.rate_batch_size);
-  }
 }
 
 void settle_caches(CommonSettings& settings) {
@@ -134,6 +127,9 @@ void settle_caches(CommonSettings& settings) {
 void check_agreement(const CommonSettings& settings) {
   if (settings.sources.offline && settings.sources.refresh)
     throw InputError("download.refresh: download.offline is set too; leave one of them out");
+  if (settings.rate_batch_size && settings.run.train.batch_tokens)
+    throw InputError(
+        "train.lr_batch_size: it counts examples, and train.batch_tokens is set; leave it out");
   if (!io::Url::parse(settings.output_dir).scheme.empty())
     throw InputError("output_dir: expected a local folder; copy_to takes an s3:// address");
   if (settings.run.eval.loss_only && settings.run.eval.metric != "loss") {
@@ -150,6 +146,11 @@ Settings::Settings(const std::vector<Layer>& layers)
   Precedence precedence;
   for (std::size_t i = 0; i < layers.size(); ++i) {
     Json values = layers[i].values;
+    // What a model read before its input, and how it searched, were for its own task.
+    if (layers[i].is_advice && values.value("task", Json()) != common_.task) {
+      values.erase("generate");
+      if (values.contains("data") && values["data"].is_object()) values["data"].erase("prefix");
+    }
     values.erase("task");
     LayerReader(options_, precedence, layers[i], i + 1).read("", values);
   }

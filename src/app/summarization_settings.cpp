@@ -5,13 +5,12 @@
 #include "nlptrain/tasks/summarization/sample.h"
 #include "nlptrain/tasks/summarization/task.h"
 #include "sample_configs.h"
+#include "seq2seq_settings.h"
 
 namespace nlptrain::app {
 namespace {
 
 using enum OnResume;
-
-constexpr std::int64_t kMaxBeam = 1000;
 
 Options decoder_options(tasks::summarization::ModelConfig& m) {
   return {
@@ -23,47 +22,11 @@ Options decoder_options(tasks::summarization::ModelConfig& m) {
   };
 }
 
-Options aligned_split_options(const std::string& key, data::SplitSource& split) {
-  const Binding source = words(split.source);
-  const Binding whole_split{.set =
-                                [&split, source](const Json& value) {
-                                  split.target.clear();
-                                  source.set(value);
-                                },
-                            .get =
-                                [&split, source] {
-                                  return split.target.empty() ? source.get()
-                                                              : Json{{"source", split.source},
-                                                                     {"target", split.target}};
-                                }};
+Options data_options(tasks::summarization::Config& c) {
   return {
-      {key, whole_split, kFree, "a file, folder or glob, or its address"},
-      {key + ".source", {.set = source.set}, kFree, "or articles, one a line"},
-      {key + ".target", {.set = words(split.target).set}, kFree, "and their summaries, one a line"},
-  };
-}
-
-Options data_options(tasks::summarization::DataConfig& d) {
-  return {
-      {"data.article_column", words(d.columns.article), kFixed, "in JSON and tables"},
-      {"data.summary_column", words(d.columns.summary), kFixed, "in JSON and tables"},
-      {"data.max_length", whole(d.max_length, 3, kMaxTokens), kFixed, "tokens of an input"},
-      {"data.max_target_length", whole(d.max_target_length, 3, kMaxTokens), kFixed,
-       "tokens of a summary"},
-      {"data.limit", whole(d.limit, 0), kFixed, "examples to take from each split; 0 for all"},
-      {"data.skip_bad_rows", truth(d.skip_bad_rows), kFixed, "leave out and count bad rows"},
-  };
-}
-
-Options search_options(decode::SearchConfig& g) {
-  return {
-      {"generate.beam_size", whole(g.beam_size, 1, kMaxBeam), kFree, "1 for greedy search"},
-      {"generate.min_length", whole(g.min_length, 0, kMaxTokens), kFree, "in tokens"},
-      {"generate.max_length", whole(g.max_length, 1, kMaxTokens), kFree, "in tokens"},
-      {"generate.length_penalty", number(g.length_penalty, {.lowest = -10, .below = 10}), kFree,
-       "higher favours longer outputs"},
-      {"generate.no_repeat_ngram", whole(g.no_repeat_ngram, 0), kFree,
-       "no run of this many words twice; 0 for any"},
+      {"data.article_column", words(c.columns.article), kFixed, "in JSON and tables"},
+      {"data.summary_column", words(c.columns.summary), kFixed, "in JSON and tables"},
+      {"data.skip_bad_rows", truth(c.skip_bad_rows), kFixed, "leave out and count bad rows"},
   };
 }
 
@@ -71,8 +34,9 @@ class SummarizationSettings final : public TaskSettings {
  public:
   explicit SummarizationSettings(CommonSettings& common) : common_(common) {
     common.schedule = optim::ScheduleShape::kNoam;
-    common.run.train.adamw.epsilon = 1e-9;
+    common.run.train.optimizer.epsilon = 1e-9;
     common.run.eval.metric = "rouge2";
+    config_.label_smoothing = 0.1;
   }
 
   Options options() override {
@@ -80,60 +44,82 @@ class SummarizationSettings final : public TaskSettings {
         {"train.decoder_lr", number(decoder_rate_.rate), kFixed, "the decoder's learning rate"},
         {"train.decoder_warmup_steps", whole(decoder_rate_.warmup_steps, 0), kFixed,
          "the decoder's warm-up"},
-        {"train.label_smoothing", number(config_.label_smoothing, kFraction), kFixed,
-         "of the training loss"},
         {"eval.metric",
          one_of(common_.run.eval.metric, {"loss", "rouge1", "rouge2", "rougeL", "rougeLsum"}),
          kFixed, "picks the best model"},
     };
-    const Options bench{{"bench.min_target_length", whole(common_.synthetic.min_target_length, 3),
-                         kFree, "likewise, to data.max_target_length"}};
-    return concatenate(
-        {model_options(config_.model), freezing_options(config_.model),
-         decoder_options(config_.model), aligned_split_options("data.train", config_.data.train),
-         aligned_split_options("data.valid", config_.data.valid),
-         aligned_split_options("data.test", config_.data.test), data_options(config_.data),
-         training, search_options(config_.search), bench_length_options(common_.synthetic), bench});
+    return concatenate({model_options(config_.model), freezing_options(config_.model),
+                        decoder_options(config_.model), seq2seq_options(config_, common_.synthetic),
+                        data_options(config_), training});
   }
 
   void settle(Precedence& precedence) override {
+    given_rate_ = common_.rate;
     settle_rates();
-    settle_output_lengths(config_.search.min_length, config_.search.max_length, precedence);
-    const tasks::summarization::DataConfig& data = config_.data;
-    for (const auto& [name, split] :
-         {std::pair("train", data.train), {"valid", data.valid}, {"test", data.test}}) {
-      if (!split.given() && !split.target.empty())
-        throw InputError("data.{0}.source: missing, though data.{0}.target is given", name);
-    }
+    settle_seq2seq(config_, precedence);
+    precedence_ = precedence;
   }
 
   [[nodiscard]] const tasks::ModelSource& model() const override { return config_.model; }
 
   void require_data(tasks::Purpose purpose) const override {
-    const tasks::summarization::DataConfig& data = config_.data;
-    require_splits(purpose, data.train.given(), data.valid.given() || data.test.given());
+    require_seq2seq_data(config_.data, purpose);
   }
 
   [[nodiscard]] bool goes_with_model(const std::string& key) const override {
-    return key == "data.max_length" || key == "data.max_target_length" ||
-           key.starts_with("generate.");
+    return goes_with_seq2seq_model(key);
   }
 
   std::unique_ptr<train::Task> load(const tasks::Context& context) override {
-    return tasks::summarization::make_task(context, config_);
+    const auto architecture = tasks::summarization::architecture_of(context, config_.model);
+    if (architecture == tasks::summarization::Architecture::kT5) {
+      take_t5_defaults();
+    } else if (!config_.data.prefix.value_or("").empty()) {
+      throw InputError("data.prefix: it is for T5, and this model is a BertSumAbs");
+    }
+    return tasks::summarization::make_task(context, architecture, config_);
   }
 
  private:
+  // They take the place of BertSumAbs's, once the model is known. The search is the one that T5's
+  // published configs give for summarising, and the training is that of `transformers`' Trainer.
+  void take_t5_defaults() {
+    for (const char* key : {"model.decoder.heads", "model.decoder.ff", "model.decoder.dropout",
+                            "train.decoder_lr", "train.decoder_warmup_steps"}) {
+      if (precedence_[key] > 0)
+        throw InputError("{}: it is for BertSumAbs, and model.pretrained is a T5; leave it out",
+                         key);
+    }
+    const auto unless_given = [&](const char* key, auto& field, const auto& value) {
+      if (precedence_[key] == 0) field = value;
+    };
+    decode::SearchConfig& search = config_.search;
+    search.length_offset = 0;
+    unless_given("data.prefix", config_.data.prefix, "summarize: ");
+    unless_given("generate.beam_size", search.beam_size, 4);
+    unless_given("generate.min_length", search.min_length,
+                 std::min<std::int64_t>(30, search.max_length));
+    unless_given("generate.length_penalty", search.length_penalty, 2);
+    unless_given("train.label_smoothing", config_.label_smoothing, 0);
+    unless_given("train.schedule", common_.schedule, optim::ScheduleShape::kLinear);
+    unless_given("train.adam_epsilon", common_.run.train.optimizer.epsilon,
+                 optim::Config().epsilon);
+    unless_given("train.clip_norm", common_.run.train.optimizer.clip_norm, 1);
+    decoder_rate_ = {};
+    common_.rate = given_rate_;
+    settle_one_rate(common_, kT5Rate, 0);
+    scale_rates(common_);
+  }
+
   // What the decoder is not given it takes from the encoder, if that was given. The other defaults
   // are the paper's under Noam, and BERT's usual fine-tuning rate otherwise.
   void settle_rates() {
     const bool noam = common_.schedule == optim::ScheduleShape::kNoam;
-    const RateSettings given = common_.rate;
     const auto settle = [&](const char* name, RateSettings& group, double noam_rate,
                             std::int64_t noam_warmup) {
       const optim::Schedule schedule{
-          common_.schedule, group.rate.value_or(given.rate.value_or(noam ? noam_rate : 5e-5)),
-          group.warmup_steps.value_or(given.warmup_steps.value_or(noam ? noam_warmup : 0))};
+          common_.schedule, group.rate.value_or(given_rate_.rate.value_or(noam ? noam_rate : 5e-5)),
+          group.warmup_steps.value_or(given_rate_.warmup_steps.value_or(noam ? noam_warmup : 0))};
       group = {schedule.rate, schedule.warmup_steps};
       return train::GroupSchedule{name, schedule};
     };
@@ -142,7 +128,9 @@ class SummarizationSettings final : public TaskSettings {
   }
 
   CommonSettings& common_;
+  RateSettings given_rate_;
   RateSettings decoder_rate_;
+  Precedence precedence_;
   tasks::summarization::Config config_;
 };
 

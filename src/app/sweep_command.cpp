@@ -23,10 +23,13 @@ using enum sweep::Trial::State;
 constexpr int kFormatVersion = 1;
 
 double cost_of(const train::TrainConfig& config, const Preview& preview) {
-  const std::int64_t batch = std::min(config.batch_size, preview.examples);
+  const auto all = static_cast<double>(preview.examples);
+  const double batch = config.batch_tokens ? static_cast<double>(*config.batch_tokens) /
+                                                 std::max(preview.tokens_per_example, 1.0)
+                                           : static_cast<double>(config.batch_size);
   const double examples = config.max_steps
-                              ? static_cast<double>(*config.max_steps * batch)
-                              : static_cast<double>(config.epochs.value_or(1) * preview.examples);
+                              ? static_cast<double>(*config.max_steps) * std::min(batch, all)
+                              : static_cast<double>(config.epochs.value_or(1)) * all;
   return examples * preview.flops_per_example;
 }
 

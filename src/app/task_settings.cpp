@@ -7,7 +7,7 @@
 namespace nlptrain::app {
 
 std::vector<TaskKind> all_task_kinds() {
-  return {summarization_kind(), glue_kind(), classification_kind(), lm_kind()};
+  return {summarization_kind(), glue_kind(), classification_kind(), lm_kind(), translation_kind()};
 }
 
 std::string task_names() {
@@ -35,6 +35,15 @@ void settle_one_rate(CommonSettings& settings, double rate, std::int64_t warmup_
                                  settings.rate.warmup_steps.value_or(warmup_steps)};
   settings.rate = {schedule.rate, schedule.warmup_steps};
   settings.run.train.groups = {{"lr", schedule}};
+}
+
+void scale_rates(CommonSettings& settings) {
+  if (!settings.rate_batch_size) return;
+  train::TrainConfig& train = settings.run.train;
+  for (train::GroupSchedule& group : train.groups) {
+    group.schedule.rate *=
+        static_cast<double>(train.batch_size) / static_cast<double>(*settings.rate_batch_size);
+  }
 }
 
 void settle_output_lengths(std::int64_t& min_length, std::int64_t max_length,

@@ -8,6 +8,7 @@
 #include "nlptrain/io/paths.h"
 #include "nlptrain/io/record_reader.h"
 #include "nlptrain/io/text_reader.h"
+#include "nlptrain/metrics/bleu.h"
 #include "nlptrain/metrics/rouge.h"
 #include "nlptrain/text/sentences.h"
 #include "nlptrain/text/tokenizer_files.h"
@@ -15,29 +16,32 @@
 namespace nlptrain::app {
 namespace {
 
-// Each with a sentence a line, where the file marks sentences.
-std::vector<std::string> read_summaries(const fs::path& path, const std::string& field) {
-  std::vector<std::string> summaries;
+// With `heeds_marks`, a line that marks its sentences becomes a line for each.
+std::vector<std::string> read_texts(const fs::path& path, const std::string& field,
+                                    bool heeds_marks) {
+  std::vector<std::string> texts;
   if (io::format_of(path) == ".jsonl") {
     io::read_json_records(path, [&](const Json& record, const std::string& place) {
       if (!record.contains(field) || !record[field].is_string())
         throw InputError("{}: no text called \"{}\"", place, field);
-      summaries.push_back(record[field]);
+      texts.push_back(record[field]);
       return true;
     });
-    return summaries;
+    return texts;
   }
   io::TextReader reader(path);
   for (std::string line; reader.read_line(line);) {
-    const auto sentences = text::marked_sentences(line);
-    summaries.push_back(sentences ? join(*sentences, "\n") : line);
+    const auto sentences = heeds_marks ? text::marked_sentences(line) : std::nullopt;
+    texts.push_back(sentences ? join(*sentences, "\n") : line);
   }
-  return summaries;
+  return texts;
 }
 
-Json score_rouge(const std::string& predictions_file, const std::string& references_file) {
-  std::vector<std::string> predictions = read_summaries(predictions_file, "prediction");
-  std::vector<std::string> references = read_summaries(references_file, "reference");
+template <class Metric>
+Json score_files(const std::string& predictions_file, const std::string& references_file,
+                 bool heeds_marks) {
+  std::vector<std::string> predictions = read_texts(predictions_file, "prediction", heeds_marks);
+  std::vector<std::string> references = read_texts(references_file, "reference", heeds_marks);
   // A blank prediction counts, but blank lines after the last reference are only an editor's.
   while (
       !references.empty() && trim(references.back()).empty() &&
@@ -50,10 +54,10 @@ Json score_rouge(const std::string& predictions_file, const std::string& referen
                      predictions.size(), references_file, references.size());
   }
   if (references.empty()) throw InputError("{}: there is nothing to score", references_file);
-  metrics::MeanRouge rouge;
-  for (std::size_t i = 0; i < references.size(); ++i) rouge.add(predictions[i], references[i]);
-  Json scores = rouge.scores();
-  scores["examples"] = rouge.count();
+  Metric metric;
+  for (std::size_t i = 0; i < references.size(); ++i) metric.add(predictions[i], references[i]);
+  Json scores = metric.scores();
+  scores["examples"] = references.size();
   return scores;
 }
 
@@ -84,11 +88,14 @@ void tokenize_command(const Invocation& invocation) {
 
 void score_command(const Invocation& invocation) {
   const auto& arguments = invocation.arguments;
-  if (arguments.at("metric") != "rouge")
-    throw InputError("--metric: expected rouge, got \"{}\"", arguments.at("metric"));
+  const bool is_rouge = arguments.at("metric") == "rouge";
+  if (!is_rouge && arguments.at("metric") != "bleu")
+    throw InputError("--metric: expected rouge or bleu, got \"{}\"", arguments.at("metric"));
+  const auto score = is_rouge ? score_files<metrics::MeanRouge> : score_files<metrics::CorpusBleu>;
   comm::on_root(invocation.ranks, [&] {
     write_file(
-        "-", to_line(score_rouge(arguments.at("predictions"), arguments.at("references"))) + "\n");
+        "-",
+        to_line(score(arguments.at("predictions"), arguments.at("references"), is_rouge)) + "\n");
   });
 }
 

@@ -10,12 +10,12 @@
 namespace nlptrain::app {
 namespace {
 
-double mean_flops(const train::Split& split) {
+double mean_of(const train::Split& split, decltype(&train::Split::flops) measure) {
   constexpr std::int64_t kMostSamples = 1000;
   const std::int64_t samples = std::min(split.size(), kMostSamples);
   double total = 0;
   for (std::int64_t i = 0; i < samples; ++i)
-    total += static_cast<double>(split.flops(i * split.size() / samples));
+    total += static_cast<double>((split.*measure)(i * split.size() / samples));
   return total / static_cast<double>(samples);
 }
 
@@ -53,8 +53,10 @@ Preview TrialRunner::preview(const comm::Communicator& ranks, std::size_t trial)
   preview.outcome = comm::attempt(ranks, [&](const comm::Communicator& own) {
     with_run(own, trial, output_dir_, [&](const train::Run& run) {
       preview.content = train::content_identity(run.task);
-      preview.examples = run.task.split("train")->size();
-      preview.flops_per_example = mean_flops(*run.task.split("train"));
+      const train::Split& split = *run.task.split("train");
+      preview.examples = split.size();
+      preview.tokens_per_example = mean_of(split, &train::Split::tokens);
+      preview.flops_per_example = mean_of(split, &train::Split::flops);
     });
   });
   if (preview.outcome.kind == comm::Outcome::Kind::kStopped)

@@ -17,6 +17,7 @@ struct Preview {
   comm::Outcome outcome;
   Json content;  ///< As `train::content_identity` gives it.
   std::int64_t examples = 0;
+  double tokens_per_example = 0;
   double flops_per_example = 0;
 };
 

@@ -60,7 +60,7 @@ train::StepReport take_whole_step(train::Stepper& stepper, train::RunState& stat
 }
 
 // In a step a GPU's transfers are partly hidden, so their own speed shows only outside one.
-CollectiveSeconds time_alone(const comm::Communicator& ranks, optim::ShardedAdamW& optimizer,
+CollectiveSeconds time_alone(const comm::Communicator& ranks, optim::Optimizer& optimizer,
                              std::int64_t rounds) {
   const auto time = [&](const std::function<void()>& transfer) {
     ops::mark_now()->wait();
@@ -155,10 +155,11 @@ Json describe_collectives(const train::Run& run, const Measurements& measured) {
 
 Json run_benchmark(const train::Run& run, const Config& config) {
   const comm::Communicator& ranks = run.ranks;
-  const std::int64_t batch_size = run.config.train.batch_size;
-  if (batch_size < ranks.size())
-    log::warn("train.batch_size is {}, so some of the {} ranks are idle", batch_size, ranks.size());
   const Measurements measured = take_steps(run, config);
+  const std::int64_t batch_size = measured.examples / config.steps;
+  if (batch_size < ranks.size())
+    log::warn("a step has {} examples, so some of the {} ranks were idle", batch_size,
+              ranks.size());
   // Before the large product, whose matrices are no part of training.
   const double peak_memory = largest_over(
       ranks, static_cast<double>(ops::current_gpu() ? ops::gpu_backend()->peak_memory_bytes()

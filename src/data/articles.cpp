@@ -5,17 +5,13 @@
 #include "columns.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/io/paths.h"
-#include "nlptrain/io/record_reader.h"
 #include "nlptrain/io/text_reader.h"
 
 namespace nlptrain::data {
 namespace {
 
-using Consumer = std::function<bool(Article)>;
-
 // The body, then each highlight after a line that says "@highlight".
-Article read_story(const fs::path& path) {
+TextPair read_story(const fs::path& path) {
   io::TextReader reader(path);
   std::string body;
   std::vector<std::string> highlights;
@@ -30,46 +26,6 @@ Article read_story(const fs::path& path) {
   }
   return {body, highlights,
           fmt::format("{}:{}", reader.name(), std::max<std::int64_t>(reader.line(), 1))};
-}
-
-void read_lines(const fs::path& path, const Consumer& consume) {
-  io::TextReader reader(path);
-  for (std::string line; reader.read_line(line);) {
-    if (!consume({line, "", reader.place()})) return;
-  }
-}
-
-// Not counting blank lines at the end, which editors add.
-std::int64_t lines_with_text(const fs::path& path) {
-  io::TextReader reader(path);
-  std::int64_t count = 0;
-  for (std::string line; reader.read_line(line);) {
-    if (!trim(line).empty()) count = reader.line();
-  }
-  return count;
-}
-
-void read_aligned_lines(const fs::path& source, const fs::path& target, const Consumer& consume) {
-  const std::int64_t source_lines = lines_with_text(source);
-  const std::int64_t target_lines = lines_with_text(target);
-  const auto has_line = [](const fs::path& path, std::int64_t number) {
-    io::TextReader reader(path);
-    for (std::string line; reader.line() < number && reader.read_line(line);) {
-    }
-    return reader.line() == number;
-  };
-  const std::int64_t count = std::max(source_lines, target_lines);
-  if (source_lines != target_lines && !has_line(source_lines < count ? source : target, count)) {
-    throw InputError("{} has {} lines but {} has {}; they must align", source.string(),
-                     source_lines, target.string(), target_lines);
-  }
-  io::TextReader sources(source);
-  io::TextReader targets(target);
-  std::string body;
-  std::string summary;
-  while (sources.line() < count && sources.read_line(body) && targets.read_line(summary)) {
-    if (!consume({body, summary, targets.place()})) return;
-  }
 }
 
 // Text stays as it is. A list has sentences, each of them text or, in PreSumm's files, words.
@@ -89,7 +45,7 @@ Json text_or_sentences(const Json& value, const std::string& column, const std::
   }
 }
 
-Article article_from(const Json& record, const ArticleColumns& columns, const std::string& place) {
+TextPair article_from(const Json& record, const ArticleColumns& columns, const std::string& place) {
   using Names = std::vector<std::string>;
   const Names article_names = columns.article.empty()
                                   ? Names{"article", "src", "source", "document", "text"}
@@ -111,43 +67,12 @@ Article article_from(const Json& record, const ArticleColumns& columns, const st
 
 }  // namespace
 
-SplitFiles list_article_files(const SplitSource& split) {
-  if (split.target.empty())
-    return {.sources = io::expand_path(split.source, {".story", ".jsonl", ".ndjson", ".json",
-                                                      ".csv", ".tsv", ".parquet"})};
-  SplitFiles files{io::expand_path(split.source, {".txt", ".source", ".src"}),
-                   io::expand_path(split.target, {".txt", ".target", ".tgt"})};
-  if (files.sources.size() != files.targets.size()) {
-    throw InputError("{} is {} file(s) but {} is {}; they must align", split.source,
-                     files.sources.size(), split.target, files.targets.size());
-  }
-  return files;
-}
-
-void read_articles(const SplitFiles& files, const ArticleColumns& columns,
-                   const Consumer& consume) {
-  bool wanted = true;
-  const Consumer pass_on = [&](Article article) { return wanted = consume(std::move(article)); };
-  const auto pass_on_record = [&](const Json& record, const std::string& place) {
-    return pass_on(article_from(record, columns, place));
-  };
-  for (std::size_t i = 0; i < files.sources.size() && wanted; ++i) {
-    const fs::path& path = files.sources[i];
-    const std::string extension = io::format_of(path);
-    if (!files.targets.empty()) {
-      read_aligned_lines(path, files.targets[i], pass_on);
-    } else if (extension == ".story") {
-      pass_on(read_story(path));
-    } else if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") {
-      io::read_json_records(path, pass_on_record);
-    } else if (extension == ".csv" || extension == ".tsv") {
-      io::read_table_records(path, pass_on_record);
-    } else if (extension == ".parquet") {
-      io::read_parquet_records(path, pass_on_record);
-    } else {
-      read_lines(path, pass_on);
-    }
-  }
+PairFormat article_format(const ArticleColumns& columns) {
+  return {.from_record =
+              [columns](const Json& record, const std::string& place) {
+                return article_from(record, columns, place);
+              },
+          .from_story = read_story};
 }
 
 text::Sentences body_sentences(const Json& body) {

@@ -1,5 +1,7 @@
 #include "nlptrain/data/packed.h"
 
+#include <algorithm>
+
 namespace nlptrain::data {
 
 void Packed::append(std::span<const std::int32_t> sequence, std::optional<RandomKey> key) {
@@ -9,6 +11,13 @@ void Packed::append(std::span<const std::int32_t> sequence, std::optional<Random
     if (key) keys.push_back(key->with(position));
   }
   offsets.push_back(std::ssize(ids));
+}
+
+std::int64_t Packed::longest() const {
+  std::int64_t most = 0;
+  for (std::int64_t sequence = 0; sequence < sequences(); ++sequence)
+    most = std::max(most, length(sequence));
+  return most;
 }
 
 Packed Packed::first_tokens() const {

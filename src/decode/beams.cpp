@@ -60,7 +60,9 @@ std::vector<Beams::Candidate> Beams::best_candidates(const Offers& offers) const
 
 void Beams::advance(const Offers& offers) {
   const std::vector<Candidate> candidates = best_candidates(offers);
-  const double penalty = std::pow(static_cast<double>(5 + ++length_) / 6, config_->length_penalty);
+  const auto offset = static_cast<double>(config_->length_offset);
+  const double penalty =
+      std::pow((offset + static_cast<double>(++length_)) / (offset + 1), config_->length_penalty);
   std::vector<Hypothesis> next;
   for (std::size_t rank = 0; rank < candidates.size() && next.size() < live_.size(); ++rank) {
     const auto& [score, beam, token] = candidates[rank];

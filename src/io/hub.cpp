@@ -22,6 +22,7 @@ namespace {
 // In order of preference. Shards are listed in a file of the same name with kIndexSuffix.
 constexpr std::array kWeightFiles{"model.safetensors", "pytorch_model.bin"};
 constexpr const char* kIndexSuffix = ".index.json";
+constexpr std::array kSentencePieceFiles{"spiece.model", "sentencepiece.bpe.model"};
 
 bool is_true(const char* variable) {
   const std::string value = ascii_lowercase(environment_variable(variable).value_or(""));
@@ -66,7 +67,9 @@ class Repository {
     refusal_.clear();
     if (!has("config.json") && parts == ModelParts::kAll) return false;
     if (!has("tokenizer.json")) {
-      if (!has("vocab.txt") && !(has("vocab.json") && has("merges.txt"))) return false;
+      if (!has("vocab.txt") && !(has("vocab.json") && has("merges.txt")) &&
+          !std::ranges::any_of(kSentencePieceFiles, has))
+        return false;
       has("added_tokens.json");
       has("special_tokens_map.json");
     }
@@ -235,7 +238,7 @@ std::filesystem::path locate_model(const std::string& name, ModelParts parts, co
         throw InputError("{}: the repository lacks config.json", name);
       throw InputError(
           "{}: the repository lacks config.json, weights ({}) or a tokenizer (tokenizer.json, "
-          "vocab.txt, or vocab.json and merges.txt)",
+          "vocab.txt, vocab.json and merges.txt, or spiece.model)",
           name, fmt::join(kWeightFiles, " or "));
     }
     repository.record_commit();
@@ -265,8 +268,8 @@ std::vector<std::string> model_files_among(const std::vector<std::string>& names
     if (parts == ModelParts::kConfig) return name == "config.json";
     if (is_safetensors(name)) return parts == ModelParts::kAll;
     if (name.starts_with("pytorch_model")) return parts == ModelParts::kAll && !has_safetensors;
-    return name.ends_with(".json") || name.ends_with(".txt") || name.starts_with("bpe.") ||
-           name.find("codes") != std::string::npos;
+    return name.ends_with(".json") || name.ends_with(".txt") || name.ends_with(".model") ||
+           name.starts_with("bpe.") || name.find("codes") != std::string::npos;
   };
   std::vector<std::string> read;
   std::ranges::copy_if(names, std::back_inserter(read), is_read);
@@ -278,6 +281,7 @@ std::vector<std::string> usual_model_files() {
       "config.json",     "tokenizer.json", "tokenizer_config.json", "vocab.txt",
       "vocab.json",      "merges.txt",     "added_tokens.json",     "special_tokens_map.json",
       kModelSettingsFile};
+  names.insert(names.end(), kSentencePieceFiles.begin(), kSentencePieceFiles.end());
   names.insert(names.end(), kWeightFiles.begin(), kWeightFiles.end());
   return names;
 }

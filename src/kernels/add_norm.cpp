@@ -28,7 +28,7 @@ void forward(const Rows& rows, const AddNormForward& op) {
       at.store(x, sum);
       total = hn::Add(total, x);
     });
-    const float mean = sum_of_lanes(total) / width;
+    const float mean = op.centres ? sum_of_lanes(total) / width : 0;
 
     // A second pass, because E[x^2] - E[x]^2 cancels badly when the mean is large.
     Vector squares = splat(0);
@@ -40,7 +40,8 @@ void forward(const Rows& rows, const AddNormForward& op) {
 
     for_each_vector(rows.width, [&](auto at) HWY_ATTR {
       const Vector unit = hn::Mul(hn::Sub(at.load(sum), splat(mean)), splat(inverse_deviation));
-      at.store(hn::MulAdd(unit, at.load(op.gain), at.load(op.shift)), op.normed + start);
+      const Vector shift = op.shift != nullptr ? at.load(op.shift) : splat(0);
+      at.store(hn::MulAdd(unit, at.load(op.gain), shift), op.normed + start);
     });
     op.statistics[2 * row] = mean;
     op.statistics[2 * row + 1] = inverse_deviation;
@@ -74,7 +75,7 @@ void backward(const Rows& rows, const AddNormBackward& op, float* parameter_grad
       add_to(at, hn::Mul(incoming, unit), gain_grad);
       add_to(at, incoming, shift_grad);
     });
-    const Vector mean_g = splat(sum_of_lanes(total) / width);
+    const Vector mean_g = splat(op.centres ? sum_of_lanes(total) / width : 0);
     const Vector mean_g_unit = splat(sum_of_lanes(along_unit) / width);
 
     for_each_vector(rows.width, [&](auto at) HWY_ATTR {

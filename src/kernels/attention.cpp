@@ -56,6 +56,12 @@ std::int64_t keys_seen_by(const AttentionHead& head, std::int64_t query) {
   return head.causal ? std::min(head.keys, query + 1) : head.keys;
 }
 
+void add_bias(const AttentionHead& head, std::int64_t query, float* scores) {
+  if (head.bias == nullptr) return;
+  for_each_vector(keys_seen_by(head, query),
+                  [&](auto at) HWY_ATTR { add_to(at, at.load(head.bias - query), scores); });
+}
+
 void forward(const AttentionHead& head, Matrix output, float* log_sums) {
   const std::int64_t block = std::min(kQueryBlock, head.queries);
   const Scratch keys = transpose_of(head.key, head.keys, head.size);
@@ -72,6 +78,7 @@ void forward(const AttentionHead& head, Matrix output, float* log_sums) {
     for (std::int64_t r = 0; r < rows; ++r) {
       float* row = scores.row(r);
       const std::int64_t seen = keys_seen_by(head, first + r);
+      add_bias(head, first + r, row);
       Vector largest = splat(kLowest);
       for_each_vector(seen, [&](auto at) HWY_ATTR {
         largest = hn::Max(largest, at.pad(at.load(row), kLowest));
@@ -137,6 +144,7 @@ void backward(const AttentionHead& head, const AttentionBackward& op) {
       const std::int64_t seen = keys_seen_by(head, first + r);
       float* weight = weights.row(r);
       float* grad = score_grads.row(r);
+      add_bias(head, first + r, weight);
       for_each_vector(seen, [&](auto at) HWY_ATTR {
         const Vector probability =
             exponential(at.pad(hn::MulSub(at.load(weight), splat(head.scale), log_sum), 0));
@@ -146,6 +154,10 @@ void backward(const AttentionHead& head, const AttentionBackward& op) {
                          hn::MulSub(at.load(grad), factors, row_sum)),
                  grad);
       });
+      if (op.bias_grad != nullptr) {
+        for_each_vector(
+            seen, [&](auto at) HWY_ATTR { add_to(at, at.load(grad), op.bias_grad - (first + r)); });
+      }
       std::fill(weight + seen, weight + columns, 0.0F);
       std::fill(grad + seen, grad + columns, 0.0F);
     }

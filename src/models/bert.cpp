@@ -45,7 +45,7 @@ std::string without_family(const std::string& name) {
 }  // namespace
 
 Bert::Bert(nn::Parameters& parameters, const BertConfig& config, nn::Role role) : config_(config) {
-  const nn::Scope model(parameters, model_type(config.family) + ".", role);
+  const nn::Scope model(parameters, tensor_prefix(config.family) + ".", role);
   const nn::Scope embeddings = model.within("embeddings");
   words_ = embeddings.matrix("word_embeddings.weight", config.vocabulary, config.width);
   positions_ = embeddings.matrix("position_embeddings.weight", config.positions, config.width);

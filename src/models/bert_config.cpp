@@ -8,6 +8,8 @@
 namespace nlptrain::models {
 namespace {
 
+constexpr const char* kXlmType = "xlm-roberta";
+
 // DistilBERT has its own names for most fields.
 struct FieldNames {
   const char* layers;
@@ -37,14 +39,15 @@ FieldNames field_names(BertFamily family) {
 
 std::optional<BertFamily> family_of(const Json& config) {
   const Json type = config.value("model_type", Json("bert"));
+  if (type == kXlmType) return BertFamily::kRoberta;
   for (const auto family : {BertFamily::kBert, BertFamily::kDistilBert, BertFamily::kRoberta})
-    if (type == model_type(family)) return family;
+    if (type == tensor_prefix(family)) return family;
   return std::nullopt;
 }
 
 // The defaults are those of `transformers`' config classes.
 BertConfig defaults_for(std::optional<BertFamily> family, const ConfigFields& fields) {
-  if (!family) fields.refuse("model_type", R"("bert", "distilbert" or "roberta")");
+  if (!family) fields.refuse("model_type", R"("bert", "distilbert", "roberta" or "xlm-roberta")");
   if (family == BertFamily::kDistilBert)
     return {.family = BertFamily::kDistilBert, .layers = 6, .segments = 0, .head_dropout = 0.2};
   if (family == BertFamily::kRoberta) return {.family = BertFamily::kRoberta, .pad_id = 1};
@@ -53,13 +56,18 @@ BertConfig defaults_for(std::optional<BertFamily> family, const ConfigFields& fi
 
 }  // namespace
 
-std::string model_type(BertFamily family) {
-  return ascii_lowercase(class_prefix(family));
+std::string tensor_prefix(BertFamily family) {
+  return ascii_lowercase(class_prefix({.family = family}));
 }
 
-std::string class_prefix(BertFamily family) {
-  if (family == BertFamily::kDistilBert) return "DistilBert";
-  return family == BertFamily::kRoberta ? "Roberta" : "Bert";
+std::string model_type(const BertConfig& config) {
+  return config.is_xlm ? kXlmType : tensor_prefix(config.family);
+}
+
+std::string class_prefix(const BertConfig& config) {
+  if (config.is_xlm) return "XLMRoberta";
+  if (config.family == BertFamily::kDistilBert) return "DistilBert";
+  return config.family == BertFamily::kRoberta ? "Roberta" : "Bert";
 }
 
 bool is_bert_config(const Json& config) {
@@ -69,6 +77,7 @@ bool is_bert_config(const Json& config) {
 BertConfig parse_bert_config(const Json& config, const std::string& file) {
   const ConfigFields fields(config, file);
   BertConfig bert = defaults_for(family_of(config), fields);
+  bert.is_xlm = config.value("model_type", Json()) == kXlmType;
   const FieldNames names = field_names(bert.family);
   fields.only(names.activation, "gelu");
   fields.only("position_embedding_type", "absolute");
@@ -106,7 +115,7 @@ DecoderConfig parse_decoder_config(const Json& config, const std::string& file) 
 
 Json to_json(const BertConfig& config) {
   const FieldNames names = field_names(config.family);
-  Json json = {{"model_type", model_type(config.family)},
+  Json json = {{"model_type", model_type(config)},
                {"vocab_size", config.vocabulary},
                {names.layers, config.layers},
                {names.width, config.width},

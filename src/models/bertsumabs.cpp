@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "nlptrain/ops/recompute.h"
 #include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::models {
@@ -67,71 +66,37 @@ BertSumAbs::BertSumAbs(nn::Parameters& parameters, const BertSumAbsConfig& confi
   const nn::Scope model(parameters, "", {kDecoderGroup});
   output_ = {model.matrix("target_embeddings.weight", config.encoder.vocabulary, width),
              model.zeros("output_bias", config.encoder.vocabulary)};
-  embedding_dropout_ = model.dropout("target_embeddings", config.decoder.dropout);
+  decoder_.input_dropout = model.dropout("target_embeddings", config.decoder.dropout);
   for (std::int64_t layer = 0; layer < config.decoder.layers; ++layer) {
-    blocks_.push_back(declare_block(model.within("decoder.layers." + std::to_string(layer)), width,
-                                    config.decoder));
+    decoder_.blocks.push_back(declare_block(model.within("decoder.layers." + std::to_string(layer)),
+                                            width, config.decoder));
   }
-  final_norm_ = model.norm("decoder.norm", width, kNormEpsilon);
+  decoder_.final_norm = model.norm("decoder.norm", width, kNormEpsilon);
 }
 
 void BertSumAbs::copy_embeddings_to_decoder() const {
   output_.weight.variable_data().copy_(encoder_.word_embeddings().variable_data());
 }
 
-at::Tensor BertSumAbs::run_decoder(const data::PackedPtr& targets, const at::Tensor& memory,
-                                   const AttendToSelf& attend_to_self,
-                                   const AttendToSource& attend_to_source) const {
-  const at::Tensor embedded =
-      ops::embedding(sinusoids_, targets->positions)
-          .add(ops::embedding(output_.weight, targets->ids), std::sqrt(output_.weight.size(1)));
-  ops::Branch stream{.input = embedded, .dropout = embedding_dropout_.on(targets)};
-  for (std::size_t layer = 0; layer < blocks_.size(); ++layer) {
-    const auto run_block = [=, this](const ops::Branch& below, const at::Tensor& source) {
-      return blocks_[layer](below, targets, std::bind_front(attend_to_self, layer),
-                            std::bind_front(attend_to_source, layer, source));
-    };
-    stream = ops::recomputable(run_block, stream, memory);
-  }
-  return ops::add_norm(stream, final_norm_).normed;
+at::Tensor BertSumAbs::embed(const std::vector<std::int64_t>& ids,
+                             const std::vector<std::int64_t>& positions) const {
+  return ops::embedding(sinusoids_, positions)
+      .add(ops::embedding(output_.weight, ids), std::sqrt(output_.weight.size(1)));
 }
 
 at::Tensor BertSumAbs::decode(const Sources& sources, const data::PackedPtr& targets) const {
-  const auto attend_to_self = [this, targets](std::size_t layer, const at::Tensor& projected) {
-    return ops::self_attention(
-        projected, blocks_[layer].self_attention.between(targets, targets, /*causal=*/true));
-  };
-  const auto attend_to_source = [this, targets, keys = sources.tokens](std::size_t layer,
-                                                                       const at::Tensor& memory,
-                                                                       const at::Tensor& queries) {
-    const nn::DecoderBlock& block = blocks_[layer];
-    return ops::cross_attention(queries, block.cross_keys_values(memory),
-                                block.cross_attention.between(targets, keys, /*causal=*/false));
-  };
-  return run_decoder(targets, encoder_(sources.tokens, sources.segments), attend_to_self,
-                     attend_to_source);
+  const at::Tensor memory = encoder_(sources.tokens, sources.segments);
+  return decoder_.decode(embed(targets->ids, targets->positions), targets, memory, sources.tokens);
 }
 
 nn::BeamCache BertSumAbs::start_search(const Sources& sources, std::int64_t beams) const {
-  const at::Tensor memory = encoder_(sources.tokens, sources.segments);
-  std::vector<at::Tensor> keys_values;
-  keys_values.reserve(blocks_.size());
-  for (const nn::DecoderBlock& block : blocks_)
-    keys_values.push_back(block.cross_keys_values(memory));
-  return {keys_values, *sources.tokens, blocks_.front().cross_attention.heads, beams};
+  return decoder_.start_search(encoder_(sources.tokens, sources.segments), *sources.tokens, beams);
 }
 
 at::Tensor BertSumAbs::next_logits(nn::BeamCache& cache,
                                    const std::vector<std::int64_t>& tokens) const {
-  const auto step = std::make_shared<data::Packed>();
-  step->ids = tokens;
-  step->positions.assign(tokens.size(), cache.position());
-  const auto attend_to_source = [&](std::size_t layer, const at::Tensor& /*memory*/,
-                                    const at::Tensor& queries) {
-    return cache.attend_to_source(layer, queries);
-  };
-  return output_(run_decoder(step, {}, std::bind_front(&nn::BeamCache::attend_to_self, &cache),
-                             attend_to_source));
+  const std::vector<std::int64_t> positions(tokens.size(), cache.position());
+  return output_(decoder_.step(embed(tokens, positions), cache));
 }
 
 }  // namespace nlptrain::models

@@ -20,19 +20,32 @@ std::int64_t causal_pairs(std::int64_t tokens) {
 struct Sublayers {
   std::int64_t width;
   std::int64_t inner_width;
+  std::int64_t attention_width = width;
+  std::int64_t inner_products = 2;  // A gate is one more.
 
   [[nodiscard]] std::int64_t keys_values(std::int64_t rows) const {
-    return linear(rows, width, 2 * width);
+    return linear(rows, width, 2 * attention_width);
   }
   // The queries, the scores, the weighted sums and their projection.
   [[nodiscard]] std::int64_t attention(std::int64_t queries, std::int64_t pairs) const {
-    return 2 * linear(queries, width, width) + 2 * linear(pairs, width, 1);
+    return 2 * linear(queries, width, attention_width) + 2 * linear(pairs, attention_width, 1);
   }
   [[nodiscard]] std::int64_t block(std::int64_t queries, std::int64_t keys,
                                    std::int64_t pairs) const {
-    return keys_values(keys) + attention(queries, pairs) + 2 * linear(queries, width, inner_width);
+    return keys_values(keys) + attention(queries, pairs) +
+           inner_products * linear(queries, width, inner_width);
   }
 };
+
+// One decoder block, forward and backward.
+std::int64_t decoder_block_flops(const Sublayers& layer, bool source_is_frozen,
+                                 std::int64_t source_tokens, std::int64_t target_tokens) {
+  const std::int64_t on_target =
+      layer.block(target_tokens, target_tokens, causal_pairs(target_tokens)) +
+      layer.attention(target_tokens, target_tokens * source_tokens);
+  return kTrained * on_target +
+         (source_is_frozen ? kTrainedOnFrozenInput : kTrained) * layer.keys_values(source_tokens);
+}
 
 // Forward. The last block gives only `last_rows` rows.
 std::int64_t encoder_flops(const BertConfig& encoder, std::int64_t tokens, std::int64_t last_rows) {
@@ -66,14 +79,21 @@ std::int64_t bertsumabs_flops(const BertConfig& encoder, bool is_frozen,
                               const DecoderConfig& decoder, std::int64_t source_tokens,
                               std::int64_t target_tokens) {
   const Sublayers layer{encoder.width, decoder.feed_forward};
-  const std::int64_t on_target =
-      layer.block(target_tokens, target_tokens, causal_pairs(target_tokens)) +
-      layer.attention(target_tokens, target_tokens * source_tokens);
-  const std::int64_t on_source =
-      (is_frozen ? kTrainedOnFrozenInput : kTrained) * layer.keys_values(source_tokens);
   return (is_frozen ? kFrozen : kTrained) * encoder_flops(encoder, source_tokens, source_tokens) +
-         decoder.layers * (kTrained * on_target + on_source) +
+         decoder.layers * decoder_block_flops(layer, is_frozen, source_tokens, target_tokens) +
          kTrained * linear(target_tokens, encoder.width, encoder.vocabulary);
+}
+
+std::int64_t t5_flops(const T5Config& model, bool freezes_encoder, std::int64_t source_tokens,
+                      std::int64_t target_tokens) {
+  const Sublayers layer{model.width, model.feed_forward, model.attention_width(),
+                        model.gated ? 3 : 2};
+  const std::int64_t output_passes = freezes_encoder && model.tied ? kTrained - 1 : kTrained;
+  return (freezes_encoder ? kFrozen : kTrained) * model.layers *
+             layer.block(source_tokens, source_tokens, source_tokens * source_tokens) +
+         model.decoder_layers *
+             decoder_block_flops(layer, freezes_encoder, source_tokens, target_tokens) +
+         output_passes * linear(target_tokens, model.width, model.vocabulary);
 }
 
 }  // namespace nlptrain::models

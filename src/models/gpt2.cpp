@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kPrefix = "transformer.";
 
-nn::CausalBlock declare_block(const nn::Scope& layer, const Gpt2Config& config) {
+nn::PreNormBlock declare_block(const nn::Scope& layer, const Gpt2Config& config) {
   const std::int64_t width = config.width;
   // Layers that add to the residual stream start smaller, so that its size is the same at any
   // depth.
@@ -28,7 +28,7 @@ nn::CausalBlock declare_block(const nn::Scope& layer, const Gpt2Config& config) 
               .expand = layer.transposed_linear("mlp.c_fc", width, config.feed_forward),
               .contract = adding.transposed_linear("mlp.c_proj", config.feed_forward, width),
               .output_dropout = layer.dropout("mlp.output", config.hidden_dropout),
-              .gelu = kernels::Gelu::kTanh}};
+              .activation = kernels::Activation::kTanhGelu}};
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ at::Tensor MaskedLm::operator()(const data::PackedPtr& batch,
   const at::Tensor states = encoder_(batch, std::vector<std::int64_t>(batch->tokens()));
   const at::Tensor chosen = states.index_select(0, ops::index_tensor(rows, states));
   const at::Tensor activated =
-      ops::bias_gelu(ops::linear(chosen, transform_.weight), transform_.bias, {});
+      ops::activate(ops::linear(chosen, transform_.weight), transform_.bias, {});
   return ops::add_norm({.input = activated}, norm_).normed;
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "nlptrain/ops/offset_bias.h"
 #include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::nn {
@@ -16,8 +17,11 @@ constexpr float kHidden = -std::numeric_limits<float>::infinity();
 }  // namespace
 
 BeamCache::BeamCache(const std::vector<at::Tensor>& source_keys_values, const data::Packed& source,
-                     std::int64_t heads, std::int64_t beams)
-    : heads_(heads), beams_(beams) {
+                     const AttentionOutput& self_attention, std::int64_t beams)
+    : heads_(self_attention.heads),
+      scales_(self_attention.scales),
+      bias_(self_attention.bias),
+      beams_(beams) {
   const std::int64_t together = source_keys_values.front().is_cpu() ? 1 : source.sequences();
   for (std::int64_t first = 0; first < source.sequences(); first += together)
     groups_.push_back(
@@ -32,12 +36,12 @@ BeamCache::Group BeamCache::make_group(const std::vector<at::Tensor>& source_key
   for (std::int64_t d = 0; d < documents; ++d)
     longest = std::max(longest, offsets[d + 1] - offsets[d]);
   Group group{.ancestry = like.new_empty({documents * beams_, 0})};
-  if (documents > 1) group.padding = like.new_zeros({documents, 1, longest});
+  if (documents > 1) group.padding = like.new_zeros({documents, 1, 1, longest});
   std::vector<std::int64_t> tokens;
   for (std::int64_t d = 0; d < documents; ++d) {
     for (std::int64_t position = 0; position < longest; ++position)
       tokens.push_back(std::min(offsets[d] + position, offsets[d + 1] - 1));
-    if (documents > 1) group.padding[d].slice(1, offsets[d + 1] - offsets[d]).fill_(kHidden);
+    if (documents > 1) group.padding[d].slice(2, offsets[d + 1] - offsets[d]).fill_(kHidden);
   }
   const at::Tensor padded = ops::index_tensor(tokens, like);
   for (const at::Tensor& layer : source_keys_values) {
@@ -61,6 +65,10 @@ void BeamCache::advance(const std::vector<std::int64_t>& parents) {
   }
   groups_ = std::move(live);
   ++steps_;
+  if (!bias_.table.defined()) return;
+  const at::Tensor by_offset = ops::OffsetBias(bias_, /*causal=*/true, position()).values();
+  entry_bias_ =
+      by_offset.narrow(1, 0, steps_).unsqueeze(2).expand({-1, -1, beams_}).reshape({heads_, 1, -1});
 }
 
 void BeamCache::continue_rows(Group& group, const std::vector<std::int64_t>& parents) const {
@@ -94,8 +102,9 @@ at::Tensor BeamCache::attend_to_self(std::size_t layer, const at::Tensor& projec
     const at::Tensor produced = group.produced[layer].narrow(3, 0, steps_ * beams_);
     produced.narrow(3, position() * beams_, beams_)
         .copy_(by_head(rows.narrow(1, width, 2 * width), documents));
-    attended.push_back(
-        attend(rows.narrow(1, 0, width), produced, group.ancestry.view({documents, beams_, -1})));
+    const at::Tensor mask = group.ancestry.view({documents, 1, beams_, -1});
+    attended.push_back(attend(rows.narrow(1, 0, width), produced,
+                              entry_bias_.defined() ? mask.add(entry_bias_) : mask));
     first_row += group.rows();
   }
   return at::cat(attended, 0).reshape({first_row, width});
@@ -124,8 +133,9 @@ at::Tensor BeamCache::attend(const at::Tensor& queries, const at::Tensor& keys_v
   const at::Tensor seen = keys_values.flatten(1, 2);
   const at::Tensor asking =
       queries.view({documents, beams_, heads_, -1}).transpose(1, 2).flatten(0, 1);
-  const at::Tensor scores = asking.bmm(seen[0].transpose(1, 2)).div_(std::sqrt(asking.size(2)));
-  if (mask.defined()) scores.view({documents, heads_, beams_, -1}).add_(mask.unsqueeze(1));
+  const at::Tensor scores = asking.bmm(seen[0].transpose(1, 2));
+  if (mask.defined()) scores.view({documents, heads_, beams_, -1}).add_(mask);
+  if (scales_) scores.div_(std::sqrt(asking.size(2)));
   return scores.softmax(2).bmm(seen[1]).view({documents, heads_, beams_, -1}).transpose(1, 2);
 }
 

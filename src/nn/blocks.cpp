@@ -31,8 +31,8 @@ at::Tensor EncoderBlock::first_rows(const at::Tensor& input, const data::PackedP
   return after_attention(*this, attended, asking, firsts);
 }
 
-ops::Branch CausalBlock::operator()(const ops::Branch& input, const data::PackedPtr& batch,
-                                    const Attend& attend) const {
+ops::Branch PreNormBlock::operator()(const ops::Branch& input, const data::PackedPtr& batch,
+                                     const Attend& attend) const {
   ops::Normed stream = ops::add_norm(input, attention_norm);
   stream = ops::add_norm(attention(attend(queries_keys_values(stream.normed)), stream.sum, batch),
                          feed_forward_norm);

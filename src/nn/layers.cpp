@@ -13,16 +13,27 @@ at::Tensor Scope::zeros(const std::string& name, std::int64_t size) const {
   return parameters_->declare({.names = {prefix_ + name}, .shape = {size}, .role = role_});
 }
 
+std::vector<std::string> Scope::full_names(std::vector<std::string> names,
+                                           const std::string& suffix) const {
+  for (std::string& name : names) name.insert(0, prefix_).append(suffix);
+  return names;
+}
+
+Linear Scope::projection(const std::vector<std::string>& names, std::int64_t inputs,
+                         std::int64_t outputs, float first_scale) const {
+  return {parameters_->declare({.names = full_names(names, ".weight"),
+                                .shape = {outputs * std::ssize(names), inputs},
+                                .deviation = deviation_,
+                                .role = role_,
+                                .first_scale = first_scale})};
+}
+
 Linear Scope::linear(const std::vector<std::string>& names, std::int64_t inputs,
                      std::int64_t outputs) const {
-  const std::int64_t rows = outputs * std::ssize(names);
-  ParameterSpec weight{.shape = {rows, inputs}, .deviation = deviation_, .role = role_};
-  ParameterSpec bias{.shape = {rows}, .role = role_};
-  for (const std::string& name : names) {
-    weight.names.push_back(prefix_ + name + ".weight");
-    bias.names.push_back(prefix_ + name + ".bias");
-  }
-  return {parameters_->declare(weight), parameters_->declare(bias)};
+  return {projection(names, inputs, outputs).weight,
+          parameters_->declare({.names = full_names(names, ".bias"),
+                                .shape = {outputs * std::ssize(names)},
+                                .role = role_})};
 }
 
 Linear Scope::transposed_linear(const std::string& name, std::int64_t inputs,
@@ -36,10 +47,15 @@ Linear Scope::part_of(const Linear& layer, std::int64_t first, std::int64_t coun
           parameters_->declare_rows(layer.bias, first, count)};
 }
 
-ops::Norm Scope::norm(const std::string& name, std::int64_t width, double epsilon) const {
-  return {parameters_->declare(
+ops::Norm Scope::rms_norm(const std::string& name, std::int64_t width, double epsilon) const {
+  return {.gain = parameters_->declare(
               {.names = {prefix_ + name + ".weight"}, .shape = {width}, .mean = 1, .role = role_}),
-          zeros(name + ".bias", width), epsilon};
+          .epsilon = epsilon,
+          .centres = false};
+}
+
+ops::Norm Scope::norm(const std::string& name, std::int64_t width, double epsilon) const {
+  return {rms_norm(name, width, epsilon).gain, zeros(name + ".bias", width), epsilon};
 }
 
 DropoutSite Scope::dropout(const std::string& name, double rate) const {

@@ -91,8 +91,8 @@ void Parameters::allocate(int shards) {
     for (std::int64_t i = 0; i < std::ssize(blocks); ++i) {
       const auto place =
           spec.role.frozen ? std::nullopt : std::optional(offset + i * blocks[i].numel());
-      tensors_.push_back(
-          {spec.names[i], blocks[i], place, spec.mean, spec.deviation, spec.role.group});
+      const float deviation = spec.deviation * (i == 0 ? spec.first_scale : 1);
+      tensors_.push_back({spec.names[i], blocks[i], place, spec.mean, deviation, spec.role.group});
     }
   }
   for (const auto& [part, whole, view] : parts_) part.set_data(view(whole.variable_data()));

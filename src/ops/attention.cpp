@@ -1,10 +1,9 @@
 #include "nlptrain/kernels/attention.h"
 
-#include <cmath>
-
 #include "autograd.h"
 #include "gpu/operations.h"
 #include "nlptrain/core/parallel.h"
+#include "nlptrain/ops/offset_bias.h"
 #include "nlptrain/ops/reference.h"
 #include "nlptrain/ops/tensors.h"
 
@@ -13,6 +12,7 @@ namespace {
 
 // One head of one sequence: the unit of work of a thread.
 struct HeadPlace {
+  std::int64_t sequence;
   std::int64_t head;
   std::int64_t first_query;
   std::int64_t first_key;
@@ -33,6 +33,7 @@ class FusedAttention {
       : queries_(std::move(queries)),
         keys_values_(std::move(keys_values)),
         attention_(std::move(attention)),
+        bias_(attention_),
         width_(width),
         key_column_(keys_values_.size(1) - 2 * width),
         output_(queries_.new_empty({queries_.size(0), width})),
@@ -45,7 +46,7 @@ class FusedAttention {
     });
     const Tensors inputs =
         is_self_attention() ? Tensors{queries_} : Tensors{queries_, keys_values_};
-    return with_backward({output_}, inputs, {}, *this)[0];
+    return with_backward({output_}, inputs, {attention_.bias.table}, *this)[0];
   }
 
   // The backward pass.
@@ -54,6 +55,12 @@ class FusedAttention {
     const at::Tensor query_grad = queries_.new_empty(queries_.sizes());
     const at::Tensor key_value_grad =
         is_self_attention() ? query_grad : keys_values_.new_empty(keys_values_.sizes());
+    // One for each sequence, so that threads share no sums.
+    at::Tensor bias_grads;
+    if (is_trained(attention_.bias.table)) {
+      bias_grads = queries_.new_zeros(
+          {attention_.queries->sequences() * attention_.heads, bias_.values().size(1)});
+    }
     for_each_head([&](const kernels::AttentionHead& head, const HeadPlace& at) {
       kernels::attention_backward(
           head, {.output = corner<const float>(output_, at.first_query, at.column),
@@ -61,14 +68,23 @@ class FusedAttention {
                  .log_sums = corner<const float>(log_sums_, at.head, at.first_query).data,
                  .query_grad = corner<float>(query_grad, at.first_query, at.column),
                  .key_grad = corner<float>(key_value_grad, at.first_key, key_column_ + at.column),
-                 .value_grad = corner<float>(key_value_grad, at.first_key,
-                                             key_column_ + width_ + at.column)});
+                 .value_grad =
+                     corner<float>(key_value_grad, at.first_key, key_column_ + width_ + at.column),
+                 .bias_grad = offset_zero(bias_grads, at.sequence * attention_.heads + at.head)});
     });
+    if (bias_grads.defined()) {
+      bias_.add_gradient(
+          bias_grads.unflatten(0, {attention_.queries->sequences(), attention_.heads}).sum(0));
+    }
     return {query_grad, key_value_grad};
   }
 
  private:
   [[nodiscard]] bool is_self_attention() const { return queries_.is_same(keys_values_); }
+
+  [[nodiscard]] float* offset_zero(const at::Tensor& by_offset, std::int64_t row) const {
+    return by_offset.defined() ? corner<float>(by_offset, row, bias_.centre()).data : nullptr;
+  }
 
   void for_each_head(
       const std::function<void(const kernels::AttentionHead&, const HeadPlace&)>& work) const {
@@ -76,7 +92,7 @@ class FusedAttention {
     parallel_each(attention_.queries->sequences() * attention_.heads, [&](std::int64_t item) {
       const std::int64_t sequence = item / attention_.heads;
       const std::int64_t head = item % attention_.heads;
-      const HeadPlace at{head, attention_.queries->offsets[sequence],
+      const HeadPlace at{sequence, head, attention_.queries->offsets[sequence],
                          attention_.keys->offsets[sequence], head * size};
       work({.query = corner<const float>(queries_, at.first_query, at.column),
             .key = corner<const float>(keys_values_, at.first_key, key_column_ + at.column),
@@ -85,9 +101,10 @@ class FusedAttention {
             .queries = attention_.queries->length(sequence),
             .keys = attention_.keys->length(sequence),
             .size = size,
-            .scale = 1 / std::sqrt(static_cast<float>(size)),
+            .scale = attention_.scale(size),
             .causal = attention_.causal,
-            .dropout = attention_.dropout.mask().for_head(head, at.first_query)},
+            .dropout = attention_.dropout.mask().for_head(head, at.first_query),
+            .bias = offset_zero(bias_.values(), head)},
            at);
     });
   }
@@ -95,6 +112,7 @@ class FusedAttention {
   at::Tensor queries_;
   at::Tensor keys_values_;
   Attention attention_;
+  OffsetBias bias_;
   std::int64_t width_;
   std::int64_t key_column_;
   at::Tensor output_;

@@ -11,6 +11,7 @@
 #include <cmath>
 #include <limits>
 
+#include "nlptrain/ops/offset_bias.h"
 #include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::ops::reference {
@@ -33,6 +34,18 @@ at::Tensor plus(const at::Tensor& input, const at::Tensor& optional) {
   return optional.defined() ? input.add(optional) : input;
 }
 
+// Of one head's scores, [queries, keys].
+at::Tensor biased(const at::Tensor& scores, const Attention& attention, std::int64_t head) {
+  if (!attention.bias.table.defined()) return scores;
+  std::vector<std::int64_t> buckets;
+  for (std::int64_t query = 0; query < scores.size(0); ++query) {
+    for (std::int64_t key = 0; key < scores.size(1); ++key)
+      buckets.push_back(bucket_of(key - query, attention.bias, attention.causal));
+  }
+  return scores.add(
+      reference::embedding(attention.bias.table.select(1, head), buckets).view_as(scores));
+}
+
 }  // namespace
 
 at::Tensor dropout(const at::Tensor& input, const Dropout& dropout) {
@@ -47,16 +60,24 @@ at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::T
   return at::linear(input, weight, bias);
 }
 
-at::Tensor bias_gelu(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
-                     kernels::Gelu form) {
-  return masked(at::gelu(input.add(bias), form == kernels::Gelu::kTanh ? "tanh" : "none"),
-                dropout.mask());
+at::Tensor activate(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
+                    kernels::Activation form) {
+  using enum kernels::Activation;
+  const at::Tensor x = plus(input, bias);
+  if (form == kRelu) return masked(x.relu(), dropout.mask());
+  if (form != kGatedGelu)
+    return masked(at::gelu(x, form == kTanhGelu ? "tanh" : "none"), dropout.mask());
+  const std::vector<at::Tensor> halves = x.chunk(2, 1);
+  return masked(at::gelu(halves[0], "tanh").mul(halves[1]), dropout.mask());
 }
 
 Normed add_norm(const Branch& branch, const Norm& norm) {
   const at::Tensor sum =
       plus(masked(plus(branch.input, branch.bias), branch.dropout.mask()), branch.residual);
-  return {sum, at::layer_norm(sum, {sum.size(1)}, norm.gain, norm.shift, norm.epsilon)};
+  if (norm.centres)
+    return {sum, at::layer_norm(sum, {sum.size(1)}, norm.gain, norm.shift, norm.epsilon)};
+  const at::Tensor unit = sum.mul(sum.square().mean(1, true).add(norm.epsilon).rsqrt());
+  return {sum, plus(unit.mul(norm.gain), norm.shift)};
 }
 
 at::Tensor self_attention(const at::Tensor& projected, const Attention& attention) {
@@ -77,9 +98,10 @@ at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_val
         keys_values.narrow(0, attention.keys->offsets[s], attention.keys->length(s));
     std::vector<at::Tensor> heads;
     for (std::int64_t head = 0; head < attention.heads; ++head) {
-      at::Tensor scores = asking.narrow(1, head * size, size)
-                              .mm(seen.narrow(1, head * size, size).t())
-                              .div(std::sqrt(size));
+      at::Tensor scores =
+          biased(asking.narrow(1, head * size, size).mm(seen.narrow(1, head * size, size).t()),
+                 attention, head);
+      if (attention.scales) scores = scores.div(std::sqrt(size));
       if (attention.causal) {
         const at::Tensor future =
             at::ones(scores.sizes(), scores.options().dtype(at::kBool)).triu(1);

@@ -3,8 +3,8 @@
 #include "autograd.h"
 #include "gpu/operations.h"
 #include "nlptrain/core/parallel.h"
+#include "nlptrain/kernels/activation.h"
 #include "nlptrain/kernels/add_norm.h"
-#include "nlptrain/kernels/gelu.h"
 #include "nlptrain/ops/reference.h"
 #include "nlptrain/ops/tensors.h"
 
@@ -63,6 +63,7 @@ struct AddNormHistory {
                                       .gain = data_or_null(norm.gain),
                                       .normed_grad = data_or_null(normed_grad),
                                       .sum_grad = data_or_null(sum_grad),
+                                      .centres = norm.centres,
                                       .dropout = dropout.mask(),
                                       .residual_grad = data_or_null(residual_grad),
                                       .input_grad = data_or_null(input_grad)};
@@ -86,28 +87,29 @@ at::Tensor dropout(const at::Tensor& input, const Dropout& dropout) {
       [dropout](const Tensors& grads) { return Tensors{dropped(grads[0], dropout.mask())}; })[0];
 }
 
-at::Tensor bias_gelu(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
-                     kernels::Gelu form) {
-  if (!input.is_cpu()) return gpu::bias_gelu(input, bias, dropout, form);
-  if (!is_fusable(input)) return reference::bias_gelu(input, bias, dropout, form);
+at::Tensor activate(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
+                    kernels::Activation form) {
+  if (!input.is_cpu()) return gpu::activate(input, bias, dropout, form);
+  if (!is_fusable(input)) return reference::activate(input, bias, dropout, form);
   const at::Tensor source = dense(input);
-  const at::Tensor output = fresh_like(source);
-  const kernels::BiasGelu op{data_or_null(source), data_or_null(bias), dropout.mask(), form};
-  for_row_blocks(source, [&](const kernels::Rows& rows) {
-    kernels::bias_gelu_forward(rows, op, data_or_null(output));
+  const at::Tensor output =
+      source.new_empty({source.size(0), source.size(1) / kernels::inputs_per_output(form)});
+  const kernels::Activate op{data_or_null(source), data_or_null(bias), dropout.mask(), form};
+  for_row_blocks(output, [&](const kernels::Rows& rows) {
+    kernels::activate_forward(rows, op, data_or_null(output));
   });
 
   return with_backward(
       {output}, {source}, {bias}, [source, bias, dropout, form](const Tensors& grads) {
         const at::Tensor output_grad = dense(grads[0]);
         const at::Tensor input_grad = fresh_like(source);
-        const kernels::BiasGelu same{data_or_null(source), data_or_null(bias), dropout.mask(),
+        const kernels::Activate same{data_or_null(source), data_or_null(bias), dropout.mask(),
                                      form};
-        add_gradient(bias,
-                     sum_over_row_blocks(source, 1, [&](const kernels::Rows& rows, float* sums) {
-                       kernels::bias_gelu_backward(rows, same, data_or_null(output_grad),
-                                                   data_or_null(input_grad), sums);
-                     })[0]);
+        add_gradient(
+            bias, sum_over_row_blocks(output_grad, 1, [&](const kernels::Rows& rows, float* sums) {
+              kernels::activate_backward(rows, same, data_or_null(output_grad),
+                                         data_or_null(input_grad), sums);
+            })[0]);
         return Tensors{input_grad};
       })[0];
 }
@@ -126,6 +128,7 @@ Normed add_norm(const Branch& branch, const Norm& norm) {
                                    .gain = data_or_null(norm.gain),
                                    .shift = data_or_null(norm.shift),
                                    .epsilon = static_cast<float>(norm.epsilon),
+                                   .centres = norm.centres,
                                    .dropout = branch.dropout.mask(),
                                    .sum = data_or_null(history.sum),
                                    .normed = data_or_null(normed),

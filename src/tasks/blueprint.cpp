@@ -7,6 +7,7 @@
 #include "nlptrain/io/hub.h"
 #include "nlptrain/io/model_format.h"
 #include "nlptrain/models/gpt2_config.h"
+#include "nlptrain/models/t5_config.h"
 #include "nlptrain/nn/parameters.h"
 #include "nlptrain/text/tokenizer_files.h"
 #include "synthetic.h"
@@ -26,33 +27,50 @@ void read_config(ModelFolder& files) {
   io::refuse_newer_model(files.folder);
   files.stored = read_json_object(files.config_file());
   // Before the tokenizer, whose complaint would hide that the whole model is of another kind.
-  if (!models::is_gpt2_config(files.stored) && !models::is_bert_config(files.stored)) {
-    throw InputError(R"({}: model_type must be "bert", "distilbert", "roberta" or "gpt2", got {})",
-                     files.config_file(), to_line(files.stored["model_type"]));
+  if (!models::is_gpt2_config(files.stored) && !models::is_bert_config(files.stored) &&
+      !models::is_t5_config(files.stored)) {
+    throw InputError(
+        R"({}: model_type must be "bert", "distilbert", "roberta", "xlm-roberta", "gpt2" or "t5", got {})",
+        files.config_file(), to_line(files.stored["model_type"]));
   }
 }
 
+std::int64_t stored_vocabulary(const Json& config, const std::string& file) {
+  if (models::is_gpt2_config(config)) return models::parse_gpt2_config(config, file).vocabulary;
+  if (models::is_t5_config(config)) return models::parse_t5_config(config, file).vocabulary;
+  return models::parse_bert_config(config, file).vocabulary;
+}
+
 std::shared_ptr<const text::Tokenizer> stand_in_for(const ModelFolder& files, SyntheticPlan& plan) {
-  std::int64_t size = models::is_gpt2_config(files.stored)
-                          ? models::parse_gpt2_config(files.stored, files.config_file()).vocabulary
-                          : models::parse_bert_config(files.stored, files.config_file()).vocabulary;
+  std::int64_t size = stored_vocabulary(files.stored, files.config_file());
   if (size == 0) throw InputError("{}: vocab_size is missing", files.config_file());
   settle_size("bench.vocabulary", plan.vocabulary, /*is_stored=*/true, size);
   plan.vocabulary = size;
   return stand_in_tokenizer(plan);
 }
 
-void read_tokenizer(const fs::path& path, Blueprint& blueprint) {
+void read_tokenizer(const fs::path& path, ModelFolder& files) {
   std::shared_ptr<const text::Tokenizer> tokenizer = text::load_tokenizer(path);
-  if (!blueprint.is_pretrained()) {
-    blueprint.encoder.vocabulary = tokenizer->size();
-    blueprint.tokenizer = std::move(tokenizer);
-  } else if (tokenizer->fingerprint() != blueprint.tokenizer->fingerprint()) {
+  if (!files.is_pretrained()) {
+    files.tokenizer = std::move(tokenizer);
+  } else if (tokenizer->fingerprint() != files.tokenizer->fingerprint()) {
     refuse_other_tokenizer();
   }
 }
 
+fs::path locate_model(const Context& context, const std::string& key, const std::string& name) {
+  return locate(context, key, name,
+                context.synthetic == nullptr ? io::ModelParts::kAll : io::ModelParts::kConfig);
+}
+
 }  // namespace
+
+Json read_model_config(const Context& context, const ModelSource& source) {
+  ModelFolder files{.key = "model.pretrained", .stored = Json::object()};
+  files.folder = locate_model(context, files.key, source.pretrained);
+  if (files.is_pretrained()) comm::on_all(context.ranks, [&] { read_config(files); });
+  return files.stored;
+}
 
 void ModelFolder::require_vocabulary(std::int64_t size) const {
   if (tokenizer->size() > size)
@@ -72,10 +90,8 @@ std::string ModelFolder::fingerprint() const {
 ModelFolder open_model_folder(const Context& context, const std::string& name,
                               const std::string& key) {
   const bool is_real = context.synthetic == nullptr;
-  ModelFolder files{.key = key,
-                    .folder = locate(context, key, name,
-                                     is_real ? io::ModelParts::kAll : io::ModelParts::kConfig),
-                    .stored = Json::object()};
+  ModelFolder files{
+      .key = key, .folder = locate_model(context, key, name), .stored = Json::object()};
   if (!files.is_pretrained()) return files;
   files.has_weights = is_real;
   comm::on_all(context.ranks, [&] {
@@ -95,22 +111,31 @@ void refuse_other_tokenizer() {
       "data.tokenizer: it differs from the tokenizer of model.pretrained; leave it out");
 }
 
-Blueprint read_blueprint(const Context& context, ModelSource& source, const std::string& key) {
+ModelFolder open_model_source(const Context& context, const ModelSource& source,
+                              const std::string& key) {
   const bool stands_in = uses_stand_in(context, source);
   if (source.pretrained.empty() && source.tokenizer.empty() && !stands_in)
     throw InputError("{}: name a model, or give data.tokenizer to train from scratch", key);
-  Blueprint blueprint{open_model_folder(context, source.pretrained, key), {}};
+  ModelFolder files = open_model_folder(context, source.pretrained, key);
   const fs::path tokenizer = stands_in ? fs::path() : locate_tokenizer(context, source.tokenizer);
+  comm::on_all(context.ranks, [&] {
+    if (!files.is_pretrained() && stands_in)
+      files.tokenizer = stand_in_tokenizer(*context.synthetic);
+    if (!tokenizer.empty()) read_tokenizer(tokenizer, files);
+  });
+  return files;
+}
+
+Blueprint read_blueprint(const Context& context, ModelSource& source, const std::string& key) {
+  Blueprint blueprint{open_model_source(context, source, key), {}};
   comm::on_all(context.ranks, [&] {
     models::BertConfig& encoder = blueprint.encoder;
     if (blueprint.is_pretrained()) {
       encoder = models::parse_bert_config(blueprint.stored, blueprint.config_file());
       blueprint.require_vocabulary(encoder.vocabulary);
-    } else if (stands_in) {
-      blueprint.tokenizer = stand_in_tokenizer(*context.synthetic);
+    } else {
       encoder.vocabulary = blueprint.tokenizer->size();
     }
-    if (!tokenizer.empty()) read_tokenizer(tokenizer, blueprint);
     settle_shape(source, encoder);
     if (source.dropout && encoder.head_dropout) encoder.head_dropout = source.dropout;
   });
@@ -138,6 +163,11 @@ void set_weights(const Context& context, const ModelFolder& files, nn::Parameter
       nn::initialise(tensor, context.weights_key());
   });
   nn::broadcast_weights(context.ranks, parameters);
+}
+
+std::string fingerprint_for_training(const Context& context, const ModelFolder& files) {
+  if (context.purpose != Purpose::kTrain) return "";
+  return comm::from_root(context.ranks, [&] { return files.fingerprint(); });
 }
 
 void settle_size(const char* key, const std::optional<std::int64_t>& asked, bool is_stored,

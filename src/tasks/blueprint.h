@@ -38,7 +38,13 @@ struct ModelFolder {
 /// only its config is read. Collective.
 ModelFolder open_model_folder(const Context& context, const std::string& name,
                               const std::string& key);
-/// Likewise finds the file or folder that `data.tokenizer` names.
+/// Only the `config.json` of `source.pretrained`, or an empty object. Collective.
+Json read_model_config(const Context& context, const ModelSource& source);
+/// The folder of `source.pretrained`, or no folder and the tokenizer of a model from scratch.
+/// Collective.
+ModelFolder open_model_source(const Context& context, const ModelSource& source,
+                              const std::string& key = "model.pretrained");
+/// Finds the file or folder that `data.tokenizer` names.
 fs::path locate_tokenizer(const Context& context, const std::string& name);
 [[noreturn]] void refuse_other_tokenizer();
 
@@ -59,28 +65,37 @@ Json tokenizer_settings_for(const models::BertConfig& encoder, const text::Token
 void set_weights(const Context& context, const ModelFolder& files, nn::Parameters& parameters,
                  const std::function<void()>& load);
 
+/// That of `files`, or nothing if the purpose has no use for it. Collective.
+std::string fingerprint_for_training(const Context& context, const ModelFolder& files);
+
 /// Settles one size: a stored model's is final, and otherwise the user's beats the default.
 void settle_size(const char* key, const std::optional<std::int64_t>& asked, bool is_stored,
                  std::int64_t& size);
 
 void require_heads_divide(const char* key, std::int64_t heads, std::int64_t width);
 
-/// Applies the sizes and dropout of `source` to a model's config, and fills in those from scratch.
+/// Applies the sizes of `source` to a model's config, and fills in those from scratch.
 template <class Shape>
-void settle_shape(ModelSource& source, Shape& shape) {
+void settle_sizes(ModelSource& source, Shape& shape) {
   const bool pretrained = !source.pretrained.empty();
   settle_size("model.layers", source.layers, pretrained, shape.layers);
   settle_size("model.width", source.width, pretrained, shape.width);
   settle_size("model.heads", source.heads, pretrained, shape.heads);
   if (!pretrained) shape.feed_forward = 4 * shape.width;
   settle_size("model.ff", source.feed_forward, pretrained, shape.feed_forward);
-  require_heads_divide("model.heads", shape.heads, shape.width);
-  if (source.dropout) shape.hidden_dropout = shape.attention_dropout = *source.dropout;
   if (pretrained) return;
   source.layers = shape.layers;
   source.width = shape.width;
   source.heads = shape.heads;
   source.feed_forward = shape.feed_forward;
+}
+
+/// Likewise with the dropout, for a model whose heads share its width.
+template <class Shape>
+void settle_shape(ModelSource& source, Shape& shape) {
+  settle_sizes(source, shape);
+  require_heads_divide("model.heads", shape.heads, shape.width);
+  if (source.dropout) shape.hidden_dropout = shape.attention_dropout = *source.dropout;
 }
 
 }  // namespace nlptrain::tasks

@@ -100,13 +100,7 @@ ByteLevelBpe::ByteLevelBpe(ByteLevelDefinition definition)
     longest_token_ = std::max(longest_token_, bytes_[*merged].size());
   }
   for (const AddedToken& token : definition_.added) bytes_[required(token.content)] = token.content;
-  const Framing& framing = definition_.framing;
-  for (const TokenIds& part : {framing.before, framing.between, framing.after}) {
-    for (const TokenId id : part) {
-      if (id < 0 || id >= size()) throw InputError("the vocabulary has no id {}", id);
-    }
-  }
-  set_framing(framing);
+  set_framing(definition_.framing);
 }
 
 void ByteLevelBpe::append_words(std::string_view text, std::size_t limit, TokenIds& ids) const {

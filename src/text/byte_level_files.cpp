@@ -1,11 +1,7 @@
 #include "byte_level_files.h"
 
-#include <algorithm>
-#include <map>
-#include <unordered_map>
-
-#include "byte_level_settings.h"
 #include "post_processor.h"
+#include "special_tokens.h"
 
 namespace nlptrain::text {
 namespace {
@@ -68,53 +64,8 @@ void refuse_other_pipelines(const LargeJson& file) {
   refuse_unless("ignore_merges", false);
 }
 
-// transformers disregards the ids that files state: a new token gets the next one.
-void add_tokens(const ByteLevelSettings& settings, ByteLevelDefinition& definition) {
-  std::unordered_map<std::string, std::int64_t> ids;
-  for (const std::string& token : definition.tokens) ids.emplace(token, std::ssize(ids));
-  std::map<std::int64_t, AddedToken> added;
-  const auto id_of = [&](const AddedToken& token) {
-    if (token.content.empty()) throw InputError("an added token is empty");
-    const auto [place, is_new] = ids.emplace(token.content, std::ssize(definition.tokens));
-    if (is_new) definition.tokens.push_back(token.content);
-    return place->second;
-  };
-  for (const auto& [stated_id, token] : settings.added) {
-    if (const std::int64_t id = id_of(token); id != stated_id) {
-      throw InputError("the added token {} has the id {}, but its place in the vocabulary is {}",
-                       to_line(token.content), stated_id, id);
-    }
-    added[stated_id] = token;
-  }
-  for (const AddedToken& token : settings.special)
-    added.emplace(id_of(token), token).first->second.special = true;
-  for (const auto& [id, token] : added) definition.added.push_back(token);
-  definition.roles = settings.roles;
-}
-
-// Empty if no token has the role.
-TokenIds role_ids(const ByteLevelDefinition& definition, const char* role) {
-  const auto name = definition.roles.find(role);
-  if (name == definition.roles.end()) return {};
-  const auto token = std::ranges::find(definition.tokens, name->second);
-  return {static_cast<TokenId>(token - definition.tokens.begin())};
-}
-
-TokenIds joined(TokenIds ids, const TokenIds& more) {
-  ids.insert(ids.end(), more.begin(), more.end());
-  return ids;
-}
-
-Framing roberta_framing(const ByteLevelDefinition& definition) {
-  const TokenIds first = role_ids(definition, "cls_token");
-  const TokenIds separator = role_ids(definition, "sep_token");
-  if (first.empty() || separator.empty())
-    throw InputError("RobertaTokenizer needs a cls_token and a sep_token");
-  return {first, joined(separator, separator), separator};
-}
-
 // GPT2Tokenizer without a tokenizer.json frames each text of a pair on its own.
-Framing gpt2_framing(const ByteLevelSettings& settings, const ByteLevelDefinition& definition) {
+Framing gpt2_framing(const TokenizerSettings& settings, const ByteLevelDefinition& definition) {
   const TokenIds first = settings.add_bos_token ? role_ids(definition, "bos_token") : TokenIds{};
   const TokenIds last = settings.add_eos_token ? role_ids(definition, "eos_token") : TokenIds{};
   if (settings.with_segments && !first.empty())
@@ -122,18 +73,7 @@ Framing gpt2_framing(const ByteLevelSettings& settings, const ByteLevelDefinitio
   return {first, joined(last, first), last, settings.with_segments};
 }
 
-// The entries of tokenizer_config.json are newer, and those of added_tokens.json older.
-void take_added_tokens(const LargeJson& file, ByteLevelSettings& settings) {
-  const bool is_generic = settings.tokenizer_class == TokenizerClass::kGeneric;
-  if (!has(file, "added_tokens") || (settings.added_is_current && !is_generic)) return;
-  for (const LargeJson& entry : file["added_tokens"]) {
-    const std::int64_t id = entry.at("id");
-    if (!settings.added_is_current || !settings.added.contains(id))
-      settings.added[id] = parse_added_token(entry, flag(entry, "special", false));
-  }
-}
-
-ByteLevelDefinition parse_tokenizer_json(const LargeJson& file, ByteLevelSettings settings) {
+ByteLevelDefinition parse_tokenizer_json(const LargeJson& file, TokenizerSettings settings) {
   refuse_other_pipelines(file);
   const LargeJson& model = file.at("model");
   ByteLevelDefinition definition;
@@ -161,28 +101,7 @@ ByteLevelDefinition parse_tokenizer_json(const LargeJson& file, ByteLevelSetting
 const char* class_name(const ByteLevelDefinition& definition) {
   const auto& [before, between, after, has_segments] = definition.framing;
   if (before.empty() && between.empty() && after.empty()) return "GPT2Tokenizer";
-  const bool is_roberta = !has_segments && !before.empty() && !after.empty() &&
-                          before == role_ids(definition, "cls_token") &&
-                          after == role_ids(definition, "sep_token") &&
-                          between == joined(after, after);
-  return is_roberta ? "RobertaTokenizer" : "PreTrainedTokenizerFast";
-}
-
-Json settings_json(const ByteLevelDefinition& definition, const LargeJson& added) {
-  Json settings = {{"tokenizer_class", class_name(definition)},
-                   {"add_prefix_space", definition.add_prefix_space}};
-  // A role that is left out would get the class's default, which may be a new token.
-  for (const char* role : kRoles) settings[role] = nullptr;
-  for (const auto& [role, token] : definition.roles) settings[role] = token;
-  if (definition.framing.has_segments)
-    settings["model_input_names"] = {"input_ids", "token_type_ids", "attention_mask"};
-  Json& by_id = settings["added_tokens_decoder"] = Json::object();
-  for (LargeJson entry : added) {
-    const std::string id = entry["id"].dump();
-    entry.erase("id");
-    by_id[id] = entry;
-  }
-  return settings;
+  return is_framed_as_roberta(definition) ? "RobertaTokenizer" : "PreTrainedTokenizerFast";
 }
 
 // For a vocabulary that has no config beside it.
@@ -194,14 +113,15 @@ TokenizerClass evident_class(const LargeJson& vocabulary) {
 }  // namespace
 
 ByteLevelBpe load_byte_level_bpe(const fs::path& file, const LargeJson& content) {
-  const ByteLevelSettings settings = read_byte_level_settings(file.parent_path());
+  const TokenizerSettings settings =
+      read_tokenizer_settings(file.parent_path(), Algorithm::kByteLevelBpe);
   return reading(file, [&] { return ByteLevelBpe(parse_tokenizer_json(content, settings)); });
 }
 
 ByteLevelBpe load_byte_level_bpe(const fs::path& vocabulary_file, const fs::path& merges_file) {
   const LargeJson vocabulary = read_large_json(vocabulary_file);
-  const ByteLevelSettings settings =
-      read_byte_level_settings(vocabulary_file.parent_path(), evident_class(vocabulary));
+  const TokenizerSettings settings = read_tokenizer_settings(
+      vocabulary_file.parent_path(), Algorithm::kByteLevelBpe, evident_class(vocabulary));
   ByteLevelDefinition definition;
   definition.merges = read_merges(merges_file);
   definition.add_prefix_space = settings.add_prefix_space;
@@ -241,7 +161,10 @@ void ByteLevelBpe::save(const std::filesystem::path& folder, const Json& config)
   write_file(folder / "vocab.json", to_text(file["model"]["vocab"]));
   merges.insert(merges.begin(), "#version: 0.2");
   write_file(folder / "merges.txt", join(merges, "\n") + "\n");
-  write_tokenizer_config(folder, settings_json(definition_, file["added_tokens"]), config);
+  Json settings = {{"tokenizer_class", class_name(definition_)},
+                   {"add_prefix_space", definition_.add_prefix_space}};
+  settings.update(special_tokens_json(definition_, file["added_tokens"]));
+  write_tokenizer_config(folder, settings, config);
 }
 
 }  // namespace nlptrain::text

@@ -45,6 +45,15 @@ Tokenizer::Tokenizer(std::vector<std::string> tokens, std::vector<AddedToken> ad
   }
 }
 
+void Tokenizer::set_framing(Framing framing) {
+  for (const TokenIds& part : {framing.before, framing.between, framing.after}) {
+    for (const TokenId id : part) {
+      if (id < 0 || id >= size()) throw InputError("the vocabulary has no id {}", id);
+    }
+  }
+  framing_ = std::move(framing);
+}
+
 TokenIds Tokenizer::encode(std::string_view text) const {
   TokenIds ids = framing_.before;
   append_past(text, std::numeric_limits<std::size_t>::max(), ids);

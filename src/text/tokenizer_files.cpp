@@ -2,6 +2,7 @@
 
 #include "byte_level_files.h"
 #include "nlptrain/text/wordpiece_files.h"
+#include "unigram_files.h"
 #include "word_tokenizer_files.h"
 
 namespace nlptrain::text {
@@ -12,19 +13,23 @@ fs::path main_file_in(const fs::path& folder) {
   if (fs::exists(folder / "vocab.json") && fs::exists(folder / "merges.txt"))
     return folder / "vocab.json";
   if (fs::exists(folder / "vocab.txt")) return folder / "vocab.txt";
-  throw InputError("{}: no tokenizer.json, vocab.json with merges.txt, or vocab.txt in the folder",
-                   folder.string());
+  for (const char* name : kSentencePieceFiles) {
+    if (fs::exists(folder / name)) return folder / name;
+  }
+  throw InputError(
+      "{}: no tokenizer.json, vocab.json with merges.txt, vocab.txt or spiece.model in the folder",
+      folder.string());
 }
 
-bool is_bpe(const LargeJson& model) {
+std::string algorithm_of(const LargeJson& model) {
   // Older files leave the type out.
   const char* evident = "WordPiece";
   if (model.contains("merges")) evident = "BPE";
   if (model.contains("unk_id")) evident = "Unigram";
-  const std::string type = model.value("type", evident);
-  if (type != "BPE" && type != "WordPiece")
-    throw InputError("only WordPiece and byte-level BPE are supported, not {}", type);
-  return type == "BPE";
+  std::string type = model.value("type", evident);
+  if (type != "BPE" && type != "WordPiece" && type != "Unigram")
+    throw InputError("only WordPiece, byte-level BPE and Unigram are supported, not {}", type);
+  return type;
 }
 
 }  // namespace
@@ -37,13 +42,16 @@ std::unique_ptr<Tokenizer> load_tokenizer(const std::filesystem::path& file_or_f
     return std::make_unique<ByteLevelBpe>(
         load_byte_level_bpe(folder / "vocab.json", folder / "merges.txt"));
   }
+  if (file.extension() == ".model") return std::make_unique<Unigram>(load_unigram(file));
   if (file.extension() == ".json") {
     const LargeJson content = read_large_json(file);
     if (reading(file, [&] { return is_word_tokenizer(content); }))
       return std::make_unique<WordTokenizer>(
           reading(file, [&] { return parse_word_tokenizer(content); }));
-    if (reading(file, [&] { return is_bpe(content.at("model")); }))
+    const std::string algorithm = reading(file, [&] { return algorithm_of(content.at("model")); });
+    if (algorithm == "BPE")
       return std::make_unique<ByteLevelBpe>(load_byte_level_bpe(file, content));
+    if (algorithm == "Unigram") return std::make_unique<Unigram>(load_unigram(file, content));
   }
   return std::make_unique<WordPiece>(load_wordpiece(file));
 }

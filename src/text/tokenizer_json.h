@@ -1,4 +1,4 @@
-// What the readers and writers of both kinds of tokenizer share.
+// What the readers and writers of all kinds of tokenizer share.
 
 #pragma once
 

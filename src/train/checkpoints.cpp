@@ -1,5 +1,7 @@
 #include "nlptrain/train/checkpoints.h"
 
+#include <c10/util/accumulate.h>
+
 #include <charconv>
 
 #include "checkpoint_file.h"
@@ -13,8 +15,7 @@
 namespace nlptrain::train {
 namespace {
 
-constexpr std::array<std::pair<optim::Moment, const char*>, 2> kMomentGroups{
-    {{optim::Moment::kFirst, "first_moments/"}, {optim::Moment::kSecond, "second_moments/"}}};
+constexpr std::array kMoments{optim::Moment::kFirst, optim::Moment::kSecond};
 
 std::string file_name(std::int64_t step) {
   return fmt::format("step-{:08}.h5", step);
@@ -42,28 +43,39 @@ void prune(const fs::path& folder, std::int64_t newest, std::int64_t keep) {
   }
 }
 
+using Datasets = std::vector<std::pair<std::string, at::Tensor>>;
+
+// A trained tensor's part of a flat buffer.
+at::Tensor part_of(const at::Tensor& flat, const nn::NamedTensor& tensor, at::IntArrayRef shape) {
+  return flat.narrow(0, tensor.offset.value_or(0), c10::multiply_integers(shape)).view(shape);
+}
+
+// Views of `whole`, where the rule gathers the moment.
+Datasets datasets_of(const optim::UpdateRule& rule, optim::Moment moment,
+                     const nn::Parameters& parameters, const at::Tensor& whole) {
+  Datasets datasets;
+  for (const nn::NamedTensor& tensor : parameters.tensors()) {
+    if (!tensor.offset) continue;
+    datasets.emplace_back(rule.name_of(moment) + "/" + tensor.name,
+                          part_of(whole, tensor, rule.shape_of(moment, tensor)));
+  }
+  return datasets;
+}
+
 std::unique_ptr<CheckpointWriter> start_file(const fs::path& folder, const RunState& state,
-                                             const Json& identity,
-                                             const nn::Parameters& parameters) {
+                                             const Json& identity, const nn::Parameters& parameters,
+                                             const optim::UpdateRule& rule) {
   CheckpointWriter::Shapes shapes;
   for (const nn::NamedTensor& tensor : parameters.tensors())
     shapes.emplace_back(kWeightsGroup + tensor.name, tensor.values.sizes().vec());
-  for (const auto& [moment, group] : kMomentGroups) {
-    for (const nn::NamedTensor& tensor : parameters.tensors()) {
-      if (tensor.offset) shapes.emplace_back(group + tensor.name, tensor.values.sizes().vec());
-    }
+  for (const optim::Moment moment : kMoments) {
+    for (const auto& [name, values] : datasets_of(rule, moment, parameters, parameters.gradients()))
+      shapes.emplace_back(name, values.sizes().vec());
   }
   fs::create_directories(folder);
   return std::make_unique<CheckpointWriter>(folder / file_name(state.step), state.to_json(),
                                             identity, shapes);
 }
-
-// A trained tensor's part of a flat buffer.
-at::Tensor part_of(const at::Tensor& flat, const nn::NamedTensor& tensor) {
-  return flat.narrow(0, tensor.offset.value_or(0), tensor.values.numel());
-}
-
-using Datasets = std::vector<std::pair<std::string, at::Tensor>>;
 
 void write_all(const Datasets& datasets, CheckpointWriter& writer, const std::stop_token& stop) {
   for (const auto& [name, values] : datasets) {
@@ -74,7 +86,7 @@ void write_all(const Datasets& datasets, CheckpointWriter& writer, const std::st
 }
 
 at::Tensor allocate_copies(std::int64_t weights) {
-  const std::int64_t rows = 1 + std::ssize(kMomentGroups);
+  const std::int64_t rows = 1 + std::ssize(kMoments);
   const std::int64_t stride = round_up_to_pages(weights);
   try {
     return ops::large_zeros(rows * stride, at::kCPU).view({rows, stride}).narrow(1, 0, weights);
@@ -87,12 +99,12 @@ at::Tensor allocate_copies(std::int64_t weights) {
 
 Checkpoints::Checkpoints(std::filesystem::path folder, Json identity,
                          const comm::Communicator& ranks, nn::Parameters& parameters,
-                         optim::ShardedAdamW& optimizer)
+                         optim::Optimizer& optimizer)
     : folder_(std::move(folder)),
       identity_(std::move(identity)),
       ranks_(ranks),
       parameters_(parameters),
-      optimizer_(optimizer) {}
+      rule_(optimizer.rule()) {}
 
 void Checkpoints::save(const RunState& state, std::int64_t keep) const {
   std::unique_ptr<CheckpointWriter> writer;
@@ -100,16 +112,16 @@ void Checkpoints::save(const RunState& state, std::int64_t keep) const {
     writer->write(name, ops::floats_of(ops::on_host(values)));
   };
   comm::on_root(ranks_, [&] {
-    writer = start_file(folder_, state, identity_, parameters_);
+    writer = start_file(folder_, state, identity_, parameters_, rule_);
     for (const nn::NamedTensor& tensor : parameters_.tensors())
       write(kWeightsGroup + tensor.name, tensor.values);
   });
-  for (const auto& [moment, group] : kMomentGroups) {
-    optimizer_.gather(moment, parameters_.gradients());
-    comm::on_root(ranks_, [&, prefix = group] {
-      for (const nn::NamedTensor& tensor : parameters_.tensors()) {
-        if (tensor.offset) write(prefix + tensor.name, part_of(parameters_.gradients(), tensor));
-      }
+  for (const optim::Moment moment : kMoments) {
+    rule_.gather(moment, parameters_.gradients());
+    comm::on_root(ranks_, [&] {
+      for (const auto& [name, values] :
+           datasets_of(rule_, moment, parameters_, parameters_.gradients()))
+        write(name, values);
     });
   }
   comm::on_root(ranks_, [&] {
@@ -122,25 +134,24 @@ Checkpoints::Writing Checkpoints::snapshot(const RunState& state, std::int64_t k
   std::shared_ptr<CheckpointWriter> writer;
   Datasets datasets;
   comm::on_root(ranks_, [&] {
-    writer = start_file(folder_, state, identity_, parameters_);
+    writer = start_file(folder_, state, identity_, parameters_, rule_);
     if (!copies_.defined()) copies_ = allocate_copies(parameters_.values().numel());
     const at::Tensor copy = copies_[0].copy_(parameters_.values());
     // Frozen weights do not change, so on a CPU they need no copy.
     for (const nn::NamedTensor& tensor : parameters_.tensors()) {
       datasets.emplace_back(kWeightsGroup + tensor.name,
-                            tensor.offset ? part_of(copy, tensor) : ops::on_host(tensor.values));
+                            tensor.offset ? part_of(copy, tensor, tensor.values.sizes())
+                                          : ops::on_host(tensor.values));
     }
   });
   std::int64_t row = 0;
-  for (const auto& [moment, group] : kMomentGroups) {
+  for (const optim::Moment moment : kMoments) {
     const at::Tensor copy = ranks_.is_root() ? copies_[++row] : at::Tensor();
     const bool is_direct = ranks_.is_root() && parameters_.device().is_cpu();
-    optimizer_.gather(moment, is_direct ? copy : parameters_.gradients());
+    rule_.gather(moment, is_direct ? copy : parameters_.gradients());
     if (!ranks_.is_root()) continue;
     if (!is_direct) copy.copy_(parameters_.gradients());
-    for (const nn::NamedTensor& tensor : parameters_.tensors()) {
-      if (tensor.offset) datasets.emplace_back(group + tensor.name, part_of(copy, tensor));
-    }
+    std::ranges::move(datasets_of(rule_, moment, parameters_, copy), std::back_inserter(datasets));
   }
   // Where training needs every core, all its threads would stand still while one of them made room
   // for the writer. So they share the writer's arithmetic now, and leave it only the disk.
@@ -191,14 +202,14 @@ RunState Checkpoints::restore_from(const std::filesystem::path& path) const {
   });
   nn::broadcast_weights(ranks_, parameters_);
 
-  for (const auto& [moment, group] : kMomentGroups) {
-    comm::on_root(ranks_, [&, prefix = group] {
-      for (const nn::NamedTensor& tensor : parameters_.tensors()) {
-        if (tensor.offset) read(prefix + tensor.name, part_of(parameters_.gradients(), tensor));
-      }
+  for (const optim::Moment moment : kMoments) {
+    comm::on_root(ranks_, [&] {
+      for (const auto& [name, values] :
+           datasets_of(rule_, moment, parameters_, parameters_.gradients()))
+        read(name, values);
     });
     ops::broadcast(ranks_, parameters_.gradients());
-    optimizer_.adopt(moment, parameters_.gradients());
+    rule_.adopt(moment, parameters_.gradients());
   }
   return RunState::from_json(state);
 }

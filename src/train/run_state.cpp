@@ -11,6 +11,7 @@ Json RunState::to_json() const {
                {"skipped_in_a_row", skipped_in_a_row},
                {"best_score", best_score ? Json(*best_score) : Json()},
                {"validations_without_gain", validations_without_gain}};
+  if (rate_cuts > 0) json["rate_cuts"] = rate_cuts;
   if (loss_scale)
     json.update({{"loss_scale", *loss_scale}, {"updates_at_this_scale", updates_at_this_scale}});
   if (owes_validation) json["owes_validation"] = true;
@@ -22,6 +23,7 @@ RunState RunState::from_json(const Json& json) {
                  .updates = json.at("updates"),
                  .skipped_in_a_row = json.at("skipped_in_a_row"),
                  .validations_without_gain = json.at("validations_without_gain"),
+                 .rate_cuts = json.value("rate_cuts", 0),
                  .owes_validation = json.value("owes_validation", false)};
   if (!json.at("best_score").is_null()) state.best_score = json["best_score"].get<double>();
   if (json.contains("loss_scale")) {

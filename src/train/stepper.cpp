@@ -1,5 +1,7 @@
 #include "nlptrain/train/stepper.h"
 
+#include <cmath>
+
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/data/slicing.h"
@@ -12,12 +14,14 @@ namespace nlptrain::train {
 namespace {
 
 // From the memory installed, not the memory free: a resumed run must cut its steps the same way.
-std::int64_t tokens_that_fill_memory(Task& task, int ranks, int ranks_on_node) {
+std::int64_t tokens_that_fill_memory(Task& task, optim::Method method, int ranks,
+                                     int ranks_on_node) {
   const std::optional<ops::Gpu>& gpu = ops::current_gpu();
   const std::int64_t memory = gpu ? gpu->properties.memory_bytes / gpu->ranks_sharing
                                   : memory_limit_bytes() / ranks_on_node;
   const auto weights = static_cast<std::int64_t>(task.parameters().count() * sizeof(float));
-  const std::int64_t spare = memory - 2 * weights - 2 * weights / ranks;
+  const std::int64_t moments = method == optim::Method::kAdamW ? 2 * weights / ranks : 0;
+  const std::int64_t spare = memory - 2 * weights - moments;
   return std::max<std::int64_t>(spare / task.activation_bytes_per_token(), 0);
 }
 
@@ -34,6 +38,14 @@ std::int64_t choose_tokens_per_pass(const TrainConfig& config, std::int64_t fill
         filling_memory);
   }
   return config.micro_batch_tokens;
+}
+
+data::Sampler sampler_for(const Split& split, const RunConfig& config) {
+  const TrainConfig& train = config.train;
+  const RandomKey key = RandomKey(config.seed).with("order");
+  if (!train.batch_tokens) return {split.size(), train.batch_size, train.shuffle, key};
+  return {split.size(), data::Budget{*train.batch_tokens, std::bind_front(&Split::tokens, &split)},
+          train.shuffle, key};
 }
 
 kernels::Verdict verdict_before(const RunState& state, bool scales_loss) {
@@ -68,11 +80,11 @@ Stepper::Stepper(const comm::Communicator& ranks, Task& task, const RunConfig& c
       split_(*task.split("train")),
       config_(config.train),
       example_key_(RandomKey(config.seed).with("examples")),
-      sampler_(split_.size(), config_.batch_size, config_.shuffle,
-               RandomKey(config.seed).with("order")),
-      optimizer_(parameters_, ranks, config_.adamw),
+      sampler_(sampler_for(split_, config)),
+      optimizer_(parameters_, ranks, config_.optimizer),
       micro_batch_tokens_(choose_tokens_per_pass(
-          config_, tokens_that_fill_memory(task, ranks.size(), ranks_on_node))) {
+          config_,
+          tokens_that_fill_memory(task, config_.optimizer.method, ranks.size(), ranks_on_node))) {
   parameters_.allocate_gradients();
 }
 
@@ -82,7 +94,7 @@ std::int64_t Stepper::last_step() const {
   return config_.max_steps.value_or(config_.epochs.value_or(1) * steps_per_epoch());
 }
 
-void Stepper::queue_step(std::int64_t steps_before) {
+void Stepper::queue_step(std::int64_t steps_before, std::int64_t rate_cuts) {
   const data::StepPlan plan = sampler_.plan(steps_before);
   const data::Cost tokens = std::bind_front(&Split::tokens, &split_);
   StepReport planned{
@@ -90,8 +102,9 @@ void Stepper::queue_step(std::int64_t steps_before) {
       .tokens = data::total_cost(plan.examples, tokens),
       .labels = data::total_cost(plan.examples, std::bind_front(&Split::labels, &split_)),
       .flops = data::total_cost(plan.examples, std::bind_front(&Split::flops, &split_))};
+  const double after_cuts = std::pow(config_.plateau_factor, rate_cuts);
   for (const GroupSchedule& group : config_.groups)
-    planned.rates.push_back(group.schedule.at(steps_before + 1, last_step()));
+    planned.rates.push_back(after_cuts * group.schedule.at(steps_before + 1, last_step()));
 
   // Every slice divides by the whole step's labels, so the slices' gradients simply add up.
   const LossRequest request{
@@ -132,9 +145,9 @@ void Stepper::queue_step(std::int64_t steps_before) {
 StepReport Stepper::step(RunState& state, bool next_follows) {
   if (queued_.empty()) {
     optimizer_.set_verdict(verdict_before(state, optimizer_.scales_loss()));
-    queue_step(state.step);
+    queue_step(state.step, state.rate_cuts);
   }
-  if (next_follows && !parameters_.device().is_cpu()) queue_step(state.step + 1);
+  if (next_follows && !parameters_.device().is_cpu()) queue_step(state.step + 1, state.rate_cuts);
 
   const std::unique_ptr<QueuedStep> oldest = std::move(queued_.front());
   queued_.pop_front();

@@ -88,11 +88,14 @@ class Trainer {
   }
 
   void log_plan() const {
+    const std::string batch = config_.train.batch_tokens
+                                  ? fmt::format("about {} tokens", *config_.train.batch_tokens)
+                                  : fmt::format("{} examples", config_.train.batch_size);
     log::info(
-        "training {:.1f}M parameters for {} steps of {} examples, {} steps an epoch; at most {} "
+        "training {:.1f}M parameters for {} steps of {}, {} steps an epoch; at most {} "
         "tokens per pass",
         static_cast<double>(run_.task.parameters().values().numel()) / 1e6, stepper_.last_step(),
-        config_.train.batch_size, stepper_.steps_per_epoch(), stepper_.micro_batch_tokens());
+        batch, stepper_.steps_per_epoch(), stepper_.micro_batch_tokens());
     const std::int64_t warmup = config_.train.groups.front().schedule.warmup_steps;
     if (warmup > stepper_.last_step())
       log::warn("the run ends before its warm-up of {} steps does", warmup);
@@ -220,6 +223,8 @@ Json content_identity(const Task& task) {
 }
 
 void run_training(const Run& run) {
+  if (run.config.train.cuts_rates_on_plateaus() && run.task.split("valid") == nullptr)
+    throw InputError("train.schedule: plateau goes by validations, and data.valid is missing");
   // Thrown once the trainer is gone, because NCCL is not shut down during unwinding.
   if (const std::optional<std::string> stop = Trainer(run).run()) throw comm::Stopped(*stop);
 }

@@ -9,6 +9,19 @@
 #include "nlptrain/report/console.h"
 
 namespace nlptrain::train {
+namespace {
+
+void count_miss(const TrainConfig& config, RunState& state) {
+  ++state.validations_without_gain;
+  if (!config.cuts_rates_on_plateaus() ||
+      state.validations_without_gain % config.plateau_patience != 0)
+    return;
+  ++state.rate_cuts;
+  log::info("{} validations without a gain; the learning rate is multiplied by {}",
+            state.validations_without_gain, config.plateau_factor);
+}
+
+}  // namespace
 
 Evaluation Validator::score(const Split& split, const data::Indices& examples) const {
   const EvalConfig& config = run_.config.eval;
@@ -48,7 +61,7 @@ void Validator::validate(RunState& state) {
 
   const double value = evaluation.scores.at(config.metric);
   if (!is_gain(value, state)) {
-    ++state.validations_without_gain;
+    count_miss(run_.config.train, state);
     return;
   }
   state.best_score = value;

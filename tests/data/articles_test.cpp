@@ -17,9 +17,10 @@ using Lines = std::vector<std::string>;
 // Each article as "sentence|sentence > sentence|sentence".
 Lines read(const SplitSource& split, const ArticleColumns& columns = {}, std::size_t limit = 100) {
   Lines articles;
-  read_articles(list_article_files(split), columns, [&](const Article& article) {
-    articles.push_back(join(body_sentences(article.body), "|") + " > " +
-                       join(summary_sentences(article.summary), "|"));
+  const PairFormat format = article_format(columns);
+  read_pairs(list_pair_files(split, format), format, [&](const TextPair& article) {
+    articles.push_back(join(body_sentences(article.source), "|") + " > " +
+                       join(summary_sentences(article.target), "|"));
     return articles.size() < limit;
   });
   return articles;

@@ -188,5 +188,35 @@ TEST(WindowsProperty, NewTokensTileAStreamOfAnyLength) {
   });
 }
 
+TEST(SamplerProperty, StepsSizedByCostHaveEachExampleOnceAndCostAboutTheBudget) {
+  testing::for_random_cases(200, [](Draws& draw) {
+    std::vector<std::int64_t> costs(draw.size(1, 300));
+    for (std::int64_t& cost : costs) cost = draw.size(1, 60);
+    const Cost cost = [&](std::int64_t example) { return costs[example]; };
+    const Indices all = first_indices(std::ssize(costs));
+    const Budget budget{draw.size(1, 1000), cost};
+    const RandomKey key = draw.key();
+    Sampler sampler(std::ssize(costs), budget, /*shuffle=*/true, key);
+    const std::int64_t steps = sampler.steps_per_epoch();
+    EXPECT_LT((steps - 1) * budget.per_step, total_cost(all, cost));
+
+    for (std::int64_t epoch = 0; epoch < 2; ++epoch) {
+      Indices seen;
+      for (std::int64_t step = epoch * steps; step < (epoch + 1) * steps; ++step) {
+        const StepPlan plan = sampler.plan(step);
+        EXPECT_EQ(plan.epoch, epoch);
+        EXPECT_FALSE(plan.examples.empty());
+        EXPECT_LE(total_cost(plan.examples, cost), budget.per_step + std::ranges::max(costs));
+        seen.insert(seen.end(), plan.examples.begin(), plan.examples.end());
+      }
+      std::ranges::sort(seen);
+      EXPECT_EQ(seen, all);
+    }
+    const std::int64_t step = draw.between(0, 3 * steps);
+    EXPECT_EQ(Sampler(std::ssize(costs), budget, /*shuffle=*/true, key).plan(step).examples,
+              sampler.plan(step).examples);
+  });
+}
+
 }  // namespace
 }  // namespace nlptrain::data

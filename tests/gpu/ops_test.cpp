@@ -96,11 +96,18 @@ TEST_P(GpuOps, DropoutDrawsTheCpusMask) {
   });
 }
 
-TEST_P(GpuOps, BiasGelu) {
+TEST_P(GpuOps, Activate) {
   for_each_shape([&](std::int64_t rows, std::int64_t width, const Dropout& mask) {
-    for (const kernels::Gelu form : {kernels::Gelu::kExact, kernels::Gelu::kTanh}) {
+    using enum kernels::Activation;
+    for (const kernels::Activation form : {kRelu, kGatedGelu}) {
+      expect_matches_reference({{rows, width * kernels::inputs_per_output(form)}},
+                               [&](const Tensors& t) {
+                                 return Tensors{activate(activation(t[0].mul(2)), {}, mask, form)};
+                               });
+    }
+    for (const kernels::Activation form : {kGelu, kTanhGelu}) {
       expect_matches_reference({{rows, width}, {width}}, [&](const Tensors& t) {
-        return Tensors{bias_gelu(activation(t[0].mul(2)), t[1], mask, form)};
+        return Tensors{activate(activation(t[0].mul(2)), t[1], mask, form)};
       });
     }
   });
@@ -118,6 +125,11 @@ TEST_P(GpuOps, AddNorm) {
     });
     expect_matches_reference(shapes, [&](const Tensors& t) {
       return Tensors{add_norm({.input = t[0], .dropout = mask}, {t[3], t[4], 1e-2}).normed};
+    });
+    expect_matches_reference(shapes, [&](const Tensors& t) {
+      return Tensors{
+          add_norm({t[0].add(1), {}, t[2], mask}, {.gain = t[3], .epsilon = 1e-2, .centres = false})
+              .normed};
     });
   });
 }
@@ -170,6 +182,24 @@ TEST_P(GpuOps, PaddedAttentionDrawsTheCpusMasks) {
   gpu_.config.flash_attention = true;
   gpu_.properties.major = 7;
   if (GetParam() != Precision::kBfloat16) expect_attention_matches(64, 0.3F, {20, 3}, {2, 9});
+}
+
+TEST_P(GpuOps, AttentionWithARelativeBiasAndNoScaling) {
+  constexpr std::int64_t kHeads = 3;
+  const data::PackedPtr batch = batch_of({131, 1, 17, 48});
+  for (const auto& [head_size, causal] : {std::pair(64, false), {64, true}, {5, false}}) {
+    Attention attention{batch,           batch, kHeads, causal, {0.3F, RandomKey(5), batch},
+                        /*scales=*/false};
+    expect_matches_reference({{batch->tokens(), 3 * kHeads * head_size}, {16, kHeads}},
+                             [&](const Tensors& t) {
+                               attention.bias = {t[1], 40};
+                               return Tensors{self_attention(t[0].div(4), attention)};
+                             });
+  }
+  expect_matches_reference({{batch->tokens(), 3 * kHeads * 64}}, [&](const Tensors& t) {
+    return Tensors{self_attention(
+        t[0].div(4), {.queries = batch, .keys = batch, .heads = kHeads, .scales = false})};
+  });
 }
 
 TEST_P(GpuOps, AttentionTakesEmptySequences) {

@@ -120,6 +120,9 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"summariser", R"({"task": "summarization", "data.max_target_length": 6,
                                "model.decoder": {"layers": 2, "heads": 4, "ff": 16},
                                "bench.min_length": 4, "train.decoder_lr": 2e-3})"},
+        Case{"translator", R"({"task": "translation", "data.max_target_length": 9,
+                               "bench.min_length": 3, "bench.min_target_length": 3,
+                               "train.optimizer": "adafactor"})"},
         Case{"classifier", R"({"task": "classification", "bench.min_length": 3})"},
         Case{"regression",
              R"({"task": "glue", "data.name": "STS-B", "model.freeze_encoder": true})"},
@@ -147,6 +150,24 @@ TEST_F(GpuLossScaleOverRanks, FallsUntilGradientsFitThenRisesAgain) {
   EXPECT_THAT(scales, ::testing::ElementsAre(8, 16, 16));
   EXPECT_EQ(trial.state.updates, 3);
   EXPECT_FALSE(trial.weights().equal(before));
+}
+
+TEST_F(GpuLossScaleOverRanks, AnOverflowLeavesAdafactorAsItWas) {
+  use_gpu(Precision::kFloat16);
+  const Json values{
+      {"task", "translation"}, {"data.max_target_length", 9}, {"train.optimizer", "adafactor"}};
+  Trial trial(values);
+  const at::Tensor before = trial.weights();
+  trial.state.loss_scale = 0x1p30F;
+  EXPECT_TRUE(trial.take_steps(1).front().overflowed);
+  EXPECT_TRUE(trial.weights().equal(before));
+
+  Trial unharmed(values);
+  for (Trial* one : {&trial, &unharmed}) {
+    one->state = {.loss_scale = 8};
+    one->take_steps(1);
+  }
+  EXPECT_TRUE(testing::is_close(trial.weights(), unharmed.weights(), 1e-4));
 }
 
 using GpuWaiting = testing::OnGpu;

@@ -49,10 +49,16 @@ TEST_P(RowWise, DropoutMatchesReference) {
                            [&](const Tensors& t) { return Tensors{dropout(t[0], dropout_)}; });
 }
 
-TEST_P(RowWise, BiasGeluMatchesReference) {
-  for (const kernels::Gelu form : {kernels::Gelu::kExact, kernels::Gelu::kTanh}) {
+TEST_P(RowWise, ActivationMatchesReference) {
+  using enum kernels::Activation;
+  for (const kernels::Activation form : {kRelu, kGatedGelu}) {
+    expect_matches_reference(
+        {{rows_, width_ * kernels::inputs_per_output(form)}},
+        [&](const Tensors& t) { return Tensors{activate(t[0].mul(3), {}, dropout_, form)}; });
+  }
+  for (const kernels::Activation form : {kGelu, kTanhGelu}) {
     expect_matches_reference({{rows_, width_}, {width_}}, [&](const Tensors& t) {
-      return Tensors{bias_gelu(t[0].mul(3), t[1], dropout_, form)};
+      return Tensors{activate(t[0].mul(3), t[1], dropout_, form)};
     });
   }
 }
@@ -69,6 +75,14 @@ TEST_P(RowWise, AddNormMatchesReference) {
   expect_matches_reference(shapes, [&](const Tensors& t) { return Tensors{whole(t).sum}; });
   expect_matches_reference(shapes, [&](const Tensors& t) {
     return Tensors{add_norm({.input = t[0], .dropout = dropout_}, {t[3], t[4], 1e-2}).normed};
+  });
+}
+
+TEST_P(RowWise, RmsNormMatchesReference) {
+  expect_matches_reference({{rows_, width_}, {rows_, width_}, {width_}}, [&](const Tensors& t) {
+    const Normed result = add_norm({t[0].add(1), {}, t[1], dropout_},
+                                   {.gain = t[2], .epsilon = 1e-2, .centres = false});
+    return Tensors{result.sum, result.normed};
   });
 }
 
@@ -116,6 +130,22 @@ TEST_P(Attending, ToSelfMatchesReference) {
       expect_matches_reference({{batch->tokens(), 3 * width_}}, [&](const Tensors& t) {
         return Tensors{self_attention(t[0], between(batch, batch, causal))};
       });
+    }
+  }
+}
+
+// The longest sequence goes past the bias's reach.
+TEST_P(Attending, WithARelativeBiasMatchesReference) {
+  for (const data::PackedPtr& batch : {batch_of({1, 0, 17, 131}), batch_of({0}), batch_of({})}) {
+    for (const bool causal : {false, true}) {
+      expect_matches_reference({{batch->tokens(), 3 * width_}, {16, kHeads}},
+                               [&](const Tensors& t) {
+                                 Attention attention = between(batch, batch, causal);
+                                 attention.bias = {t[1], 40};
+                                 const at::Tensor scaled = self_attention(t[0], attention);
+                                 attention.scales = false;
+                                 return Tensors{scaled, self_attention(t[0].div(4), attention)};
+                               });
     }
   }
 }
@@ -183,7 +213,7 @@ TEST(Softmax, TakesExtremeLogitsAndPassesNanOn) {
         is_close(vocabulary_loss(hidden, loss), reference::vocabulary_loss(hidden, loss), 1e-6));
     const at::Tensor bias = at::ones({1}).mul(std::numeric_limits<float>::quiet_NaN());
     EXPECT_TRUE(vocabulary_loss(bias.view({1, 1}), loss).isnan().item<bool>());
-    EXPECT_TRUE(bias_gelu(hidden, bias, {}).isnan().item<bool>());
+    EXPECT_TRUE(activate(hidden, bias, {}).isnan().item<bool>());
   });
 }
 

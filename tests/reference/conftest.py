@@ -101,6 +101,12 @@ def cased_tokenizer():
 
 
 @pytest.fixture(scope="session")
+def t5_small():
+    files = [*TOKENIZER_FILES, "spiece.model", "model.safetensors"]
+    return Path(snapshot_download("google-t5/t5-small", allow_patterns=files))
+
+
+@pytest.fixture(scope="session")
 def s3(tmp_path_factory):
     with s3_server.running(tmp_path_factory.mktemp("s3")) as server:
         yield server

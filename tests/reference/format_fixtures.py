@@ -51,8 +51,16 @@ RECIPES = {
         "data.label": "class",
     },
     "gpt2": LM | {"model.pretrained": "data/gpt2"},
+    "translator": {
+        "task": "translation",
+        **ENCODER,
+        "data.target_column": "highlights",
+        "train.optimizer": "adafactor",
+        "train.batch_tokens": 60,
+        "generate.max_length": 6,
+    },
 }
-ONE_PER_TASK = ["summariser", "classifier", "glue", "words"]
+ONE_PER_TASK = ["summariser", "classifier", "glue", "words", "translator"]
 SPLITS = {"data.train": "data/train.jsonl", "data.valid": "data/valid.jsonl"}
 
 

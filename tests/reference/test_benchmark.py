@@ -13,6 +13,7 @@ import classifiers
 import program
 import suite
 import toy
+import translators
 import workbench
 import workload_training
 from matrix_rate import measure_matrix_rates
@@ -22,9 +23,10 @@ from report import Ratio, Result, Row, markdown_table
 
 
 @pytest.fixture(scope="module")
-def toy_flags(cnndm, glue_data, wikitext, tmp_path_factory):
+def toy_flags(cnndm, glue_data, wikitext, multi30k, tmp_path_factory):
     folder = tmp_path_factory.mktemp("benchmark")
     (folder / "glue_data").symlink_to(glue_data)
+    (folder / "multi30k").symlink_to(multi30k)
     (folder / "wikitext-2").mkdir()
     (folder / "wikitext-2" / "train.txt").symlink_to(wikitext / "valid.txt")
     (folder / "cnndm" / "train").mkdir(parents=True)
@@ -35,6 +37,10 @@ def toy_flags(cnndm, glue_data, wikitext, tmp_path_factory):
     encoder = toy.write_bert(folder / "encoder", width=24)
     options = {"small-model": classifier, "base-model": classifier, "encoder": encoder}
     options |= {"decoder-layers": 1, "lm-layers": 1, "summary-tokens": 6}
+    options |= {
+        "translator": translators.write_toy(folder / "t5", "relu-tied", spare_rows=0),
+        "sentences": 3,
+    }
     options |= {"data": folder, "rounds": 1, "steps": 1, "threads": 1}
     return [*program.flags(options), "--no-compile"]
 
@@ -94,6 +100,7 @@ def tokens(result, side):
         ("mrpc-base", [2], 32 * 30, 32 * 128),
         ("bertsumabs", [1.6], 4 * 510, 4 * (512 + 139)),
         ("lm", [1.5], 8 * 256, 8 * 256),
+        ("t5", [1.6], 128 * 20, 128 * 200),
     ],
 )
 def test_training_sides_take_the_same_batches(measure, name, speed_targets, fewest, most):
@@ -116,6 +123,12 @@ def test_both_sides_reach_the_end_of_what_is_timed(measure, name, target):
     [row] = measure(name)["rows"]
     assert row["target"] == target
     assert len(row["ours"]) == len(row["peer"]) == 1
+
+
+def test_translation_is_timed_against_both_libraries(measure):
+    result = measure("t5-beam")
+    assert [row["target"] for row in result["rows"]] == [2, None]
+    assert set(result["same_outputs"]) == {"transformers", "ctranslate2"}
 
 
 def test_the_table_and_the_file_outlive_a_failed_workload(toy_flags, tmp_path):

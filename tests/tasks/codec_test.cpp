@@ -8,6 +8,7 @@
 namespace nlptrain::tasks::summarization {
 namespace {
 
+using seq2seq::Encoded;
 using ::testing::ElementsAre;
 
 enum Token : std::uint8_t {

@@ -29,7 +29,7 @@ std::vector<std::string> words_in(std::string_view text, bool add_prefix_space =
 // A byte's id is its value. The merged tokens follow, and then the added ones.
 ByteLevelBpe tokenizer_with(const std::vector<std::pair<std::string, std::string>>& merges,
                             const std::vector<AddedToken>& added = {}) {
-  ByteLevelDefinition definition{.added = added, .merges = merges};
+  ByteLevelDefinition definition{{.added = added}, merges};
   for (int byte = 0; byte < 256; ++byte) definition.tokens.push_back(byte_token(byte));
   for (const auto& [left, right] : merges) definition.tokens.push_back(left + right);
   for (const AddedToken& token : added) definition.tokens.push_back(token.content);

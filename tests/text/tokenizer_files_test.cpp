@@ -134,7 +134,7 @@ TEST(TokenizerFiles, SavedFilesLoadAsTheSameTokenizerAndTakeTheCallersConfig) {
 
 TEST(TokenizerFiles, RefusesWhatItCannotReproduce) {
   const std::map<std::string, std::string> causes{
-      {R"({"model": {"type": "Unigram"}})", "only WordPiece and byte-level BPE"},
+      {R"({"model": {"type": "Other"}})", "only WordPiece, byte-level BPE and Unigram"},
       {R"({"normalizer": {"type": "NFC"}})", "BPE with a normalizer"},
       {R"({"pre_tokenizer": {"type": "Metaspace"}})", "BPE is supported only with GPT-2's"},
       {R"({"pre_tokenizer": {"use_regex": false}})", "BPE is supported only with GPT-2's"},

@@ -96,7 +96,7 @@ struct Course {
                .train = {.batch_size = kBatchSize,
                          .groups = {{"lr", {optim::ScheduleShape::kConstant, 0.1}},
                                     {"decoder_lr", {optim::ScheduleShape::kConstant, 0.03}}}}} {
-    config.train.adamw.weight_decay = 0.01;
+    config.train.optimizer.weight_decay = 0.01;
     config.train.micro_batch_tokens = draw.between(1, 12);
     config.train.save_every = draw.between(0, 3);
   }
@@ -120,25 +120,43 @@ struct Course {
   RunConfig config;
 };
 
+using Weights = std::vector<float>;
+
+// This rank's weights after three legs on any ranks, and after an unbroken run on one rank.
+std::pair<Weights, Weights> broken_and_unbroken(const Course& course, Draws& draw) {
+  const testing::Scratch scratch;
+  const fs::path shared = comm::broadcast_text(world(), scratch / "broken");
+  const RandomKey first_weights = draw.key();
+  const auto alone = world().split(world().rank());
+
+  std::int64_t step = 0;
+  Weights weights;
+  for (const bool is_last : {false, false, true}) {
+    // Later legs start from other weights, which only the checkpoint can put right.
+    const RandomKey weights_key = step == 0 ? first_weights : draw.key();
+    step += draw.between(1, 5);
+    const std::int64_t ranks = is_last ? world().size() : draw.between(1, world().size());
+    const auto group = world().split(world().rank() < ranks ? 0 : 1);
+    if (world().rank() < ranks) weights = course.train_to(step, *group, shared, weights_key);
+  }
+  return {weights, course.train_to(step, *alone, scratch / "unbroken", first_weights)};
+}
+
 TEST(CheckpointProperty, ARunResumedAnywhereOnAnyRanksGivesEveryRankTheUnbrokenRunsWeights) {
   testing::for_random_cases_on_all_ranks(8, [](Draws& draw) {
-    const Course course(draw);
-    const testing::Scratch scratch;
-    const fs::path shared = comm::broadcast_text(world(), scratch / "broken");
-    const RandomKey first_weights = draw.key();
-    const auto alone = world().split(world().rank());
+    const auto [broken, unbroken] = broken_and_unbroken(Course(draw), draw);
+    EXPECT_EQ(broken, unbroken);
+  });
+}
 
-    std::int64_t step = 0;
-    std::vector<float> weights;
-    for (const bool is_last : {false, false, true}) {
-      // Later legs start from other weights, which only the checkpoint can put right.
-      const RandomKey weights_key = step == 0 ? first_weights : draw.key();
-      step += draw.between(1, 5);
-      const std::int64_t ranks = is_last ? world().size() : draw.between(1, world().size());
-      const auto group = world().split(world().rank() < ranks ? 0 : 1);
-      if (world().rank() < ranks) weights = course.train_to(step, *group, shared, weights_key);
-    }
-    EXPECT_EQ(weights, course.train_to(step, *alone, scratch / "unbroken", first_weights));
+// Its sums over a tensor are taken shard by shard, so there the rank count shows in the rounding.
+TEST(CheckpointProperty, AdafactorGivesThemTooUpToRounding) {
+  testing::for_random_cases_on_all_ranks(8, [](Draws& draw) {
+    Course course(draw);
+    course.config.train.optimizer.method = optim::Method::kAdafactor;
+    course.config.train.save_in_background = draw.coin();
+    const auto [broken, unbroken] = broken_and_unbroken(course, draw);
+    EXPECT_THAT(broken, ::testing::Pointwise(::testing::FloatNear(1e-5F), unbroken));
   });
 }
 

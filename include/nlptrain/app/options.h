@@ -46,6 +46,8 @@ constexpr Interval kFraction{.lowest = 0, .below = 1};
 constexpr std::int64_t kMaxTokens = 1'000'000;
 
 Binding words(std::string& field);
+/// For a key whose empty text is not its default.
+Binding words(std::optional<std::string>& field);
 /// Lists. Text stands for one too: in JSON if it starts with `[`, or else with commas between
 /// items.
 Binding list(std::vector<Json>& field);

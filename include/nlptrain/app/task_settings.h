@@ -93,6 +93,7 @@ TaskKind summarization_kind();
 TaskKind glue_kind();
 TaskKind classification_kind();
 TaskKind lm_kind();
+TaskKind translation_kind();
 
 std::vector<TaskKind> all_task_kinds();
 /// "summarization, glue, ..."
@@ -105,6 +106,8 @@ void require_splits(tasks::Purpose purpose, bool has_train, bool has_valid_or_te
 
 /// For a task with one parameter group: its schedule, with these defaults.
 void settle_one_rate(CommonSettings& settings, double rate, std::int64_t warmup_steps);
+/// By `train.lr_batch_size`, once the groups are settled.
+void scale_rates(CommonSettings& settings);
 /// Lowers the minimum to a maximum from a later layer. Any other clash is an InputError.
 void settle_output_lengths(std::int64_t& min_length, std::int64_t max_length,
                            Precedence& precedence);

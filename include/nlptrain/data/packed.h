@@ -27,6 +27,8 @@ struct Packed {
 
   [[nodiscard]] std::int64_t tokens() const { return offsets.back(); }
   [[nodiscard]] std::int64_t sequences() const { return std::ssize(offsets) - 1; }
+  /// 0 if there is no sequence.
+  [[nodiscard]] std::int64_t longest() const;
   [[nodiscard]] std::int64_t length(std::int64_t sequence) const {
     return offsets[sequence + 1] - offsets[sequence];
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "nlptrain/core/random.h"
@@ -8,6 +9,13 @@
 namespace nlptrain::data {
 
 using Indices = std::vector<std::int64_t>;
+using Cost = std::function<std::int64_t(std::int64_t item)>;
+
+/// What the examples of a step should cost together.
+struct Budget {
+  std::int64_t per_step = 0;
+  Cost cost;
+};
 
 /// The examples of one update, over all ranks.
 struct StepPlan {
@@ -20,17 +28,27 @@ struct StepPlan {
 class Sampler {
  public:
   Sampler(std::int64_t examples, std::int64_t batch_size, bool shuffle, RandomKey key);
+  /// Every epoch has as many steps as keep their mean cost within the budget, and shares its cost
+  /// evenly between them, to within one example. No step is empty.
+  Sampler(std::int64_t examples, Budget budget, bool shuffle, RandomKey key);
 
-  [[nodiscard]] std::int64_t steps_per_epoch() const;
+  [[nodiscard]] std::int64_t steps_per_epoch() const { return steps_per_epoch_; }
   /// The plan of the step that follows `steps_done` earlier ones.
   StepPlan plan(std::int64_t steps_done);
 
  private:
-  std::int64_t batch_size_;
+  void start_epoch(std::int64_t epoch);
+  void cut_by_cost();
+
+  std::int64_t batch_size_ = 0;
+  Cost cost_;  // Set if batches go by cost.
+  std::int64_t total_cost_ = 0;
+  std::int64_t steps_per_epoch_ = 0;
   bool shuffle_;
   RandomKey key_;
   std::int64_t ordered_epoch_ = -1;
   Indices order_;
+  Indices cuts_;  // By cost: where in the order each step begins, and where the last ends.
 };
 
 }  // namespace nlptrain::data

@@ -1,15 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <vector>
 
 #include "nlptrain/data/sampler.h"
 
 /// Cuts work into parts. Nothing is repeated or dropped to even them out, so a part may be empty.
 namespace nlptrain::data {
-
-using Cost = std::function<std::int64_t(std::int64_t item)>;
 
 /// Deals the items into `parts` lists of about equal cost: the dearest first, each to the list
 /// that is lightest so far.

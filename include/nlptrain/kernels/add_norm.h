@@ -10,8 +10,9 @@ struct AddNormForward {
   const float* bias = nullptr;      ///< Optional.
   const float* residual = nullptr;  ///< Optional.
   const float* gain = nullptr;
-  const float* shift = nullptr;
+  const float* shift = nullptr;  ///< Optional.
   float epsilon = 0;
+  bool centres = true;  ///< If not, the mean is taken to be 0, which gives the RMS norm.
   Dropout dropout;
 
   float* sum = nullptr;
@@ -25,6 +26,7 @@ struct AddNormBackward {
   const float* gain = nullptr;
   const float* normed_grad = nullptr;
   const float* sum_grad = nullptr;  ///< Optional: from uses of `sum` other than the norm.
+  bool centres = true;
   Dropout dropout;
 
   float* residual_grad = nullptr;

@@ -6,7 +6,7 @@
 
 namespace nlptrain::kernels {
 
-/// One head of one sequence: dropout(softmax(query key' * scale)) value.
+/// One head of one sequence: dropout(softmax((query key' + bias) * scale)) value.
 ///
 /// Scores exist for one block of queries at a time, and the backward pass computes them again, so
 /// memory is linear in the length. With no keys the output is zero.
@@ -20,6 +20,8 @@ struct AttentionHead {
   float scale = 1;
   bool causal = false;  ///< Query i sees keys 0 to i.
   Dropout dropout;
+  /// Optional. Query i adds `bias[j - i]` to its score of key j, so this points into an array.
+  const float* bias = nullptr;
 };
 
 struct AttentionBackward {
@@ -30,6 +32,7 @@ struct AttentionBackward {
   Matrix query_grad;
   Matrix key_grad;
   Matrix value_grad;
+  float* bias_grad = nullptr;  ///< Optional. Laid out as the bias, and added to.
 };
 
 /// Also writes, per query, the logarithm of the softmax's denominator.

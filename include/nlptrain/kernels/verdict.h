@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 
@@ -40,6 +41,9 @@ struct VerdictRules {
   double beta2 = 0;
   bool scales_loss = false;
 };
+
+/// A learning rate for each parameter group.
+using GroupRates = std::array<double, 4>;
 
 /// One rank's share of a step.
 struct RankTotals {

@@ -10,14 +10,12 @@ namespace nlptrain::models {
 
 enum class BertFamily : std::uint8_t { kBert, kDistilBert, kRoberta };
 
-/// The family's `model_type`, which is also the prefix of its tensors' names.
-std::string model_type(BertFamily family);
-
-/// How the family's classes in `transformers` begin, as in "DistilBert".
-std::string class_prefix(BertFamily family);
+/// How the names of the family's tensors begin, as in "distilbert".
+std::string tensor_prefix(BertFamily family);
 
 struct BertConfig {
   BertFamily family = BertFamily::kBert;
+  bool is_xlm = false;  ///< XLM-RoBERTa, which is RoBERTa under another name.
   std::int64_t vocabulary = 0;
   std::int64_t layers = 12;
   std::int64_t width = 768;
@@ -42,6 +40,10 @@ struct BertConfig {
     return layers * (8 * width + 2 * feed_forward);
   }
 };
+
+std::string model_type(const BertConfig& config);
+/// How its classes in `transformers` begin, as in "DistilBert".
+std::string class_prefix(const BertConfig& config);
 
 /// The decoder of BertSumAbs, which has the encoder's width and vocabulary.
 struct DecoderConfig {

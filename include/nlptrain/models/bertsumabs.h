@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "nlptrain/models/bert.h"
-#include "nlptrain/nn/beam_cache.h"
+#include "nlptrain/nn/decoder.h"
 
 namespace nlptrain::models {
 
@@ -42,21 +42,13 @@ class BertSumAbs {
   at::Tensor next_logits(nn::BeamCache& cache, const std::vector<std::int64_t>& tokens) const;
 
  private:
-  using AttendToSelf = std::function<at::Tensor(std::size_t layer, const at::Tensor& projected)>;
-  using AttendToSource = std::function<at::Tensor(std::size_t layer, const at::Tensor& memory,
-                                                  const at::Tensor& queries)>;
-
-  // In training both functions may be called again in the backward pass.
-  [[nodiscard]] at::Tensor run_decoder(const data::PackedPtr& targets, const at::Tensor& memory,
-                                       const AttendToSelf& attend_to_self,
-                                       const AttendToSource& attend_to_source) const;
+  [[nodiscard]] at::Tensor embed(const std::vector<std::int64_t>& ids,
+                                 const std::vector<std::int64_t>& positions) const;
 
   Bert encoder_;
   nn::Linear output_;
   at::Tensor sinusoids_;
-  nn::DropoutSite embedding_dropout_;
-  std::vector<nn::DecoderBlock> blocks_;
-  ops::Norm final_norm_;
+  nn::Decoder decoder_;
 };
 
 }  // namespace nlptrain::models

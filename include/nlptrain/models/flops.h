@@ -4,6 +4,7 @@
 
 #include "nlptrain/models/bert_config.h"
 #include "nlptrain/models/gpt2_config.h"
+#include "nlptrain/models/t5_config.h"
 
 /// The useful arithmetic of training on one example: the matrix products of its forward and
 /// backward passes, at two operations per multiply-add. Nothing is counted that could be spared:
@@ -23,5 +24,8 @@ std::int64_t gpt2_flops(const Gpt2Config& model, std::int64_t tokens, std::int64
 std::int64_t bertsumabs_flops(const BertConfig& encoder, bool is_frozen,
                               const DecoderConfig& decoder, std::int64_t source_tokens,
                               std::int64_t target_tokens);
+
+std::int64_t t5_flops(const T5Config& model, bool freezes_encoder, std::int64_t source_tokens,
+                      std::int64_t target_tokens);
 
 }  // namespace nlptrain::models

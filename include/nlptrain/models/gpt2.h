@@ -47,7 +47,7 @@ class Gpt2 {
   std::optional<CharacterEmbedding> characters_;
   at::Tensor positions_;
   nn::DropoutSite embedding_dropout_;
-  std::vector<nn::CausalBlock> blocks_;
+  std::vector<nn::PreNormBlock> blocks_;
   ops::Norm final_norm_;
   at::Tensor output_;
 };

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "nlptrain/data/packed.h"
+#include "nlptrain/nn/blocks.h"
 
 namespace nlptrain::nn {
 
@@ -18,8 +18,9 @@ namespace nlptrain::nn {
 class BeamCache {
  public:
   /// `source_keys_values` has, per layer, [source tokens, 2 * width]. No source may be empty.
+  /// Both attentions have the heads and scaling of `self_attention`; the bias is its own.
   BeamCache(const std::vector<at::Tensor>& source_keys_values, const data::Packed& source,
-            std::int64_t heads, std::int64_t beams);
+            const AttentionOutput& self_attention, std::int64_t beams);
 
   /// Starts a step. Row r continues row `parents[r]` of the last step, or, at first, of a step that
   /// had all documents. Documents keep their order, and those that no row continues are forgotten.
@@ -39,7 +40,7 @@ class BeamCache {
   struct Group {
     std::vector<at::Tensor> source;
     std::vector<at::Tensor> produced;  // Has room for more steps than were taken.
-    at::Tensor padding;                // [documents, 1, entries]; undefined for one document.
+    at::Tensor padding;                // [documents, 1, 1, entries]; undefined for one document.
     at::Tensor ancestry;               // [rows, entries]
 
     [[nodiscard]] std::int64_t rows() const { return ancestry.size(0); }
@@ -53,6 +54,9 @@ class BeamCache {
                                   const at::Tensor& mask) const;
 
   std::int64_t heads_;
+  bool scales_;
+  ops::RelativeBias bias_;
+  at::Tensor entry_bias_;  // This step's, [heads, 1, entries]; undefined without a bias.
   std::int64_t beams_;
   std::int64_t steps_ = 0;
   std::vector<Group> groups_;

@@ -12,10 +12,12 @@ struct AttentionOutput {
   DropoutSite weight_dropout;
   Linear projection;
   DropoutSite output_dropout;
+  bool scales = true;  ///< As in `ops::Attention`.
+  ops::RelativeBias bias;
 
   [[nodiscard]] ops::Attention between(const data::PackedPtr& queries, const data::PackedPtr& keys,
                                        bool causal) const {
-    return {queries, keys, heads, causal, weight_dropout.on(queries)};
+    return {queries, keys, heads, causal, weight_dropout.on(queries), scales, bias};
   }
   ops::Branch operator()(const at::Tensor& attended, const at::Tensor& residual,
                          const data::PackedPtr& batch) const {
@@ -49,8 +51,8 @@ struct EncoderBlock {
 /// caches.
 using Attend = std::function<at::Tensor(const at::Tensor&)>;
 
-/// GPT-2's layer: a DecoderBlock that has no source to attend to.
-struct CausalBlock {
+/// The layer of GPT-2 and of T5's encoder: a DecoderBlock that has no source to attend to.
+struct PreNormBlock {
   ops::Norm attention_norm;
   Linear queries_keys_values;
   AttentionOutput attention;

@@ -10,7 +10,7 @@ namespace nlptrain::nn {
 
 struct Linear {
   at::Tensor weight;  ///< [outputs, inputs]
-  at::Tensor bias;
+  at::Tensor bias;    ///< Optional.
 
   at::Tensor operator()(const at::Tensor& input) const { return ops::linear(input, weight, bias); }
 
@@ -34,12 +34,12 @@ struct FeedForward {
   Linear contract;
   DropoutSite inner_dropout;
   DropoutSite output_dropout;
-  kernels::Gelu gelu = kernels::Gelu::kExact;
+  kernels::Activation activation = kernels::Activation::kGelu;
 
   ops::Branch operator()(const at::Tensor& input, const at::Tensor& residual,
                          const data::PackedPtr& batch) const {
-    const at::Tensor inner = ops::bias_gelu(ops::linear(input, expand.weight), expand.bias,
-                                            inner_dropout.on(batch), gelu);
+    const at::Tensor inner = ops::activate(ops::linear(input, expand.weight), expand.bias,
+                                           inner_dropout.on(batch), activation);
     return contract.branch(inner, residual, output_dropout.on(batch));
   }
 };
@@ -70,16 +70,24 @@ class Scope {
   /// Several names make one layer of as many, side by side, each with `outputs` outputs.
   [[nodiscard]] Linear linear(const std::vector<std::string>& names, std::int64_t inputs,
                               std::int64_t outputs) const;
+  /// Likewise, with no bias. `first_scale` is as in a ParameterSpec.
+  [[nodiscard]] Linear projection(const std::vector<std::string>& names, std::int64_t inputs,
+                                  std::int64_t outputs, float first_scale = 1) const;
   /// A layer whose weight is stored as [inputs, outputs], as GPT-2's are.
   [[nodiscard]] Linear transposed_linear(const std::string& name, std::int64_t inputs,
                                          std::int64_t outputs) const;
   /// Outputs [first, first + count) of a layer, as a layer.
   [[nodiscard]] Linear part_of(const Linear& layer, std::int64_t first, std::int64_t count) const;
   [[nodiscard]] ops::Norm norm(const std::string& name, std::int64_t width, double epsilon) const;
+  [[nodiscard]] ops::Norm rms_norm(const std::string& name, std::int64_t width,
+                                   double epsilon) const;
   /// Frozen parts run without dropout.
   [[nodiscard]] DropoutSite dropout(const std::string& name, double rate) const;
 
  private:
+  [[nodiscard]] std::vector<std::string> full_names(std::vector<std::string> names,
+                                                    const std::string& suffix) const;
+
   Parameters* parameters_;
   std::string prefix_;
   Role role_;

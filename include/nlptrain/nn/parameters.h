@@ -27,6 +27,7 @@ struct ParameterSpec {
   float mean = 0;  ///< Of the initial values, which are normal.
   float deviation = 0;
   Role role;
+  float first_scale = 1;  ///< Multiplies the deviation of the first block.
 };
 
 /// A parameter, or a block of one, as files know it.

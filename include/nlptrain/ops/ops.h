@@ -2,13 +2,14 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "nlptrain/data/packed.h"
+#include "nlptrain/kernels/activation.h"
 #include "nlptrain/kernels/dropout.h"
-#include "nlptrain/kernels/gelu.h"
 
 /// Differentiable operations on packed activations, [tokens, width].
 ///
@@ -44,9 +45,9 @@ at::Tensor embedding(const at::Tensor& table, const std::vector<std::int64_t>& i
 /// input weight' + bias, with `weight` as [outputs, inputs]. The bias is optional.
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias = {});
 
-/// dropout(gelu(input + bias))
-at::Tensor bias_gelu(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
-                     kernels::Gelu form = kernels::Gelu::kExact);
+/// dropout(form(input + bias)). The bias is optional.
+at::Tensor activate(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
+                    kernels::Activation form = kernels::Activation::kGelu);
 
 /// The end of a sublayer, residual + dropout(input + bias), left for the next norm to work out.
 struct Branch {
@@ -58,8 +59,9 @@ struct Branch {
 
 struct Norm {
   at::Tensor gain;
-  at::Tensor shift;
+  at::Tensor shift;  ///< Optional.
   double epsilon = 0;
+  bool centres = true;  ///< If not, rows are divided by their root mean square, mean and all.
 };
 
 struct Normed {
@@ -69,13 +71,26 @@ struct Normed {
 
 Normed add_norm(const Branch& branch, const Norm& norm);
 
+/// T5's term of an attention score, which depends on how far the key is from the query. Near
+/// distances have a bucket each, and those up to `reach` share buckets that grow ever wider.
+struct RelativeBias {
+  at::Tensor table;  ///< [buckets, heads]; undefined for no bias.
+  std::int64_t reach = 0;
+};
+
 /// Which rows attend to which: sequence s of `queries` sees sequence s of `keys`.
 struct Attention {
   data::PackedPtr queries;
   data::PackedPtr keys;
   std::int64_t heads = 1;
   bool causal = false;
-  Dropout dropout;  ///< On the weights, keyed by the query.
+  Dropout dropout;     ///< On the weights, keyed by the query.
+  bool scales = true;  ///< Scores are divided by the root of the head size.
+  RelativeBias bias;   ///< Added before that.
+
+  [[nodiscard]] float scale(std::int64_t head_size) const {
+    return scales ? 1 / std::sqrt(static_cast<float>(head_size)) : 1;
+  }
 };
 
 /// `projected` is [tokens, 3 * width]: queries, keys and values side by side.

@@ -8,8 +8,8 @@ namespace nlptrain::ops::reference {
 at::Tensor dropout(const at::Tensor& input, const Dropout& dropout);
 at::Tensor embedding(const at::Tensor& table, const std::vector<std::int64_t>& ids);
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias = {});
-at::Tensor bias_gelu(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
-                     kernels::Gelu form = kernels::Gelu::kExact);
+at::Tensor activate(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
+                    kernels::Activation form = kernels::Activation::kGelu);
 Normed add_norm(const Branch& branch, const Norm& norm);
 at::Tensor self_attention(const at::Tensor& projected, const Attention& attention);
 at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_values,

@@ -4,7 +4,7 @@
 
 namespace nlptrain::optim {
 
-enum class ScheduleShape : std::uint8_t { kLinear, kCosine, kNoam, kConstant };
+enum class ScheduleShape : std::uint8_t { kLinear, kCosine, kNoam, kConstant, kPlateau };
 
 /// One parameter group's learning rate over a run.
 struct Schedule {
@@ -13,7 +13,7 @@ struct Schedule {
   std::int64_t warmup_steps = 0;
 
   /// The rate of step `step`, from 1, of `last_step`. Shapes other than Noam follow `transformers`,
-  /// whose warm-up starts with a rate of zero.
+  /// whose warm-up starts with a rate of zero. `kPlateau` is constant here: validations cut it.
   [[nodiscard]] double at(std::int64_t step, std::int64_t last_step) const;
 };
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,14 +12,9 @@ namespace nlptrain::text {
 
 /// Everything that decides a byte-level BPE tokenizer's output. Tokens are spelt as in its files,
 /// with a printable character for each byte: `Ġ` is a space.
-struct ByteLevelDefinition {
-  std::vector<std::string> tokens;  ///< By id, added tokens included.
-  std::vector<AddedToken> added;
+struct ByteLevelDefinition : Vocabulary {
   std::vector<std::pair<std::string, std::string>> merges;  ///< The best first.
-  Framing framing;
   bool add_prefix_space = false;
-  /// Special tokens by their key in `tokenizer_config.json`, such as `pad_token`.
-  std::map<std::string, std::string> roles;
 };
 
 /// The tokenizer of GPT-2 and RoBERTa.

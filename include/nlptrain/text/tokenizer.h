@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,6 +33,15 @@ struct Framing {
   TokenIds between;
   TokenIds after;
   bool has_segments = false;  ///< The second text and `after` have token type 1.
+};
+
+/// A pretrained tokenizer's tokens, apart from how it cuts words into them.
+struct Vocabulary {
+  std::vector<std::string> tokens;  ///< By id, added tokens included.
+  std::vector<AddedToken> added;
+  Framing framing;
+  /// Special tokens by their key in `tokenizer_config.json`, such as `pad_token`.
+  std::map<std::string, std::string> roles;
 };
 
 /// Turns text into the ids that `transformers` gives. Thread-safe.
@@ -89,7 +99,8 @@ class Tokenizer {
   [[nodiscard]] TokenId required(std::string_view token) const;
   /// Longest first, whatever order they were given in.
   [[nodiscard]] const std::vector<AddedToken>& added_tokens() const { return added_; }
-  void set_framing(Framing framing) { framing_ = std::move(framing); }
+  /// An InputError if the vocabulary lacks any of its ids.
+  void set_framing(Framing framing);
 
  private:
   struct Match {

@@ -7,9 +7,9 @@
 
 namespace nlptrain::text {
 
-/// Loads WordPiece, byte-level BPE or a WordTokenizer, whichever the files hold. Of a folder it
-/// takes `tokenizer.json`, or else `vocab.json` and `merges.txt`, or else `vocab.txt`. A
-/// `tokenizer_config.json` beside them is obeyed.
+/// Loads WordPiece, byte-level BPE, Unigram or a WordTokenizer, whichever the files hold. Of a
+/// folder it takes the first that it has of `tokenizer.json`, `vocab.json` with `merges.txt`,
+/// `vocab.txt` and SentencePiece's own file. A `tokenizer_config.json` beside them is obeyed.
 std::unique_ptr<Tokenizer> load_tokenizer(const std::filesystem::path& file_or_folder);
 
 }  // namespace nlptrain::text

@@ -7,7 +7,7 @@
 
 #include "nlptrain/comm/communicator.h"
 #include "nlptrain/nn/parameters.h"
-#include "nlptrain/optim/sharded_adamw.h"
+#include "nlptrain/optim/optimizer.h"
 #include "nlptrain/train/run_state.h"
 
 namespace nlptrain::train {
@@ -18,7 +18,7 @@ namespace nlptrain::train {
 class Checkpoints {
  public:
   Checkpoints(std::filesystem::path folder, Json identity, const comm::Communicator& ranks,
-              nn::Parameters& parameters, optim::ShardedAdamW& optimizer);
+              nn::Parameters& parameters, optim::Optimizer& optimizer);
 
   /// Once the new checkpoint is safe, removes all but the last `keep`, unless that is 0.
   void save(const RunState& state, std::int64_t keep) const;
@@ -42,7 +42,7 @@ class Checkpoints {
   Json identity_;
   const comm::Communicator& ranks_;
   nn::Parameters& parameters_;
-  optim::ShardedAdamW& optimizer_;
+  optim::UpdateRule& rule_;
   at::Tensor copies_;  // On the root, a row each for the weights and the two moments.
 };
 

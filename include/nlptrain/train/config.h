@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "nlptrain/optim/adamw_config.h"
+#include "nlptrain/optim/config.h"
 #include "nlptrain/optim/schedule.h"
 
 namespace nlptrain::train {
@@ -17,11 +17,14 @@ struct GroupSchedule {
 };
 
 struct TrainConfig {
-  std::int64_t batch_size = 40;        ///< Examples per update, over all ranks.
-  std::optional<std::int64_t> epochs;  ///< Used if there is no `max_steps`.
+  std::int64_t batch_size = 40;              ///< Examples per update, over all ranks.
+  std::optional<std::int64_t> batch_tokens;  ///< Tokens per update, in the place of that.
+  std::optional<std::int64_t> epochs;        ///< Used if there is no `max_steps`.
   std::optional<std::int64_t> max_steps;
-  std::vector<GroupSchedule> groups;  ///< One per parameter group of the task.
-  optim::AdamWConfig adamw;
+  std::vector<GroupSchedule> groups;   ///< One per parameter group of the task.
+  std::int64_t plateau_patience = 10;  ///< Validations without a gain before each cut of the rates.
+  double plateau_factor = 0.5;
+  optim::Config optimizer;
   bool shuffle = true;
   std::int64_t micro_batch_tokens = 0;  ///< Per forward pass; 0 to follow from memory.
   bool recompute = false;               ///< Layers keep only their inputs for the backward pass.
@@ -31,6 +34,10 @@ struct TrainConfig {
   double save_interval = 900;      ///< In seconds; 0 to go by steps alone.
   bool save_in_background = true;
   std::int64_t keep_checkpoints = 3;  ///< 0 to keep all.
+
+  [[nodiscard]] bool cuts_rates_on_plateaus() const {
+    return groups.front().schedule.shape == optim::ScheduleShape::kPlateau;
+  }
 };
 
 enum class Direction : std::uint8_t { kAuto, kMaximise, kMinimise };

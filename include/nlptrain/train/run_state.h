@@ -15,6 +15,7 @@ struct RunState {
   std::int64_t skipped_in_a_row = 0;
   std::optional<double> best_score;
   std::int64_t validations_without_gain = 0;
+  std::int64_t rate_cuts = 0;       ///< By the plateau schedule.
   std::optional<float> loss_scale;  ///< Once a step has been taken in fp16.
   std::int64_t updates_at_this_scale = 0;
   bool owes_validation = false;  ///< This step's was interrupted, and comes before the next step.

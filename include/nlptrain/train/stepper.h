@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "nlptrain/comm/communicator.h"
-#include "nlptrain/optim/sharded_adamw.h"
+#include "nlptrain/optim/optimizer.h"
 #include "nlptrain/train/config.h"
 #include "nlptrain/train/run_state.h"
 #include "nlptrain/train/task.h"
@@ -61,13 +61,13 @@ class Stepper {
   [[nodiscard]] std::int64_t steps_per_epoch() const { return sampler_.steps_per_epoch(); }
   [[nodiscard]] std::int64_t last_step() const;
   [[nodiscard]] std::int64_t micro_batch_tokens() const { return micro_batch_tokens_; }
-  [[nodiscard]] optim::ShardedAdamW& optimizer() { return optimizer_; }
+  [[nodiscard]] optim::Optimizer& optimizer() { return optimizer_; }
 
  private:
   struct QueuedStep;
 
   // Never waits for a GPU.
-  void queue_step(std::int64_t steps_before);
+  void queue_step(std::int64_t steps_before, std::int64_t rate_cuts);
 
   const comm::Communicator& ranks_;
   nn::Parameters& parameters_;
@@ -75,7 +75,7 @@ class Stepper {
   const TrainConfig& config_;
   RandomKey example_key_;
   data::Sampler sampler_;
-  optim::ShardedAdamW optimizer_;
+  optim::Optimizer optimizer_;
   std::int64_t micro_batch_tokens_;
   std::deque<std::unique_ptr<QueuedStep>> queued_;
 };

@@ -6,19 +6,12 @@
 #include "kernels/gpu/row_mask.h"
 #include "kernels/gpu/tiles.h"
 
-/// Dropout and GELU.
+/// Dropout and the activations.
 namespace nlptrain::kernels::gpu {
 
 template <class Team>
 NLPTRAIN_PORTABLE void run(const Drop& op, const Team& team, std::int64_t row) {
-  Mask mask = op.mask;
-  std::int64_t token = row;
-  if (op.heads > 0) {
-    // As `kernels::Dropout::for_head`.
-    mask.site = RandomKey(mask.site).with(row / op.queries % op.heads).bits();
-    token = row / (op.heads * op.queries) * op.queries + row % op.queries;
-  }
-  const RowMask kept(mask, token);
+  const RowMask kept(op.mask, row);
   const std::int64_t start = row * op.width;
   const Columns<Drop::kLanes> columns(op.width, start, op.input, op.output);
   for_each_place(team, columns, [&](const auto& at) {
@@ -56,44 +49,58 @@ NLPTRAIN_PORTABLE Gate tanh_gate(float x) {
   return {share, 4 * kPeakDensity * share * (1 - share) * (1 + 3 * kCubic * x * x)};
 }
 
-template <Gelu kForm>
+template <Activation kForm>
 NLPTRAIN_PORTABLE Gate gate_at(float x) {
-  return kForm == Gelu::kExact ? exact_gate(x) : tanh_gate(x);
+  if (kForm == Activation::kRelu) return {x > 0 ? 1.0F : 0.0F, 0};
+  return kForm == Activation::kGelu ? exact_gate(x) : tanh_gate(x);
 }
 
-template <Gelu kForm, bool kBackward, class Place>
-NLPTRAIN_PORTABLE void gelu_down_columns(const BiasGelu& op, const Tile& tile, const Place& at) {
+template <Activation kForm, bool kBackward, class Place>
+NLPTRAIN_PORTABLE void activate_down_columns(const Activate& op, const Tile& tile,
+                                             const Place& at) {
+  constexpr bool kGated = kForm == Activation::kGatedGelu;
   const auto [bias] = at.load(op.bias);
   Floats<Tiling::kLanes> bias_grad;
   for (std::int64_t row = tile.first_row; row < tile.end_row; ++row) {
     const RowMask kept(op.mask, row);
     const std::int64_t start = row * op.tiling.stride;
-    auto [input, result] =
-        at.load(from(op.input, start), kBackward ? from(op.output_grad, start) : Array());
+    const std::int64_t input_start = start * inputs_per_output(kForm);
+    const std::int64_t second_half = input_start + op.tiling.width;
+    auto [input, gated, result] =
+        at.load(from(op.input, input_start), kGated ? from(op.input, second_half) : Array(),
+                kBackward ? from(op.output_grad, start) : Array());
+    if (kBackward) kept.apply(result, at.column);
     for (int lane = 0; lane < Tiling::kLanes; ++lane) {
       const float x = input[lane] + bias[lane];
       const Gate gate = gate_at<kForm>(x);
-      result[lane] = kBackward ? result[lane] * (gate.share + x * gate.density) : x * gate.share;
+      const float factor = kGated ? gated[lane] : 1;
+      gated[lane] = result[lane] * x * gate.share;  // Its gradient.
+      result[lane] =
+          factor * (kBackward ? result[lane] * (gate.share + x * gate.density) : x * gate.share);
     }
-    kept.apply(result, at.column);
-    at.store(result, from(op.result, start));
+    if (!kBackward) kept.apply(result, at.column);
+    at.store(result, from(op.result, kBackward ? input_start : start));
+    if (kGated && kBackward) at.store(gated, from(op.result, second_half));
     for (int lane = 0; lane < Tiling::kLanes; ++lane) bias_grad[lane] += result[lane];
   }
   if (kBackward) at.add(bias_grad, op.bias_grad);
 }
 
+template <bool kBackward, class Place>
+NLPTRAIN_PORTABLE void activate_in_form(const Activate& op, const Tile& tile, const Place& at) {
+  using enum Activation;
+  if (op.form == kGelu) activate_down_columns<kGelu, kBackward>(op, tile, at);
+  if (op.form == kTanhGelu) activate_down_columns<kTanhGelu, kBackward>(op, tile, at);
+  if (op.form == kRelu) activate_down_columns<kRelu, kBackward>(op, tile, at);
+  if (op.form == kGatedGelu) activate_down_columns<kGatedGelu, kBackward>(op, tile, at);
+}
+
 template <class Team>
-NLPTRAIN_PORTABLE void run(const BiasGelu& op, const Team& team, std::int64_t block) {
-  using enum Gelu;
+NLPTRAIN_PORTABLE void run(const Activate& op, const Team& team, std::int64_t block) {
   const Tile tile(op.tiling, block, op.input, op.bias, op.output_grad, op.result, op.bias_grad);
   for_each_place(team, tile.columns, [&](const auto& at) {
-    if (op.output_grad.data == nullptr) {
-      op.form == kExact ? gelu_down_columns<kExact, false>(op, tile, at)
-                        : gelu_down_columns<kTanh, false>(op, tile, at);
-    } else {
-      op.form == kExact ? gelu_down_columns<kExact, true>(op, tile, at)
-                        : gelu_down_columns<kTanh, true>(op, tile, at);
-    }
+    op.output_grad.data == nullptr ? activate_in_form<false>(op, tile, at)
+                                   : activate_in_form<true>(op, tile, at);
   });
 }
 

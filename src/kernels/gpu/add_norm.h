@@ -25,7 +25,7 @@ NLPTRAIN_PORTABLE void run(const AddNormForward& op, const Team& team, std::int6
     for (int lane = 0; lane < kLanes; ++lane) total += sum[lane] += residual[lane];
     at.store(sum, from(op.sum, start));
   });
-  const float mean = team.sum(total) / width;
+  const float mean = op.centres ? team.sum(total) / width : 0;
 
   // A thread that has only one place still holds its sums.
   const auto recall_sum = [&](const auto& at) {
@@ -73,7 +73,7 @@ class NormRows {
       const Row row = row_at(std::min(first_ + r, op_.rows - 1));
       const auto [sum, grad] = at.load(from(op_.sum, row.start), from(op_.normed_grad, row.start));
       for (int lane = 0; lane < kLanes; ++lane) {
-        removed[r] += grad[lane] * gain[lane];
+        if (op_.centres) removed[r] += grad[lane] * gain[lane];
         removed[kRows + r] += grad[lane] * gain[lane] * row.unit(sum[lane]);
       }
     }

@@ -9,8 +9,10 @@
 #include <string>
 
 #include "kernels/gpu/activations.h"
+#include "kernels/gpu/adafactor.h"
 #include "kernels/gpu/adamw.h"
 #include "kernels/gpu/add_norm.h"
+#include "kernels/gpu/attention.h"
 #include "kernels/gpu/cross_entropy.h"
 
 namespace nlptrain::kernels::gpu {

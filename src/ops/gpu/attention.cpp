@@ -6,7 +6,6 @@
 #include <ATen/ops/constant_pad_nd.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "../autograd.h"
 #include "batches.h"
@@ -17,14 +16,8 @@
 namespace nlptrain::ops::gpu {
 namespace {
 
-// 0 if there is no sequence or one is empty.
-std::int64_t longest_unless_any_is_empty(const data::Packed& batch) {
-  std::int64_t longest = 0;
-  for (std::int64_t sequence = 0; sequence < batch.sequences(); ++sequence) {
-    if (batch.length(sequence) == 0) return 0;
-    longest = std::max(longest, batch.length(sequence));
-  }
-  return longest;
+bool has_no_empty_sequence(const data::Packed& batch) {
+  return batch.sequences() > 0 && std::ranges::adjacent_find(batch.offsets) == batch.offsets.end();
 }
 
 bool suits_flash(const Attention& attention, std::int64_t head_size) {
@@ -35,8 +28,8 @@ bool suits_flash(const Attention& attention, std::int64_t head_size) {
   const bool same_mask = !attention.causal || attention.queries->offsets == attention.keys->offsets;
   return gpu && gpu->config.flash_attention && gpu->properties.is_ampere_or_later() &&
          activation_type() != at::kFloat && head_size <= kLargestHead && same_mask &&
-         longest_unless_any_is_empty(*attention.queries) > 0 &&
-         longest_unless_any_is_empty(*attention.keys) > 0;
+         !attention.bias.table.defined() && has_no_empty_sequence(*attention.queries) &&
+         has_no_empty_sequence(*attention.keys);
 }
 
 // Queries, keys and values, each as [tokens, heads, head size], from the one or two matrices in
@@ -60,11 +53,12 @@ class Flash {
       : is_self_(matrices.size() == 1),
         causal_(attention.causal),
         head_size_(head_size),
+        scale_(attention.scale(head_size)),
         projections_(by_head(matrices, attention.heads, head_size)),
         query_offsets_(offsets_of(*attention.queries, matrices[0].device())),
         key_offsets_(offsets_of(*attention.keys, matrices[0].device())),
-        most_queries_(longest_unless_any_is_empty(*attention.queries)),
-        most_keys_(longest_unless_any_is_empty(*attention.keys)) {
+        most_queries_(attention.queries->longest()),
+        most_keys_(attention.keys->longest()) {
     for (at::Tensor& projection : projections_) projection = padded(projection);
     // Its dropout cannot take our keys. Seeded by the site and the slice's first example, it at
     // least draws the same masks when a layer is recomputed or a run resumed.
@@ -73,7 +67,7 @@ class Flash {
     rate_ = mask.rate;
     std::tie(output_, log_masses_, seed_, seed_offset_, std::ignore) = at::_flash_attention_forward(
         projections_[0], projections_[1], projections_[2], query_offsets_, key_offsets_,
-        most_queries_, most_keys_, rate_, causal_, /*return_debug_mask=*/false, scale());
+        most_queries_, most_keys_, rate_, causal_, /*return_debug_mask=*/false, scale_);
   }
 
   [[nodiscard]] at::Tensor output() const { return unpadded(output_).flatten(1); }
@@ -83,7 +77,7 @@ class Flash {
     const auto [queries, keys, values] = at::_flash_attention_backward(
         output_grad, projections_[0], projections_[1], projections_[2], output_, log_masses_,
         query_offsets_, key_offsets_, most_queries_, most_keys_, rate_, causal_, seed_,
-        seed_offset_, scale());
+        seed_offset_, scale_);
     const auto side_by_side = [&](at::TensorList parts) {
       return unpadded(parts.size() == 1 ? parts[0] : at::cat(parts, 1)).flatten(1);
     };
@@ -101,13 +95,11 @@ class Flash {
   [[nodiscard]] at::Tensor unpadded(const at::Tensor& heads) const {
     return heads.size(2) == head_size_ ? heads : heads.narrow(2, 0, head_size_);
   }
-  [[nodiscard]] std::optional<double> scale() const {
-    return 1 / std::sqrt(static_cast<double>(head_size_));
-  }
 
   bool is_self_;
   bool causal_;
   std::int64_t head_size_;
+  std::optional<double> scale_;
   Tensors projections_;
   at::Tensor query_offsets_;
   at::Tensor key_offsets_;
@@ -123,8 +115,7 @@ class Flash {
 at::Tensor attend(Tensors matrices, const Attention& attention, std::int64_t width) {
   for (at::Tensor& matrix : matrices) matrix = matrix.to(activation_type()).contiguous();
   const std::int64_t head_size = width / attention.heads;
-  if (!suits_flash(attention, head_size))
-    return padded_attention(by_head(matrices, attention.heads, head_size), attention).flatten(1);
+  if (!suits_flash(attention, head_size)) return padded_attention(matrices, attention, width);
   const Flash flash = untracked([&] { return Flash(matrices, attention, head_size); });
   return with_backward({flash.output()}, matrices, {}, flash)[0];
 }

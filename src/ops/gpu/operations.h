@@ -8,22 +8,18 @@ namespace nlptrain::ops::gpu {
 
 at::Tensor dropout(const at::Tensor& input, const Dropout& dropout);
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias);
-at::Tensor bias_gelu(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
-                     kernels::Gelu form);
+at::Tensor activate(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
+                    kernels::Activation form);
 Normed add_norm(const Branch& branch, const Norm& norm);
 at::Tensor self_attention(const at::Tensor& projected, const Attention& attention);
 at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_values,
                            const Attention& attention);
 at::Tensor vocabulary_loss(const at::Tensor& hidden, const VocabularyLoss& loss);
 
-/// Dropout on attention weights [sequences, heads, queries, keys]. Query q of sequence s is token
-/// `tokens[s * queries + q]` of the batch.
-at::Tensor drop_weights(const at::Tensor& weights, const at::Tensor& tokens,
-                        const Dropout& dropout);
-
-/// Attention by ATen's plain operators on padded sequences, with the CPU's dropout masks.
-/// `projections` is queries, keys and values, each [tokens, heads, head size], as is the result.
-at::Tensor padded_attention(const std::vector<at::Tensor>& projections, const Attention& attention);
+/// Attention by batched products on padded sequences, with the CPU's dropout masks and any bias.
+/// In the one or two dense `matrices`, queries, keys and values of `width` lie side by side.
+at::Tensor padded_attention(const std::vector<at::Tensor>& matrices, const Attention& attention,
+                            std::int64_t width);
 
 /// Adds the sums of the columns, but for any past the end of `bias`, to its gradient if it has one.
 void add_bias_gradient(const at::Tensor& bias, const at::Tensor& output_grad);

@@ -1,16 +1,23 @@
-#include <ATen/ops/arange.h>
-#include <ATen/ops/cat.h>
+#include <ATen/ops/bmm.h>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include "../autograd.h"
-#include "nlptrain/ops/tensors.h"
+#include "device_dropout.h"
+#include "nlptrain/core/parallel.h"
+#include "nlptrain/ops/offset_bias.h"
 #include "operations.h"
 
 namespace nlptrain::ops::gpu {
 namespace {
+
+namespace kernel = kernels::gpu;
+
+// Tensor cores want multiples of 8.
+std::int64_t padded_length(const data::Packed& batch, std::int64_t sequence) {
+  constexpr std::int64_t kMultiple = 8;
+  return divide_rounding_up(batch.length(sequence), kMultiple) * kMultiple;
+}
 
 // Sequences [begin, end), padded to the same lengths.
 struct Group {
@@ -29,8 +36,8 @@ std::vector<Group> group_sequences(const Attention& attention) {
   for (std::int64_t sequence = 0; sequence < attention.queries->sequences(); ++sequence) {
     const auto joined = [&](const Group& group) {
       return Group{group.begin, sequence + 1,
-                   std::max(group.queries, attention.queries->length(sequence)),
-                   std::max(group.keys, attention.keys->length(sequence))};
+                   std::max(group.queries, padded_length(*attention.queries, sequence)),
+                   std::max(group.keys, padded_length(*attention.keys, sequence))};
     };
     const Group larger = joined(groups.back());
     if (larger.sequences() > 1 &&
@@ -43,71 +50,159 @@ std::vector<Group> group_sequences(const Attention& attention) {
   return groups;
 }
 
-struct Padding {
-  std::vector<std::int64_t> tokens;   // Per padded row. Padding repeats token 0.
-  std::vector<std::int64_t> real;     // The padded rows that are not padding.
-  std::vector<std::int64_t> lengths;  // Per sequence.
-};
+// One node of autograd's graph. The backward pass works the weights out again, so only one group's
+// exist at a time. Padded tensors are [parts, sequences * heads, length, head size].
+class PaddedAttention {
+ public:
+  PaddedAttention(Tensors matrices, const Attention& attention, std::int64_t width)
+      : matrices_(std::move(matrices)),
+        attention_(attention),
+        width_(width),
+        head_size_(width / attention.heads),
+        groups_(group_sequences(attention)),
+        query_offsets_(offsets_of(*attention.queries, matrices_[0].device())),
+        key_offsets_(offsets_of(*attention.keys, matrices_[0].device())),
+        dropout_(attention.dropout, matrices_[0].device()),
+        bias_(attention) {}
 
-Padding pad(const data::Packed& batch, const Group& group, std::int64_t length) {
-  Padding padding;
-  for (std::int64_t sequence = group.begin; sequence < group.end; ++sequence) {
-    padding.lengths.push_back(batch.length(sequence));
-    for (std::int64_t position = 0; position < length; ++position) {
-      const bool is_real = position < batch.length(sequence);
-      if (is_real) padding.real.push_back(std::ssize(padding.tokens));
-      padding.tokens.push_back(is_real ? batch.offsets[sequence] + position : 0);
+  [[nodiscard]] at::Tensor output() const {
+    const at::Tensor result = matrices_[0].new_empty({matrices_[0].size(0), width_});
+    for (const Group& group : groups_) {
+      const Tensors projections = parts_of(pad_all(group));
+      const at::Tensor weights = weights_of(group, projections);
+      move(group, Side::kQueries, result, weights.bmm(projections[2]), /*pads=*/false);
     }
+    return result;
   }
-  return padding;
-}
 
-at::Tensor attend_within(const Group& group, const Tensors& projections,
-                         const Attention& attention) {
-  const at::Tensor& like = projections[0];
-  const Padding asking = pad(*attention.queries, group, group.queries);
-  const Padding seen = pad(*attention.keys, group, group.keys);
-  const at::Tensor query_tokens = index_tensor(asking.tokens, like);
-  const at::Tensor key_tokens = index_tensor(seen.tokens, like);
-  // Gives [sequences, heads, length, head size].
-  const auto padded = [&](const at::Tensor& projection, const at::Tensor& tokens) {
-    return projection.index_select(0, tokens).unflatten(0, {group.sequences(), -1}).transpose(1, 2);
-  };
-
-  const at::Tensor key_positions = at::arange(group.keys, key_tokens.options());
-  at::Tensor hidden = key_positions.ge(index_tensor(seen.lengths, like).view({-1, 1, 1, 1}));
-  if (attention.causal) {
-    hidden = hidden.logical_or(
-        key_positions.gt(at::arange(group.queries, key_tokens.options()).unsqueeze(1)));
+  Tensors operator()(const Tensors& grads) const {
+    const at::Tensor output_grad = grads[0].contiguous();
+    Tensors matrix_grads;
+    for (const at::Tensor& matrix : matrices_) matrix_grads.push_back(fresh_like(matrix));
+    const at::Tensor bias_grad = is_trained(attention_.bias.table)
+                                     ? bias_.values().new_zeros(bias_.values().sizes())
+                                     : at::Tensor();
+    for (const Group& group : groups_) {
+      const Tensors padded_grads = gradients_in(group, output_grad, bias_grad);
+      for (std::size_t i = 0; i < matrices_.size(); ++i)
+        move(group, side_of(i), matrix_grads[i], padded_grads[i], /*pads=*/false);
+    }
+    if (bias_grad.defined()) bias_.add_gradient(bias_grad);
+    return matrix_grads;
   }
-  const at::Tensor scores = padded(projections[0], query_tokens)
-                                .div(std::sqrt(like.size(2)))
-                                .matmul(padded(projections[1], key_tokens).transpose(2, 3));
-  // Not minus infinity, which would give NaN for a sequence with no keys.
-  at::Tensor weights =
-      scores.to(at::kFloat).masked_fill(hidden, std::numeric_limits<float>::lowest()).softmax(3);
-  if (std::ranges::min(seen.lengths) == 0) weights = weights.masked_fill(hidden, 0);
-  return drop_weights(weights.to(like.scalar_type()), query_tokens, attention.dropout)
-      .matmul(padded(projections[2], key_tokens))
-      .transpose(1, 2)
-      .flatten(0, 1)
-      .index_select(0, index_tensor(asking.real, like));
-}
+
+ private:
+  enum class Side : std::uint8_t { kQueries, kKeys };
+
+  static Side side_of(std::size_t matrix) { return matrix == 0 ? Side::kQueries : Side::kKeys; }
+
+  // Queries, keys and values.
+  static Tensors parts_of(const Tensors& padded) {
+    Tensors parts;
+    for (const at::Tensor& matrix : padded) {
+      for (const at::Tensor& part : matrix.unbind(0)) parts.push_back(part);
+    }
+    return parts;
+  }
+
+  [[nodiscard]] const std::int32_t* offsets_in(const Group& group, Side side) const {
+    return pointer_to<const std::int32_t>(side == Side::kQueries ? query_offsets_ : key_offsets_) +
+           group.begin;
+  }
+
+  void move(const Group& group, Side side, const at::Tensor& packed, const at::Tensor& padded,
+            bool pads) const {
+    const std::int64_t parts = packed.size(1) / width_;
+    const std::int64_t length = padded.size(-2);
+    launch(kernel::MoveHeads{.packed = array_of(packed),
+                             .padded = array_of(padded),
+                             .pads = pads,
+                             .offsets = offsets_in(group, side),
+                             .parts = static_cast<int>(parts),
+                             .sequences = static_cast<int>(group.sequences()),
+                             .heads = static_cast<int>(attention_.heads),
+                             .length = static_cast<int>(length),
+                             .size = static_cast<int>(head_size_)},
+           {parts * group.sequences() * attention_.heads, length * head_size_});
+  }
+
+  [[nodiscard]] at::Tensor pad(const Group& group, Side side, const at::Tensor& packed) const {
+    const at::Tensor padded =
+        packed.new_empty({packed.size(1) / width_, group.sequences() * attention_.heads,
+                          side == Side::kQueries ? group.queries : group.keys, head_size_});
+    move(group, side, packed, padded, /*pads=*/true);
+    return padded;
+  }
+
+  [[nodiscard]] Tensors pad_all(const Group& group) const {
+    Tensors padded;
+    for (std::size_t i = 0; i < matrices_.size(); ++i)
+      padded.push_back(pad(group, side_of(i), matrices_[i]));
+    return padded;
+  }
+
+  // Given the weights' gradients, it makes them the scores'.
+  [[nodiscard]] at::Tensor weights_of(const Group& group, const Tensors& projections,
+                                      const at::Tensor& grads = {},
+                                      const at::Tensor& bias_grad = {}) const {
+    const float scale = attention_.scale(head_size_);
+    // Scaled within the product, before 16 bits could overflow.
+    const at::Tensor scores = projections[0]
+                                  .new_empty({projections[0].size(0), group.queries, group.keys})
+                                  .baddbmm_(projections[0], projections[1].mT(), 0, scale);
+    launch(kernel::AttentionWeights{.scores = array_of(scores),
+                                    .grads = array_of(grads),
+                                    .query_offsets = offsets_in(group, Side::kQueries),
+                                    .key_offsets = offsets_in(group, Side::kKeys),
+                                    .heads = static_cast<int>(attention_.heads),
+                                    .queries = static_cast<int>(group.queries),
+                                    .keys = static_cast<int>(group.keys),
+                                    .scale = scale,
+                                    .causal = attention_.causal,
+                                    .mask = dropout_.mask(),
+                                    .bias = pointer_to<const float>(bias_.values()),
+                                    .bias_grad = pointer_to<float>(bias_grad),
+                                    .bias_centre = static_cast<int>(bias_.centre())},
+           {scores.size(0) * group.queries, group.keys});
+    return scores;
+  }
+
+  // Of each matrix, padded.
+  [[nodiscard]] Tensors gradients_in(const Group& group, const at::Tensor& output_grad,
+                                     const at::Tensor& bias_grad) const {
+    Tensors padded = pad_all(group);
+    const Tensors projections = parts_of(padded);
+    for (at::Tensor& matrix : padded) matrix = fresh_like(matrix);
+    Tensors results = parts_of(padded);
+    const at::Tensor incoming = pad(group, Side::kQueries, output_grad)[0];
+    const at::Tensor grads = incoming.bmm(projections[2].mT());
+    const at::Tensor weights = weights_of(group, projections, grads, bias_grad);
+    at::bmm_out(results[0], grads, projections[1]);
+    at::bmm_out(results[1], grads.mT(), projections[0]);
+    at::bmm_out(results[2], weights.mT(), incoming);
+    return padded;
+  }
+
+  Tensors matrices_;
+  Attention attention_;
+  std::int64_t width_;
+  std::int64_t head_size_;
+  std::vector<Group> groups_;
+  at::Tensor query_offsets_;
+  at::Tensor key_offsets_;
+  DeviceDropout dropout_;
+  OffsetBias bias_;
+};
 
 }  // namespace
 
-// The weights are worked out again in the backward pass, so only one group's exist at a time.
-at::Tensor padded_attention(const Tensors& projections, const Attention& attention) {
+at::Tensor padded_attention(const Tensors& matrices, const Attention& attention,
+                            std::int64_t width) {
   if (attention.queries->tokens() == 0 || attention.keys->tokens() == 0)
-    return projections[0].mul(0);
-  Tensors outputs;
-  for (const Group& group : group_sequences(attention)) {
-    const auto attend = [group, attention](const Tensors& inputs) {
-      return Tensors{attend_within(group, inputs, attention)};
-    };
-    outputs.push_back(with_recomputation(attend, projections)[0]);
-  }
-  return outputs.size() == 1 ? outputs.front() : at::cat(outputs, 0);
+    return matrices[0].narrow(1, 0, width).mul(0);
+  const PaddedAttention padded(matrices, attention, width);
+  return with_backward({untracked([&] { return padded.output(); })}, matrices,
+                       {attention.bias.table}, padded)[0];
 }
 
 }  // namespace nlptrain::ops::gpu

@@ -1,7 +1,7 @@
 // The fused operations that treat each token on its own.
 
 #include "../autograd.h"
-#include "batches.h"
+#include "device_dropout.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/ops/gpu_launch.h"
 #include "operations.h"
@@ -10,20 +10,6 @@ namespace nlptrain::ops::gpu {
 namespace {
 
 namespace kernel = kernels::gpu;
-
-// A dropout with its keys on the GPU, which it keeps alive for the backward pass.
-struct DeviceDropout {
-  DeviceDropout(const Dropout& dropout, at::Device device) : rule(dropout.mask()) {
-    if (rule.active()) keys = keys_of(*dropout.batch(), device);
-  }
-
-  [[nodiscard]] kernel::Mask mask() const {
-    return {pointer_to<const RandomKey>(keys), rule.site, rule.threshold(), rule.scale()};
-  }
-
-  kernels::Dropout rule;
-  at::Tensor keys;
-};
 
 kernel::Array gradient_array(const at::Tensor& parameter) {
   return is_trained(parameter) ? array_of(gradient_of(parameter)) : kernel::Array();
@@ -47,38 +33,30 @@ Tiles tiles_of(const at::Tensor& matrix, std::optional<std::int64_t> width = {})
 }
 
 kernel::Grid by_rows(const at::Tensor& tensor) {
-  return {tensor.numel() / tensor.size(-1), tensor.size(-1)};
+  return {tensor.size(0), tensor.size(1)};
 }
 
 at::Tensor dropped(const at::Tensor& input, const DeviceDropout& dropout) {
   const at::Tensor source = input.contiguous();
   const at::Tensor output = fresh_like(source);
-  kernel::Drop op{source.size(-1), array_of(source), array_of(output), dropout.mask()};
-  if (source.dim() > 2) {
-    op.heads = source.size(1);
-    op.queries = source.size(2);
-  }
-  launch(op, by_rows(source));
+  launch(kernel::Drop{source.size(1), array_of(source), array_of(output), dropout.mask()},
+         by_rows(source));
   return output;
 }
 
-at::Tensor with_dropout(const at::Tensor& input, const DeviceDropout& dropout) {
-  return with_backward(
-      {untracked([&] { return dropped(input, dropout); })}, {input}, {},
-      [dropout](const Tensors& grads) { return Tensors{dropped(grads[0], dropout)}; })[0];
-}
-
-struct GeluInputs {
+struct ActivationInputs {
   at::Tensor input;
   at::Tensor bias;
   DeviceDropout dropout;
-  kernels::Gelu form;
+  kernels::Activation form;
 
   // The output, or given its gradient the input's.
   [[nodiscard]] at::Tensor run(const at::Tensor& output_grad) const {
-    const at::Tensor result = fresh_like(input);
-    const Tiles tiles = tiles_of(input);
-    launch(kernel::BiasGelu{.tiling = tiles.tiling,
+    const std::int64_t width = input.size(1) / kernels::inputs_per_output(form);
+    const at::Tensor result =
+        output_grad.defined() ? fresh_like(input) : input.new_empty({input.size(0), width});
+    const Tiles tiles = tiles_of(output_grad.defined() ? output_grad : result);
+    launch(kernel::Activate{.tiling = tiles.tiling,
                             .input = array_of(input),
                             .bias = array_of(bias),
                             .output_grad = array_of(output_grad),
@@ -118,6 +96,7 @@ struct AddNormHistory {
                                    .gain = array_of(norm.gain),
                                    .normed_grad = array_of(normed_grad),
                                    .sum_grad = array_of(sum_grad),
+                                   .centres = norm.centres,
                                    .mask = dropout.mask(),
                                    .residual_grad = array_of(residual_grad),
                                    .input_grad = array_of(input_grad),
@@ -139,20 +118,15 @@ void add_bias_gradient(const at::Tensor& bias, const at::Tensor& output_grad) {
 }
 
 at::Tensor dropout(const at::Tensor& input, const Dropout& dropout) {
-  return with_dropout(input, {dropout, input.device()});
+  const DeviceDropout mask(dropout, input.device());
+  return with_backward(
+      {untracked([&] { return dropped(input, mask); })}, {input}, {},
+      [mask](const Tensors& grads) { return Tensors{dropped(grads[0], mask)}; })[0];
 }
 
-at::Tensor drop_weights(const at::Tensor& weights, const at::Tensor& tokens,
-                        const Dropout& dropout) {
-  DeviceDropout padded(dropout, weights.device());
-  if (!padded.rule.active()) return weights;
-  padded.keys = padded.keys.index_select(0, tokens);
-  return with_dropout(weights, padded);
-}
-
-at::Tensor bias_gelu(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
-                     kernels::Gelu form) {
-  const GeluInputs inputs{dense(input), bias, {dropout, input.device()}, form};
+at::Tensor activate(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
+                    kernels::Activation form) {
+  const ActivationInputs inputs{dense(input), bias, {dropout, input.device()}, form};
   return with_backward({inputs.run({})}, {inputs.input}, {bias}, inputs)[0];
 }
 
@@ -175,6 +149,7 @@ Normed add_norm(const Branch& branch, const Norm& norm) {
                                 .gain = array_of(norm.gain),
                                 .shift = array_of(norm.shift),
                                 .epsilon = static_cast<float>(norm.epsilon),
+                                .centres = norm.centres,
                                 .mask = history.dropout.mask(),
                                 .sum = array_of(history.sum),
                                 .normed = array_of(normed),

@@ -128,7 +128,7 @@ void ClassifierFiles::describe(const fs::path& folder, const Labels& labels) con
   }
   Json config = models::to_json(encoder);
   config.update(
-      {{"architectures", Json::array({models::class_prefix(encoder.family).append(kClassSuffix)})},
+      {{"architectures", Json::array({models::class_prefix(encoder).append(kClassSuffix)})},
        {"problem_type", labels.is_number() ? "regression" : "single_label_classification"},
        {"id2label", by_id},
        {"label2id", by_name},

@@ -67,7 +67,7 @@ class Classification final : public train::Task {
                 is_taught ? teacher->logits(splits[i]) : at::Tensor(), config.data.valid_fraction);
     }
     if (!is_training_) return;
-    fingerprint_ = comm::from_root(context.ranks, [&] { return files_.blueprint.fingerprint(); });
+    fingerprint_ = fingerprint_for_training(context, files_.blueprint);
     if (teacher) fingerprint_ += " taught by " + teacher->fingerprint();
   }
 

@@ -135,7 +135,7 @@ class MaskedModel final : public LanguageModel {
 
   [[nodiscard]] Json model_config() const override {
     Json config = models::to_json(shape_);
-    config["architectures"] = Json::array({models::class_prefix(shape_.family) + "ForMaskedLM"});
+    config["architectures"] = Json::array({models::class_prefix(shape_) + "ForMaskedLM"});
     return config;
   }
   [[nodiscard]] Json tokenizer_config() const override {

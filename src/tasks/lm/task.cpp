@@ -105,7 +105,7 @@ class LanguageModelling final : public train::Task {
     add_split(context, "test", config.data.test, config);
     if (context.purpose != Purpose::kTrain) return;
     add_split(context, "train", config.data.train, config);
-    fingerprint_ = comm::from_root(context.ranks, [&] { return files_.fingerprint(); });
+    fingerprint_ = fingerprint_for_training(context, files_);
   }
 
   [[nodiscard]] nn::Parameters& parameters() override { return model_->parameters(); }

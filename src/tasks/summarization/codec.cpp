@@ -7,34 +7,48 @@
 #include "nlptrain/text/readable.h"
 
 namespace nlptrain::tasks::summarization {
+namespace {
 
 using decode::TokenKind;
+using seq2seq::Encoded;
 
-Codec::Codec(std::shared_ptr<const text::Tokenizer> tokenizer) : tokenizer_(std::move(tokenizer)) {
-  if (!tokenizer_->framing().has_segments || tokenizer_->framing().before.empty())
+enum class Marker : std::uint8_t { kStart, kEnd, kBetweenSentences };
+
+text::TokenId id_of(const text::Tokenizer& tokenizer, Marker marker) {
+  const int first = tokenizer.find("[unused0]") ? 0 : 1;
+  const auto id = tokenizer.find(fmt::format("[unused{}]", first + static_cast<int>(marker)));
+  if (!id)
+    throw InputError(
+        "the vocabulary lacks [unused0], [unused1] and [unused2], which mark a summary's start, "
+        "end and sentences");
+  return *id;
+}
+
+decode::TokenRules rules_of(const text::Tokenizer& tokenizer) {
+  if (!tokenizer.framing().has_segments || tokenizer.framing().before.empty())
     throw InputError("BertSumAbs needs a tokenizer with [CLS] and [SEP]");
-  for (text::TokenId id = 0; id < tokenizer_->size(); ++id) {
-    const std::string& token = tokenizer_->token(id);
+  decode::TokenRules rules{id_of(tokenizer, Marker::kStart), id_of(tokenizer, Marker::kEnd)};
+  for (text::TokenId id = 0; id < tokenizer.size(); ++id) {
+    const std::string& token = tokenizer.token(id);
     const bool is_text =
-        !token.empty() && !token.starts_with("[unused") && !tokenizer_->is_special(id);
+        !token.empty() && !token.starts_with("[unused") && !tokenizer.is_special(id);
     const TokenKind in_word =
-        tokenizer_->continues_word(id) ? TokenKind::kContinuation : TokenKind::kWordStart;
-    rules_.kinds.push_back(is_text ? in_word : TokenKind::kNever);
+        tokenizer.continues_word(id) ? TokenKind::kContinuation : TokenKind::kWordStart;
+    rules.kinds.push_back(is_text ? in_word : TokenKind::kNever);
   }
+  rules.kinds[rules.end] = rules.kinds[id_of(tokenizer, Marker::kBetweenSentences)] =
+      TokenKind::kBoundary;
+  return rules;
+}
 
-  const int first = tokenizer_->find("[unused0]") ? 0 : 1;
-  const auto marker = [&](int number) {
-    const auto id = tokenizer_->find(fmt::format("[unused{}]", first + number));
-    if (!id)
-      throw InputError(
-          "the vocabulary lacks [unused0], [unused1] and [unused2], which mark a summary's start, "
-          "end and sentences");
-    return *id;
-  };
-  rules_.start = marker(0);
-  rules_.end = marker(1);
-  between_sentences_ = marker(2);
-  rules_.kinds[rules_.end] = rules_.kinds[between_sentences_] = TokenKind::kBoundary;
+}  // namespace
+
+Codec::Codec(const std::shared_ptr<const text::Tokenizer>& tokenizer)
+    : seq2seq::Codec(tokenizer, rules_of(*tokenizer)),
+      between_sentences_(id_of(*tokenizer, Marker::kBetweenSentences)) {}
+
+std::string Codec::fingerprint() const {
+  return "bertsumabs " + tokenizer().fingerprint();
 }
 
 // `frame` appends a sentence's words with their markers. Both forms need room for two more ids.
@@ -43,7 +57,7 @@ Encoded Codec::encode(const text::Sentences& sentences, std::size_t max_length,
   Encoded encoded;
   for (const std::string& sentence : sentences) {
     text::TokenIds words;
-    encoded.truncated = !tokenizer_->append_plain(
+    encoded.truncated = !tokenizer().append_plain(
         sentence, max_length - std::min(max_length, encoded.ids.size() + 2), words);
     if (!words.empty()) frame(words, encoded.ids);
     if (encoded.truncated) break;
@@ -53,9 +67,9 @@ Encoded Codec::encode(const text::Sentences& sentences, std::size_t max_length,
 
 Encoded Codec::encode_source(const text::Sentences& sentences, std::size_t max_length) const {
   const Frame frame = [&](const text::TokenIds& words, text::TokenIds& ids) {
-    ids.push_back(tokenizer_->framing().before.front());
+    ids.push_back(tokenizer().framing().before.front());
     ids.insert(ids.end(), words.begin(), words.end());
-    ids.push_back(tokenizer_->framing().after.front());
+    ids.push_back(tokenizer().framing().after.front());
   };
   Encoded source = encode(sentences, max_length, frame);
   if (source.ids.empty()) frame({}, source.ids);
@@ -65,10 +79,10 @@ Encoded Codec::encode_source(const text::Sentences& sentences, std::size_t max_l
 Encoded Codec::encode_target(const text::Sentences& sentences, std::size_t max_length) const {
   Encoded target =
       encode(sentences, max_length, [&](const text::TokenIds& words, text::TokenIds& ids) {
-        ids.push_back(ids.empty() ? rules_.start : between_sentences_);
+        ids.push_back(ids.empty() ? rules().start : between_sentences_);
         ids.insert(ids.end(), words.begin(), words.end());
       });
-  if (!target.ids.empty()) target.ids.push_back(rules_.end);
+  if (!target.ids.empty()) target.ids.push_back(rules().end);
   return target;
 }
 
@@ -77,7 +91,7 @@ void Codec::append_segments(const text::TokenIds& source,
   std::int64_t segment = 0;
   for (const text::TokenId id : source) {
     segments.push_back(segment);
-    if (id == tokenizer_->framing().after.front()) segment = 1 - segment;
+    if (id == tokenizer().framing().after.front()) segment = 1 - segment;
   }
 }
 
@@ -86,7 +100,7 @@ std::string Codec::decode(const text::TokenIds& ids) const {
   for (auto begin = ids.begin(); begin != ids.end();) {
     const auto end = std::find(begin, ids.end(), between_sentences_);
     if (end != begin) {
-      const std::string spaced = tokenizer_->decode({begin, end});
+      const std::string spaced = tokenizer().decode({begin, end});
       const std::vector<std::string_view> words = split(spaced, " ");
       sentences.push_back(text::readable_sentence({words.begin(), words.end()}));
     }

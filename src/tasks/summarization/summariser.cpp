@@ -4,6 +4,9 @@
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/io/model_format.h"
+#include "nlptrain/models/bertsumabs.h"
+#include "nlptrain/models/flops.h"
+#include "nlptrain/tasks/summarization/codec.h"
 
 namespace nlptrain::tasks::summarization {
 namespace {
@@ -34,7 +37,7 @@ models::BertSumAbsConfig settle_shape(const Blueprint& blueprint, Config& config
   models::BertSumAbsConfig shape{.encoder = blueprint.encoder};
   if (shape.encoder.family != models::BertFamily::kBert) {
     throw InputError("model.pretrained: BertSumAbs needs a BERT, and model_type is \"{}\"",
-                     models::model_type(shape.encoder.family));
+                     models::model_type(shape.encoder));
   }
   if (shape.encoder.segments < 2)
     throw InputError(
@@ -64,19 +67,73 @@ void load_weights(const nn::Parameters& parameters, const Blueprint& blueprint, 
   }
 }
 
+class Summariser final : public seq2seq::Network {
+ public:
+  Summariser(Codec codec, const models::BertSumAbsConfig& shape)
+      : codec_(std::move(codec)), shape_(shape), model_(parameters_, shape_) {}
+
+  [[nodiscard]] nn::Parameters& parameters() override { return parameters_; }
+  [[nodiscard]] const Codec& codec() const override { return codec_; }
+  [[nodiscard]] const models::BertSumAbs& model() const { return model_; }
+
+  [[nodiscard]] at::Tensor decode(const data::PackedPtr& sources,
+                                  const data::PackedPtr& targets) const override {
+    return model_.decode(with_segments(sources), targets);
+  }
+  [[nodiscard]] const nn::Linear& output() const override { return model_.output(); }
+  [[nodiscard]] nn::BeamCache start_search(const data::PackedPtr& sources,
+                                           std::int64_t beams) const override {
+    return model_.start_search(with_segments(sources), beams);
+  }
+  at::Tensor next_logits(nn::BeamCache& cache,
+                         const std::vector<std::int64_t>& tokens) const override {
+    return model_.next_logits(cache, tokens);
+  }
+
+  [[nodiscard]] std::int64_t flops(std::int64_t source_tokens,
+                                   std::int64_t target_tokens) const override {
+    return models::bertsumabs_flops(shape_.encoder, shape_.freeze_encoder, shape_.decoder,
+                                    source_tokens, target_tokens);
+  }
+
+  // A decoder block keeps 4 widths more than an encoder block, and a key and a value per source
+  // token.
+  [[nodiscard]] std::int64_t activations_per_token() const override {
+    const models::BertConfig& encoder = shape_.encoder;
+    const models::DecoderConfig& decoder = shape_.decoder;
+    return std::max(encoder.activations_per_token() + decoder.layers * 2 * encoder.width,
+                    decoder.layers * (12 * encoder.width + 2 * decoder.feed_forward));
+  }
+
+  void describe(const fs::path& folder) const override {
+    // It stays a BERT config, so that `transformers` can load the encoder.
+    Json config = models::to_json(shape_.encoder);
+    config.update({{"architectures", Json::array({"BertSumAbs"})},
+                   {"nlptrain_format_version", io::kModelFormatVersion},
+                   {"decoder", models::to_json(shape_.decoder)}});
+    write_file(folder / "config.json", to_document(config));
+    codec_.tokenizer().save(folder, Json::object());
+  }
+
+ private:
+  [[nodiscard]] models::Sources with_segments(const data::PackedPtr& tokens) const {
+    models::Sources sources{.tokens = tokens};
+    for (std::int64_t sequence = 0; sequence < tokens->sequences(); ++sequence) {
+      const auto first = tokens->ids.begin() + tokens->offsets[sequence];
+      codec_.append_segments({first, first + tokens->length(sequence)}, sources.segments);
+    }
+    return sources;
+  }
+
+  Codec codec_;
+  models::BertSumAbsConfig shape_;
+  nn::Parameters parameters_;
+  models::BertSumAbs model_;
+};
+
 }  // namespace
 
-void Summariser::describe(const fs::path& folder) const {
-  // It stays a BERT config, so that `transformers` can load the encoder.
-  Json config = models::to_json(shape.encoder);
-  config.update({{"architectures", Json::array({"BertSumAbs"})},
-                 {"nlptrain_format_version", io::kModelFormatVersion},
-                 {"decoder", models::to_json(shape.decoder)}});
-  write_file(folder / "config.json", to_document(config));
-  codec.tokenizer().save(folder, Json::object());
-}
-
-std::unique_ptr<Summariser> load_summariser(const Context& context, Config& config) {
+seq2seq::LoadedNetwork load_summariser(const Context& context, Config& config) {
   const Blueprint blueprint = read_blueprint(context, config.model);
   std::unique_ptr<Summariser> summariser;
   comm::on_all(context.ranks, [&] {
@@ -89,15 +146,11 @@ std::unique_ptr<Summariser> load_summariser(const Context& context, Config& conf
     const models::BertSumAbsConfig shape = settle_shape(blueprint, config);
     summariser = std::make_unique<Summariser>(codec_of(blueprint, config.model), shape);
   });
-  nn::Parameters& parameters = summariser->parameters;
+  nn::Parameters& parameters = summariser->parameters();
   set_weights(context, blueprint, parameters,
               [&] { load_weights(parameters, blueprint, context.weights_key()); });
-  if (!has_decoder(blueprint)) summariser->model.copy_embeddings_to_decoder();
-  if (context.purpose == Purpose::kTrain) {
-    summariser->fingerprint =
-        comm::from_root(context.ranks, [&] { return blueprint.fingerprint(); });
-  }
-  return summariser;
+  if (!has_decoder(blueprint)) summariser->model().copy_embeddings_to_decoder();
+  return {std::move(summariser), fingerprint_for_training(context, blueprint)};
 }
 
 }  // namespace nlptrain::tasks::summarization

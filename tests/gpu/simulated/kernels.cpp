@@ -12,8 +12,10 @@
 
 #include "gpu/simulated/simulated.h"
 #include "kernels/gpu/activations.h"
+#include "kernels/gpu/adafactor.h"
 #include "kernels/gpu/adamw.h"
 #include "kernels/gpu/add_norm.h"
+#include "kernels/gpu/attention.h"
 #include "kernels/gpu/cross_entropy.h"
 #include "nlptrain/core/error.h"
 

@@ -162,6 +162,32 @@ TEST_F(GpuTasks, LanguageModelsTrainAndPredictAsOnTheCpu) {
   }
 }
 
+TEST_F(GpuTasks, ATranslatorGoesOnFromTheCpusCheckpointAndSearchesAsItDoes) {
+  run({"init", "translation", scratch_ / "sample"});
+  const auto training = [&](const char* name, const char* steps) {
+    return as_arguments({{"config", scratch_ / "sample/config.json"},
+                         {"output_dir", scratch_ / name},
+                         {"model.width", "32"},
+                         {"model.layers", "1"},
+                         {"data.limit", "8"},
+                         {"train.schedule", "constant"},
+                         {"train.log_every", "1"},
+                         {"train.max_steps", steps},
+                         {"generate.max_length", "12"}});
+  };
+  run(training("cpu", "30"));
+  run(training("moved", "25"));
+  const std::string log = run(on_cuda(training("moved", "30")), on_gpus()).log;
+  EXPECT_THAT(curve(scratch_ / "moved", "train", "loss"),
+              Pointwise(DoubleNear(1e-3), curve(scratch_ / "cpu", "train", "loss")));
+  const Words arguments = predicting(scratch_ / "cpu/model", scratch_ / "sample/valid.en");
+  expect_same_predictions_on_both(arguments);
+  constexpr const char* kWarning = "can overflow fp16";
+  EXPECT_EQ(occurrences(log, kWarning), 0);
+  EXPECT_EQ(occurrences(run(on_cuda(arguments, {{"precision", "fp16"}}), on_gpus()).log, kWarning),
+            1);
+}
+
 Words tiny_bench(const Scratch& scratch, const Flags& flags) {
   const fs::path config = scratch.write("bench.json", R"({"task": "lm", "threads": 1,
       "model": {"layers": 1, "width": 8, "heads": 1}, "data": {"max_length": 64},

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <variant>
 
-#include "nlptrain/kernels/gelu.h"
+#include "nlptrain/kernels/activation.h"
+#include "nlptrain/kernels/adafactor.h"
 #include "nlptrain/kernels/verdict.h"
 
 /// The arguments of the GPU's kernels. Pointers are to device memory, and matrices are dense.
@@ -59,13 +59,10 @@ struct Drop {
   Array input;
   Array output;
   Mask mask;
-  /// Set for attention weights, whose rows are [sequences, heads, queries].
-  std::int64_t heads = 0;
-  std::int64_t queries = 0;
 };
 
-/// dropout(gelu(input + bias)), or given `output_grad` the gradients of input and bias.
-struct BiasGelu {
+/// As `kernels::Activate`, or given `output_grad` its gradients. The tiling is of the output.
+struct Activate {
   static constexpr int kLanes = Tiling::kLanes;
 
   Tiling tiling;
@@ -75,7 +72,7 @@ struct BiasGelu {
   Array result;
   Array bias_grad;
   Mask mask;
-  Gelu form = Gelu::kExact;
+  Activation form = Activation::kGelu;
 };
 
 /// As `kernels::AddNormForward`.
@@ -89,6 +86,7 @@ struct AddNormForward {
   Array gain;
   Array shift;
   float epsilon = 0;
+  bool centres = true;
   Mask mask;
 
   Array sum;
@@ -108,6 +106,7 @@ struct AddNormBackward {
   Array gain;
   Array normed_grad;
   Array sum_grad;
+  bool centres = true;
   Mask mask;
 
   Array residual_grad;
@@ -115,6 +114,45 @@ struct AddNormBackward {
   Array gain_grad;
   Array shift_grad;
   Array bias_grad;
+};
+
+/// Copies between packed rows, [tokens, parts, heads, size], and padded ones,
+/// [parts, sequences, heads, length, size], whose padding is zeros. A block moves one head of one
+/// part of one sequence.
+struct MoveHeads {
+  static constexpr int kLanes = 8;
+
+  Array packed;
+  Array padded;
+  bool pads = true;                       ///< Or else it packs.
+  const std::int32_t* offsets = nullptr;  ///< Of the sequences in `packed`, and of their end.
+  int parts = 0;
+  int sequences = 0;
+  int heads = 0;
+  int length = 0;
+  int size = 0;
+};
+
+/// Turns padded scores, [sequences, heads, queries, keys], into attention's weights in place: bias,
+/// masks, softmax and dropout. Given the weights' gradients, it turns those into the gradients of
+/// the scores before scaling.
+struct AttentionWeights {
+  static constexpr int kLanes = 4;
+
+  Array scores;  ///< Already scaled.
+  Array grads;
+  const std::int32_t* query_offsets = nullptr;
+  const std::int32_t* key_offsets = nullptr;
+  int heads = 0;
+  int queries = 0;
+  int keys = 0;
+  float scale = 1;
+  bool causal = false;
+  Mask mask;
+  /// Both optional, and [heads, 2 * bias_centre + 1], as an `ops::OffsetBias`.
+  const float* bias = nullptr;
+  float* bias_grad = nullptr;
+  int bias_centre = 0;
 };
 
 /// As `kernels::CrossEntropy`. Columns from `classes` on are padding, whose gradient is zero.
@@ -163,7 +201,6 @@ struct JudgeStep {
 /// Does nothing unless the verdict is to apply the step.
 struct AdamW {
   static constexpr int kLanes = 4;
-  static constexpr std::size_t kMostGroups = 4;
 
   const Range* ranges = nullptr;
   const Verdict* verdict = nullptr;
@@ -171,15 +208,26 @@ struct AdamW {
   Array gradients;
   Array first_moments;
   Array second_moments;
-  std::array<double, kMostGroups> rates{};
+  GroupRates rates{};
   double weight_decay = 0;
   double beta1 = 0;
   double beta2 = 0;
   double epsilon = 0;
 };
 
-using Kernel = std::variant<AddColumnSums, Drop, BiasGelu, AddNormForward, AddNormBackward,
-                            CrossEntropy, SumSquares, JudgeStep, AdamW>;
+/// A block works on a piece.
+struct AdafactorPass : kernels::AdafactorPass {
+  static constexpr int kLanes = 4;
+};
+
+/// A block works on a tensor.
+struct AdafactorMoments : kernels::AdafactorMoments {
+  static constexpr int kLanes = 1;
+};
+
+using Kernel = std::variant<AddColumnSums, Drop, Activate, AddNormForward, AddNormBackward,
+                            MoveHeads, AttentionWeights, CrossEntropy, SumSquares, JudgeStep, AdamW,
+                            AdafactorPass, AdafactorMoments>;
 
 struct Grid {
   std::int64_t blocks = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 
 #include "nlptrain/tasks/context.h"
@@ -8,7 +9,13 @@
 
 namespace nlptrain::tasks::summarization {
 
+enum class Architecture : std::uint8_t { kBertSumAbs, kT5 };
+
+/// Finds the model, downloading it if need be. Collective.
+Architecture architecture_of(const Context& context, const ModelSource& model);
+
 /// Loads the model and prepares the splits. Fills in what `config` left to the model. Collective.
-std::unique_ptr<train::Task> make_task(const Context& context, Config& config);
+std::unique_ptr<train::Task> make_task(const Context& context, Architecture architecture,
+                                       Config& config);
 
 }  // namespace nlptrain::tasks::summarization

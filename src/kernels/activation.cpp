@@ -1,9 +1,9 @@
-#include "nlptrain/kernels/gelu.h"
+#include "nlptrain/kernels/activation.h"
 
 #include <numbers>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/gelu.cpp"
+#define HWY_TARGET_INCLUDE "kernels/activation.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernels/vectors-inl.h"
@@ -46,43 +46,61 @@ HWY_INLINE Normal tanh_normal(Vector x) {
   return {cumulative, hn::Mul(hn::Mul(odds_against, cumulative), hn::Mul(cumulative, slope))};
 }
 
-// Calls `work(at, x, normal)` for each vector of a row of input + bias.
+// ReLU is the limit of an ever narrower distribution.
+HWY_INLINE Normal unit_step(Vector x) {
+  return {hn::IfThenElseZero(hn::Gt(x, splat(0)), splat(1)), splat(0)};
+}
+
+// Calls `work(at, x, normal)` for each vector of `width` columns of input + bias.
 template <class Work>
-HWY_INLINE void for_each_normal(const BiasGelu& op, std::int64_t row, std::int64_t width,
+HWY_INLINE void for_each_normal(const Activate& op, const float* input, std::int64_t width,
                                 const Work& work) {
-  const auto run = [&, input = op.input + row * width, bias = op.bias](auto normal_of) HWY_ATTR {
+  const auto run = [&, bias = op.bias](auto normal_of) HWY_ATTR {
     for_each_vector(width, [&](auto at) HWY_ATTR {
-      const Vector x = hn::Add(at.load(input), at.load(bias));
+      const Vector x = bias != nullptr ? hn::Add(at.load(input), at.load(bias)) : at.load(input);
       work(at, x, normal_of(x));
     });
   };
-  if (op.form == Gelu::kExact) {
+  if (op.form == Activation::kGelu) {
     run([](Vector x) HWY_ATTR { return standard_normal(x); });
+  } else if (op.form == Activation::kRelu) {
+    run([](Vector x) HWY_ATTR { return unit_step(x); });
   } else {
     run([](Vector x) HWY_ATTR { return tanh_normal(x); });
   }
 }
 
-HWY_FLATTEN void forward(const Rows& rows, const BiasGelu& op, float* output) {
+HWY_FLATTEN void forward(const Rows& rows, const Activate& op, float* output) {
+  const bool is_gated = op.form == Activation::kGatedGelu;
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     const RowDropout mask(op.dropout, row);
     const std::int64_t start = row * rows.width;
-    for_each_normal(op, row, rows.width, [&](auto at, Vector x, const Normal& normal) HWY_ATTR {
-      at.store(hn::Mul(hn::Mul(x, mask.factors(at.column)), normal.cumulative), output + start);
+    const float* input = op.input + start * inputs_per_output(op.form);
+    for_each_normal(op, input, rows.width, [&](auto at, Vector x, const Normal& normal) HWY_ATTR {
+      const Vector kept = hn::Mul(hn::Mul(x, mask.factors(at.column)), normal.cumulative);
+      at.store(is_gated ? hn::Mul(kept, at.load(input + rows.width)) : kept, output + start);
     });
   }
 }
 
-HWY_FLATTEN void backward(const Rows& rows, const BiasGelu& op, const float* output_grad,
+HWY_FLATTEN void backward(const Rows& rows, const Activate& op, const float* output_grad,
                           float* input_grad, float* bias_grad) {
+  const bool is_gated = op.form == Activation::kGatedGelu;
+  const bool has_bias = op.bias != nullptr;
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     const RowDropout mask(op.dropout, row);
     const std::int64_t start = row * rows.width;
-    for_each_normal(op, row, rows.width, [&](auto at, Vector x, const Normal& normal) HWY_ATTR {
-      const Vector grad = hn::Mul(hn::Mul(at.load(output_grad + start), mask.factors(at.column)),
-                                  hn::MulAdd(x, normal.density, normal.cumulative));
-      at.store(grad, input_grad + start);
-      add_to(at, grad, bias_grad);
+    const float* input = op.input + start * inputs_per_output(op.form);
+    float* result = input_grad + start * inputs_per_output(op.form);
+    for_each_normal(op, input, rows.width, [&](auto at, Vector x, const Normal& normal) HWY_ATTR {
+      Vector grad = hn::Mul(at.load(output_grad + start), mask.factors(at.column));
+      if (is_gated) {
+        at.store(hn::Mul(grad, hn::Mul(x, normal.cumulative)), result + rows.width);
+        grad = hn::Mul(grad, at.load(input + rows.width));
+      }
+      grad = hn::Mul(grad, hn::MulAdd(x, normal.density, normal.cumulative));
+      at.store(grad, result);
+      if (has_bias) add_to(at, grad, bias_grad);
     });
   }
 }
@@ -97,12 +115,12 @@ namespace nlptrain::kernels {
 HWY_EXPORT(forward);
 HWY_EXPORT(backward);
 
-void bias_gelu_forward(const Rows& rows, const BiasGelu& op, float* output) {
+void activate_forward(const Rows& rows, const Activate& op, float* output) {
   HWY_DYNAMIC_DISPATCH(forward)(rows, op, output);
 }
 
-void bias_gelu_backward(const Rows& rows, const BiasGelu& op, const float* output_grad,
-                        float* input_grad, float* bias_grad) {
+void activate_backward(const Rows& rows, const Activate& op, const float* output_grad,
+                       float* input_grad, float* bias_grad) {
   HWY_DYNAMIC_DISPATCH(backward)(rows, op, output_grad, input_grad, bias_grad);
 }
 

@@ -1,9 +1,14 @@
 #pragma once
 
+#include <cstdint>
+
 namespace nlptrain::optim {
 
-struct AdamWConfig {
-  double beta1 = 0.9;
+enum class Method : std::uint8_t { kAdamW, kAdafactor };
+
+struct Config {
+  Method method = Method::kAdamW;
+  double beta1 = 0.9;  ///< This and the next two are AdamW's alone.
   double beta2 = 0.999;
   double epsilon = 1e-8;
   double weight_decay = 0;  ///< Of matrices only: biases and norms do not decay.

@@ -1,4 +1,4 @@
-#include "byte_level_settings.h"
+#include "tokenizer_settings.h"
 
 #include <algorithm>
 
@@ -9,23 +9,49 @@ Json read_if_present(const fs::path& file) {
   return fs::exists(file) ? read_json_object(file) : Json::object();
 }
 
-TokenizerClass class_named(std::string_view name) {
-  if (name.ends_with("Fast")) name.remove_suffix(4);
-  if (name == "PreTrainedTokenizer" || name == "TokenizersBackend") return TokenizerClass::kGeneric;
-  if (name == "GPT2Tokenizer") return TokenizerClass::kGpt2;
-  if (name == "RobertaTokenizer") return TokenizerClass::kRoberta;
-  throw InputError("byte-level BPE is supported as GPT2Tokenizer or RobertaTokenizer, not as {}",
-                   name);
+struct KnownClass {
+  TokenizerClass tokenizer_class;
+  std::string_view name;
+  std::string_view model_type;
+};
+
+struct KnownClasses {
+  const char* algorithm;
+  KnownClass first;
+  KnownClass second;
+};
+
+KnownClasses classes_for(Algorithm algorithm) {
+  using enum TokenizerClass;
+  if (algorithm == Algorithm::kUnigram) {
+    return {"SentencePiece",
+            {kT5, "T5Tokenizer", "t5"},
+            {kXlmRoberta, "XLMRobertaTokenizer", "xlm-roberta"}};
+  }
+  return {"byte-level BPE",
+          {kGpt2, "GPT2Tokenizer", "gpt2"},
+          {kRoberta, "RobertaTokenizer", "roberta"}};
 }
 
-TokenizerClass class_of_model(const Json& config, TokenizerClass otherwise) {
+TokenizerClass class_named(std::string_view name, const KnownClasses& known) {
+  if (name.ends_with("Fast")) name.remove_suffix(4);
+  if (name == "PreTrainedTokenizer" || name == "TokenizersBackend") return TokenizerClass::kGeneric;
+  if (name == known.first.name) return known.first.tokenizer_class;
+  if (name == known.second.name) return known.second.tokenizer_class;
+  throw InputError("{} is supported as {} or {}, not as {}", known.algorithm, known.first.name,
+                   known.second.name, name);
+}
+
+TokenizerClass class_of_model(const Json& config, const KnownClasses& known,
+                              TokenizerClass otherwise) {
   if (has(config, "tokenizer_class"))
-    return class_named(config["tokenizer_class"].get<std::string>());
+    return class_named(config["tokenizer_class"].get<std::string>(), known);
   if (!has(config, "model_type")) return otherwise;
   const std::string type = config["model_type"];
-  if (type == "gpt2") return TokenizerClass::kGpt2;
-  if (type == "roberta") return TokenizerClass::kRoberta;
-  throw InputError("byte-level BPE is supported for a model_type of gpt2 or roberta, not {}", type);
+  if (type == known.first.model_type) return known.first.tokenizer_class;
+  if (type == known.second.model_type) return known.second.tokenizer_class;
+  throw InputError("{} is supported for a model_type of {} or {}, not {}", known.algorithm,
+                   known.first.model_type, known.second.model_type, type);
 }
 
 Json default_roles(TokenizerClass tokenizer_class) {
@@ -34,12 +60,14 @@ Json default_roles(TokenizerClass tokenizer_class) {
     constexpr const char* kEnd = "<|endoftext|>";
     return {{"bos_token", kEnd}, {"eos_token", kEnd}, {"unk_token", kEnd}};
   }
+  if (tokenizer_class == TokenizerClass::kT5)
+    return {{"eos_token", "</s>"}, {"unk_token", "<unk>"}, {"pad_token", "<pad>"}};
   return {{"bos_token", "<s>"},    {"eos_token", "</s>"},  {"unk_token", "<unk>"},
           {"sep_token", "</s>"},   {"pad_token", "<pad>"}, {"cls_token", "<s>"},
           {"mask_token", "<mask>"}};
 }
 
-void read_special_tokens(const Json& config, ByteLevelSettings& settings) {
+void read_special_tokens(const Json& config, TokenizerSettings& settings) {
   const auto add = [&](const Json& entry) {
     settings.special.push_back(entry.is_object() ? parse_added_token(entry, /*special=*/true)
                                                  : AddedToken{entry.get<std::string>()});
@@ -58,10 +86,21 @@ void read_special_tokens(const Json& config, ByteLevelSettings& settings) {
   }
 }
 
-void read_config(const Json& config, ByteLevelSettings& settings) {
+std::int64_t count_sentinels(const Json& config) {
+  constexpr std::int64_t kMost = 100'000;
+  const Json count = has(config, "extra_ids") ? config["extra_ids"] : Json(100);
+  if (!count.is_number_integer() || count < 0 || count > kMost)
+    throw InputError("extra_ids must be from 0 to {}, got {}", kMost, to_line(count));
+  return count;
+}
+
+void read_config(const Json& config, TokenizerSettings& settings) {
   if (flag(config, "split_special_tokens", false))
     throw InputError("split_special_tokens is not supported");
-  settings.add_prefix_space = flag(config, "add_prefix_space", false);
+  settings.add_prefix_space =
+      flag(config, "add_prefix_space", settings.tokenizer_class == TokenizerClass::kXlmRoberta);
+  settings.cleans_spaces = flag(config, "clean_up_tokenization_spaces", false);
+  if (settings.tokenizer_class == TokenizerClass::kT5) settings.sentinels = count_sentinels(config);
   settings.add_bos_token = flag(config, "add_bos_token", false);
   settings.add_eos_token = flag(config, "add_eos_token", false);
   const auto inputs = config.value("model_input_names", std::vector<std::string>());
@@ -72,7 +111,7 @@ void read_config(const Json& config, ByteLevelSettings& settings) {
     settings.added[Json::parse(id)] = parse_added_token(entry, flag(entry, "special", false));
 }
 
-void read_added_tokens(const Json& ids, ByteLevelSettings& settings) {
+void read_added_tokens(const Json& ids, TokenizerSettings& settings) {
   for (const auto& [content, id] : ids.items()) {
     const bool special = std::ranges::count(settings.special, content, &AddedToken::content) > 0;
     settings.added[id] = {.content = content, .special = special, .normalised = !special};
@@ -81,14 +120,19 @@ void read_added_tokens(const Json& ids, ByteLevelSettings& settings) {
 
 }  // namespace
 
-ByteLevelSettings read_byte_level_settings(const fs::path& folder, TokenizerClass otherwise) {
+std::string sentinel_token(std::int64_t number) {
+  return fmt::format("<extra_id_{}>", number);
+}
+
+TokenizerSettings read_tokenizer_settings(const fs::path& folder, Algorithm algorithm,
+                                          TokenizerClass otherwise) {
   const fs::path config_file = folder / "tokenizer_config.json";
   const Json config = read_if_present(config_file);
-  ByteLevelSettings settings;
+  TokenizerSettings settings;
   const fs::path class_file = has(config, "tokenizer_class") ? config_file : folder / "config.json";
   const Json class_config = read_if_present(class_file);
-  settings.tokenizer_class =
-      reading(class_file, [&] { return class_of_model(class_config, otherwise); });
+  settings.tokenizer_class = reading(
+      class_file, [&] { return class_of_model(class_config, classes_for(algorithm), otherwise); });
   reading(config_file, [&] { read_config(config, settings); });
 
   Json names = default_roles(settings.tokenizer_class);
@@ -100,6 +144,8 @@ ByteLevelSettings read_byte_level_settings(const fs::path& folder, TokenizerClas
     names.update(read_json_object(names_file));
   }
   reading(names_file, [&] { read_special_tokens(names, settings); });
+  for (std::int64_t number = 0; number < settings.sentinels; ++number)
+    settings.special.push_back({sentinel_token(number)});
 
   if (!settings.added_is_current) {
     const fs::path added_file = folder / "added_tokens.json";

@@ -5,12 +5,11 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 
-namespace nlptrain::tasks::summarization {
+namespace nlptrain::tasks::seq2seq {
 namespace {
 
 // Raise this when reading, sentence splitting or encoding changes, so that caches are rebuilt.
-constexpr int kRecipeVersion = 2;
-constexpr std::size_t kLeadSentences = 3;
+constexpr int kRecipeVersion = 3;
 // ROUGE-L is quadratic, so one freak line must not reach it whole.
 constexpr std::size_t kMaxScoredBytes = 100'000;
 // Far more than any model reads. Cut into short sentences, a text takes many times its own size.
@@ -35,59 +34,58 @@ bool keep_beginning(Json& text) {
   return false;
 }
 
-std::string scored_text(const text::Sentences& sentences) {
-  return std::string(utf8_prefix(join(sentences, "\n"), kMaxScoredBytes));
+std::string without_target(const Reading& reading) {
+  return fmt::format("without_{}", reading.target_noun);
 }
 
-// `record` is [body, summary, place, whether the body was cut, whether the summary was].
-std::optional<data::CachedExample> encode(const Json& record, bool needs_summary,
+// `record` is [source, target, place, whether the source was cut, whether the target was].
+std::optional<data::CachedExample> encode(const Json& record, const Reading& reading,
                                           const DataConfig& config, const Codec& codec,
                                           data::Counts& counts) {
-  text::Sentences body = data::body_sentences(record[0]);
-  const text::Sentences summary = data::summary_sentences(record[1]);
-  Encoded source = codec.encode_source(body, config.max_length);
-  Encoded target = codec.encode_target(summary, config.max_target_length);
-  if (needs_summary && target.ids.empty()) {
-    if (!config.skip_bad_rows) {
-      throw InputError(
-          "{}: this example has no summary; data.skip_bad_rows would leave out such examples",
-          record[2].get<std::string>());
-    }
+  const data::TextPair pair{record[0], record[1], record[2]};
+  Example example = reading.example_of(pair);
+  Encoded source = codec.encode_source(example.source, config.max_length);
+  Encoded target = codec.encode_target(example.target, config.max_target_length);
+  const bool has_source = !codec.is_empty(std::ssize(source.ids));
+  const bool has_target = !target.ids.empty();
+  if (!(has_source && has_target) && !reading.keeps_incomplete(pair, has_target)) {
     counts["skipped"] = 1;
     return std::nullopt;
   }
   counts["truncated_sources"] = source.truncated || record[3].get<bool>() ? 1 : 0;
   counts["truncated_targets"] = target.truncated || record[4].get<bool>() ? 1 : 0;
-  counts["empty_sources"] = source.ids.size() == 2 ? 1 : 0;
-  counts["without_summary"] = target.ids.empty() ? 1 : 0;
-  body.resize(std::min(body.size(), kLeadSentences));
+  counts["empty_sources"] = has_source ? 0 : 1;
+  counts[without_target(reading)] = has_target ? 0 : 1;
+  for (std::string& text : example.texts) text.resize(utf8_prefix(text, kMaxScoredBytes).size());
   return data::CachedExample{{std::move(source.ids), std::move(target.ids)},
-                             {scored_text(summary), scored_text(body)}};
+                             std::move(example.texts)};
 }
 
-void log_counts(const std::string& name, const data::TokenCache& examples,
+void log_counts(const std::string& name, const data::TokenCache& examples, const Reading& reading,
                 const DataConfig& config) {
   data::Counts counts = examples.counts();
-  log::info("{}: {} examples; {} articles truncated to {} tokens, {} summaries to {}", name,
-            examples.size(), counts["truncated_sources"], config.max_length,
-            counts["truncated_targets"], config.max_target_length);
+  log::info("{}: {} examples; {} {}s truncated to {} tokens, {} {} to {}", name, examples.size(),
+            counts["truncated_sources"], reading.source_noun, config.max_length,
+            counts["truncated_targets"], reading.target_nouns, config.max_target_length);
   if (counts["skipped"] > 0)
-    log::warn("{}: skipped {} example(s) with no summary", name, counts["skipped"]);
-  if (counts["empty_sources"] > 0)
-    log::warn("{}: {} article(s) are empty; they keep their places, with empty predictions", name,
-              counts["empty_sources"]);
-  if (counts["without_summary"] > 0 && counts["without_summary"] < examples.size()) {
-    log::warn("{}: {} example(s) have no summary, and are predicted but not scored", name,
-              counts["without_summary"]);
+    log::warn("{}: skipped {} example(s) with {}", name, counts["skipped"], reading.skipped_for);
+  if (counts["empty_sources"] > 0) {
+    log::warn("{}: {} {}(s) are empty; they keep their places, with empty predictions", name,
+              counts["empty_sources"], reading.source_noun);
+  }
+  if (const std::int64_t lacking = counts[without_target(reading)];
+      lacking > 0 && lacking < examples.size()) {
+    log::warn("{}: {} example(s) have no {}, and are predicted {}", name, lacking,
+              reading.target_noun,
+              reading.scores_blank_targets ? "and scored against empty text" : "but not scored");
   }
 }
 
 }  // namespace
 
 data::PreparedSplit prepare_examples(const Context& context, const std::string& name,
-                                     const data::SplitSource& source, const DataConfig& config,
-                                     const Codec& codec) {
-  const bool needs_summary = name != "test";
+                                     const data::SplitSource& source, const Reading& reading,
+                                     const DataConfig& config, const Codec& codec) {
   const bool is_prediction = context.purpose == Purpose::kPredict;
   const std::string key = is_prediction ? "--input" : "data." + name;
   const data::SplitSource local{context.locate_data(key, source.source),
@@ -96,28 +94,26 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
   const data::Preparation preparation{
       .list_files =
           [&] {
-            files = blaming(key, [&] { return data::list_article_files(local); });
+            files = blaming(key, [&] { return data::list_pair_files(local, reading.format); });
             std::vector<fs::path> all = files.sources;
             all.insert(all.end(), files.targets.begin(), files.targets.end());
             return all;
           },
       .read =
           [&](const auto& consume) {
-            data::read_articles(files, config.columns, [&](data::Article article) {
-              const bool body_is_cut = keep_beginning(article.body);
-              const bool summary_is_cut = keep_beginning(article.summary);
-              return consume(Json::array({std::move(article.body), std::move(article.summary),
-                                          article.place, body_is_cut, summary_is_cut}));
+            data::read_pairs(files, reading.format, [&](data::TextPair pair) {
+              const bool source_is_cut = keep_beginning(pair.source);
+              const bool target_is_cut = keep_beginning(pair.target);
+              return consume(Json::array({std::move(pair.source), std::move(pair.target),
+                                          pair.place, source_is_cut, target_is_cut}));
             });
           },
       .encode =
           [&](const Json& record, data::Counts& counts) {
-            return encode(record, needs_summary, config, codec, counts);
+            return encode(record, reading, config, codec, counts);
           },
-      .recipe =
-          to_line({"bertsumabs", kRecipeVersion, codec.tokenizer().fingerprint(), config.max_length,
-                   config.max_target_length, config.columns.article, config.columns.summary,
-                   source.target.empty(), needs_summary, config.skip_bad_rows}),
+      .recipe = to_line({kRecipeVersion, codec.fingerprint(), config.max_length,
+                         config.max_target_length, source.target.empty(), reading.recipe}),
       .limit = config.limit > 0 ? std::optional(config.limit) : std::nullopt,
       .transient = is_prediction};
 
@@ -125,7 +121,7 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
   if (split.examples.size() == 0 && !is_prediction)
     throw InputError("data.{}: {} has no examples", name, local.source);
   if (split.examples.size() == 0) log::warn("{} has no examples", local.source);
-  log_counts(is_prediction ? "input" : name, split.examples, config);
+  log_counts(is_prediction ? "input" : name, split.examples, reading, config);
   return split;
 }
 
@@ -142,4 +138,4 @@ data::PreparedSplit make_up_examples(const Context& context, const DataConfig& c
   });
 }
 
-}  // namespace nlptrain::tasks::summarization
+}  // namespace nlptrain::tasks::seq2seq

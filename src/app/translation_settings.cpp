@@ -1,0 +1,72 @@
+// The config keys and defaults of translation.
+
+#include "nlptrain/tasks/translation/sample.h"
+#include "nlptrain/tasks/translation/task.h"
+#include "sample_configs.h"
+#include "seq2seq_settings.h"
+
+namespace nlptrain::app {
+namespace {
+
+using enum OnResume;
+
+class TranslationSettings final : public TaskSettings {
+ public:
+  explicit TranslationSettings(CommonSettings& common) : common_(common) {
+    common.run.train.batch_size = 32;
+    common.run.train.optimizer.clip_norm = 1;
+    common.run.eval.metric = "bleu";
+    common.run.eval.batch_size = 32;
+    config_.data.max_length = config_.data.max_target_length = 256;
+    config_.search = {.beam_size = 4,
+                      .max_length = 256,
+                      .length_penalty = 1,
+                      .no_repeat_ngram = 0,
+                      .length_offset = 0};
+  }
+
+  Options options() override {
+    constexpr const char* kColumnHelp = R"(in JSON and tables, or a language in "translation")";
+    const Options own{
+        {"model.decoder.layers", whole(config_.decoder_layers, 1), kFixed, "decoder layers"},
+        {"data.source_column", words(config_.columns.source), kFixed, kColumnHelp},
+        {"data.target_column", words(config_.columns.target), kFixed, kColumnHelp},
+        {"eval.metric", one_of(common_.run.eval.metric, {"loss", "bleu"}), kFixed,
+         "picks the best model"},
+    };
+    return concatenate({model_options(config_.model), freezing_options(config_.model),
+                        seq2seq_options(config_, common_.synthetic), own});
+  }
+
+  void settle(Precedence& precedence) override {
+    settle_one_rate(common_, kT5Rate, 0);
+    settle_seq2seq(config_, precedence);
+  }
+
+  [[nodiscard]] const tasks::ModelSource& model() const override { return config_.model; }
+
+  void require_data(tasks::Purpose purpose) const override {
+    require_seq2seq_data(config_.data, purpose);
+  }
+
+  [[nodiscard]] bool goes_with_model(const std::string& key) const override {
+    return goes_with_seq2seq_model(key) || key.ends_with("_column");
+  }
+
+  std::unique_ptr<train::Task> load(const tasks::Context& context) override {
+    return tasks::translation::make_task(context, config_);
+  }
+
+ private:
+  CommonSettings& common_;
+  tasks::translation::Config config_;
+};
+
+}  // namespace
+
+TaskKind translation_kind() {
+  return {"translation", make_settings<TranslationSettings>, tasks::translation::sample_files,
+          kTranslationSample};
+}
+
+}  // namespace nlptrain::app

@@ -1,0 +1,99 @@
+#include "nlptrain/data/text_pairs.h"
+
+#include <algorithm>
+
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/strings.h"
+#include "nlptrain/io/paths.h"
+#include "nlptrain/io/record_reader.h"
+#include "nlptrain/io/text_reader.h"
+
+namespace nlptrain::data {
+namespace {
+
+using Consumer = std::function<bool(TextPair)>;
+
+void read_lines(const fs::path& path, const Consumer& consume) {
+  io::TextReader reader(path);
+  for (std::string line; reader.read_line(line);) {
+    if (!consume({line, "", reader.place()})) return;
+  }
+}
+
+// Not counting blank lines at the end, which editors add.
+std::int64_t lines_with_text(const fs::path& path) {
+  io::TextReader reader(path);
+  std::int64_t count = 0;
+  for (std::string line; reader.read_line(line);) {
+    if (!trim(line).empty()) count = reader.line();
+  }
+  return count;
+}
+
+void read_aligned_lines(const fs::path& source, const fs::path& target, const Consumer& consume) {
+  const std::int64_t source_lines = lines_with_text(source);
+  const std::int64_t target_lines = lines_with_text(target);
+  const auto has_line = [](const fs::path& path, std::int64_t number) {
+    io::TextReader reader(path);
+    for (std::string line; reader.line() < number && reader.read_line(line);) {
+    }
+    return reader.line() == number;
+  };
+  const std::int64_t count = std::max(source_lines, target_lines);
+  if (source_lines != target_lines && !has_line(source_lines < count ? source : target, count)) {
+    throw InputError("{} has {} lines but {} has {}; they must align", source.string(),
+                     source_lines, target.string(), target_lines);
+  }
+  io::TextReader sources(source);
+  io::TextReader targets(target);
+  std::string source_line;
+  std::string target_line;
+  while (sources.line() < count && sources.read_line(source_line) &&
+         targets.read_line(target_line)) {
+    if (!consume({source_line, target_line, targets.place()})) return;
+  }
+}
+
+}  // namespace
+
+SplitFiles list_pair_files(const SplitSource& split, const PairFormat& format) {
+  if (split.target.empty()) {
+    std::vector<std::string> extensions{".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet"};
+    if (format.from_story) extensions.insert(extensions.begin(), ".story");
+    return {.sources = io::expand_path(split.source, extensions)};
+  }
+  SplitFiles files{io::expand_path(split.source, {".txt", ".source", ".src"}),
+                   io::expand_path(split.target, {".txt", ".target", ".tgt"})};
+  if (files.sources.size() != files.targets.size()) {
+    throw InputError("{} is {} file(s) but {} is {}; they must align", split.source,
+                     files.sources.size(), split.target, files.targets.size());
+  }
+  return files;
+}
+
+void read_pairs(const SplitFiles& files, const PairFormat& format, const Consumer& consume) {
+  bool wanted = true;
+  const Consumer pass_on = [&](TextPair pair) { return wanted = consume(std::move(pair)); };
+  const auto pass_on_record = [&](const Json& record, const std::string& place) {
+    return pass_on(format.from_record(record, place));
+  };
+  for (std::size_t i = 0; i < files.sources.size() && wanted; ++i) {
+    const fs::path& path = files.sources[i];
+    const std::string extension = io::format_of(path);
+    if (!files.targets.empty()) {
+      read_aligned_lines(path, files.targets[i], pass_on);
+    } else if (extension == ".story" && format.from_story) {
+      pass_on(format.from_story(path));
+    } else if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") {
+      io::read_json_records(path, pass_on_record);
+    } else if (extension == ".csv" || extension == ".tsv") {
+      io::read_table_records(path, pass_on_record);
+    } else if (extension == ".parquet") {
+      io::read_parquet_records(path, pass_on_record);
+    } else {
+      read_lines(path, pass_on);
+    }
+  }
+}
+
+}  // namespace nlptrain::data

@@ -1,0 +1,107 @@
+#include "nlptrain/kernels/adamw.h"
+
+#include <array>
+#include <functional>
+
+#include "nlptrain/core/parallel.h"
+#include "nlptrain/ops/gpu_launch.h"
+#include "nlptrain/ops/tensors.h"
+#include "nlptrain/optim/update_rule.h"
+
+namespace nlptrain::optim {
+namespace {
+
+// Each rank keeps the moments of its own shards.
+class AdamW final : public UpdateRule {
+ public:
+  AdamW(const Shards& shards, const Config& config) : shards_(shards), config_(config) {
+    for (at::Tensor& moment : moments_)
+      moment = ops::large_zeros(parameters_.values().numel() / shards.count, parameters_.device());
+  }
+
+  void update(const kernels::Verdict* verdict, const kernels::GroupRates& rates) override {
+    parameters_.device().is_cpu() ? update_on_cpu(*verdict, rates) : update_on_gpu(verdict, rates);
+  }
+
+  [[nodiscard]] std::string name_of(Moment moment) const override {
+    return moment == Moment::kFirst ? "first_moments" : "second_moments";
+  }
+
+  [[nodiscard]] std::vector<std::int64_t> shape_of(Moment /*moment*/,
+                                                   const nn::NamedTensor& tensor) const override {
+    return tensor.values.sizes().vec();
+  }
+
+  void gather(Moment moment, const at::Tensor& whole) const override {
+    for_each_shard(moment, whole,
+                   [](const at::Tensor& own, const at::Tensor& part) { part.copy_(own); });
+    shards_.buckets.all_gather(whole, *shards_.collectives);
+  }
+
+  void adopt(Moment moment, const at::Tensor& whole) override {
+    for_each_shard(moment, whole,
+                   [](const at::Tensor& own, const at::Tensor& part) { own.copy_(part); });
+  }
+
+ private:
+  void update_on_cpu(const kernels::Verdict& verdict, const kernels::GroupRates& rates) {
+    if (verdict.outcome != kernels::Outcome::kApplied) return;
+    const std::span<float> values = ops::floats_of(parameters_.values());
+    const std::span<float> gradients = ops::floats_of(parameters_.gradients());
+    const std::span<float> first = ops::floats_of(moments_[0]);
+    const std::span<float> second = ops::floats_of(moments_[1]);
+    parallel_each(std::ssize(shards_.ranges), [&](std::int64_t i) {
+      const auto& [begin, moments_begin, size, group, decays] = shards_.ranges[i];
+      kernels::adamw_update(
+          {.learning_rate = rates[group],
+           .weight_decay = decays ? config_.weight_decay : 0,
+           .beta1 = config_.beta1,
+           .beta2 = config_.beta2,
+           .epsilon = config_.epsilon,
+           .gradient_scale = verdict.gradient_scale,
+           .number = verdict.updates},
+          {&values[begin], &gradients[begin], &first[moments_begin], &second[moments_begin], size});
+    });
+  }
+
+  void update_on_gpu(const kernels::Verdict* verdict, const kernels::GroupRates& rates) {
+    using ops::gpu::array_of;
+    ops::gpu::launch(kernels::gpu::AdamW{.ranges = ops::gpu::pointer_to<kernels::gpu::Range>(
+                                             shards_.device_ranges),
+                                         .verdict = verdict,
+                                         .values = array_of(parameters_.values()),
+                                         .gradients = array_of(parameters_.gradients()),
+                                         .first_moments = array_of(moments_[0]),
+                                         .second_moments = array_of(moments_[1]),
+                                         .rates = rates,
+                                         .weight_decay = config_.weight_decay,
+                                         .beta1 = config_.beta1,
+                                         .beta2 = config_.beta2,
+                                         .epsilon = config_.epsilon},
+                     {std::ssize(shards_.ranges), Shards::kRangeSize});
+  }
+
+  // With the moment's part and `whole`'s, for each of this rank's shards.
+  void for_each_shard(Moment moment, const at::Tensor& whole,
+                      const std::function<void(const at::Tensor&, const at::Tensor&)>& work) const {
+    std::int64_t earlier = 0;
+    for (const auto& [begin, size] : shards_.buckets.shards_of(shards_.rank)) {
+      work(moments_.at(static_cast<std::size_t>(moment)).narrow(0, earlier, size),
+           whole.narrow(0, begin, size));
+      earlier += size;
+    }
+  }
+
+  const Shards& shards_;
+  const nn::Parameters& parameters_ = shards_.parameters;
+  Config config_;
+  std::array<at::Tensor, 2> moments_;  // This rank's shards, end to end.
+};
+
+}  // namespace
+
+std::unique_ptr<UpdateRule> make_adamw(const Shards& shards, const Config& config) {
+  return std::make_unique<AdamW>(shards, config);
+}
+
+}  // namespace nlptrain::optim

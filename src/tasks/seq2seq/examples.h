@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "nlptrain/data/preparation.h"
+#include "nlptrain/tasks/context.h"
+#include "nlptrain/tasks/seq2seq/codec.h"
+#include "nlptrain/tasks/seq2seq/config.h"
+
+namespace nlptrain::tasks::seq2seq {
+
+// The columns of a cached example. A task may add texts of its own.
+constexpr std::size_t kSourceTokens = 0;
+constexpr std::size_t kTargetTokens = 1;  ///< Empty if there is no target.
+constexpr std::size_t kReferenceText = 0;
+
+/// What a task makes of a pair as read.
+struct Example {
+  text::Sentences source;
+  text::Sentences target;
+  std::vector<std::string> texts;  ///< The reference first.
+};
+
+/// How one split's files become examples.
+struct Reading {
+  data::PairFormat format;
+  std::function<Example(const data::TextPair&)> example_of;
+  /// Asked about each pair with an empty side. It may throw instead.
+  std::function<bool(const data::TextPair&, bool has_target)> keeps_incomplete;
+  Json recipe;                        ///< Whatever decides what those do.
+  bool scores_blank_targets = false;  ///< They are references like any other, unless all are blank.
+  // For messages and tallies.
+  const char* source_noun = "source";
+  const char* target_noun = "target";
+  const char* target_nouns = "targets";
+  const char* skipped_for = "an empty side";
+};
+
+/// Reads and tokenises the split called `name`, or finds it in the cache. Collective.
+data::PreparedSplit prepare_examples(const Context& context, const std::string& name,
+                                     const data::SplitSource& source, const Reading& reading,
+                                     const DataConfig& config, const Codec& codec);
+
+/// The examples of the context's `SyntheticPlan`. Collective.
+data::PreparedSplit make_up_examples(const Context& context, const DataConfig& config,
+                                     const Codec& codec);
+
+}  // namespace nlptrain::tasks::seq2seq

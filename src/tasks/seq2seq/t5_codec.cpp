@@ -1,0 +1,72 @@
+#include "t5_codec.h"
+
+#include <algorithm>
+
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/strings.h"
+
+namespace nlptrain::tasks::seq2seq {
+namespace {
+
+decode::TokenRules rules_of(const text::Tokenizer& tokenizer, const models::T5Config& model) {
+  if (model.end_id >= tokenizer.size())
+    throw InputError("eos_token_id is {}, but the tokenizer has {} tokens", model.end_id,
+                     tokenizer.size());
+  if (tokenizer.framing().after.empty())
+    throw InputError("T5 needs a tokenizer that ends a text with a marker, such as </s>");
+  decode::TokenRules rules{static_cast<text::TokenId>(model.start_id),
+                           static_cast<text::TokenId>(model.end_id),
+                           std::vector(tokenizer.size(), decode::TokenKind::kWordStart)};
+  rules.kinds[rules.end] = decode::TokenKind::kBoundary;
+  return rules;
+}
+
+}  // namespace
+
+T5Codec::T5Codec(const std::shared_ptr<const text::Tokenizer>& tokenizer,
+                 const models::T5Config& model, T5Text form)
+    : Codec(tokenizer, rules_of(*tokenizer, model)), form_(std::move(form)) {}
+
+void T5Codec::require_room(std::size_t max_length) const {
+  if (const std::size_t taken = tokenizer().encode(form_.prefix).size(); taken >= max_length) {
+    throw InputError(
+        "data.max_length: {} tokens leave no room for text beside the {} of data.prefix and the "
+        "markers",
+        max_length, taken);
+  }
+}
+
+Encoded T5Codec::encode_source(const text::Sentences& sentences, std::size_t max_length) const {
+  const text::Framing& framing = tokenizer().framing();
+  const std::string whole = join(sentences, " ");
+  Encoded source{framing.before};
+  // What the tokenizer makes nothing of, such as a no-break space, is no text either.
+  if (text::TokenIds none; !tokenizer().append(whole, 0, none)) {
+    source.truncated =
+        !tokenizer().append(form_.prefix + whole, max_length - framing.after.size(), source.ids);
+  }
+  source.ids.insert(source.ids.end(), framing.after.begin(), framing.after.end());
+  return source;
+}
+
+Encoded T5Codec::encode_target(const text::Sentences& sentences, std::size_t max_length) const {
+  Encoded target{{rules().start}};
+  target.truncated = !tokenizer().append(join(sentences, " "), max_length, target.ids);
+  if (target.ids.size() == 1) return {};
+  target.ids.push_back(rules().end);
+  return target;
+}
+
+std::string T5Codec::decode(const text::TokenIds& ids) const {
+  text::TokenIds ordinary = ids;
+  std::erase_if(ordinary, [&](text::TokenId id) { return tokenizer().is_special(id); });
+  const std::string written = tokenizer().decode(ordinary);
+  return form_.sentence_a_line ? join(text::split_sentences(written), "\n")
+                               : std::string(trim(written));
+}
+
+std::string T5Codec::fingerprint() const {
+  return to_line({"t5", tokenizer().fingerprint(), form_.prefix, rules().start, rules().end});
+}
+
+}  // namespace nlptrain::tasks::seq2seq

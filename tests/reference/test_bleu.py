@@ -1,0 +1,54 @@
+"""BLEU and its signature equal sacreBLEU's."""
+
+import json
+import random
+
+import pytest
+import sacrebleu
+
+import program
+import translators
+from classifiers import write_rows
+from test_tokenizer import HARD_LINES
+
+
+def assert_agrees(predictions, references, work):
+    rows = [{"prediction": a, "reference": b} for a, b in zip(predictions, references, strict=True)]
+    path = write_rows(work / "both.jsonl", rows)
+    command = ["nlptrain", "score", "--metric", "bleu", "--predictions", path, "--references", path]
+    ours = json.loads(program.run(*command).stdout)
+    scorer = sacrebleu.BLEU()
+    expected = scorer.corpus_score(predictions, [references])
+    assert ours["bleu"] == pytest.approx(expected.score, abs=1e-9)
+    assert ours["length_ratio"] == pytest.approx(expected.ratio, abs=1e-12)
+    assert ours["bleu_signature"] == str(scorer.get_signature())
+    return ours["bleu"]
+
+
+def test_real_sentences_with_words_left_out(multi30k, tmp_path):
+    draw = random.Random(0)
+    references = [target for _, target in translators.read_pairs(multi30k, "train", 8000)]
+    shortened = [" ".join(w for w in line.split(" ") if draw.random() > 0.2) for line in references]
+    assert 30 < assert_agrees(shortened, references, tmp_path) < 70
+    assert 30 < assert_agrees(references, shortened, tmp_path) < 70
+
+
+def test_punctuation_numbers_markup_and_white_space(tmp_path):
+    parts = [
+        *"ab1.,-'/ é中\n\t\xa0\x1c\u2028\u200b",
+        "&amp;",
+        "&quot;",
+        "lt;",
+        "<skipped>",
+        "-\n",
+        " ",
+    ]
+    draw = random.Random(0)
+    lines = ["".join(draw.choices(parts, k=length)) for length in [*range(30)] * 200]
+    references = [*lines, *HARD_LINES]
+    assert assert_agrees([line[1:] for line in references], references, tmp_path) > 50
+
+
+@pytest.mark.parametrize("prediction", ["", "a b c", "d c b a", "a b d c", "w x y z"])
+def test_few_or_no_matches(prediction, tmp_path):
+    assert assert_agrees([prediction], ["a b c d"], tmp_path) < 50
