@@ -126,6 +126,8 @@ Json to_json(const BertConfig& config) {
                {names.activation, "gelu"},
                {names.hidden_dropout, config.hidden_dropout},
                {names.attention_dropout, config.attention_dropout}};
+  // With no version, `transformers` takes so large a vocabulary for Mistral's, and warns of a bug.
+  if (config.is_xlm) json["transformers_version"] = "5.0.0";
   if (config.head_dropout) json[names.head_dropout] = *config.head_dropout;
   if (config.family != BertFamily::kDistilBert)
     json.update({{"type_vocab_size", config.segments}, {"layer_norm_eps", config.norm_epsilon}});

@@ -99,15 +99,22 @@ void split_line(std::string_view line, bool has_capitals, Sentences& sentences) 
   }
 }
 
-}  // namespace
-
-Sentences split_sentences(std::string_view text) {
-  const bool has_capitals = std::ranges::any_of(text, is_ascii_upper);
+Sentences split_text(std::string_view text, bool has_capitals) {
   // Text copied from web pages often has a no-break space after a full stop.
   const std::string spaced = replace_all(text, "\u00a0", " ");
   Sentences sentences;
   for (const std::string_view line : split(spaced, "\n")) split_line(line, has_capitals, sentences);
   return sentences;
+}
+
+}  // namespace
+
+Sentences split_sentences(std::string_view text) {
+  return split_text(text, std::ranges::any_of(text, is_ascii_upper));
+}
+
+Sentences split_sentences_of_any_case(std::string_view text) {
+  return split_text(text, /*has_capitals=*/false);
 }
 
 std::optional<Sentences> marked_sentences(std::string_view text) {
