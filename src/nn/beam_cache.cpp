@@ -3,9 +3,9 @@
 #include <ATen/ops/cat.h>
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
+#include "nlptrain/ops/cached_attention.h"
 #include "nlptrain/ops/offset_bias.h"
 #include "nlptrain/ops/tensors.h"
 
@@ -67,8 +67,11 @@ void BeamCache::advance(const std::vector<std::int64_t>& parents) {
   ++steps_;
   if (!bias_.table.defined()) return;
   const at::Tensor by_offset = ops::OffsetBias(bias_, /*causal=*/true, position()).values();
-  entry_bias_ =
-      by_offset.narrow(1, 0, steps_).unsqueeze(2).expand({-1, -1, beams_}).reshape({heads_, 1, -1});
+  entry_bias_ = by_offset.narrow(1, 0, steps_)
+                    .unsqueeze(2)
+                    .expand({-1, -1, beams_})
+                    .reshape({heads_, 1, -1})
+                    .contiguous();
 }
 
 void BeamCache::continue_rows(Group& group, const std::vector<std::int64_t>& parents) const {
@@ -94,49 +97,30 @@ void BeamCache::continue_rows(Group& group, const std::vector<std::int64_t>& par
 
 at::Tensor BeamCache::attend_to_self(std::size_t layer, const at::Tensor& projected) {
   const std::int64_t width = projected.size(1) / 3;
-  std::vector<at::Tensor> attended;
+  const at::Tensor keys_values = projected.narrow(1, width, 2 * width);
+  ops::CachedAttention attention{.beams = beams_, .scales = scales_, .bias = entry_bias_};
   std::int64_t first_row = 0;
   for (const Group& group : groups_) {
     const std::int64_t documents = group.rows() / beams_;
-    const at::Tensor rows = projected.narrow(0, first_row, group.rows());
     const at::Tensor produced = group.produced[layer].narrow(3, 0, steps_ * beams_);
     produced.narrow(3, position() * beams_, beams_)
-        .copy_(by_head(rows.narrow(1, width, 2 * width), documents));
-    const at::Tensor mask = group.ancestry.view({documents, 1, beams_, -1});
-    attended.push_back(attend(rows.narrow(1, 0, width), produced,
-                              entry_bias_.defined() ? mask.add(entry_bias_) : mask));
+        .copy_(by_head(keys_values.narrow(0, first_row, group.rows()), documents));
+    attention.groups.push_back({produced, group.ancestry.view({documents, 1, beams_, -1})});
     first_row += group.rows();
   }
-  return at::cat(attended, 0).reshape({first_row, width});
+  return ops::cached_attention(projected.narrow(1, 0, width), attention);
 }
 
 at::Tensor BeamCache::attend_to_source(std::size_t layer, const at::Tensor& queries) const {
-  std::vector<at::Tensor> attended;
-  std::int64_t first_row = 0;
-  for (const Group& group : groups_) {
-    attended.push_back(
-        attend(queries.narrow(0, first_row, group.rows()), group.source[layer], group.padding));
-    first_row += group.rows();
-  }
-  return at::cat(attended, 0).reshape(queries.sizes());
+  ops::CachedAttention attention{.beams = beams_, .scales = scales_};
+  for (const Group& group : groups_)
+    attention.groups.push_back({group.source[layer], group.padding});
+  return ops::cached_attention(queries, attention);
 }
 
 at::Tensor BeamCache::by_head(const at::Tensor& keys_values, std::int64_t documents) const {
   return keys_values.view({documents, keys_values.size(0) / documents, 2, heads_, -1})
       .permute({2, 0, 3, 1, 4});
-}
-
-// Gives [documents, beams, heads, head size].
-at::Tensor BeamCache::attend(const at::Tensor& queries, const at::Tensor& keys_values,
-                             const at::Tensor& mask) const {
-  const std::int64_t documents = keys_values.size(1);
-  const at::Tensor seen = keys_values.flatten(1, 2);
-  const at::Tensor asking =
-      queries.view({documents, beams_, heads_, -1}).transpose(1, 2).flatten(0, 1);
-  const at::Tensor scores = asking.bmm(seen[0].transpose(1, 2));
-  if (mask.defined()) scores.view({documents, heads_, beams_, -1}).add_(mask);
-  if (scales_) scores.div_(std::sqrt(asking.size(2)));
-  return scores.softmax(2).bmm(seen[1]).view({documents, heads_, beams_, -1}).transpose(1, 2);
 }
 
 }  // namespace nlptrain::nn

@@ -1,10 +1,12 @@
 #include "nlptrain/ops/ops.h"
 
 #include <ATen/ops/ones.h>
+#include <ATen/ops/randn.h>
 
 #include <limits>
 
 #include "nlptrain/kernels/instruction_set.h"
+#include "nlptrain/ops/cached_attention.h"
 #include "nlptrain/ops/reference.h"
 #include "support/gradients.h"
 #include "support/scratch.h"
@@ -162,6 +164,35 @@ TEST_P(Attending, AcrossMatchesReference) {
 INSTANTIATE_TEST_SUITE_P(Sizes, Attending,
                          ::testing::Combine(::testing::Values(1, 41, 64, 96),
                                             ::testing::Values(0.0F, 0.3F)));
+
+// The second group has two documents, and a mask that all of a document's beams share.
+TEST(CachedAttention, MatchesItsProducts) {
+  constexpr std::int64_t kHeads = 3;
+  constexpr std::int64_t kBeams = 2;
+  for (const auto& [size, scales] : {std::pair(1, true), {41, true}, {64, false}}) {
+    const at::Tensor queries = at::randn({3 * kBeams, 2 * kHeads * size}).div(3);
+    const Tensors stored{at::randn({2, 1, kHeads, 30, size}), at::randn({2, 2, kHeads, 19, size})};
+    const at::Tensor bias = at::randn({kHeads, 1, 19});
+    const auto mask = [](at::IntArrayRef shape) {
+      const at::Tensor hidden = at::randn(shape).gt(0);
+      hidden.select(3, 5).fill_(false);
+      return at::ones(shape).masked_fill(hidden, 0).log();
+    };
+    const Tensors masks{mask({1, 1, kBeams, 19}), mask({2, 1, 1, 19})};
+    const auto attend = [&](at::ScalarType type) {
+      return cached_attention(queries.to(type).narrow(1, 0, kHeads * size),
+                              {{{stored[0].to(type).narrow(3, 0, 19), masks[0].to(type)},
+                                {stored[1].to(type), masks[1].to(type)}},
+                               kBeams,
+                               scales,
+                               bias.to(type)});
+    };
+    kernels::for_each_instruction_set([&] {
+      EXPECT_TRUE(is_close(attend(at::kFloat), attend(at::kDouble), kTolerance))
+          << kernels::instruction_set();
+    });
+  }
+}
 
 TEST(Embedding, MatchesReferenceWithRepeatedAndNoIds) {
   for (const std::vector<std::int64_t>& ids : {std::vector<std::int64_t>{3, 0, 3, 3, 4}, {}}) {

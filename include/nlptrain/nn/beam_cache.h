@@ -34,7 +34,7 @@ class BeamCache {
   [[nodiscard]] at::Tensor attend_to_source(std::size_t layer, const at::Tensor& queries) const;
 
  private:
-  // Documents that attend in one product. On a CPU each is alone, so that nothing is padded; on a
+  // Documents whose keys are one tensor. On a CPU each is alone, so that nothing is padded; on a
   // GPU all are together, so that few kernels are launched. Keys and values are
   // [2, documents, heads, entries, head size], per layer. Masks are 0 or minus infinity.
   struct Group {
@@ -50,8 +50,6 @@ class BeamCache {
                                  std::span<const std::int64_t> offsets) const;
   void continue_rows(Group& group, const std::vector<std::int64_t>& parents) const;
   [[nodiscard]] at::Tensor by_head(const at::Tensor& keys_values, std::int64_t documents) const;
-  [[nodiscard]] at::Tensor attend(const at::Tensor& queries, const at::Tensor& keys_values,
-                                  const at::Tensor& mask) const;
 
   std::int64_t heads_;
   bool scales_;
