@@ -14,8 +14,9 @@ Options data_options(tasks::lm::DataConfig& d) {
   return concatenate(
       {split_options(d.train, d.valid, d.test),
        {{"data.text", list(d.text_column, 1), kFixed, "the text's column in JSON and tables"},
-        {"data.tokens", named(d.tokens, {"auto", "words", "chars", "bpe", "wordpiece"}), kFixed,
-         "words, chars, bpe or wordpiece"},
+        {"data.tokens",
+         named(d.tokens, {"auto", "words", "chars", "bpe", "wordpiece", "sentencepiece"}), kFixed,
+         "words, chars, bpe, wordpiece or sentencepiece"},
         {"data.lowercase", truth(d.lowercase), kFixed, "of words, chars and BPE codes"},
         {"data.min_count", whole(d.min_count, 1), kFixed, "rarer training words are unknown"},
         {"data.max_vocabulary", whole(d.max_vocabulary, 0), kFixed,

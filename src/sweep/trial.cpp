@@ -15,8 +15,9 @@ namespace {
 
 // Scores on other data, or by another measure, are not to be compared.
 bool is_part_of_task(const std::string& key) {
-  constexpr std::array kKeys{"data.dir",   "data.train",  "data.valid",
-                             "data.label", "eval.metric", "eval.direction"};
+  constexpr std::array kKeys{"data.dir",    "data.train",         "data.valid",
+                             "data.label",  "data.source_column", "data.target_column",
+                             "eval.metric", "eval.direction"};
   return std::ranges::any_of(
       kKeys, [&](const std::string& one) { return key == one || key.starts_with(one + "."); });
 }

@@ -21,13 +21,6 @@ std::size_t end_of_character(std::string_view text, std::size_t start) {
   return text.size() - rest.size();
 }
 
-std::string with_tidy_spaces(std::string text) {
-  for (const std::string_view spaced :
-       {" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're"})
-    text = replace_all(text, spaced, trim(spaced));
-  return text;
-}
-
 }  // namespace
 
 Unigram::Unigram(UnigramDefinition definition)
@@ -107,7 +100,15 @@ std::string Unigram::decode(const TokenIds& ids) const {
   std::string text;
   for (std::size_t i = 0; i < ids.size(); ++i)
     text += replace_all(token(ids[i]), kWordMark, i == 0 ? "" : " ");
-  return valid_utf8(definition_.cleans_spaces ? with_tidy_spaces(text) : text);
+  return valid_utf8(text);
+}
+
+std::string Unigram::tidy(std::string text) const {
+  if (!definition_.cleans_spaces) return text;
+  for (const std::string_view spaced :
+       {" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're"})
+    text = replace_all(text, spaced, trim(spaced));
+  return text;
 }
 
 std::string Unigram::fingerprint() const {

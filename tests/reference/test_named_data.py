@@ -11,6 +11,7 @@ import classifiers
 import program
 import tiny_tasks
 import toy
+import translators
 from file_server import ISOLATED, FileServer
 from mock_hub import MockDataHub
 from stories import read_story
@@ -83,6 +84,18 @@ def test_cnn_dailymail_needs_no_manual_download(cnndm, toy_bert, tmp_path):
     common |= {"generate.min_length": 0, "generate.max_length": 4}
     with MockDataHub(files) as hub:
         assert_same_run("cnndm.json", common, local, hub, tmp_path)
+
+
+def test_wmt_needs_no_manual_download(tmp_path):
+    files, local = {}, {}
+    for seed, (split, stem) in enumerate(HUB_SPLITS.items()):
+        pairs = translators.toy_pairs(6, seed)
+        rows = [{"translation": {"de": german, "en": english}} for english, german in pairs]
+        files |= shards(f"wmt/wmt14/de-en/{stem}", rows, 3 if split == "train" else 1)
+        local[f"data.{split}"] = translators.write_aligned(tmp_path / split, pairs)
+    model = translators.write_toy(tmp_path / "t5", "relu-tied")
+    with MockDataHub(files) as hub:
+        assert_same_run("wmt-ende.json", {"model.pretrained": model}, local, hub, tmp_path)
 
 
 @pytest.mark.parametrize("name", ["wikitext-2", "wikitext-103"])

@@ -12,6 +12,7 @@ from transformers import (
     AutoModelForSequenceClassification,
     AutoTokenizer,
     XLMRobertaConfig,
+    XLMRobertaForMaskedLM,
     XLMRobertaForSequenceClassification,
 )
 
@@ -101,3 +102,10 @@ def test_xlm_roberta_is_trained_to_classify_and_transformers_agrees(multi30k, tm
     batch = AutoTokenizer.from_pretrained(run.model)(*map(list, zip(*pairs, strict=True)), **limits)
     loss = model(**batch, labels=torch.tensor([row["label"] for row in rows])).loss
     assert run.results()["valid"]["loss"] == pytest.approx(loss.item(), abs=1e-5)
+
+    settings = {"task": "lm", "model.pretrained": run.model, "data.train": data, "data.text": "b"}
+    masked = program.train(
+        tmp_path / "lm", settings | {"data.max_length": 16, "train.max_steps": 1}
+    )
+    _, notes = XLMRobertaForMaskedLM.from_pretrained(masked.model, output_loading_info=True)
+    assert not notes["missing_keys"]

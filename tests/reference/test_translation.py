@@ -172,6 +172,7 @@ def test_mistakes_are_named_before_training(model, toy_bert, splits, tmp_path):
         ({"data.valid": train["source"]}, "data.valid: no example has a target"),
         ({"model.pretrained": toy_bert}, 'needs a T5, and model_type is "bert"'),
         ({"data.prefix": "a b c", "data.max_length": 4}, "data.max_length: 4 tokens leave no room"),
+        ({"task": "lm", "data.train": train["source"]}, "a T5 is for the tasks translation and"),
         ({"train.schedule": "plateau"}, "plateau goes by validations"),
         (
             {"task": "summarization", "train.decoder_lr": 0.1},

@@ -6,17 +6,19 @@ import classifiers
 import program
 import toy
 
-TASKS = ["summarization", "classification", "lm"]
+TASKS = ["summarization", "classification", "lm", "translation"]
 SHAPE = {"model.layers": 1, "model.width": 16, "model.heads": 2, "model.ff": 32}
 COLUMNS = {
     "summarization": ["article", "highlights"],
     "classification": ["text", "label"],
     "lm": ["text"],
+    "translation": ["source", "target"],
 }
 
 
 def row(task, text, number=0):
     answers = {"highlights": " ".join(toy.WORDS[number % 7 :][:3]), "label": "yn"[number % 2]}
+    answers["target"] = answers["highlights"]
     first, *others = COLUMNS[task]
     return {first: text} | {name: answers[name] for name in others}
 
@@ -42,6 +44,8 @@ def train(work, task, settings, **options):
         common["data.tokenizer"].write_text("\n".join(toy.VOCABULARY))
     if task == "summarization":
         common |= toy.DECODER | {"generate.max_length": 4}
+    if task == "translation":
+        common |= {"generate.max_length": 4}
     # A flag would beat the sweep.
     swept = settings.get("sweep.grid", {})
     flags = {key: value for key, value in (common | settings).items() if key not in swept}

@@ -52,8 +52,9 @@ TEST(Unigram, TidiesSpacesOnlyIfItsSettingsSaySo) {
   const TokenIds ids{kMarkA, kB, kMarkA, kMark, kStop};
   UnigramDefinition tidy = definition();
   tidy.cleans_spaces = true;
-  EXPECT_EQ(Unigram(definition()).decode(ids), "ab a .");
-  EXPECT_EQ(Unigram(tidy).decode(ids), "ab a.");
+  const std::string decoded = Unigram(tidy).decode(ids);
+  EXPECT_EQ(Unigram(definition()).tidy(decoded), "ab a .");
+  EXPECT_EQ(Unigram(tidy).tidy(decoded), "ab a.");
 }
 
 TEST(Unigram, IsTheSameAfterSavingWithAMapOfAnyLength) {

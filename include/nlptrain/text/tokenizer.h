@@ -65,6 +65,9 @@ class Tokenizer {
   /// Valid UTF-8 text, special tokens included. Bytes that form no character become U+FFFD.
   [[nodiscard]] virtual std::string decode(const TokenIds& ids) const = 0;
 
+  /// Decoded text without the spaces that the tokenizer's settings drop, as before a full stop.
+  [[nodiscard]] virtual std::string tidy(std::string text) const { return text; }
+
   /// Whether the token is marked as joining on to the one before it.
   [[nodiscard]] virtual bool continues_word(TokenId /*id*/) const { return false; }
 

@@ -16,7 +16,7 @@ struct UnigramDefinition : Vocabulary {
   std::vector<double> scores;  ///< Log-probabilities of the first tokens, which are the pieces.
   TokenId unknown = 0;
   std::string character_map;   ///< Compiled.
-  bool cleans_spaces = false;  ///< Decoding drops the space before a full stop, and the like.
+  bool cleans_spaces = false;  ///< Whether `tidy` does anything.
 };
 
 /// SentencePiece's unigram model, the tokenizer of T5 and XLM-RoBERTa: each word is cut into its
@@ -26,6 +26,7 @@ class Unigram final : public Tokenizer {
   explicit Unigram(UnigramDefinition definition);
 
   [[nodiscard]] std::string decode(const TokenIds& ids) const override;
+  [[nodiscard]] std::string tidy(std::string text) const override;
   [[nodiscard]] std::string fingerprint() const override;
   void save(const std::filesystem::path& folder, const Json& config) const override;
 

@@ -9,6 +9,7 @@
 #include "nlptrain/io/model_format.h"
 #include "nlptrain/io/url.h"
 #include "nlptrain/models/gpt2_config.h"
+#include "nlptrain/models/t5_config.h"
 #include "vocabulary.h"
 
 namespace nlptrain::tasks::lm {
@@ -28,6 +29,8 @@ void fill_in_defaults(Config& config) {
 }
 
 void adopt_objective(const ModelFolder& files, Objective& objective) {
+  if (models::is_t5_config(files.stored))
+    throw InputError("model.pretrained: a T5 is for the tasks translation and summarization");
   const bool is_causal = models::is_gpt2_config(files.stored);
   const Objective own = is_causal ? Objective::kCausal : Objective::kMasked;
   if (objective != Objective::kAuto && objective != own) {

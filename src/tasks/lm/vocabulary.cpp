@@ -14,6 +14,7 @@
 #include "nlptrain/io/text_reader.h"
 #include "nlptrain/text/spaced_words.h"
 #include "nlptrain/text/tokenizer_files.h"
+#include "nlptrain/text/unigram.h"
 #include "nlptrain/text/word_tokenizer.h"
 #include "nlptrain/text/wordpiece.h"
 #include "word_counts.h"
@@ -22,12 +23,13 @@ namespace nlptrain::tasks::lm {
 namespace {
 
 const char* name_of(TokenKind kind) {
-  constexpr std::array kNames{"auto", "words", "chars", "bpe", "wordpiece"};
+  constexpr std::array kNames{"auto", "words", "chars", "bpe", "wordpiece", "sentencepiece"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
 TokenKind kind_of(const text::Tokenizer& tokenizer) {
   if (dynamic_cast<const text::WordPiece*>(&tokenizer) != nullptr) return TokenKind::kWordPiece;
+  if (dynamic_cast<const text::Unigram*>(&tokenizer) != nullptr) return TokenKind::kSentencePiece;
   const auto* words = dynamic_cast<const text::WordTokenizer*>(&tokenizer);
   return words != nullptr && words->definition().merges.empty() ? TokenKind::kWords
                                                                 : TokenKind::kBpe;

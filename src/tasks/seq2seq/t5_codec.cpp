@@ -60,7 +60,7 @@ Encoded T5Codec::encode_target(const text::Sentences& sentences, std::size_t max
 std::string T5Codec::decode(const text::TokenIds& ids) const {
   text::TokenIds ordinary = ids;
   std::erase_if(ordinary, [&](text::TokenId id) { return tokenizer().is_special(id); });
-  const std::string written = tokenizer().decode(ordinary);
+  const std::string written = tokenizer().tidy(tokenizer().decode(ordinary));
   return form_.sentence_a_line ? join(text::split_sentences_of_any_case(written), "\n")
                                : std::string(trim(written));
 }

@@ -11,7 +11,7 @@
 namespace nlptrain::tasks::lm {
 
 enum class Objective : std::uint8_t { kAuto, kCausal, kMasked };
-enum class TokenKind : std::uint8_t { kAuto, kWords, kChars, kBpe, kWordPiece };
+enum class TokenKind : std::uint8_t { kAuto, kWords, kChars, kBpe, kWordPiece, kSentencePiece };
 
 struct DataConfig {
   /// Files, folders or globs.
