@@ -82,7 +82,7 @@ def parse_arguments() -> tuple[list[str], Path | None, Options]:
     add("--decoder-layers", type=positive, default=6, help="in bertsumabs and beam (%(default)s)")
     add("--lm-layers", type=positive, default=8, help="(%(default)s)")
     add("--summary-tokens", type=positive, default=60, help="in beam (%(default)s)")
-    add("--sentences", type=positive, default=256, help="in t5-beam (%(default)s)")
+    add("--sentences", type=positive, default=128, help="in t5-beam (%(default)s)")
     values = vars(parser.parse_args())
     if values["data"] is None:
         parser.error("give --data, or set NLPTRAIN_TEST_DATA")
