@@ -9,7 +9,7 @@ namespace nlptrain::data {
 
 Sampler::Sampler(std::int64_t examples, std::int64_t batch_size, bool shuffle, RandomKey key)
     : batch_size_(batch_size),
-      steps_per_epoch_(divide_rounding_up(examples, batch_size)),
+      steps_per_epoch_((examples + batch_size - 1) / batch_size),
       shuffle_(shuffle),
       key_(key),
       order_(examples) {}

@@ -24,12 +24,13 @@ struct Layout {
     const std::vector<Stretch> own = shards.buckets.shards_of(shards.rank);
     for (const nn::NamedTensor& tensor : shards.parameters.tensors()) {
       if (!tensor.offset) continue;
+      const std::int64_t offset = *tensor.offset;
       tensors.push_back({rows_of(tensor), tensor.values.size(-1), factors, tensor.group,
                          tensor.values.dim() > 1});
       factors += tensors.back().rows + tensors.back().columns;
       for (const auto& [begin, size] : own) {
-        cut_last_tensor(*tensor.offset, std::max<std::int64_t>(begin - *tensor.offset, 0),
-                        std::min(begin + size - *tensor.offset, tensor.values.numel()));
+        cut_last_tensor(offset, std::max<std::int64_t>(begin - offset, 0),
+                        std::min(begin + size - offset, tensor.values.numel()));
       }
     }
   }

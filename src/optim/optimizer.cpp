@@ -90,7 +90,7 @@ void Optimizer::update(std::span<const double> rates) {
   rule_->update(static_cast<const kernels::Verdict*>(verdict_.data_ptr()), by_group);
 }
 
-void Optimizer::share() {
+void Optimizer::share() const {
   shards_.buckets.all_gather(shards_.parameters.values(), *shards_.collectives);
 }
 

@@ -179,13 +179,13 @@ TEST(CachedAttention, MatchesItsProducts) {
       return at::ones(shape).masked_fill(hidden, 0).log();
     };
     const Tensors masks{mask({1, 1, kBeams, 19}), mask({2, 1, 1, 19})};
-    const auto attend = [&](at::ScalarType type) {
-      return cached_attention(queries.to(type).narrow(1, 0, kHeads * size),
-                              {{{stored[0].to(type).narrow(3, 0, 19), masks[0].to(type)},
-                                {stored[1].to(type), masks[1].to(type)}},
+    const auto attend = [&](at::ScalarType precision) {
+      return cached_attention(queries.to(precision).narrow(1, 0, kHeads * size),
+                              {{{stored[0].to(precision).narrow(3, 0, 19), masks[0].to(precision)},
+                                {stored[1].to(precision), masks[1].to(precision)}},
                                kBeams,
                                scales,
-                               bias.to(type)});
+                               bias.to(precision)});
     };
     kernels::for_each_instruction_set([&] {
       EXPECT_TRUE(is_close(attend(at::kFloat), attend(at::kDouble), kTolerance))

@@ -40,7 +40,7 @@ class Optimizer {
   /// Collective.
   void update(std::span<const double> rates);
   /// Gives all ranks the new weights. Collective.
-  void share();
+  void share() const;
 
   [[nodiscard]] UpdateRule& rule() { return *rule_; }
 

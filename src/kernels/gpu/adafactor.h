@@ -17,28 +17,10 @@ class PieceRows {
 
   template <class Team>
   NLPTRAIN_PORTABLE void sum_gradients(const Team& team) const {
-    constexpr int kRowsAtOnce = 8;
     float* row_sums = op_.sums + piece_.first_sum;
-    float* column_sums = row_sums + piece_.rows;
     for (std::int64_t first = 0; first < piece_.rows; first += kRowsAtOnce) {
       Floats<kRowsAtOnce> by_row;
-      for_each_place(team, columns_, [&](const auto& at) {
-        Floats<kLanes> by_column;
-        NLPTRAIN_UNROLL
-        for (int r = 0; r < kRowsAtOnce; ++r) {
-          const auto [gradients] =
-              at.load(first + r < piece_.rows ? row_of(op_.gradients, first + r) : Array());
-          for (int lane = 0; lane < kLanes; ++lane) {
-            const float square = gradients[lane] * scale_ * (gradients[lane] * scale_);
-            by_row[r] += square;
-            by_column[lane] += square;
-          }
-        }
-        for (int lane = 0; lane < kLanes; ++lane) {
-          float* sum = column_sums + at.column + lane;
-          if (at.has(lane)) *sum = by_column[lane] + (first > 0 ? *sum : 0);
-        }
-      });
+      for_each_place(team, columns_, [&](const auto& at) { add_squares(at, first, by_row); });
       by_row = team.sum(by_row);
       NLPTRAIN_UNROLL
       for (int r = 0; r < kRowsAtOnce; ++r) {
@@ -69,6 +51,29 @@ class PieceRows {
   }
 
  private:
+  static constexpr int kRowsAtOnce = 8;
+
+  // Of the rows from `first` on: to `by_row`, and to the columns' sums.
+  template <class Place>
+  NLPTRAIN_PORTABLE void add_squares(const Place& at, std::int64_t first,
+                                     Floats<kRowsAtOnce>& by_row) const {
+    Floats<kLanes> by_column;
+    NLPTRAIN_UNROLL
+    for (int r = 0; r < kRowsAtOnce; ++r) {
+      const auto [gradients] =
+          at.load(first + r < piece_.rows ? row_of(op_.gradients, first + r) : Array());
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const float square = gradients[lane] * scale_ * (gradients[lane] * scale_);
+        by_row[r] += square;
+        by_column[lane] += square;
+      }
+    }
+    float* sums = op_.sums + piece_.first_sum + piece_.rows + at.column;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      if (at.has(lane)) sums[lane] = by_column[lane] + (first > 0 ? sums[lane] : 0);
+    }
+  }
+
   [[nodiscard]] NLPTRAIN_PORTABLE Array row_of(float* flat, std::int64_t row) const {
     return {flat + piece_.begin + row * piece_.columns};
   }
