@@ -169,7 +169,8 @@ INSTANTIATE_TEST_SUITE_P(Sizes, Attending,
 TEST(CachedAttention, MatchesItsProducts) {
   constexpr std::int64_t kHeads = 3;
   constexpr std::int64_t kBeams = 2;
-  for (const auto& [size, scales] : {std::pair(1, true), {41, true}, {64, false}}) {
+  for (const std::int64_t size : {1, 41, 64}) {
+    const bool scales = size != 64;
     const at::Tensor queries = at::randn({3 * kBeams, 2 * kHeads * size}).div(3);
     const Tensors stored{at::randn({2, 1, kHeads, 30, size}), at::randn({2, 2, kHeads, 19, size})};
     const at::Tensor bias = at::randn({kHeads, 1, 19});
