@@ -4,12 +4,18 @@ import pytest
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
-from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
+from transformers import (
+    AutoModelForCausalLM,
+    AutoModelForMaskedLM,
+    AutoTokenizer,
+    T5ForConditionalGeneration,
+)
 
 import classifiers
 import language_models
 import program
 import toy
+import translators
 from stories import write_jsonl
 from torch_bertsumabs import Batch, encode_story, load_model
 
@@ -106,5 +112,26 @@ def test_a_summariser_counts_the_causal_half(toy_bert, tmp_path, frozen):
         expected += counted(lambda batch=batch: model(batch))
         expected -= masked_attention(
             batch.target_tokens, model.bert.config.hidden_size, len(model.decoder.layers)
+        )
+    assert reported(run) == expected
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+@pytest.mark.parametrize("form", translators.FORMS)
+def test_a_t5_counts_its_gate_and_its_narrow_heads(tmp_path, form, frozen):
+    folder, pairs = translators.write_toy(tmp_path / "model", form), translators.toy_pairs(2)
+    settings = {"data.train": translators.write_aligned(tmp_path / "train", pairs)}
+    run = translators.train(
+        tmp_path, folder, settings | ONE_STEP | {"model.freeze_encoder": frozen}
+    )
+
+    model = T5ForConditionalGeneration.from_pretrained(folder)
+    model.encoder.requires_grad_(not frozen)
+    config, expected = model.config, 0
+    for source, target in translators.encode(folder, pairs):
+        inputs = {"input_ids": torch.tensor([source]), "labels": torch.tensor([target])}
+        expected += counted(lambda inputs=inputs: model(**inputs).loss)
+        expected -= masked_attention(
+            len(target), config.num_heads * config.d_kv, config.num_decoder_layers
         )
     assert reported(run) == expected

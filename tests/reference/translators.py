@@ -32,7 +32,7 @@ def write_toy(folder, form, spare_rows=3):
     """Saved by transformers. Its heads do not fill its width, and it has spare embeddings."""
     size = len(AutoTokenizer.from_pretrained(write_tokenizer(folder)))
     shape = {"d_model": 20, "num_heads": 3, "d_kv": 5, "d_ff": 28, "vocab_size": size + spare_rows}
-    shape |= {"num_layers": 2, "num_decoder_layers": 3, "decoder_start_token_id": 0}
+    shape |= {"num_layers": 3, "num_decoder_layers": 2, "decoder_start_token_id": 0}
     shape |= {"relative_attention_num_buckets": 8, "relative_attention_max_distance": 11}
     torch.manual_seed(0)
     model = T5ForConditionalGeneration(T5Config(**shape, **FORMS[form]))
