@@ -8,6 +8,7 @@ option(NLPTRAIN_WITH_ONEDNN "Faster matrix products on AMD processors; needs one
 option(NLPTRAIN_BUILD_TESTS "Build the tests; needs GoogleTest" ON)
 option(NLPTRAIN_BUILD_BENCHMARKS "Build the kernels' benchmarks; needs Google Benchmark" OFF)
 option(NLPTRAIN_SANITIZE "Build only what is below LibTorch, under ASan and UBSan" OFF)
+option(NLPTRAIN_FUZZ "With NLPTRAIN_SANITIZE and Clang, build the fuzzer too" OFF)
 option(NLPTRAIN_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -31,6 +32,9 @@ include(Dependencies)
 include(PrecompiledHeaders)
 
 add_subdirectory(src)
+if(NOT NLPTRAIN_SANITIZE)
+  include(Install)
+endif()
 if(NLPTRAIN_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -134,7 +134,7 @@ def differences(run: Path, unbroken: Path) -> list[str]:
             # These hold times, or the folder's own name.
             if path.is_file()
             and path.parent.name != "tensorboard"
-            and path not in (folder / "train.log", folder / "config.json")
+            and path not in (folder / "train.log", folder / "config.json", folder / "report.html")
         }
         lines = (folder / "metrics.jsonl").read_text(encoding="utf-8").splitlines()
         return files | {"metrics.jsonl": [json.loads(line) | {"seconds": 0} for line in lines]}

@@ -91,6 +91,8 @@ def watch(job: subprocess.Popen[str], work: Path, steps: int) -> list[list[list[
 
 
 def summarise(samples: list[list[Holding]], seconds: list[float], step: int) -> Part:
+    if not samples:
+        raise RuntimeError(f"no rank was sampled in the part that ends at step {step}")
     ranks = [
         Holding(
             statistics.median(one.private_mib for one in rank),

@@ -104,7 +104,7 @@ def bertsumabs(bench: Workbench) -> Result:
 
 
 def t5(bench: Workbench) -> Result:
-    return compare(bench, recipes.t5_settings(bench, total_steps(bench, 2)), 1.6)
+    return compare(bench, recipes.t5_settings(bench, total_steps(bench, 1)), 1.6)
 
 
 def lm(bench: Workbench) -> Result:

@@ -7,5 +7,8 @@ list(APPEND sanitizers -fno-sanitize=null,alignment,vptr)
 # Compiling takes far longer than the tests, and -g1 is enough for a trace's files and lines.
 add_compile_options(${sanitizers} -O0 -g1)
 add_link_options(${sanitizers})
+if(NLPTRAIN_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -O1)
+endif()
 # An index past the end of a span or a vector often lands in memory that is still allocated.
 add_compile_definitions(_GLIBCXX_ASSERTIONS)

@@ -25,7 +25,8 @@ target_compile_definitions(nlptrain_kernels PRIVATE
 nlptrain_library(io
   EXCLUDE io/http_absent.cpp io/http_curl.cpp io/sha_absent.cpp io/sha_openssl.cpp
     io/parquet_absent.cpp io/parquet_records.cpp
-  PUBLIC nlptrain::core PRIVATE external::archive external::hdf5 external::utf8proc external::zlib)
+  PUBLIC nlptrain::core
+  PRIVATE external::archive external::hdf5 external::iconv external::utf8proc external::zlib)
 if(NLPTRAIN_WITH_DOWNLOADS)
   target_sources(nlptrain_io PRIVATE io/http_curl.cpp io/sha_openssl.cpp)
   target_link_libraries(nlptrain_io PRIVATE CURL::libcurl OpenSSL::Crypto)
@@ -44,13 +45,14 @@ nlptrain_library(report PUBLIC nlptrain::core PRIVATE Boost::headers)
 
 nlptrain_library(data PUBLIC nlptrain::comm nlptrain::io nlptrain::text)
 nlptrain_library(sources PUBLIC nlptrain::data PRIVATE Boost::headers)
-nlptrain_library(sweep PUBLIC nlptrain::io nlptrain::metrics nlptrain::report)
+nlptrain_library(html PUBLIC nlptrain::io PRIVATE nlptrain::metrics nlptrain::report)
+nlptrain_library(sweep PUBLIC nlptrain::html nlptrain::io nlptrain::metrics nlptrain::report)
 
 if(NLPTRAIN_SANITIZE)
   set_target_properties(nlptrain_kernels PROPERTIES EXCLUDE_FROM_ALL ON)
   nlptrain_precompile(source_headers
-    TARGETS nlptrain_io nlptrain_text nlptrain_metrics nlptrain_report nlptrain_data nlptrain_sources
-      nlptrain_sweep)
+    TARGETS nlptrain_io nlptrain_text nlptrain_metrics nlptrain_report nlptrain_data nlptrain_html
+      nlptrain_sources nlptrain_sweep)
   return()
 endif()
 
@@ -81,17 +83,26 @@ nlptrain_library(nn PUBLIC nlptrain::ops)
 nlptrain_library(models PUBLIC nlptrain::nn)
 nlptrain_library(optim PUBLIC nlptrain::nn)
 nlptrain_library(decode PUBLIC nlptrain::ops)
-nlptrain_library(train PUBLIC nlptrain::optim nlptrain::report)
+nlptrain_library(train PUBLIC nlptrain::optim nlptrain::html nlptrain::metrics nlptrain::report)
 nlptrain_library(tasks PUBLIC nlptrain::train nlptrain::models nlptrain::decode nlptrain::metrics
   nlptrain::sources)
 nlptrain_library(bench PUBLIC nlptrain::train)
+nlptrain_library(check PUBLIC nlptrain::train)
 nlptrain_library(app EXCLUDE app/main.cpp
-  PUBLIC nlptrain::tasks nlptrain::bench nlptrain::sweep
+  PUBLIC nlptrain::tasks nlptrain::bench nlptrain::check nlptrain::sweep
   PRIVATE Boost::program_options yaml-cpp::yaml-cpp)
-set_source_files_properties(app/environment.cpp
-  PROPERTIES COMPILE_DEFINITIONS NLPTRAIN_VERSION="${PROJECT_VERSION}")
+set(build_options "")
+foreach(option CUDA DOWNLOADS PARQUET ONEDNN)
+  string(TOLOWER ${option} name)
+  list(APPEND build_options "$<IF:$<BOOL:${NLPTRAIN_WITH_${option}}>,+,->${name}")
+endforeach()
+list(JOIN build_options " " build_options)
+set_source_files_properties(app/environment.cpp PROPERTIES COMPILE_DEFINITIONS
+  "NLPTRAIN_VERSION=\"${PROJECT_VERSION}\";NLPTRAIN_BUILD_OPTIONS=\"${build_options}\"")
+nlptrain_library(describe EXCLUDE describe/main.cpp PUBLIC nlptrain::app)
 nlptrain_precompile_libtorch(source_headers TARGETS nlptrain_ops nlptrain_nn nlptrain_models nlptrain_optim
-  nlptrain_decode nlptrain_train nlptrain_tasks nlptrain_bench nlptrain_app)
+  nlptrain_decode nlptrain_train nlptrain_tasks nlptrain_bench nlptrain_check nlptrain_app
+  nlptrain_describe)
 
 add_executable(nlptrain app/main.cpp)
 target_link_libraries(nlptrain PRIVATE nlptrain::app)
@@ -100,3 +111,12 @@ set_target_properties(nlptrain PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BIN
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/nlptrain)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/share/datasets.json
   ${PROJECT_BINARY_DIR}/share/nlptrain/datasets.json SYMBOLIC)
+
+add_executable(nlptrain-describe describe/main.cpp)
+target_link_libraries(nlptrain-describe PRIVATE nlptrain::describe)
+set(descriptions nlptrain/config.schema.json man/man1/nlptrain.1 bash-completion/completions/nlptrain)
+list(TRANSFORM descriptions PREPEND ${PROJECT_BINARY_DIR}/share/)
+add_custom_command(OUTPUT ${descriptions} DEPENDS nlptrain-describe VERBATIM
+  COMMAND nlptrain-describe ${PROJECT_BINARY_DIR}/share)
+# All that `cmake --install` needs.
+add_custom_target(installable ALL DEPENDS nlptrain ${descriptions})

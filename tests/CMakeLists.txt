@@ -20,8 +20,18 @@ endfunction()
 add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
   -P ${CMAKE_CURRENT_SOURCE_DIR}/support/check_layers.cmake)
 
-nlptrain_test_program(unit_tests FOLDERS core comm/watchdog io text metrics report data sweep
-  LIBRARIES nlptrain::data nlptrain::sweep nlptrain::metrics nlptrain::report GTest::gtest_main)
+# The fuzzer's entry is compiled in every build, so that the linter sees it.
+add_library(fuzz_targets STATIC fuzz/entry.cpp fuzz/targets.cpp)
+target_link_libraries(fuzz_targets PUBLIC test_support PRIVATE nlptrain::data)
+if(NLPTRAIN_FUZZ)
+  add_executable(fuzzer fuzz/entry.cpp)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets -fsanitize=fuzzer)
+endif()
+
+set_source_files_properties(fuzz/seeds_test.cpp
+  PROPERTIES COMPILE_DEFINITIONS NLPTRAIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+nlptrain_test_program(unit_tests FOLDERS core comm/watchdog io text metrics report data html sweep fuzz
+  LIBRARIES fuzz_targets nlptrain::data nlptrain::sweep nlptrain::metrics nlptrain::report GTest::gtest_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120)
 
 # In containers the only user is often root, whom mpirun refuses by default.

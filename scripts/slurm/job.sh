@@ -33,10 +33,11 @@ pass_warning_on() {
 
 # run_nlptrain COMMAND [FLAG...] runs it on all the job's tasks, and returns its status.
 run_nlptrain() {
-  local status
+  local status environment=("$checkout/scripts/with-env")
+  [[ -e ${environment[0]} ]] || environment=() # An installed copy is on PATH.
   ((!warned)) || return "$stopped_early"
   # In the background, because Bash runs no trap while a command is in the foreground.
-  "$checkout/scripts/with-env" "${launcher[@]}" "$SLURM_NTASKS" nlptrain "$1" --config "$config" \
+  "${environment[@]}" "${launcher[@]}" "$SLURM_NTASKS" nlptrain "$1" --config "$config" \
     "${@:2}" "${flags[@]}" --output_dir="$output_dir" &
   child=$!
   # A signal ends a wait early. Waiting for a child that has ended gives its status again.

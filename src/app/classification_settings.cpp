@@ -28,12 +28,14 @@ Options glue_options(classification::DataConfig& d) {
 Options own_data_options(classification::DataConfig& d) {
   return {
       {"data.text", list(d.text_columns, 2), kFixed,
-       "one column's name, or two with a comma between"},
+       "the text's column; in classification, one or two"},
       {"data.label", words(d.label_column), kFixed, "the label's column"},
       {"data.label_type", named(d.label_type, {"auto", "class", "number"}), kFixed,
        "auto, class or number"},
       {"data.classes", list(d.classes), kFixed,
        "all the classes, in order; by default those of data.train"},
+      {"data.decimal_mark", named(d.decimal_mark, {"auto", "point", "comma"}), kFixed,
+       "of labels such as 1,250: auto, point or comma"},
       {"data.valid_fraction", number(d.valid_fraction, kFraction), kFixed,
        "of data.train, to validate on"},
   };
@@ -41,8 +43,6 @@ Options own_data_options(classification::DataConfig& d) {
 
 Options data_options(classification::DataConfig& d) {
   return {
-      {"data.quoting", named(d.quoting, {"auto", "none", "csv"}), kFixed,
-       "of tables: auto, none or csv"},
       {"data.max_length", whole(d.max_length, 3, kMaxTokens), kFixed, "tokens of an input"},
       {"data.limit", whole(d.limit, 0), kFixed, "examples to take from each split; 0 for all"},
       {"data.skip_bad_rows", truth(d.skip_bad_rows), kFixed, "leave out and count bad rows"},
@@ -58,7 +58,7 @@ Options distill_options(classification::DistillConfig& d) {
        "the weight of the labels' loss"},
       {"distill.loss", named(d.loss, {"combined", "kl"}), kFixed,
        "combined, or kl for the bare divergence"},
-      {"distill.student_only", truth(d.student_only), kFree, "do not score the teacher"},
+      {"distill.score_teacher", truth(d.score_teacher), kFree, "give the teacher's scores too"},
   };
 }
 

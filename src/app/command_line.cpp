@@ -10,6 +10,7 @@
 #include "nlptrain/comm/stop.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/file.h"
+#include "spelling.h"
 
 namespace nlptrain::app {
 namespace {
@@ -36,14 +37,9 @@ class Parser {
       flags_.add_options()(argument.name.c_str(),
                            po::value<std::string>()->value_name(argument.placeholder),
                            argument.help.c_str());
-      if (argument.positional) positions_.add(argument.name.c_str(), 1);
+      if (argument.positional) positions_.add(argument.name.c_str(), argument.repeats ? -1 : 1);
     }
-    for (const KeyDescription& option : all_keys()) {
-      if (std::ranges::none_of(command.key_prefixes, [&](const std::string& prefix) {
-            return prefix.empty() ? command_of_key(option.key).empty()
-                                  : option.key.starts_with(prefix);
-          }))
-        continue;
+    for (const KeyDescription& option : keys_of(command)) {
       auto* value = po::value<std::string>()->value_name("VALUE");
       flags_.add_options()(option.key.c_str(),
                            option.is_switch ? value->implicit_value("true") : value,
@@ -52,23 +48,18 @@ class Parser {
   }
 
   [[nodiscard]] std::string help() const {
-    std::string usage = "nlptrain " + command_.name;
-    for (const Argument& argument : command_.arguments) {
-      const std::string words = argument.positional
-                                    ? argument.placeholder
-                                    : fmt::format("--{} {}", argument.name, argument.placeholder);
-      usage += argument.optional ? " [" + words + "]" : " " + words;
-    }
     std::ostringstream flags;
     flags << flags_;
-    return fmt::format("Usage: {}\n\n{}\n\nExample:\n  {}\n\n{}", usage, command_.summary,
-                       command_.example, flags.str());
+    return fmt::format("Usage: {}\n\n{}\n\nExample:\n  {}\n\n{}", usage_of(command_),
+                       command_.summary, command_.example, flags.str());
   }
 
   void parse(const std::vector<std::string>& words, Invocation& invocation) const {
     for (const po::option& flag : split_into_flags(words)) {
       const std::string value = flag.value.empty() ? "true" : flag.value.front();
-      if (std::ranges::count(command_.arguments, flag.string_key, &Argument::name) > 0) {
+      const auto argument = std::ranges::find(command_.arguments, flag.string_key, &Argument::name);
+      if (argument != command_.arguments.end()) {
+        if (argument->repeats) invocation.repeated.push_back(value);
         invocation.arguments[flag.string_key] = value;
       } else if (value == "null" || value.starts_with('{')) {
         invocation.overrides[flag.string_key] = parse_json(value, "--" + flag.string_key);
@@ -117,6 +108,27 @@ class Parser {
 
 }  // namespace
 
+std::string usage_of(const Command& command) {
+  std::string usage = "nlptrain " + command.name;
+  for (const Argument& argument : command.arguments) {
+    const std::string words = argument.positional
+                                  ? argument.placeholder + (argument.repeats ? "..." : "")
+                                  : fmt::format("--{} {}", argument.name, argument.placeholder);
+    usage += argument.optional ? " [" + words + "]" : " " + words;
+  }
+  return usage;
+}
+
+std::vector<KeyDescription> keys_of(const Command& command) {
+  std::vector<KeyDescription> keys = all_keys();
+  std::erase_if(keys, [&](const KeyDescription& option) {
+    return std::ranges::none_of(command.key_prefixes, [&](const std::string& prefix) {
+      return prefix.empty() ? command_of_key(option.key).empty() : option.key.starts_with(prefix);
+    });
+  });
+  return keys;
+}
+
 void print(const comm::Communicator& ranks, const std::string& text) {
   comm::on_root(ranks, [&] { write_file("-", text); });
 }
@@ -129,8 +141,7 @@ void run_command_line(const comm::MpiSession& session, const std::vector<Command
   };
   if (words.empty()) throw InputError("no command; `nlptrain --help` lists them");
   if (asks_for_help(words.front()) || words.front() == "--version") {
-    print(ranks, words.front() == "--version" ? fmt::format("nlptrain {}\n", program_version())
-                                              : overview(commands));
+    print(ranks, words.front() == "--version" ? describe_versions() : overview(commands));
     return;
   }
 

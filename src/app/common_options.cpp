@@ -1,6 +1,7 @@
 // The config keys that tasks share. docs/configuration.md describes them for users.
 
 #include "nlptrain/app/task_settings.h"
+#include "nlptrain/io/utf8_reader.h"
 
 namespace nlptrain::app {
 namespace {
@@ -17,13 +18,43 @@ Options general_options(CommonSettings& s) {
       {"device", one_of(s.hardware.device, {"auto", "cpu", "cuda"}), kFree, "auto, cpu or cuda"},
       {"precision", one_of(s.hardware.precision, {"auto", "fp32", "bf16", "fp16"}), kFree,
        "auto, fp32, bf16 or fp16"},
-      {"threads", whole(s.threads, 0), kFree, "per rank; by default its share of the cores"},
+      {"threads", or_auto(whole(s.threads, 0)), kFree,
+       "per rank; by default its share of the cores"},
       {"cache_dir", words(s.cache_dir), kFree,
        "where downloads, tokenised text and teachers' logits are kept"},
       {"copy_to", words(s.copy_to), kFree, "an s3:// folder that the results are copied to"},
       {"export_zip", truth(s.export_zip), kFree, "write the trained model as one zip too"},
       {"rank_timeout", number(s.rank_timeout, {.lowest = 1}), kFree,
        "seconds of silence from a rank that end the job"},
+  };
+}
+
+Binding encoding_binding(std::string& field) {
+  return or_auto({.set =
+                      [&field](const Json& value) {
+                        std::string name;
+                        words(name).set(value);
+                        if (!value.is_null()) io::require_encoding(name);
+                        field = name;
+                      },
+                  .get = [&field] { return Json(field.empty() ? "auto" : field); }});
+}
+
+Binding separator_binding(char& field) {
+  constexpr std::string_view kSeparators("\0,;\t|", 5);
+  return one_of([&field, kSeparators](int index) { field = kSeparators[index]; },
+                [&field, kSeparators] { return static_cast<int>(kSeparators.find(field)); },
+                {"auto", "comma", "semicolon", "tab", "pipe"});
+}
+
+Options dialect_options(io::Dialect& d) {
+  return {
+      {"data.encoding", encoding_binding(d.encoding), kFixed,
+       "of text files: auto, or a name such as utf-8 or windows-1251"},
+      {"data.separator", separator_binding(d.separator), kFixed,
+       "of tables: auto, comma, semicolon, tab or pipe"},
+      {"data.quoting", named(d.quoting, {"auto", "none", "csv"}), kFixed,
+       "of tables: auto, none or csv"},
   };
 }
 
@@ -156,10 +187,10 @@ std::string_view command_of_key(const std::string& key) {
 }
 
 Options common_options(CommonSettings& settings) {
-  return concatenate({general_options(settings), train_options(settings),
-                      eval_options(settings.run.eval), gpu_options(settings.hardware.gpu),
-                      download_options(settings.sources), sweep_options(settings.sweep),
-                      bench_options(settings)});
+  return concatenate({general_options(settings), dialect_options(settings.dialect),
+                      train_options(settings), eval_options(settings.run.eval),
+                      gpu_options(settings.hardware.gpu), download_options(settings.sources),
+                      sweep_options(settings.sweep), bench_options(settings)});
 }
 
 // Paths may change on resuming: it is their content that is compared.
@@ -167,10 +198,10 @@ Options model_options(tasks::ModelSource& model) {
   return {
       {"model.pretrained", words(model.pretrained), kFree,
        "a model's folder, zip, address or hub name"},
-      {"model.layers", whole(model.layers, 1), kFixed, "from scratch: encoder layers"},
+      {"model.layers", whole(model.layers, 1), kFixed, "from scratch: layers"},
       {"model.width", whole(model.width, 1), kFixed, "from scratch: hidden size"},
-      {"model.heads", whole(model.heads, 1), kFixed, "from scratch: encoder attention heads"},
-      {"model.ff", whole(model.feed_forward, 1), kFixed, "from scratch: encoder feed-forward size"},
+      {"model.heads", whole(model.heads, 1), kFixed, "from scratch: attention heads"},
+      {"model.ff", whole(model.feed_forward, 1), kFixed, "from scratch: feed-forward size"},
       {"model.dropout", number(model.dropout, kFraction), kFixed, "overrides every dropout rate"},
       {"data.tokenizer", words(model.tokenizer), kFree,
        "from scratch: a vocabulary or a model that has one"},

@@ -3,14 +3,12 @@
 #include <yaml-cpp/yaml.h>
 
 #include "nlptrain/core/error.h"
+#include "nlptrain/io/model_format.h"
 #include "nlptrain/io/paths.h"
 #include "nlptrain/io/text_reader.h"
 
 namespace nlptrain::app {
 namespace {
-
-// Raise this when a key changes its meaning. New keys do not need it.
-constexpr int kFormatVersion = 1;
 
 // `budget` bounds the nodes visited, because aliases can form cycles, or multiply without end.
 Json to_json(const YAML::Node& node, const std::string& file, int& budget) {
@@ -45,15 +43,12 @@ Json parse_yaml(const std::string& text, const std::string& file) {
 
 // YAML's values arrive as text, so the version may be either.
 void remove_format_version(Json& config, const std::string& file) {
-  const Json stated = config.value("format_version", Json(kFormatVersion));
+  const Json stated = config.value("format_version", Json(1));
   const Json version =
       stated.is_string() ? Json::parse(stated.get<std::string>(), nullptr, false) : stated;
   if (!version.is_number_integer() || version < 1)
     throw InputError("{}: format_version: expected a whole number, got {}", file, to_line(stated));
-  if (version > kFormatVersion) {
-    throw InputError("{}: its format, {}, is newer than this nlptrain's, {}; upgrade nlptrain",
-                     file, to_line(version), kFormatVersion);
-  }
+  io::refuse_newer_format(file, version, kConfigFormatVersion);
   config.erase("format_version");
 }
 
@@ -66,6 +61,7 @@ Json read_config_file(const std::filesystem::path& path) {
       extension == ".yaml" || extension == ".yml" ? parse_yaml(text, path) : parse_json(text, path);
   if (!config.is_object()) throw InputError("{}:1: expected keys with values", path.string());
   remove_format_version(config, path);
+  config.erase("$schema");  // For editors.
   return config;
 }
 

@@ -3,6 +3,7 @@
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/file.h"
+#include "nlptrain/html/report.h"
 #include "nlptrain/io/paths.h"
 
 namespace nlptrain::app {
@@ -38,7 +39,8 @@ void Delivery::copy(const std::vector<std::string>& entries) const {
 
 std::vector<std::string> run_records_in(const fs::path& folder) {
   return {folder / "config.json", folder / "train.log",   folder / "metrics.jsonl",
-          folder / "tensorboard", folder / "predictions", folder / "results.json"};
+          folder / "tensorboard", folder / "predictions", folder / html::kReportFile,
+          folder / "results.json"};
 }
 
 }  // namespace nlptrain::app

@@ -1,5 +1,9 @@
 #include "nlptrain/app/environment.h"
 
+#include <fmt/format.h>
+
+#include <boost/version.hpp>
+
 #include "nlptrain/comm/mpi_session.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/io/hdf5_file.h"
@@ -8,17 +12,34 @@
 #include "nlptrain/ops/runtime.h"
 
 namespace nlptrain::app {
+namespace {
+
+Json main_versions() {
+  return {{"nlptrain", program_version()},
+          {"libtorch", ops::libtorch_version()},
+          {"mpi", comm::mpi_version()},
+          {"hdf5", io::hdf5_version()}};
+}
+
+}  // namespace
 
 std::string program_version() {
   return NLPTRAIN_VERSION;
 }
 
+std::string describe_versions() {
+  Json versions = main_versions();
+  if (ops::gpu_backend()) versions.update(Json(ops::gpu_backend()->versions()));
+  versions["boost"] = fmt::format("{}.{}.{}", BOOST_VERSION / 100'000, BOOST_VERSION / 100 % 1000,
+                                  BOOST_VERSION % 100);
+  std::string lines;
+  for (const auto& [name, version] : versions.items())
+    lines += fmt::format("{} {}\n", name, version.get<std::string>());
+  return lines + fmt::format("options: {}\n", NLPTRAIN_BUILD_OPTIONS);
+}
+
 Json describe_environment(int ranks, int threads) {
-  Json fields = {{"versions",
-                  {{"nlptrain", program_version()},
-                   {"libtorch", ops::libtorch_version()},
-                   {"mpi", comm::mpi_version()},
-                   {"hdf5", io::hdf5_version()}}},
+  Json fields = {{"versions", main_versions()},
                  {"hardware",
                   {{"device", "cpu"},
                    {"processor", processor_name()},

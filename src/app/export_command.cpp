@@ -3,10 +3,10 @@
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
-#include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/model_zip.h"
 #include "nlptrain/io/paths.h"
 #include "nlptrain/io/url.h"
+#include "output_file.h"
 
 namespace nlptrain::app {
 
@@ -18,12 +18,11 @@ void export_command(const Invocation& invocation) {
     throw InputError("--output: expected a local file that ends in .zip, got {:?}",
                      io::without_secrets(output.native()));
   }
-  sources::Sources sources(sources_config_in(invocation.overrides));
+  sources::Sources sources(settings_in(invocation.overrides).sources);
   const fs::path found = sources.model(invocation.ranks, name, io::ModelParts::kAll);
   comm::on_root(invocation.ranks, [&] {
-    if (fs::is_directory(output)) throw InputError("--output: {} is a folder", output.string());
+    check_output_file(output);
     const bool is_run = fs::exists(found / "model" / "config.json");
-    io::make_folder(output.parent_path());
     io::write_model_zip(is_run ? found / "model" : found, output);
     log::info("wrote {}", output.string());
   });

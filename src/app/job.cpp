@@ -7,10 +7,27 @@
 #include "nlptrain/core/file.h"
 #include "nlptrain/io/model_format.h"
 #include "nlptrain/io/url.h"
+#include "nlptrain/models/gpt2_config.h"
+#include "nlptrain/models/t5_config.h"
 #include "nlptrain/ops/device.h"
 #include "nlptrain/ops/runtime.h"
 
 namespace nlptrain::app {
+namespace {
+
+// For a model that nlptrain did not export. Loading it will say if it is not fit for the task.
+std::string guess_task(const fs::path& folder) {
+  const Json config =
+      fs::is_directory(folder) ? read_json_object(folder / "config.json") : Json::object();
+  if (config.contains("decoder")) return "summarization";
+  if (models::is_t5_config(config)) return "translation";
+  const std::string architectures = to_line(config.value("architectures", Json()));
+  const bool models_language = architectures.find("LM") != std::string::npos ||
+                               architectures.find("PreTraining") != std::string::npos;
+  return models_language || models::is_gpt2_config(config) ? "lm" : "classification";
+}
+
+}  // namespace
 
 Job::Job(const comm::MpiSession& session, const comm::Communicator& ranks,
          const std::vector<Layer>& layers)
@@ -29,8 +46,25 @@ comm::ThreadLayout Job::start_runtime() const {
 
 train::Run Job::load(sources::Sources& sources, const comm::ThreadLayout& layout,
                      tasks::Purpose purpose) {
+  return load(context_for(sources, purpose), layout);
+}
+
+train::Run Job::load_dry(sources::Sources& sources, const comm::ThreadLayout& layout,
+                         tasks::Purpose purpose) {
+  tasks::Context context = context_for(sources, purpose);
+  context.is_dry_run = true;
+  return load(context, layout);
+}
+
+tasks::Context Job::context_for(sources::Sources& sources, tasks::Purpose purpose) const {
   const CommonSettings& common = settings_.common();
-  return load({ranks_, purpose, common.run.seed, common.token_cache, sources}, layout);
+  return {.ranks = ranks_,
+          .purpose = purpose,
+          .seed = common.run.seed,
+          .cache_folder = common.token_cache,
+          .sources = sources,
+          .dialect = common.dialect,
+          .optimizer = common.run.train.optimizer.method};
 }
 
 train::Run Job::load_synthetic(sources::Sources& sources, const comm::ThreadLayout& layout) {
@@ -43,8 +77,9 @@ train::Run Job::load_synthetic(sources::Sources& sources, const comm::ThreadLayo
   const train::TrainConfig& train = common.run.train;
   plan.examples =
       kBatches * (train.batch_tokens ? *train.batch_tokens / kUsualTokens + 1 : train.batch_size);
-  return load({ranks_, tasks::Purpose::kTrain, common.run.seed, common.token_cache, sources, &plan},
-              layout);
+  tasks::Context context = context_for(sources, tasks::Purpose::kTrain);
+  context.synthetic = &plan;
+  return load(context, layout);
 }
 
 train::Run Job::load(const tasks::Context& context, const comm::ThreadLayout& layout) {
@@ -75,6 +110,18 @@ train::Run Job::load(const tasks::Context& context, const comm::ThreadLayout& la
 Layer config_layer(const Invocation& invocation) {
   const std::string& path = invocation.arguments.at("config");
   return {path, comm::json_from_root(invocation.ranks, [&] { return read_config_file(path); })};
+}
+
+Layer model_layer(const comm::Communicator& ranks, sources::Sources& sources,
+                  const std::string& model) {
+  const fs::path folder = sources.model(ranks, model, io::ModelParts::kAll);
+  const Json found = comm::json_from_root(ranks, [&] {
+    io::refuse_newer_model(folder);
+    const fs::path file = folder / io::kModelSettingsFile;
+    return Json::array(
+        {file, fs::exists(file) ? read_json_object(file) : Json{{"task", guess_task(folder)}}});
+  });
+  return {found[0], found[1], /*is_advice=*/true};
 }
 
 void refuse_to_overwrite_models(const Settings& settings) {

@@ -26,8 +26,12 @@ class Job {
                   tasks::Purpose purpose);
   /// Likewise with made-up data and weights, for a benchmark.
   train::Run load_synthetic(sources::Sources& sources, const comm::ThreadLayout& layout);
+  /// Likewise, for a run that will only be looked at.
+  train::Run load_dry(sources::Sources& sources, const comm::ThreadLayout& layout,
+                      tasks::Purpose purpose);
 
  private:
+  [[nodiscard]] tasks::Context context_for(sources::Sources& sources, tasks::Purpose purpose) const;
   train::Run load(const tasks::Context& context, const comm::ThreadLayout& layout);
 
   const comm::MpiSession& session_;
@@ -38,6 +42,10 @@ class Job {
 
 /// What `--config` names.
 Layer config_layer(const Invocation& invocation);
+
+/// The settings that a model was trained with, which are the defaults for using it. Collective.
+Layer model_layer(const comm::Communicator& ranks, sources::Sources& sources,
+                  const std::string& model);
 
 /// An InputError if a model that the run starts from lies where the run writes its own.
 void refuse_to_overwrite_models(const Settings& settings);

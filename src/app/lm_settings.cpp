@@ -13,7 +13,7 @@ using enum OnResume;
 Options data_options(tasks::lm::DataConfig& d) {
   return concatenate(
       {split_options(d.train, d.valid, d.test),
-       {{"data.text", list(d.text_column, 1), kFixed, "the text's column in JSON and tables"},
+       {{"data.text", list(d.text_column, 1), kFixed, "the text's column"},
         {"data.tokens",
          named(d.tokens, {"auto", "words", "chars", "bpe", "wordpiece", "sentencepiece"}), kFixed,
          "words, chars, bpe, wordpiece or sentencepiece"},
@@ -78,7 +78,7 @@ class LmSettings final : public TaskSettings {
   }
 
   [[nodiscard]] bool goes_with_model(const std::string& key) const override {
-    return key == "data.max_length" || key.starts_with("generate.");
+    return key == "data.text" || key == "data.max_length" || key.starts_with("generate.");
   }
 
   std::unique_ptr<train::Task> load(const tasks::Context& context) override {

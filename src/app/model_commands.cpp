@@ -1,7 +1,5 @@
 // The commands that run a model: train, eval, predict and bench.
 
-#include <unistd.h>
-
 #include "delivery.h"
 #include "job.h"
 #include "nlptrain/app/commands.h"
@@ -11,68 +9,24 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/data/slicing.h"
-#include "nlptrain/io/atomic_file.h"
-#include "nlptrain/io/model_format.h"
 #include "nlptrain/io/model_zip.h"
 #include "nlptrain/io/paths.h"
-#include "nlptrain/io/url.h"
-#include "nlptrain/models/gpt2_config.h"
-#include "nlptrain/models/t5_config.h"
 #include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/train/evaluation.h"
+#include "output_file.h"
 
 namespace nlptrain::app {
 namespace {
-
-// For a model that nlptrain did not export. Loading it will say if it is not fit for the task.
-std::string guess_task(const fs::path& folder) {
-  const Json config =
-      fs::is_directory(folder) ? read_json_object(folder / "config.json") : Json::object();
-  if (config.contains("decoder")) return "summarization";
-  if (models::is_t5_config(config)) return "translation";
-  const std::string architectures = to_line(config.value("architectures", Json()));
-  const bool models_language = architectures.find("LM") != std::string::npos ||
-                               architectures.find("PreTraining") != std::string::npos;
-  return models_language || models::is_gpt2_config(config) ? "lm" : "classification";
-}
-
-// The settings that a model was trained with, which are the defaults for using it.
-Layer model_layer(const comm::Communicator& ranks, sources::Sources& sources,
-                  const std::string& model) {
-  const fs::path folder = sources.model(ranks, model, io::ModelParts::kAll);
-  const Json found = comm::json_from_root(ranks, [&] {
-    io::refuse_newer_model(folder);
-    const fs::path file = folder / io::kModelSettingsFile;
-    return Json::array(
-        {file, fs::exists(file) ? read_json_object(file) : Json{{"task", guess_task(folder)}}});
-  });
-  return {found[0], found[1], /*is_advice=*/true};
-}
 
 void require(bool holds, const char* message) {
   if (!holds) throw InputError("{}", message);
 }
 
-// Before the long wait rather than after it.
-void check_output_file(const fs::path& output, const fs::path& input) {
-  if (output == "-") return;
-  if (!io::Url::parse(output.native()).scheme.empty())
-    throw InputError("--output: expected a local file");
-  std::error_code ignored;
-  if (fs::is_directory(output)) throw InputError("--output: {} is a folder", output.string());
-  if (fs::equivalent(output, input, ignored))
-    throw InputError("--output: {} is the input too", output.string());
-  io::make_folder(output.parent_path());
-  const fs::path written = fs::exists(output) ? output : fs::absolute(output).parent_path();
-  if (::access(written.c_str(), W_OK) != 0)
-    throw InputError("--output: {}: {}", output.string(), system_error_text());
-}
-
-void write_output_file(const fs::path& output, std::string_view content) {
-  // Renaming a file over a link or a device would replace that instead of writing to it.
-  const bool is_special =
-      output == "-" || (fs::exists(output) && !fs::is_regular_file(fs::symlink_status(output)));
-  (is_special ? write_file : io::write_file_atomically)(output, content);
+// Launched again, a finished run changes nothing.
+void export_zip_once(const fs::path& folder) {
+  const fs::path zip = folder / "model.zip";
+  if (!fs::exists(zip) || fs::last_write_time(zip) < fs::last_write_time(folder / "results.json"))
+    io::write_model_zip(folder / "model", zip);
 }
 
 fs::path bench_output(const Invocation& invocation, const fs::path& output_dir) {
@@ -82,7 +36,6 @@ fs::path bench_output(const Invocation& invocation, const fs::path& output_dir) 
             "output_dir: missing; name a folder for bench.json, or give --output");
     return output_dir / "bench.json";
   }
-  require(!given->second.empty(), "--output must not be empty");
   return given->second;
 }
 
@@ -95,7 +48,7 @@ void train_command(const Invocation& invocation) {
   const fs::path& folder = common.run.output_dir;
   require(!folder.empty(), "output_dir: missing; name the run's folder");
   job.settings().task().require_data(tasks::Purpose::kTrain);
-  if (!common.sweep.grid.is_null() || !common.sweep.random.is_null())
+  if (common.sweep.is_given())
     log::warn("this is one run; `nlptrain sweep` runs the config's sweep");
   schedule_stop(common.deadlines);
   comm::on_root(ranks, [&] { refuse_to_overwrite_models(job.settings()); });
@@ -106,7 +59,7 @@ void train_command(const Invocation& invocation) {
   std::vector<std::string> entries = run_records_in("");
   entries.insert(entries.begin(), "model");
   if (common.export_zip) {
-    comm::on_root(ranks, [&] { io::write_model_zip(folder / "model", folder / "model.zip"); });
+    comm::on_root(ranks, [&] { export_zip_once(folder); });
     entries.insert(entries.begin(), "model.zip");
   }
   delivery.copy(entries);
@@ -139,7 +92,7 @@ void predict_command(const Invocation& invocation) {
   const fs::path output = invocation.arguments.at("output");
   require(!model.empty() && !input.empty() && !output.empty(),
           "--model, --input and --output must not be empty");
-  sources::Sources sources(sources_config_in(invocation.overrides));
+  sources::Sources sources(settings_in(invocation.overrides).sources);
   Layer trained = model_layer(invocation.ranks, sources, model);
   // GLUE's column names are fixed, but to its model a user's file is like any other.
   if (trained.values.value("task", Json()) == "glue" && invocation.overrides.contains("data.text"))

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/numbers.h"
 #include "nlptrain/core/strings.h"
 
 namespace nlptrain::app {
@@ -17,10 +17,9 @@ namespace {
 // NaN for what is not a number, which no range holds.
 double as_number(const Json& value) {
   if (value.is_number()) return value;
-  const std::string digits = value.is_string() ? std::string(trim(value.get<std::string>())) : "";
-  char* end = nullptr;
-  const double parsed = std::strtod(digits.c_str(), &end);
-  return !digits.empty() && *end == '\0' ? parsed : std::nan("");
+  // "1,000" must not pass for 1.
+  if (!value.is_string() || may_group_thousands(value.get<std::string>(), ',')) return std::nan("");
+  return parse_number(value.get<std::string>()).value_or(std::nan(""));
 }
 
 std::int64_t as_whole(const Json& value, std::int64_t lowest, std::int64_t highest) {
@@ -59,14 +58,34 @@ bool as_truth(const Json& value) {
   refuse(value, "true or false");
 }
 
-Binding as_switch(Binding binding) {
-  binding.is_switch = true;
-  return binding;
+Json schema_of_type(const char* type) {
+  return {{"type", Json::array({type})}};
 }
 
-Binding as_counter(Binding binding) {
-  binding.is_whole = true;
-  return binding;
+Json whole_schema(std::int64_t lowest, std::int64_t highest) {
+  Json schema = schema_of_type("integer");
+  schema.update({{"minimum", lowest}, {"maximum", highest}});
+  return schema;
+}
+
+Json number_schema(Interval interval) {
+  Json schema = schema_of_type("number");
+  schema["minimum"] = interval.lowest;
+  if (!std::isinf(interval.below))
+    schema[interval.includes_bound ? "maximum" : "exclusiveMaximum"] = interval.below;
+  return schema;
+}
+
+Json list_schema() {
+  return {{"type", Json::array({"array", "string"})},
+          {"minItems", 1},
+          {"items", {{"type", Json::array({"string", "number", "boolean"})}}}};
+}
+
+Json choice_schema(const std::vector<std::string>& names) {
+  Json schema = schema_of_type("string");
+  schema["enum"] = names;
+  return schema;
 }
 
 std::string as_text(const Json& value) {
@@ -92,7 +111,7 @@ std::vector<Json> as_list(const Json& value) {
 
 // Null restores the default, which is what the field holds when it is bound.
 template <class Field, class Parse>
-Binding bind_field(Field& field, const Parse& parse) {
+Binding bind_field(Field& field, const Json& schema, const Parse& parse) {
   return {
       .set = [&field, parse, initial = field](
                  const Json& value) { field = value.is_null() ? initial : Field(parse(value)); },
@@ -105,20 +124,8 @@ Binding bind_field(Field& field, const Parse& parse) {
             } else {
               return Json(field);
             }
-          }};
-}
-
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      diagonal = std::exchange(
-          row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == to[j - 1] ? 0 : 1)}));
-    }
-  }
-  return row.back();
+          },
+      .schema = schema};
 }
 
 }  // namespace
@@ -130,20 +137,26 @@ Options concatenate(const std::vector<Options>& sections) {
   return options;
 }
 
+bool Binding::takes(const char* type) const {
+  return std::ranges::count(schema.at("type").get<std::vector<std::string>>(), type) > 0;
+}
+
 Binding words(std::string& field) {
-  return bind_field(field, &as_text);
+  return bind_field(field, schema_of_type("string"), &as_text);
 }
 
 Binding words(std::optional<std::string>& field) {
-  return bind_field(field, &as_text);
+  return bind_field(field, schema_of_type("string"), &as_text);
 }
 
 Binding list(std::vector<Json>& field) {
-  return bind_field(field, &as_list);
+  return bind_field(field, list_schema(), &as_list);
 }
 
 Binding list(std::vector<std::string>& field, std::size_t longest) {
-  return bind_field(field, [=](const Json& value) {
+  Json schema = list_schema();
+  schema["maxItems"] = longest;
+  return bind_field(field, schema, [=](const Json& value) {
     std::vector<std::string> names;
     for (const Json& item : as_list(value))
       names.push_back(item.is_string() ? item.get<std::string>() : to_line(item));
@@ -158,69 +171,60 @@ Binding keyed(Json& field) {
                 if (!value.is_null() && !value.is_object()) refuse(value, "keys with values");
                 field = value.empty() ? Json() : value;
               },
-          .get = [&field] { return field; }};
+          .get = [&field] { return field; },
+          .schema = schema_of_type("object")};
 }
 
 Binding truth(bool& field) {
-  return as_switch(bind_field(field, &as_truth));
+  return bind_field(field, schema_of_type("boolean"), &as_truth);
 }
 
 Binding truth(std::optional<bool>& field) {
-  return as_switch(bind_field(field, &as_truth));
+  return bind_field(field, schema_of_type("boolean"), &as_truth);
 }
 
 Binding whole(std::int64_t& field, std::int64_t lowest, std::int64_t highest) {
-  return as_counter(
-      bind_field(field, [=](const Json& value) { return as_whole(value, lowest, highest); }));
+  return bind_field(field, whole_schema(lowest, highest),
+                    [=](const Json& value) { return as_whole(value, lowest, highest); });
 }
 
 Binding whole(std::optional<std::int64_t>& field, std::int64_t lowest) {
-  return as_counter(bind_field(field, [=](const Json& value) {
-    return value == "auto"
-               ? std::nullopt
-               : std::optional(as_whole(value, lowest, std::numeric_limits<std::int32_t>::max()));
-  }));
+  constexpr std::int64_t kHighest = std::numeric_limits<std::int32_t>::max();
+  return bind_field(field, whole_schema(lowest, kHighest),
+                    [=](const Json& value) { return as_whole(value, lowest, kHighest); });
+}
+
+Binding or_auto(Binding binding) {
+  binding.set = [set = binding.set](const Json& value) { set(value == "auto" ? Json() : value); };
+  if (!binding.takes("string")) {
+    binding.schema["type"].push_back("string");
+    binding.schema["pattern"] = "^auto$";
+  }
+  return binding;
 }
 
 Binding number(double& field, Interval interval) {
-  return bind_field(field, [=](const Json& value) { return as_number_in(value, interval); });
+  return bind_field(field, number_schema(interval),
+                    [=](const Json& value) { return as_number_in(value, interval); });
 }
 
 Binding number(std::optional<double>& field, Interval interval) {
-  return bind_field(field, [=](const Json& value) { return as_number_in(value, interval); });
+  return bind_field(field, number_schema(interval),
+                    [=](const Json& value) { return as_number_in(value, interval); });
 }
 
-Binding one_of(std::string& field, std::vector<std::string> names) {
-  return bind_field(field, [names = std::move(names)](const Json& value) {
-    return names[index_in(value, names)];
-  });
+Binding one_of(std::string& field, const std::vector<std::string>& names) {
+  return bind_field(field, choice_schema(names),
+                    [names](const Json& value) { return names[index_in(value, names)]; });
 }
 
 Binding one_of(const std::function<void(int)>& set, const std::function<int()>& get,
-               std::vector<std::string> names) {
+               const std::vector<std::string>& names) {
   return {
       .set = [set, names, initial = get()](
                  const Json& value) { set(value.is_null() ? initial : index_in(value, names)); },
-      .get = [get, names = std::move(names)] { return Json(names.at(get())); }};
-}
-
-std::string nearest(const std::string& word, const std::vector<std::string>& names) {
-  std::string lowered = ascii_lowercase(utf8_prefix(word, 100));
-  // Other trainers' names, which are too unlike ours for the spelling to help.
-  for (const auto& [theirs, ours] : {std::pair("learning_rate", "lr"),
-                                     {"num_train_epochs", "epochs"},
-                                     {"max_grad_norm", "clip_norm"},
-                                     {"num_beams", "beam_size"},
-                                     {"validation", "valid"}}) {
-    lowered = replace_all(lowered, theirs, ours);
-  }
-  return std::ranges::min(names, {}, [&](const std::string& name) {
-    const std::size_t whole_distance = edit_distance(lowered, name);
-    // A right name in the wrong section is nearer than a wrong name in the right one.
-    return split(lowered, ".").back() == split(name, ".").back()
-               ? std::pair(std::min<std::size_t>(whole_distance, 2), whole_distance)
-               : std::pair(whole_distance, whole_distance);
-  });
+      .get = [get, names] { return Json(names.at(get())); },
+      .schema = choice_schema(names)};
 }
 
 Json values_of(const Options& options, const std::function<bool(const Option&)>& wanted) {

@@ -81,7 +81,7 @@ void require_seq2seq_data(const tasks::seq2seq::DataConfig& data, tasks::Purpose
 
 bool goes_with_seq2seq_model(const std::string& key) {
   return key == "data.prefix" || key == "data.max_length" || key == "data.max_target_length" ||
-         key.starts_with("generate.");
+         key.ends_with("_column") || key.starts_with("generate.");
 }
 
 }  // namespace nlptrain::app

@@ -6,9 +6,11 @@
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/file.h"
+#include "nlptrain/core/mistakes.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/io/url.h"
+#include "spelling.h"
 
 namespace nlptrain::app {
 namespace {
@@ -31,9 +33,9 @@ Options options_of(CommonSettings& common, TaskSettings& task) {
 
 void for_each_option(const std::function<void(const std::string& task, const Option&)>& visit) {
   for (const TaskKind& kind : all_task_kinds()) {
-    CommonSettings common;
-    const auto task = kind.make_settings(common);
-    for (const Option& option : options_of(common, *task)) visit(kind.name, option);
+    with_options_of(kind, [&](const Options& options) {
+      for (const Option& option : options) visit(kind.name, option);
+    });
   }
 }
 
@@ -72,10 +74,19 @@ TaskKind chosen_task(const std::vector<Layer>& layers) {
 class LayerReader {
  public:
   LayerReader(const Options& options, Precedence& precedence, const Layer& layer,
-              std::size_t number)
-      : options_(options), precedence_(precedence), layer_(layer), number_(number) {}
+              std::size_t number, Mistakes& mistakes)
+      : options_(options),
+        precedence_(precedence),
+        layer_(layer),
+        number_(number),
+        mistakes_(mistakes) {}
 
   void read(const std::string& key, const Json& value) {
+    mistakes_.attempt([&] { read_unguarded(key, value); });
+  }
+
+ private:
+  void read_unguarded(const std::string& key, const Json& value) {
     const auto option = std::ranges::find(options_, key, &Option::key);
     const bool is_section = key.empty() || std::ranges::any_of(options_, [&](const Option& other) {
                               return other.key.starts_with(key + ".");
@@ -94,7 +105,6 @@ class LayerReader {
     }
   }
 
- private:
   void set(const Option& option, const Json& value, const std::string& place) {
     blaming(place, [&] { option.binding.set(value); });
     precedence_[option.key] = value.is_null() ? 0 : number_;
@@ -104,6 +114,7 @@ class LayerReader {
   Precedence& precedence_;
   const Layer& layer_;
   std::size_t number_;
+  Mistakes& mistakes_;
 };
 
 void settle_run_length(train::TrainConfig& config, Precedence& precedence) {
@@ -144,6 +155,7 @@ Settings::Settings(const std::vector<Layer>& layers)
     : task_(chosen_task(layers).make_settings(common_)), options_(options_of(common_, *task_)) {
   common_.task = chosen_task(layers).name;
   Precedence precedence;
+  Mistakes mistakes;
   for (std::size_t i = 0; i < layers.size(); ++i) {
     Json values = layers[i].values;
     // What a model read before its input, and how it searched, were for its own task.
@@ -152,8 +164,9 @@ Settings::Settings(const std::vector<Layer>& layers)
       if (values.contains("data") && values["data"].is_object()) values["data"].erase("prefix");
     }
     values.erase("task");
-    LayerReader(options_, precedence, layers[i], i + 1).read("", values);
+    LayerReader(options_, precedence, layers[i], i + 1, mistakes).read("", values);
   }
+  mistakes.raise();
 
   if (common_.run.eval.loss_only && precedence["eval.metric"] == 0)
     common_.run.eval.metric = "loss";
@@ -178,12 +191,19 @@ std::map<std::string, std::string> Settings::starting_models() const {
   return models;
 }
 
-sources::Config sources_config_in(const Json& flags) {
+CommonSettings settings_in(const Json& flags) {
   Json values = {{"task", all_task_kinds().front().name}};
   for (const auto& [key, value] : flags.items()) {
-    if (key == "cache_dir" || key.starts_with("download.")) values[key] = value;
+    if (key == "cache_dir" || key == "data.encoding" || key.starts_with("download."))
+      values[key] = value;
   }
-  return Settings({{"", values}}).common().sources;
+  return Settings({{"", values}}).common();
+}
+
+void with_options_of(const TaskKind& kind, const std::function<void(const Options&)>& use) {
+  CommonSettings common;
+  const auto task = kind.make_settings(common);
+  use(options_of(common, *task));
 }
 
 std::vector<KeyDescription> all_keys() {
@@ -192,8 +212,8 @@ std::vector<KeyDescription> all_keys() {
   for_each_option([&](const std::string& task, const Option& option) {
     std::vector<std::string>& tasks = owners[option.key];
     if (tasks.empty())
-      keys.push_back({option.key, option.help, option.binding.is_switch,
-                      option.binding.get != nullptr, option.binding.is_whole});
+      keys.push_back(
+          {option.key, option.help, option.binding.is_switch(), option.binding.is_whole()});
     tasks.push_back(task);
   });
   std::ranges::stable_sort(keys, {}, [](const KeyDescription& one) { return section_of(one.key); });

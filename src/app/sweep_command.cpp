@@ -7,6 +7,7 @@
 #include "nlptrain/comm/switchboard.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
+#include "nlptrain/html/report.h"
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/model_zip.h"
 #include "nlptrain/io/url.h"
@@ -67,10 +68,7 @@ class Sweep {
   [[nodiscard]] const CommonSettings& checked_settings() const {
     const CommonSettings& common = job_.settings().common();
     if (common.output_dir.empty()) throw InputError("output_dir: missing; name the sweep's folder");
-    if (ranks_.size() % common.sweep.ranks_per_trial != 0) {
-      throw InputError("sweep.ranks_per_trial: {} does not divide the job's {} rank(s)",
-                       common.sweep.ranks_per_trial, ranks_.size());
-    }
+    require_whole_groups(common.sweep, ranks_.size());
     schedule_stop(common.deadlines);
     return common;
   }
@@ -190,6 +188,15 @@ class Sweep {
     });
   }
 
+  void write_report() const {
+    std::vector<html::RunRecord> runs;
+    for (const sweep::Trial& trial : plan_.trials) {
+      if (fs::exists(folder_->of(trial) / "config.json"))
+        runs.push_back(html::read_run(folder_->of(trial)));
+    }
+    if (!runs.empty()) html::write_report(folder_->path() / html::kReportFile, runs);
+  }
+
   // Writes the summaries. summary.json comes last, because it shows that the sweep has ended.
   Json conclude() {
     Json summary = {{"format_version", kFormatVersion},
@@ -210,6 +217,7 @@ class Sweep {
         io::without_any_secrets(values_of(job_.settings().options(), [](const Option& option) {
           return command_of_key(option.key) != "bench";
         }));
+    write_report();
     io::write_file_atomically(folder_->path() / sweep::kSummaryCsv, sweep::summary_csv(summary));
     io::write_file_atomically(folder_->path() / sweep::kSummaryJson, to_document(summary));
     return summary;
@@ -222,8 +230,8 @@ class Sweep {
       entries.push_back(folder / sweep::kTrialNote);
       std::ranges::copy(run_records_in(folder), std::back_inserter(entries));
     }
-    entries.insert(entries.end(), {"best", sweep::kLeaderboardZip, sweep::kLog, sweep::kSummaryCsv,
-                                   sweep::kSummaryJson});
+    entries.insert(entries.end(), {"best", sweep::kLeaderboardZip, sweep::kLog, html::kReportFile,
+                                   sweep::kSummaryCsv, sweep::kSummaryJson});
     delivery_.copy(entries);
   }
 

@@ -117,4 +117,10 @@ std::vector<Layer> SweepPlan::layers_of(std::size_t trial) const {
   return {base.front(), {"sweep", values.at(trial)}, base.back()};
 }
 
+void require_whole_groups(const sweep::Config& config, std::int64_t ranks) {
+  if (ranks % config.ranks_per_trial == 0) return;
+  throw InputError("sweep.ranks_per_trial: {} does not divide the job's {} rank(s)",
+                   config.ranks_per_trial, ranks);
+}
+
 }  // namespace nlptrain::app

@@ -17,19 +17,21 @@ namespace nlptrain::app {
 namespace {
 
 // With `heeds_marks`, a line that marks its sentences becomes a line for each.
-std::vector<std::string> read_texts(const fs::path& path, const std::string& field,
-                                    bool heeds_marks) {
+std::vector<std::string> read_texts(const fs::path& path, const io::Dialect& dialect,
+                                    const std::string& field, bool heeds_marks) {
   std::vector<std::string> texts;
   if (io::format_of(path) == ".jsonl") {
-    io::read_json_records(path, [&](const Json& record, const std::string& place) {
-      if (!record.contains(field) || !record[field].is_string())
-        throw InputError("{}: no text called \"{}\"", place, field);
-      texts.push_back(record[field]);
-      return true;
-    });
+    io::read_json_records(path,
+                          [&](const Json& record, const std::string& place) {
+                            if (!record.contains(field) || !record[field].is_string())
+                              throw InputError("{}: no text called \"{}\"", place, field);
+                            texts.push_back(record[field]);
+                            return true;
+                          },
+                          {.dialect = dialect});
     return texts;
   }
-  io::TextReader reader(path);
+  io::TextReader reader(path, dialect.encoding);
   for (std::string line; reader.read_line(line);) {
     const auto sentences = heeds_marks ? text::marked_sentences(line) : std::nullopt;
     texts.push_back(sentences ? join(*sentences, "\n") : line);
@@ -39,9 +41,11 @@ std::vector<std::string> read_texts(const fs::path& path, const std::string& fie
 
 template <class Metric>
 Json score_files(const std::string& predictions_file, const std::string& references_file,
-                 bool heeds_marks) {
-  std::vector<std::string> predictions = read_texts(predictions_file, "prediction", heeds_marks);
-  std::vector<std::string> references = read_texts(references_file, "reference", heeds_marks);
+                 const io::Dialect& dialect, bool heeds_marks) {
+  std::vector<std::string> predictions =
+      read_texts(predictions_file, dialect, "prediction", heeds_marks);
+  std::vector<std::string> references =
+      read_texts(references_file, dialect, "reference", heeds_marks);
   // A blank prediction counts, but blank lines after the last reference are only an editor's.
   while (
       !references.empty() && trim(references.back()).empty() &&
@@ -65,13 +69,14 @@ Json score_files(const std::string& predictions_file, const std::string& referen
 
 void tokenize_command(const Invocation& invocation) {
   if (invocation.arguments.at("model").empty()) throw InputError("--model must not be empty");
-  sources::Sources sources(sources_config_in(invocation.overrides));
+  const CommonSettings settings = settings_in(invocation.overrides);
+  sources::Sources sources(settings.sources);
   const fs::path path =
       sources.model(invocation.ranks, invocation.arguments.at("model"), io::ModelParts::kTokenizer);
   comm::on_root(invocation.ranks, [&] {
     constexpr std::size_t kOutputBlockBytes = 1U << 16U;
     const auto tokenizer = text::load_tokenizer(path);
-    io::TextReader input("-");
+    io::TextReader input("-", settings.dialect.encoding);
     OutputFile output("-");
     std::string block;
     for (std::string line; input.read_line(line);) {
@@ -91,11 +96,12 @@ void score_command(const Invocation& invocation) {
   const bool is_rouge = arguments.at("metric") == "rouge";
   if (!is_rouge && arguments.at("metric") != "bleu")
     throw InputError("--metric: expected rouge or bleu, got \"{}\"", arguments.at("metric"));
+  const io::Dialect dialect = settings_in(invocation.overrides).dialect;
   const auto score = is_rouge ? score_files<metrics::MeanRouge> : score_files<metrics::CorpusBleu>;
   comm::on_root(invocation.ranks, [&] {
-    write_file(
-        "-",
-        to_line(score(arguments.at("predictions"), arguments.at("references"), is_rouge)) + "\n");
+    write_file("-", to_line(score(arguments.at("predictions"), arguments.at("references"), dialect,
+                                  is_rouge)) +
+                        "\n");
   });
 }
 

@@ -50,7 +50,7 @@ class TranslationSettings final : public TaskSettings {
   }
 
   [[nodiscard]] bool goes_with_model(const std::string& key) const override {
-    return goes_with_seq2seq_model(key) || key.ends_with("_column");
+    return goes_with_seq2seq_model(key);
   }
 
   std::unique_ptr<train::Task> load(const tasks::Context& context) override {

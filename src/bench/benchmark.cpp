@@ -79,7 +79,8 @@ Measurements take_steps(const train::Run& run, const Config& config) {
   train::RunConfig run_config = run.config;
   run_config.train.max_steps = config.warmup_steps + config.steps;
   Measurements measured;
-  const TimedCommunicator timed(run.ranks, measured.collectives);
+  const TimedCommunicator timed(run.ranks, run.task.parameters().values().numel(),
+                                measured.collectives);
   // Making a GPU's host wait for the other ranks would undo the overlap that is being measured.
   train::Stepper stepper(ops::current_gpu() ? run.ranks : timed, run.task, run_config,
                          run.ranks_on_node);

@@ -5,25 +5,26 @@
 
 namespace nlptrain::bench {
 
-void TimedCommunicator::meet() const {
-  if (size() == 1) return;
+void TimedCommunicator::time(std::span<float> buffer,
+                             void (Communicator::*transfer)(std::span<float>) const,
+                             double& seconds) const {
+  const bool is_bulk = buffer.size() == bulk_size_;
+  if (is_bulk && size() > 1) {
+    const Stopwatch wait;
+    wait_for_all(ranks_);
+    seconds_.waiting += wait.seconds();
+  }
   const Stopwatch watch;
-  wait_for_all(ranks_);
-  seconds_.waiting += watch.seconds();
+  (ranks_.*transfer)(buffer);
+  if (is_bulk) seconds += watch.seconds();
 }
 
 void TimedCommunicator::reduce_scatter(std::span<float> buffer) const {
-  meet();
-  const Stopwatch watch;
-  ranks_.reduce_scatter(buffer);
-  seconds_.reduce_scatter += watch.seconds();
+  time(buffer, &Communicator::reduce_scatter, seconds_.reduce_scatter);
 }
 
 void TimedCommunicator::all_gather(std::span<float> buffer) const {
-  meet();
-  const Stopwatch watch;
-  ranks_.all_gather(buffer);
-  seconds_.all_gather += watch.seconds();
+  time(buffer, &Communicator::all_gather, seconds_.all_gather);
 }
 
 }  // namespace nlptrain::bench

@@ -11,14 +11,16 @@ struct CollectiveSeconds {
   double all_gather = 0;
 };
 
-/// Passes every call on, and adds the time of the bulk transfers to `seconds`.
+/// Passes every call on, and adds the time of the bulk transfers to `seconds`. Those have
+/// `bulk_size` floats; smaller ones are part of an optimizer's own work.
 ///
 /// The ranks meet before each bulk transfer, so that the wait for a slow rank is not taken for a
 /// slow network.
 class TimedCommunicator final : public comm::Communicator {
  public:
-  TimedCommunicator(const comm::Communicator& ranks, CollectiveSeconds& seconds)
-      : ranks_(ranks), seconds_(seconds) {}
+  TimedCommunicator(const comm::Communicator& ranks, std::size_t bulk_size,
+                    CollectiveSeconds& seconds)
+      : ranks_(ranks), bulk_size_(bulk_size), seconds_(seconds) {}
 
   void reduce_scatter(std::span<float> buffer) const override;
   void all_gather(std::span<float> buffer) const override;
@@ -45,9 +47,11 @@ class TimedCommunicator final : public comm::Communicator {
   }
 
  private:
-  void meet() const;
+  void time(std::span<float> buffer, void (Communicator::*transfer)(std::span<float>) const,
+            double& seconds) const;
 
   const comm::Communicator& ranks_;
+  std::size_t bulk_size_;
   CollectiveSeconds& seconds_;
 };
 

@@ -1,11 +1,12 @@
 #include "heartbeat.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
 
 #include "nlptrain/comm/agreement.h"
-#include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 
 namespace nlptrain::comm {

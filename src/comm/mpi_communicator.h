@@ -12,7 +12,7 @@ namespace nlptrain::comm {
 
 class Alarm;
 
-/// Held around every call to MPI, which the main thread and the heartbeat's take turns to make.
+/// Held around every call to MPI, which all threads take turns to make.
 /// Never hold it while waiting for another rank.
 std::timed_mutex& mpi_mutex();
 

@@ -10,8 +10,8 @@
 namespace nlptrain {
 namespace {
 
-// Copying and printing a value recurse, so depth must be bounded well below the stack's.
-constexpr int kMaxDepth = 200;
+// Adding a key searches those before it.
+constexpr std::size_t kMostKeys = 50'000;
 
 // The library's message without its error code and position, and without the text that it quotes,
 // which can be long or not UTF-8.
@@ -22,25 +22,59 @@ std::string cause_of(const Json::exception& error) {
   return message.substr(0, message.find("; last read"));
 }
 
+// A pass before the real one, whose own callback would be quadratic in an array of objects.
+class Inspector final : public Json::json_sax_t {
+ public:
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool number_integer(number_integer_t /*value*/) override { return true; }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
+  bool string(string_t& /*value*/) override { return true; }
+  bool binary(binary_t& /*value*/) override { return true; }
+  bool start_object(std::size_t /*size*/) override { return open(); }
+  bool start_array(std::size_t /*size*/) override { return open(); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+  bool parse_error(std::size_t /*byte*/, const std::string& /*token*/,
+                   const Json::exception& /*error*/) override {
+    return false;
+  }
+
+  bool key(string_t& name) override {
+    if (!keys_.back().insert(name).second)
+      throw InputError("the key {} appears twice in one object", to_line(name));
+    if (keys_.back().size() > kMostKeys)
+      throw InputError("a JSON object with more than {} keys", kMostKeys);
+    return true;
+  }
+
+ private:
+  bool open() {
+    keys_.emplace_back();
+    if (std::ssize(keys_) > kMaxJsonDepth)
+      throw InputError("JSON nested more than {} deep", kMaxJsonDepth);
+    return true;
+  }
+
+  bool close() {
+    keys_.pop_back();
+    return true;
+  }
+
+  std::vector<std::set<std::string>> keys_;  // Of each container that is open.
+};
+
 }  // namespace
 
 Json parse_json(std::string_view text, const std::string& file, std::int64_t first_line) {
-  std::vector<std::set<std::string>> keys_of_open_objects;
-  const auto check = [&](int depth, Json::parse_event_t event, Json& value) {
-    if (depth > kMaxDepth) {
-      throw InputError("{}:{}: JSON nested more than {} deep", file, first_line, kMaxDepth);
-    }
-    if (event == Json::parse_event_t::object_start) keys_of_open_objects.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys_of_open_objects.pop_back();
-    if (event == Json::parse_event_t::key &&
-        !keys_of_open_objects.back().insert(value.get<std::string>()).second) {
-      throw InputError("{}:{}: the key {} appears twice in one object", file, first_line,
-                       to_line(value));
-    }
-    return true;
-  };
   try {
-    return Json::parse(text, check, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    Inspector inspector;
+    Json::sax_parse(text, &inspector, Json::input_format_t::json, /*strict=*/true,
+                    /*ignore_comments=*/true);
+    return Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+  } catch (const InputError& error) {
+    throw InputError("{}:{}: {}", file, first_line, error.what());
   } catch (const Json::parse_error& error) {
     const auto before = text.substr(0, std::max<std::size_t>(error.byte, 1) - 1);
     throw InputError("{}:{}: not valid JSON: {}", file,

@@ -16,23 +16,6 @@
 namespace nlptrain::log {
 namespace {
 
-// Messages quote data, whose control characters a terminal would obey.
-std::string printable(std::string_view message) {
-  std::string text;
-  for (const char c : message) {
-    const auto byte = static_cast<unsigned char>(c);
-    // In UTF-8, the controls from U+0080 to U+009F are 0xc2 and then their own number.
-    const bool is_upper_control = text.ends_with('\xc2') && byte >= 0x80 && byte <= 0x9f;
-    if (is_upper_control) text.pop_back();
-    if (is_upper_control || byte == 0x7f || (byte < ' ' && c != '\n' && c != '\t')) {
-      text += fmt::format("\\x{:02x}", byte);
-    } else {
-      text += c;
-    }
-  }
-  return text;
-}
-
 // Holds lines back until it is given a file: bad input must be found before any output is touched.
 class DeferredFileSink final : public spdlog::sinks::base_sink<std::mutex> {
  public:
@@ -103,6 +86,22 @@ void write_to(spdlog::logger& logger, Level level, std::string_view message) {
 }
 
 }  // namespace
+
+std::string printable(std::string_view message) {
+  std::string text;
+  for (const char c : message) {
+    const auto byte = static_cast<unsigned char>(c);
+    // In UTF-8, the controls from U+0080 to U+009F are 0xc2 and then their own number.
+    const bool is_upper_control = text.ends_with('\xc2') && byte >= 0x80 && byte <= 0x9f;
+    if (is_upper_control) text.pop_back();
+    if (is_upper_control || byte == 0x7f || (byte < ' ' && c != '\n' && c != '\t')) {
+      text += fmt::format("\\x{:02x}", byte);
+    } else {
+      text += c;
+    }
+  }
+  return text;
+}
 
 void start(bool speaks) {
   spdlog::set_default_logger(make_logger(

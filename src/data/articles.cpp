@@ -11,8 +11,7 @@ namespace nlptrain::data {
 namespace {
 
 // The body, then each highlight after a line that says "@highlight".
-TextPair read_story(const fs::path& path) {
-  io::TextReader reader(path);
+TextPair read_story(io::TextReader& reader) {
   std::string body;
   std::vector<std::string> highlights;
   for (std::string line; reader.read_line(line);) {
@@ -45,22 +44,17 @@ Json text_or_sentences(const Json& value, const std::string& column, const std::
   }
 }
 
-TextPair article_from(const Json& record, const ArticleColumns& columns, const std::string& place) {
-  using Names = std::vector<std::string>;
-  const Names article_names = columns.article.empty()
-                                  ? Names{"article", "src", "source", "document", "text"}
-                                  : Names{columns.article};
-  const Names summary_names = columns.summary.empty()
-                                  ? Names{"highlights", "tgt", "target", "summary", "abstract"}
-                                  : Names{columns.summary};
+using Names = std::vector<std::string>;
+
+TextPair article_from(const Json& record, const Names& article_names, const Names& summary_names,
+                      bool needs_summary, const std::string& place) {
   const auto missing = [&](const std::string& name, const char* key) {
     return InputError("{}: {}", place, describe_missing_column(record, name, key));
   };
   const std::string article = find_column(record, article_names);
   const std::string summary = find_column(record, summary_names);
   if (article.empty()) throw missing(article_names.front(), "data.article_column");
-  if (summary.empty() && !columns.summary.empty())
-    throw missing(columns.summary, "data.summary_column");
+  if (summary.empty() && needs_summary) throw missing(summary_names.front(), "data.summary_column");
   return {text_or_sentences(record[article], article, place),
           summary.empty() ? Json("") : text_or_sentences(record[summary], summary, place), place};
 }
@@ -68,11 +62,19 @@ TextPair article_from(const Json& record, const ArticleColumns& columns, const s
 }  // namespace
 
 PairFormat article_format(const ArticleColumns& columns) {
-  return {.from_record =
-              [columns](const Json& record, const std::string& place) {
-                return article_from(record, columns, place);
-              },
-          .from_story = read_story};
+  const Names articles = columns.article.empty()
+                             ? Names{"article", "src", "source", "document", "text"}
+                             : Names{columns.article};
+  const Names summaries = columns.summary.empty()
+                              ? Names{"highlights", "tgt", "target", "summary", "abstract"}
+                              : Names{columns.summary};
+  PairFormat format{.from_story = read_story, .columns = articles};
+  std::ranges::copy(summaries, std::back_inserter(format.columns));
+  format.from_record = [articles, summaries, is_named = !columns.summary.empty()](
+                           const Json& record, const std::string& place) {
+    return article_from(record, articles, summaries, is_named, place);
+  };
+  return format;
 }
 
 text::Sentences body_sentences(const Json& body) {

@@ -3,15 +3,20 @@
 #include <fmt/format.h>
 
 #include "nlptrain/core/strings.h"
+#include "nlptrain/io/unicode.h"
 
 namespace nlptrain::data {
 
 std::string find_column(const Json& record, const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (record.contains(name)) return name;
+    const std::string wanted = io::column_key(name);
+    std::vector<std::string> alike;
     for (const auto& [key, value] : record.items()) {
-      if (ascii_lowercase(trim(key)) == ascii_lowercase(trim(name))) return key;
+      if (io::column_key(key) == wanted) alike.push_back(key);
     }
+    // Of two, neither is taken, so that the user is asked which.
+    if (!alike.empty()) return alike.size() == 1 ? alike.front() : "";
   }
   return "";
 }

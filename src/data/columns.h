@@ -8,7 +8,7 @@
 namespace nlptrain::data {
 
 /// The record's own spelling of the first of `names` that it has; empty if it has none. An exact
-/// match is preferred, and otherwise case and surrounding spaces do not matter.
+/// match is preferred, and otherwise `io::column_key` decides.
 std::string find_column(const Json& record, const std::vector<std::string>& names);
 
 /// The message for a record that lacks the column `name`, which the config key `key` sets.

@@ -38,22 +38,21 @@ void pass_on_all(std::string text, bool completes_lines, const Consumer& consume
   if (taken < text.size()) consume(std::string_view(text).substr(taken));
 }
 
-void read_plain(const fs::path& path, bool completes_lines, const Consumer& consume) {
-  io::TextReader reader(path);
+void read_plain(const fs::path& path, const CorpusLayout& layout, const Consumer& consume) {
+  io::TextReader reader(path, layout.dialect.encoding);
   std::int64_t line = 1;
   const Consumer check_and_consume = [&](std::string_view passage) {
     const std::vector<std::string_view> lines = split(passage, "\n");
     const auto bad = std::ranges::find_if_not(lines, io::is_utf8);
     if (bad != lines.end()) {
-      throw InputError("{}:{}: not valid UTF-8; save the file as UTF-8", reader.name(),
-                       line + (bad - lines.begin()));
+      throw InputError("{}:{}: {}", reader.name(), line + (bad - lines.begin()), io::kNotUtf8);
     }
     line += std::ssize(lines) - 1;
     consume(passage);
   };
   std::string pending;
   while (reader.append_block(pending)) pending.erase(0, pass_on_front(pending, check_and_consume));
-  if (!pending.empty()) pass_on_all(std::move(pending), completes_lines, check_and_consume);
+  if (!pending.empty()) pass_on_all(std::move(pending), layout.completes_lines, check_and_consume);
 }
 
 bool has_records(const fs::path& path) {
@@ -73,6 +72,7 @@ void read_corpus(const std::vector<std::filesystem::path>& files, const CorpusLa
                  const Consumer& consume) {
   const TextLayout columns{
       .text_choices = {{layout.text_column.empty() ? "text" : layout.text_column}},
+      .dialect = layout.dialect,
       .is_configurable = true};
   const TextConsumer records{.row =
                                  [&](const LabelledText& row) {
@@ -84,7 +84,7 @@ void read_corpus(const std::vector<std::filesystem::path>& files, const CorpusLa
     if (has_records(path)) {
       read_labelled_texts({path}, columns, records);
     } else {
-      read_plain(path, layout.completes_lines, consume);
+      read_plain(path, layout, consume);
     }
   }
 }

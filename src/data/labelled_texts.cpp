@@ -5,6 +5,7 @@
 
 #include "columns.h"
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/numbers.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/paths.h"
@@ -15,8 +16,8 @@ namespace {
 
 enum class Format : std::uint8_t { kJson, kTable, kParquet, kLines };
 
-std::string first_line_of(const fs::path& path) {
-  io::TextReader reader(path, /*is_table=*/true);
+std::string first_line_of(const fs::path& path, const TextLayout& layout) {
+  io::TextReader reader(path, layout.dialect.encoding, /*is_table=*/true);
   std::string line;
   while (reader.read_unchecked_line(line) && trim(line).empty()) {
   }
@@ -52,17 +53,25 @@ Format format_of(const fs::path& path, const TextLayout& layout, bool needs_labe
   if (extension == ".parquet") return Format::kParquet;
   if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") return Format::kJson;
   if (extension == ".csv" || extension == ".tsv") return Format::kTable;
-  const std::string line = first_line_of(path);
+  const std::string line = first_line_of(path, layout);
   if (line == "[" || line.starts_with("[{") || line.starts_with("{\"") ||
       (line.starts_with('{') && Json::accept(line)))
     return Format::kJson;
-  return needs_labels || is_header(line, layout) ? Format::kTable : Format::kLines;
+  const bool is_table =
+      needs_labels || (line.starts_with("sep=") && line.size() <= 5) || is_header(line, layout);
+  return is_table ? Format::kTable : Format::kLines;
 }
 
 // pandas writes an empty text as null, and may write one of digits as a number.
 std::string text_of(const Json& value) {
   if (value.is_string()) return value;
   return value.is_null() ? "" : to_line(value);
+}
+
+bool has_decimal_comma(const Json& label) {
+  const std::string text = text_of(label);
+  return text.find(',') != std::string::npos && parse_number(text) &&
+         !may_group_thousands(text, ',');
 }
 
 // Reads one file. Its first record settles which columns are used.
@@ -74,7 +83,11 @@ class FileReader {
   // False if the consumer has had enough.
   bool read() {
     format_ = format_of(path_, layout_, consumer_.needs_labels);
-    io::RecordOptions options{.quoting = layout_.quoting, .on_bad_row = consumer_.bad_row};
+    io::RecordOptions options{.dialect = layout_.dialect,
+                              .known_columns = layout_.label_choices,
+                              .on_bad_row = consumer_.bad_row};
+    for (const ColumnNames& choice : layout_.text_choices)
+      std::ranges::copy(choice, std::back_inserter(options.known_columns));
     const auto take = std::bind_front(&FileReader::take_record, this);
     if (format_ == Format::kLines) {
       read_lines();
@@ -92,7 +105,7 @@ class FileReader {
  private:
   [[nodiscard]] bool lacks_header() const {
     if (layout_.implied_header.empty()) return false;
-    const std::string line = first_line_of(path_);
+    const std::string line = first_line_of(path_, layout_);
     return line.find('\t') != std::string::npos && !is_header(line, layout_);
   }
 
@@ -100,7 +113,7 @@ class FileReader {
     const auto allows = [&](std::size_t texts) {
       return std::ranges::count(layout_.text_choices, texts, &ColumnNames::size) > 0;
     };
-    io::TextReader reader(path_);
+    io::TextReader reader(path_, layout_.dialect.encoding);
     for (std::string line; wanted_ && reader.read_line(line);) {
       const auto tabs = std::ranges::count(line, '\t');
       std::vector<std::string> texts{line};
@@ -173,8 +186,36 @@ class FileReader {
     } catch (const InputError& error) {
       consumer_.bad_row(error);
     }
+    if (row && layout_.decimal_mark && row->label.is_string()) ungroup(*row, *layout_.decimal_mark);
     if (row) wanted_ = consumer_.row(*row);
     return wanted_;
+  }
+
+  [[nodiscard]] bool shows_decimal_commas() const {
+    TextLayout plain = layout_;
+    plain.decimal_mark.reset();
+    const TextConsumer searcher{
+        .row = [](const LabelledText& row) { return !has_decimal_comma(row.label); },
+        .bad_row = [](const InputError& /*error*/) {},
+        .needs_labels = consumer_.needs_labels};
+    return !FileReader(path_, plain, searcher).read();
+  }
+
+  // Takes the marks between thousands out of a label.
+  void ungroup(LabelledText& row, DecimalMark decimal) {
+    auto& label = row.label.get_ref<std::string&>();
+    const char grouping = decimal == DecimalMark::kComma ? '.' : ',';
+    if (!may_group_thousands(label, grouping)) return;
+    if (decimal != DecimalMark::kAuto || !parse_number(label)) {
+      std::erase(label, grouping);
+      return;
+    }
+    has_decimal_commas_ = has_decimal_commas_ || shows_decimal_commas();
+    if (has_decimal_commas_) return;
+    throw InputError(
+        "{}: the comma in the label \"{}\" may be a decimal mark or stand between thousands; set "
+        "data.decimal_mark to comma or point",
+        row.place, label);
   }
 
   fs::path path_;
@@ -183,6 +224,7 @@ class FileReader {
   Format format_ = Format::kLines;
   ColumnNames columns_;
   bool wanted_ = true;
+  bool has_decimal_commas_ = false;
 };
 
 // A stream is copied to a file first, because telling its format means reading it twice.
@@ -202,6 +244,9 @@ bool read_stream(const fs::path& path, const TextLayout& layout, const TextConsu
   renaming.row = [&](LabelledText row) {
     row.place = renamed(row.place);
     return consumer.row(row);
+  };
+  renaming.bad_row = [&](const InputError& error) {
+    consumer.bad_row(InputError("{}", renamed(error.what())));
   };
   try {
     return FileReader(copy, layout, renaming).read();

@@ -4,6 +4,7 @@
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/data/labelled_texts.h"
 #include "nlptrain/io/paths.h"
 #include "nlptrain/io/record_reader.h"
 #include "nlptrain/io/text_reader.h"
@@ -13,16 +14,14 @@ namespace {
 
 using Consumer = std::function<bool(TextPair)>;
 
-void read_lines(const fs::path& path, const Consumer& consume) {
-  io::TextReader reader(path);
+void read_lines(io::TextReader reader, const Consumer& consume) {
   for (std::string line; reader.read_line(line);) {
     if (!consume({line, "", reader.place()})) return;
   }
 }
 
 // Not counting blank lines at the end, which editors add.
-std::int64_t lines_with_text(const fs::path& path) {
-  io::TextReader reader(path);
+std::int64_t lines_with_text(io::TextReader reader) {
   std::int64_t count = 0;
   for (std::string line; reader.read_line(line);) {
     if (!trim(line).empty()) count = reader.line();
@@ -30,11 +29,12 @@ std::int64_t lines_with_text(const fs::path& path) {
   return count;
 }
 
-void read_aligned_lines(const fs::path& source, const fs::path& target, const Consumer& consume) {
-  const std::int64_t source_lines = lines_with_text(source);
-  const std::int64_t target_lines = lines_with_text(target);
-  const auto has_line = [](const fs::path& path, std::int64_t number) {
-    io::TextReader reader(path);
+void read_aligned_lines(const fs::path& source, const fs::path& target, const std::string& encoding,
+                        const Consumer& consume) {
+  const std::int64_t source_lines = lines_with_text(io::TextReader(source, encoding));
+  const std::int64_t target_lines = lines_with_text(io::TextReader(target, encoding));
+  const auto has_line = [&](const fs::path& path, std::int64_t number) {
+    io::TextReader reader(path, encoding);
     for (std::string line; reader.line() < number && reader.read_line(line);) {
     }
     return reader.line() == number;
@@ -44,8 +44,8 @@ void read_aligned_lines(const fs::path& source, const fs::path& target, const Co
     throw InputError("{} has {} lines but {} has {}; they must align", source.string(),
                      source_lines, target.string(), target_lines);
   }
-  io::TextReader sources(source);
-  io::TextReader targets(target);
+  io::TextReader sources(source, encoding);
+  io::TextReader targets(target, encoding);
   std::string source_line;
   std::string target_line;
   while (sources.line() < count && sources.read_line(source_line) &&
@@ -58,7 +58,7 @@ void read_aligned_lines(const fs::path& source, const fs::path& target, const Co
 
 SplitFiles list_pair_files(const SplitSource& split, const PairFormat& format) {
   if (split.target.empty()) {
-    std::vector<std::string> extensions{".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet"};
+    std::vector<std::string> extensions = record_extensions();
     if (format.from_story) extensions.insert(extensions.begin(), ".story");
     return {.sources = io::expand_path(split.source, extensions)};
   }
@@ -71,7 +71,9 @@ SplitFiles list_pair_files(const SplitSource& split, const PairFormat& format) {
   return files;
 }
 
-void read_pairs(const SplitFiles& files, const PairFormat& format, const Consumer& consume) {
+void read_pairs(const SplitFiles& files, const PairFormat& format, const io::Dialect& dialect,
+                const Consumer& consume) {
+  const io::RecordOptions options{.dialect = dialect, .known_columns = format.columns};
   bool wanted = true;
   const Consumer pass_on = [&](TextPair pair) { return wanted = consume(std::move(pair)); };
   const auto pass_on_record = [&](const Json& record, const std::string& place) {
@@ -81,17 +83,18 @@ void read_pairs(const SplitFiles& files, const PairFormat& format, const Consume
     const fs::path& path = files.sources[i];
     const std::string extension = io::format_of(path);
     if (!files.targets.empty()) {
-      read_aligned_lines(path, files.targets[i], pass_on);
+      read_aligned_lines(path, files.targets[i], dialect.encoding, pass_on);
     } else if (extension == ".story" && format.from_story) {
-      pass_on(format.from_story(path));
+      io::TextReader story(path, dialect.encoding);
+      pass_on(format.from_story(story));
     } else if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") {
-      io::read_json_records(path, pass_on_record);
+      io::read_json_records(path, pass_on_record, options);
     } else if (extension == ".csv" || extension == ".tsv") {
-      io::read_table_records(path, pass_on_record);
+      io::read_table_records(path, pass_on_record, options);
     } else if (extension == ".parquet") {
       io::read_parquet_records(path, pass_on_record);
     } else {
-      read_lines(path, pass_on);
+      read_lines(io::TextReader(path, dialect.encoding), pass_on);
     }
   }
 }

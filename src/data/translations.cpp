@@ -39,9 +39,14 @@ PairFormat translation_format(const TranslationColumns& columns, bool needs_targ
   const Side target{columns.target.empty() ? Names{"target", "tgt", "output", "translation"}
                                            : Names{columns.target},
                     "data.target_column", needs_target};
-  return {.from_record = [source, target](const Json& record, const std::string& place) {
-    return TextPair{text_in(record, source, place), text_in(record, target, place), place};
-  }};
+  Names names = source.names;
+  names.insert(names.end(), target.names.begin(), target.names.end());
+  return {.from_record =
+              [source, target](const Json& record, const std::string& place) {
+                return TextPair{text_in(record, source, place), text_in(record, target, place),
+                                place};
+              },
+          .columns = names};
 }
 
 }  // namespace nlptrain::data

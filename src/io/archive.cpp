@@ -1,57 +1,28 @@
 #include "nlptrain/io/archive.h"
 
-#include <archive.h>
-#include <archive_entry.h>
-
 #include <algorithm>
 #include <array>
-#include <clocale>
 #include <exception>
 #include <memory>
 #include <optional>
 
+#include "libarchive.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/gzip_reader.h"
+#include "nlptrain/io/limits.h"
 #include "nlptrain/io/paths.h"
 
 namespace nlptrain::io {
 namespace {
 
 constexpr std::size_t kBlockBytes = 1U << 18U;
-// Text shrinks about 3 times, and a table of repeats perhaps 30.
-constexpr std::uint64_t kLargestExpansion = 200;
-constexpr std::uint64_t kBytesAlwaysAllowed = std::uint64_t{1} << 28U;
-
-// In the C locale, libarchive loses names that are not ASCII.
-class Utf8Locale {
- public:
-  Utf8Locale()
-      : own_(::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), earlier_(::uselocale(own_)) {}
-  Utf8Locale(const Utf8Locale&) = delete;
-  Utf8Locale& operator=(const Utf8Locale&) = delete;
-  ~Utf8Locale() {
-    ::uselocale(earlier_);
-    if (own_ != nullptr) ::freelocale(own_);
-  }
-
- private:
-  locale_t own_;
-  locale_t earlier_;
-};
-
-std::string cause_in(archive* handle) {
-  const char* cause = archive_error_string(handle);
-  return std::string(trim(cause == nullptr ? "no cause is given" : cause));
-}
 
 class Unpacker {
  public:
   Unpacker(const fs::path& file, fs::path folder, std::string name)
-      : folder_(std::move(folder)),
-        name_(std::move(name)),
-        bytes_allowed_(std::max(kBytesAlwaysAllowed, kLargestExpansion * InputFile(file).size())) {
+      : folder_(std::move(folder)), name_(std::move(name)), packed_bytes_(InputFile(file).size()) {
     std::string magic(2, '\0');
     InputFile(file).read(magic);
     if (magic == "PK") {
@@ -129,10 +100,16 @@ class Unpacker {
     if (twin != nullptr && place_of(twin) == path) return;
     fs::remove(path);
     if (twin != nullptr) {
+      count_unpacked(fs::file_size(place_of(twin)));
       link_or_copy(place_of(twin), path);
     } else {
       write_content(path);
     }
+  }
+
+  void count_unpacked(std::uint64_t bytes) {
+    bytes_written_ += bytes;
+    require_plausible_expansion(name_, packed_bytes_, bytes_written_);
   }
 
   void write_content(const fs::path& path) {
@@ -140,12 +117,7 @@ class Unpacker {
     while (const la_ssize_t count =
                archive_read_data(handle_.get(), block_.data(), block_.size())) {
       check(count);
-      bytes_written_ += static_cast<std::uint64_t>(count);
-      if (bytes_written_ > bytes_allowed_) {
-        throw InputError(
-            "{}: it unpacks to over {} times its size; if that is right, unpack it first", name_,
-            kLargestExpansion);
-      }
+      count_unpacked(static_cast<std::uint64_t>(count));
       file.write(std::string_view(block_).substr(0, static_cast<std::size_t>(count)));
     }
     file.close();
@@ -154,7 +126,7 @@ class Unpacker {
   Utf8Locale locale_;
   fs::path folder_;
   std::string name_;
-  std::uint64_t bytes_allowed_;
+  std::uint64_t packed_bytes_;
   std::uint64_t bytes_written_ = 0;
   std::optional<GzipReader> tar_;
   std::optional<std::string> tar_failure_;

@@ -88,4 +88,9 @@ void make_folder(const fs::path& folder) {
   if (error) throw InputError("{}: cannot make the folder: {}", folder.string(), error.message());
 }
 
+void require_writable(const fs::path& path) {
+  if (::access(path.c_str(), W_OK) != 0)
+    throw InputError("{}: {}", path.string(), system_error_text());
+}
+
 }  // namespace nlptrain::io

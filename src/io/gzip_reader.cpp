@@ -6,6 +6,7 @@
 #include <new>
 
 #include "nlptrain/core/error.h"
+#include "nlptrain/io/limits.h"
 
 namespace nlptrain::io {
 namespace {
@@ -29,6 +30,7 @@ bool GzipReader::refill() {
   input_.resize(kBlockBytes);
   input_.resize(file_.read(input_));
   position_ = 0;
+  packed_bytes_ += input_.size();
   return !input_.empty();
 }
 
@@ -65,7 +67,10 @@ std::size_t GzipReader::inflate_into(std::span<char> buffer) {
   }
   is_between_members_ = status == Z_STREAM_END;
   position_ = input_.size() - stream_->avail_in;
-  return buffer.size() - stream_->avail_out;
+  const std::size_t count = buffer.size() - stream_->avail_out;
+  unpacked_bytes_ += count;
+  require_plausible_expansion(name(), packed_bytes_, unpacked_bytes_);
+  return count;
 }
 
 }  // namespace nlptrain::io

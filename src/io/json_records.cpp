@@ -1,5 +1,6 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/io/limits.h"
 #include "nlptrain/io/record_reader.h"
 #include "nlptrain/io/text_reader.h"
 
@@ -7,10 +8,25 @@ namespace nlptrain::io {
 namespace {
 
 Json parse_record(const std::string& text, const std::string& file, std::int64_t line) {
+  if (!is_utf8(text)) throw InputError("{}:{}: {}", file, line, kNotUtf8);
   Json record = parse_json(text, file, line);
   if (!record.is_object())
     throw InputError("{}:{}: expected a JSON object, got {}", file, line, record.type_name());
   return record;
+}
+
+// False if the consumer has had enough.
+bool pass_on(const std::string& text, const std::string& file, std::int64_t line,
+             const RecordConsumer& consume, const RecordOptions& options) {
+  Json record;
+  try {
+    record = parse_record(text, file, line);
+  } catch (const InputError& error) {
+    if (!options.on_bad_row) throw;
+    options.on_bad_row(error);
+    return true;
+  }
+  return consume(record, fmt::format("{}:{}", file, line));
 }
 
 std::optional<char> next_after_space(TextReader& reader) {
@@ -28,6 +44,8 @@ std::string rest_of_object(TextReader& reader) {
   for (std::int64_t depth = 1; depth > 0;) {
     const auto byte = reader.read_byte();
     if (!byte) throw InputError("{}: the file ends inside this object", start);
+    if (text.size() == kLongestRecordBytes)
+      throw InputError("{}: the object is longer than {} MiB", start, kLongestRecordBytes >> 20U);
     text += *byte;
     if (*byte == '"' && !escaped) in_string = !in_string;
     escaped = in_string && !escaped && *byte == '\\';
@@ -38,15 +56,14 @@ std::string rest_of_object(TextReader& reader) {
 }
 
 // Cuts the array into its objects, so that only one is in memory at a time.
-void read_array(TextReader& reader, const RecordConsumer& consume) {
+void read_array(TextReader& reader, const RecordConsumer& consume, const RecordOptions& options) {
   next_after_space(reader);
   auto byte = next_after_space(reader);
   while (byte != ']') {
     if (byte != '{')
       throw InputError("{}: expected an object or the end of the array", reader.place());
     const std::int64_t line = reader.line();
-    const std::string place = reader.place();
-    if (!consume(parse_record(rest_of_object(reader), reader.name(), line), place)) return;
+    if (!pass_on(rest_of_object(reader), reader.name(), line, consume, options)) return;
     byte = next_after_space(reader);
     if (byte == ',') byte = next_after_space(reader);
   }
@@ -58,24 +75,14 @@ void read_array(TextReader& reader, const RecordConsumer& consume) {
 
 void read_json_records(const std::filesystem::path& path, const RecordConsumer& consume,
                        const RecordOptions& options) {
-  TextReader reader(path);
+  TextReader reader(path, options.dialect.encoding);
   if (trim(reader.beginning()).starts_with('[')) {
-    read_array(reader, consume);
+    read_array(reader, consume, options);
     return;
   }
   for (std::string line; reader.read_unchecked_line(line);) {
-    if (trim(line).empty()) continue;
-    Json record;
-    try {
-      if (!is_utf8(line))
-        throw InputError("{}: not valid UTF-8; save the file as UTF-8", reader.place());
-      record = parse_record(line, reader.name(), reader.line());
-    } catch (const InputError& error) {
-      if (!options.on_bad_row) throw;
-      options.on_bad_row(error);
-      continue;
-    }
-    if (!consume(record, reader.place())) return;
+    if (!trim(line).empty() && !pass_on(line, reader.name(), reader.line(), consume, options))
+      return;
   }
 }
 

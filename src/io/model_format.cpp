@@ -2,19 +2,31 @@
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/file.h"
-#include "nlptrain/core/json.h"
 
 namespace nlptrain::io {
+namespace {
+
+constexpr const char* kVersionKey = "nlptrain_format_version";
+
+}  // namespace
+
+void refuse_newer_format(const std::string& file, const Json& version, int own_version) {
+  if (version <= own_version) return;
+  throw InputError("{}: its format, {}, is newer than this nlptrain's, {}; upgrade nlptrain", file,
+                   to_line(version), own_version);
+}
+
+void write_model_config(const fs::path& folder, Json config) {
+  config[kVersionKey] = kModelFormatVersion;
+  write_file(folder / "config.json", to_document(config));
+}
 
 void refuse_newer_model(const fs::path& folder) {
   const fs::path file = folder / "config.json";
   std::error_code ignored;
   if (!fs::exists(file, ignored)) return;
-  const Json version = read_json_object(file).value("nlptrain_format_version", Json(0));
-  if (version > kModelFormatVersion) {
-    throw InputError("{}: its format, {}, is newer than this nlptrain's, {}; upgrade nlptrain",
-                     file.string(), to_line(version), kModelFormatVersion);
-  }
+  refuse_newer_format(file, read_json_object(file).value(kVersionKey, Json(0)),
+                      kModelFormatVersion);
 }
 
 }  // namespace nlptrain::io

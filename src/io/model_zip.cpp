@@ -7,7 +7,7 @@
 #include "nlptrain/io/archive.h"
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/checksum.h"
-#include "nlptrain/io/hub.h"
+#include "nlptrain/io/model_files.h"
 #include "nlptrain/io/paths.h"
 
 namespace nlptrain::io {

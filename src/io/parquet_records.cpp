@@ -11,7 +11,7 @@
 #include "nlptrain/core/file.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/record_reader.h"
-#include "nlptrain/io/text_reader.h"
+#include "nlptrain/io/unicode.h"
 
 namespace nlptrain::io {
 namespace {

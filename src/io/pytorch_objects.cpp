@@ -62,6 +62,9 @@ std::pair<std::string, PytorchStorage> parse_storage(const PickleValue& referenc
   if (id.items.size() > 5 && id.items[5]->kind != Kind::kNone)
     throw InputError(
         "it is a view of another, which is not supported; load and save the file again");
+  // Each tensor keeps a copy of the key.
+  constexpr std::size_t kLongestKey = 256;
+  require(item(id, 2, Kind::kText).text.size() <= kLongestKey);
   PytorchStorage storage = found->second;
   storage.elements = count_at(id, 4);
   return {item(id, 2, Kind::kText).text, storage};

@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "nlptrain/io/record_reader.h"
-#include "nlptrain/io/text_reader.h"
+#include "table_start.h"
 
 namespace nlptrain::io {
 
@@ -23,29 +22,27 @@ struct Row {
 /// Cuts a table into rows. It notes a row's faults and leaves the verdict to its caller.
 class RowReader {
  public:
-  /// Quotes are text only if `options.quoting` is kNone.
+  /// Quotes are text only if the quoting is kNone.
   RowReader(const fs::path& path, const RecordOptions& options);
 
   /// Reads the next row that has any text. False at the end of the file.
   bool read(Row& row);
 
-  /// Known once a row has been read.
-  [[nodiscard]] char separator() const { return separator_; }
+  [[nodiscard]] char separator() const { return start_.separator; }
   /// "file:line" of the row's beginning.
   [[nodiscard]] std::string place(const Row& row) const;
 
  private:
-  [[nodiscard]] char choose_separator() const;
+  bool read_line();
   void begin_line(Row& row);
   std::string read_field(Row& row);
   std::string read_quoted_field(Row& row);
 
   TextReader reader_;
-  bool named_tsv_;
+  TableStart start_;
   bool quoted_;
-  char separator_;
-  std::size_t given_columns_;
   std::string line_;
+  std::int64_t line_number_ = 0;
   std::size_t position_ = 0;
 };
 

@@ -33,14 +33,13 @@ Survey survey(const fs::path& path, const RecordOptions& options) {
   return found;
 }
 
-// May say yes wrongly, which only costs time: 0xbf ends a byte-order mark.
-bool some_field_opens_with_quote(const fs::path& path) {
-  constexpr std::string_view kBeforeField = "\t\n\r\xbf";
-  InputFile file(path);
-  std::string block(1U << 16U, '\0');
+// May say yes wrongly, which only costs time.
+bool some_field_opens_with_quote(const fs::path& path, const std::string& encoding) {
+  constexpr std::string_view kBeforeField = "\t\n\r\xbf";  // The last ends a byte-order mark.
+  Utf8Reader file(path, encoding);
   char previous = '\n';
-  while (const std::size_t count = file.read(block)) {
-    for (const char c : std::string_view(block).substr(0, count)) {
+  for (std::string block; file.append_block(block); block.clear()) {
+    for (const char c : block) {
       if (c == '"' && kBeforeField.find(previous) != std::string_view::npos) return true;
       if (c != ' ') previous = c;
     }
@@ -49,8 +48,8 @@ bool some_field_opens_with_quote(const fs::path& path) {
 }
 
 bool is_bare(const fs::path& path, RecordOptions options) {
-  if (!some_field_opens_with_quote(path)) return true;
-  options.quoting = Quoting::kCsv;
+  if (!some_field_opens_with_quote(path, options.dialect.encoding)) return true;
+  options.dialect.quoting = Quoting::kCsv;
   const Survey quoted = survey(path, options);
   if (quoted.text_after_quote) return true;
   const bool from_writer = quoted.doubled_quotes && !quoted.stray_quotes;
@@ -60,7 +59,7 @@ bool is_bare(const fs::path& path, RecordOptions options) {
   // No writer made this file, and two bare quotes may have a ragged row between them.
   if (quoted.stray_quotes && quoted.joins_lines) return true;
 
-  options.quoting = Quoting::kNone;
+  options.dialect.quoting = Quoting::kNone;
   const Survey bare = survey(path, options);
   if (bare.ragged_rows != quoted.ragged_rows) return bare.ragged_rows < quoted.ragged_rows;
   // Lines inside a field seldom have just the tabs of a row, unless a row has none.
@@ -71,7 +70,7 @@ bool is_bare(const fs::path& path, RecordOptions options) {
 
 Quoting detect_quoting(const fs::path& path, RecordOptions options) {
   if (path == "-" || !fs::is_regular_file(path)) return Quoting::kAuto;
-  options.quoting = Quoting::kNone;
+  options.dialect.quoting = Quoting::kNone;
   RowReader rows(path, options);
   Row first;
   if (!rows.read(first) || rows.separator() != '\t') return Quoting::kCsv;

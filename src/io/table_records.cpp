@@ -3,6 +3,7 @@
 #include <set>
 
 #include "nlptrain/core/strings.h"
+#include "nlptrain/io/limits.h"
 #include "nlptrain/io/record_reader.h"
 #include "row_reader.h"
 
@@ -10,10 +11,11 @@ namespace nlptrain::io {
 namespace {
 
 std::optional<std::string> fault_of(const Row& row) {
-  if (row.unclosed_quote) return "a quote is never closed";
+  if (row.unclosed_quote)
+    return "a quote is never closed; if quotes are text, set data.quoting to none";
   if (row.text_after_quote)
-    return R"(text follows a closing quote; inside a quoted field, write "" for ")";
-  if (row.invalid_utf8) return "not valid UTF-8; save the file as UTF-8";
+    return R"(text follows a closing quote; inside a quoted field, write "" for ", or set data.quoting to none)";
+  if (row.invalid_utf8) return std::string(kNotUtf8);
   return std::nullopt;
 }
 
@@ -39,10 +41,12 @@ bool may_be_bare_rows(const Row& row, std::size_t columns) {
 }
 
 void check_names(const std::vector<std::string>& header, const std::string& place) {
-  if (header.front().starts_with("sep=") && header.size() <= 2)
-    throw InputError("{}: remove the \"sep=\" line, so that the header comes first", place);
   std::set<std::string_view> seen;
+  std::size_t bytes = 0;
   for (const std::string& name : header) {
+    bytes += name.size();
+    if (bytes > kLongestHeaderBytes)
+      throw InputError("{}: the header is longer than {} MiB", place, kLongestHeaderBytes >> 20U);
     if (!trim(name).empty() && !seen.insert(name).second)
       throw InputError("{}: two columns are named \"{}\"", place, utf8_prefix(name, 80));
   }
@@ -53,7 +57,8 @@ void check_names(const std::vector<std::string>& header, const std::string& plac
 void read_table_records(const std::filesystem::path& path, const RecordConsumer& consume,
                         const RecordOptions& options) {
   RecordOptions settled = options;
-  if (options.quoting == Quoting::kAuto) settled.quoting = detect_quoting(path, options);
+  if (options.dialect.quoting == Quoting::kAuto)
+    settled.dialect.quoting = detect_quoting(path, options);
   RowReader rows(path, settled);
   Row row;
 
@@ -68,10 +73,10 @@ void read_table_records(const std::filesystem::path& path, const RecordConsumer&
   check_names(header, options.header.empty() ? header_place : path.string());
 
   while (rows.read(row)) {
-    if (settled.quoting == Quoting::kAuto && rows.separator() == '\t' &&
+    if (settled.dialect.quoting == Quoting::kAuto && rows.separator() == '\t' &&
         may_be_bare_rows(row, header.size())) {
       throw InputError(
-          "{}: a quote joins the lines up to {}, which may be rows of their own; set the quoting, "
+          "{}: a quote joins the lines up to {}, which may be rows of their own; set data.quoting, "
           "or give a file and not a pipe",
           rows.place(row), row.last_line);
     }
@@ -81,14 +86,19 @@ void read_table_records(const std::filesystem::path& path, const RecordConsumer&
     }
     if (row.fields.size() != header.size()) {
       reject(row, rows.place(row),
-             fmt::format("the row has {} fields, and the header ({}) has {}", row.fields.size(),
-                         header_place, header.size()),
+             fmt::format("the row has {} fields, and the header ({}) has {}; quote a field that "
+                         "holds {:?}, or set data.separator",
+                         row.fields.size(), header_place, header.size(), rows.separator()),
              options);
       continue;
     }
-    Json record = Json::object();
-    for (std::size_t i = 0; i < header.size(); ++i) record[header[i]] = std::move(row.fields[i]);
-    if (!consume(record, rows.place(row))) return;
+    // Appended directly, since inserting by key would search the object each time.
+    Json::object_t record;
+    record.reserve(header.size());
+    for (std::size_t i = 0; i < header.size(); ++i) {
+      if (!trim(header[i]).empty()) record.emplace_back(header[i], std::move(row.fields[i]));
+    }
+    if (!consume(std::move(record), rows.place(row))) return;
   }
 }
 

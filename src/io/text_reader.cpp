@@ -1,8 +1,7 @@
 #include "nlptrain/io/text_reader.h"
 
-#include <utf8proc.h>
-
 #include "nlptrain/core/error.h"
+#include "nlptrain/io/limits.h"
 
 namespace nlptrain::io {
 namespace {
@@ -11,27 +10,10 @@ constexpr std::size_t kBlockBytes = 1U << 16U;
 constexpr std::size_t kLookAheadBytes = 1U << 24U;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
-// With or without a byte-order mark: in UTF-16, every other byte of ASCII text is zero.
-bool looks_like_utf16(std::string_view text) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) return true;
-  return text.size() >= 4 && ((text[0] == 0 && text[2] == 0) || (text[1] == 0 && text[3] == 0));
-}
-
 }  // namespace
 
-bool is_utf8(std::string_view text) {
-  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
-  for (std::ptrdiff_t i = 0; i < std::ssize(text);) {
-    utf8proc_int32_t character = 0;
-    const auto length =
-        bytes[i] < 0x80 ? 1 : utf8proc_iterate(bytes + i, std::ssize(text) - i, &character);
-    if (length < 0) return false;
-    i += length;
-  }
-  return true;
-}
-
-TextReader::TextReader(const fs::path& path, bool is_table) : file_(path) {
+TextReader::TextReader(const fs::path& path, const std::string& encoding, bool is_table)
+    : file_(path, encoding) {
   fill();
   if (buffer_.starts_with("\x1f\x8b") || buffer_.starts_with("PK\x03\x04")) {
     throw InputError("{}: this is a compressed file; unpack it first", name());
@@ -39,15 +21,12 @@ TextReader::TextReader(const fs::path& path, bool is_table) : file_(path) {
   // The magic, and the first byte of a page's header.
   if (buffer_.starts_with("PAR1\x15"))
     throw InputError("{}: this is a Parquet file, so its name must end in .parquet", name());
-  if (looks_like_utf16(buffer_))
-    throw InputError("{}:1: the file is UTF-16; save it as UTF-8", name());
   // A stray CR in a file of LF lines is text: taking it for a line would shift aligned files. So CR
   // ends lines only if no LF follows, even after a first line that outruns the block.
-  while (buffer_.find('\n') == std::string::npos && buffer_.size() < kLookAheadBytes) {
-    std::string more(buffer_.size(), '\0');
-    more.resize(file_.read(more));
-    if (more.empty()) break;
-    buffer_ += more;
+  for (std::size_t searched = 0;
+       buffer_.find('\n', searched) == std::string::npos && buffer_.size() < kLookAheadBytes;) {
+    searched = buffer_.size();
+    if (!file_.append_block(buffer_)) break;
   }
   const std::size_t first_lf = buffer_.find('\n');
   const bool cr_comes_first = buffer_.find_first_not_of('\r', buffer_.find('\r')) < first_lf;
@@ -59,15 +38,14 @@ TextReader::TextReader(const fs::path& path, bool is_table) : file_(path) {
 
 bool TextReader::fill() {
   if (position_ < buffer_.size()) return true;
-  buffer_.resize(kBlockBytes);
-  buffer_.resize(file_.read(buffer_));
+  buffer_.clear();
   position_ = 0;
-  return !buffer_.empty();
+  return file_.append_block(buffer_);
 }
 
 bool TextReader::read_line(std::string& line) {
   if (!read_unchecked_line(line)) return false;
-  if (!is_utf8(line)) throw InputError("{}: not valid UTF-8; save the file as UTF-8", place());
+  if (!is_utf8(line)) throw InputError("{}: {}", place(), kNotUtf8);
   return true;
 }
 
@@ -78,7 +56,10 @@ bool TextReader::read_unchecked_line(std::string& line) {
   for (bool ended = false; !ended && fill();) {
     const std::size_t end = buffer_.find(line_ending_, position_);
     ended = end != std::string::npos;
-    line.append(buffer_, position_, ended ? end - position_ : std::string::npos);
+    const std::size_t length = (ended ? end : buffer_.size()) - position_;
+    if (line.size() + length > kLongestRecordBytes)
+      throw InputError("{}: the line is longer than {} MiB", place(), kLongestRecordBytes >> 20U);
+    line.append(buffer_, position_, length);
     position_ = ended ? end + 1 : buffer_.size();
   }
   while (line.ends_with('\r')) line.pop_back();
@@ -114,7 +95,12 @@ std::string TextReader::place() const {
 std::string read_text(const fs::path& path) {
   TextReader reader(path);
   std::string text;
-  for (std::string line; reader.read_line(line);) text.append(line).push_back('\n');
+  for (std::string line; reader.read_line(line);) {
+    text.append(line).push_back('\n');
+    if (text.size() > kLongestDocumentBytes)
+      throw InputError("{}: the file is longer than {} MiB", reader.name(),
+                       kLongestDocumentBytes >> 20U);
+  }
   return text;
 }
 

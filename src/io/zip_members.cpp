@@ -1,10 +1,8 @@
 #include "zip_members.h"
 
-#include <archive.h>
-#include <archive_entry.h>
-
 #include <memory>
 
+#include "libarchive.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/paths.h"
@@ -15,9 +13,7 @@ namespace {
 constexpr std::size_t kBlockBytes = 1U << 18U;
 
 [[noreturn]] void fail(const InputFile& file, archive* zip) {
-  const char* cause = archive_error_string(zip);
-  throw InputError("{}: the zip file is damaged or cut short ({})", file.name(),
-                   trim(cause == nullptr ? "no cause is given" : cause));
+  throw InputError("{}: the zip file is damaged or cut short ({})", file.name(), cause_in(zip));
 }
 
 // PyTorch can be told to compute no checksums. The descriptor after a member then holds zero.
@@ -62,6 +58,7 @@ ByteRange locate(const InputFile& file, archive* zip, archive_entry* entry) {
 }  // namespace
 
 std::map<std::string, ByteRange> zip_members(const InputFile& file) {
+  const Utf8Locale locale;
   const std::unique_ptr<archive, decltype(&archive_read_free)> owner(archive_read_new(),
                                                                      archive_read_free);
   archive* zip = owner.get();

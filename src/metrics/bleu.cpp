@@ -104,6 +104,15 @@ void CorpusBleu::add(std::string_view prediction, std::string_view reference) {
   }
 }
 
+CorpusBleu& CorpusBleu::operator+=(const CorpusBleu& other) {
+  reference_words_ += other.reference_words_;
+  for (std::size_t order = 0; order < kOrders; ++order) {
+    predicted_[order] += other.predicted_[order];
+    matched_[order] += other.matched_[order];
+  }
+  return *this;
+}
+
 double CorpusBleu::bleu() const {
   if (matched_.front() == 0 || predicted_.back() == 0) return 0;
   double log_precisions = 0;

@@ -121,12 +121,19 @@ Rouge rouge(std::string_view prediction, std::string_view reference) {
 }
 
 void MeanRouge::add(std::string_view prediction, std::string_view reference) {
-  const Rouge one = rouge(prediction, reference);
-  sums_.unigrams += one.unigrams;
-  sums_.bigrams += one.bigrams;
-  sums_.whole_subsequence += one.whole_subsequence;
-  sums_.sentence_subsequence += one.sentence_subsequence;
-  ++count_;
+  MeanRouge one;
+  one.sums_ = rouge(prediction, reference);
+  one.count_ = 1;
+  *this += one;
+}
+
+MeanRouge& MeanRouge::operator+=(const MeanRouge& other) {
+  sums_.unigrams += other.sums_.unigrams;
+  sums_.bigrams += other.sums_.bigrams;
+  sums_.whole_subsequence += other.sums_.whole_subsequence;
+  sums_.sentence_subsequence += other.sums_.sentence_subsequence;
+  count_ += other.count_;
+  return *this;
 }
 
 Json MeanRouge::scores() const {

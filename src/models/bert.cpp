@@ -122,16 +122,16 @@ void Bert::load(const nn::Parameters& parameters, const nn::WeightFiles& files,
   const bool prefixed = std::ranges::any_of(parameters.tensors(), [&](const auto& tensor) {
     return owns(tensor) && files.contains(tensor.name);
   });
-  for (const nn::NamedTensor& tensor : parameters.tensors()) {
-    if (!owns(tensor)) continue;
+  nn::load_each(parameters, [&](const nn::NamedTensor& tensor) {
+    if (!owns(tensor)) return;
     const std::string name = prefixed ? tensor.name : without_family(tensor.name);
     if (!name.ends_with("position_embeddings.weight")) {
       files.read(name, tensor.values);
-      continue;
+      return;
     }
     files.read(name, tensor.values.slice(0, 0, stored_positions));
     tensor.values.slice(0, stored_positions).copy_(tensor.values[stored_positions - 1].clone());
-  }
+  });
 }
 
 }  // namespace nlptrain::models

@@ -96,10 +96,10 @@ at::Tensor Gpt2::next_logits(const CausalInput& input,
 
 void Gpt2::load(const nn::Parameters& parameters, const nn::WeightFiles& files) {
   const bool is_bare = files.contains("wpe.weight");
-  for (const nn::NamedTensor& tensor : parameters.tensors()) {
+  nn::load_each(parameters, [&](const nn::NamedTensor& tensor) {
     const bool drops_prefix = is_bare && tensor.name.starts_with(kPrefix);
     files.read(tensor.name.substr(drops_prefix ? kPrefix.size() : 0), tensor.values);
-  }
+  });
 }
 
 }  // namespace nlptrain::models

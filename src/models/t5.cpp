@@ -153,8 +153,9 @@ bool T5::has_own_output(const nn::WeightFiles& files, const T5Config& config) {
 }
 
 void T5::load(const nn::Parameters& parameters, const nn::WeightFiles& files) {
-  for (const nn::NamedTensor& tensor : parameters.tensors())
+  nn::load_each(parameters, [&](const nn::NamedTensor& tensor) {
     files.read(tensor.name == kWords ? stored_name_of_words(files) : tensor.name, tensor.values);
+  });
 }
 
 at::Tensor T5::encode(const data::PackedPtr& sources) const {

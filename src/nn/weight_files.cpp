@@ -6,8 +6,9 @@
 #include <cmath>
 
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/mistakes.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/io/hub.h"
+#include "nlptrain/io/model_files.h"
 #include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::nn {
@@ -60,7 +61,13 @@ void WeightFiles::read(const std::string& name, const at::Tensor& destination) c
 }
 
 void WeightFiles::read_all(const Parameters& parameters) const {
-  for (const NamedTensor& tensor : parameters.tensors()) read(tensor.name, tensor.values);
+  load_each(parameters, [&](const NamedTensor& tensor) { read(tensor.name, tensor.values); });
+}
+
+void load_each(const Parameters& parameters, const std::function<void(const NamedTensor&)>& load) {
+  Mistakes mistakes;
+  for (const NamedTensor& tensor : parameters.tensors()) mistakes.attempt([&] { load(tensor); });
+  mistakes.raise();
 }
 
 void save_weights(const Parameters& parameters, const fs::path& folder, io::Metadata metadata) {

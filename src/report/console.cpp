@@ -30,6 +30,10 @@ std::string describe_scores(const Json& scores) {
   return join(parts, ", ");
 }
 
+bool is_score(const std::string& name, const Json& value) {
+  return value.is_number_float() && name != "loss_sum";
+}
+
 std::string describe_duration(double seconds) {
   const std::int64_t whole = std::llround(seconds);
   const std::int64_t minutes = whole / 60;

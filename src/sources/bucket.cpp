@@ -9,6 +9,18 @@
 namespace nlptrain::sources {
 namespace {
 
+// The XML parser recurses, and an S3 reply is a few elements deep.
+bool is_deeply_nested(std::string_view xml) {
+  constexpr int kDeepest = 64;
+  int depth = 0;
+  for (std::size_t i = 0; i + 1 < xml.size() && depth <= kDeepest; ++i) {
+    if (xml[i] == '<') depth += xml[i + 1] == '/' ? -1 : 1;
+    if (xml[i] == '/' && xml[i + 1] == '>') --depth;
+    depth = std::max(depth, 0);
+  }
+  return depth > kDeepest;
+}
+
 // What may stand between the dots of a host's name.
 bool is_label(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) {
@@ -111,6 +123,7 @@ std::string Bucket::explain(const io::http::Response& response) const {
 }
 
 boost::property_tree::ptree xml_of(const io::http::Response& response) {
+  if (is_deeply_nested(response.body)) return {};
   boost::property_tree::ptree tree;
   std::istringstream text(response.body);
   try {

@@ -92,9 +92,10 @@ std::string Cache::adopt_tree(const fs::path& made) const {
 
 fs::path Cache::place(const char* part, const std::string& name) const {
   const fs::path folder = folder_ / part;
-  blaming("cache_dir", [&] { io::make_folder(folder); });
-  if (::access(folder.c_str(), W_OK) != 0)
-    throw InputError("cache_dir: {}: {}", folder.string(), system_error_text());
+  blaming("cache_dir", [&] {
+    io::make_folder(folder);
+    io::require_writable(folder);
+  });
   return folder / name;
 }
 

@@ -98,13 +98,15 @@ class HubStore final : public Store {
   void add_entries(const std::string& listing, std::vector<RemoteFile>& files) const {
     const std::string prefix = path_.empty() ? "" : path_ + "/";
     try {
-      for (const Json& entry : Json::parse(listing).get<std::vector<Json>>()) {
+      for (const Json& entry : parse_json(listing, name_).get<std::vector<Json>>()) {
         const std::string path = entry.at("path");
         if (entry.at("type") != "file" || !path.starts_with(prefix)) continue;
         const Json large = entry.value("lfs", Json());
         files.push_back(
             file(path.substr(prefix.size()), (large.is_null() ? entry : large).at("oid")));
       }
+    } catch (const InputError& error) {
+      throw http::Unreachable("{}: the reply is not a list of files ({})", name_, error.what());
     } catch (const Json::exception&) {
       throw http::Unreachable("{}: the reply is not a list of files", name_);
     }

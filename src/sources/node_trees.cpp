@@ -3,7 +3,6 @@
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/hash.h"
 #include "nlptrain/core/log.h"
-#include "nlptrain/core/system.h"
 #include "nlptrain/data/node_copies.h"
 
 namespace nlptrain::sources {

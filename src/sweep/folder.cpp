@@ -1,15 +1,14 @@
 #include "nlptrain/sweep/folder.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <map>
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/html/report.h"
 #include "nlptrain/io/atomic_file.h"
-#include "nlptrain/io/hub.h"
+#include "nlptrain/io/model_files.h"
 #include "nlptrain/io/paths.h"
 
 namespace nlptrain::sweep {
@@ -47,8 +46,7 @@ Folder::Folder(fs::path path) : path_(std::move(path)) {
   blaming("output_dir", [&] { io::make_folder(path_); });
   lock_ = io::FileLock::try_folder(path_);
   if (!lock_) throw InputError("output_dir: another job is using {}", path_.string());
-  if (::access(path_.c_str(), W_OK) != 0)
-    throw InputError("output_dir: {}: {}", path_.string(), system_error_text());
+  blaming("output_dir", [&] { io::require_writable(path_); });
   if (fs::exists(path_ / kLog) || fs::exists(path_ / "trials")) return;
   for (const char* name : {"best", kSummaryJson, kSummaryCsv, kLeaderboardZip}) {
     if (fs::exists(path_ / name))
@@ -79,7 +77,8 @@ void Folder::recall(Trials& trials) const {
 
 void Folder::begin() const {
   io::make_folder(path_ / "trials");
-  for (const char* name : {kSummaryJson, kSummaryCsv, kLeaderboardZip}) fs::remove(path_ / name);
+  for (const char* name : {kSummaryJson, kSummaryCsv, kLeaderboardZip, html::kReportFile})
+    fs::remove(path_ / name);
   for (const fs::path& folder : {path_, path_ / "best"}) io::remove_staged_leftovers(folder);
   log::copy_to_file(path_ / kLog);
 }

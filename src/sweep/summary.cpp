@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <map>
 #include <numeric>
+
+#include "nlptrain/metrics/spread.h"
 
 namespace nlptrain::sweep {
 namespace {
@@ -14,23 +15,9 @@ using enum Trial::State;
 // WNLI is left out of published averages.
 constexpr std::array kUsualGlueTasks{"CoLA", "SST-2", "MRPC", "STS-B",
                                      "QQP",  "MNLI",  "QNLI", "RTE"};
-constexpr const char* kGlueScore = "glue_score";
 
 double mean_of(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-}
-
-Json statistics_of(std::vector<double> values, bool lower_is_better) {
-  std::ranges::sort(values);
-  const std::size_t count = values.size();
-  const double mean = mean_of(values);
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return {{"count", count},
-          {"mean", mean},
-          {"std", count > 1 ? Json(std::sqrt(squares / static_cast<double>(count - 1))) : Json()},
-          {"median", std::midpoint(values[(count - 1) / 2], values[count / 2])},
-          {"best", lower_is_better ? values.front() : values.back()}};
 }
 
 // A task counts with the mean of its official metrics, and MNLI with that of its two splits.
@@ -66,7 +53,8 @@ Json scores_of(const std::vector<const Trial*>& finished) {
   }
   for (Json& split : scores) {
     for (const auto& entry : split.items())
-      entry.value() = statistics_of(entry.value(), finished.front()->prefers_lower(entry.key()));
+      entry.value() =
+          metrics::spread_of(entry.value(), finished.front()->prefers_lower(entry.key()));
   }
   return scores;
 }

@@ -41,20 +41,21 @@ std::vector<Row> rows_of(const Json& summary, Format format, Filter is_shown) {
   for (const Json& average : summary["glue"]) {
     const Json& setting = average["setting"];
     add({"GLUE average", setting.is_null() ? "each task's best" : describe_values(setting), "valid",
-         "glue_score"},
+         kGlueScore},
         average);
   }
   return rows;
 }
 
-// Every text starts with a task's or a key's name, so a spreadsheet takes none for a formula.
-std::string csv_field(const std::string& text) {
+// After an apostrophe, a spreadsheet runs no formula.
+std::string csv_text(std::string text) {
+  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
   if (text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
   return '"' + replace_all(text, "\"", "\"\"") + '"';
 }
 
 bool is_headline(const Json& group, const std::string& split, const std::string& metric) {
-  if (metric != "glue_score") return group["metric"] == metric;
+  if (metric != kGlueScore) return group["metric"] == metric;
   const Json& scores = group["scores"][split];
   return scores[metric] != scores.value(group["metric"].get<std::string>(), Json());
 }
@@ -66,7 +67,7 @@ std::string summary_csv(const Json& summary) {
   for (Row row : rows_of(summary, to_line, [](const Json&, const std::string&, const std::string&) {
          return true;
        })) {
-    for (std::string& field : row) field = csv_field(field);
+    for (std::size_t i = 0; i < kTextColumns; ++i) row[i] = csv_text(row[i]);
     text += join(row, ",") + "\n";
   }
   return text;

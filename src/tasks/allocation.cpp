@@ -5,6 +5,7 @@
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/system.h"
+#include "nlptrain/train/plan.h"
 
 namespace nlptrain::tasks {
 namespace {
@@ -14,8 +15,8 @@ constexpr std::string_view kRemedy =
     "or model.layers, model.width and model.ff)";
 
 // Linux grants more memory than it has, and later kills the job without a word.
-void require_room(double floats_per_rank, int ranks_on_node) {
-  const double needed = floats_per_rank * sizeof(float) * ranks_on_node;
+void require_room(double bytes_per_rank, int ranks_on_node) {
+  const double needed = bytes_per_rank * ranks_on_node;
   const auto limit = static_cast<double>(memory_limit_bytes());
   if (needed <= limit) return;
   throw Error(
@@ -29,19 +30,19 @@ void require_room(double floats_per_rank, int ranks_on_node) {
 void allocate_weights(const Context& context, nn::Parameters& parameters) {
   const int ranks = context.ranks.size();
   const int ranks_on_node = context.ranks.split_by_node()->size();
-  const auto weights = static_cast<double>(parameters.count());
   const bool is_on_host = parameters.device().is_cpu();
   comm::on_all(context.ranks, [&] {
-    if (is_on_host) require_room(weights, ranks_on_node);
+    if (is_on_host)
+      require_room(static_cast<double>(parameters.count()) * sizeof(float), ranks_on_node);
     try {
       parameters.allocate(ranks);
     } catch (const std::bad_alloc&) {
       throw Error("out of memory for the model's weights; {}", kRemedy);
     }
-    // A rank has all the gradients, and its share of two moments.
-    const auto trained = static_cast<double>(parameters.values().numel());
-    if (is_on_host && context.purpose == Purpose::kTrain)
-      require_room(weights + trained + 2 * trained / ranks, ranks_on_node);
+    if (is_on_host && context.purpose == Purpose::kTrain && !context.is_dry_run)
+      require_room(
+          static_cast<double>(train::Footprint(parameters, context.optimizer).per_rank(ranks)),
+          ranks_on_node);
   });
 }
 

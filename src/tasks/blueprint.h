@@ -1,15 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 
-#include "nlptrain/core/file.h"
+#include "model_folder.h"
 #include "nlptrain/models/bert_config.h"
-#include "nlptrain/tasks/context.h"
-#include "nlptrain/tasks/model_source.h"
-#include "nlptrain/text/tokenizer.h"
 
 namespace nlptrain::nn {
 class Parameters;
@@ -17,36 +13,6 @@ class Parameters;
 
 /// What all tasks do to get from a config to a model.
 namespace nlptrain::tasks {
-
-/// What a model's folder holds besides weights.
-struct ModelFolder {
-  std::string key;  ///< The config key that names the model, for messages.
-  fs::path folder;  ///< Empty for a model from scratch.
-  Json stored;      ///< The folder's `config.json`, or an empty object.
-  std::shared_ptr<const text::Tokenizer> tokenizer;
-  bool has_weights = false;  ///< If not, they are drawn at random.
-
-  [[nodiscard]] bool is_pretrained() const { return !folder.empty(); }
-  [[nodiscard]] std::string config_file() const { return folder / "config.json"; }
-  /// An InputError if the tokenizer has more tokens than this.
-  void require_vocabulary(std::int64_t size) const;
-  /// Of the tokenizer, the config and the weights, all of which it reads.
-  [[nodiscard]] std::string fingerprint() const;
-};
-
-/// Finds the model `name`, downloading it if need be. No name gives no folder. For synthetic data
-/// only its config is read. Collective.
-ModelFolder open_model_folder(const Context& context, const std::string& name,
-                              const std::string& key);
-/// Only the `config.json` of `source.pretrained`, or an empty object. Collective.
-Json read_model_config(const Context& context, const ModelSource& source);
-/// The folder of `source.pretrained`, or no folder and the tokenizer of a model from scratch.
-/// Collective.
-ModelFolder open_model_source(const Context& context, const ModelSource& source,
-                              const std::string& key = "model.pretrained");
-/// Finds the file or folder that `data.tokenizer` names.
-fs::path locate_tokenizer(const Context& context, const std::string& name);
-[[noreturn]] void refuse_other_tokenizer();
 
 /// What a model folder, or the config alone, says about a BERT-family encoder.
 struct Blueprint : ModelFolder {

@@ -1,7 +1,5 @@
 #include "post_processor.h"
 
-#include <algorithm>
-
 namespace nlptrain::text {
 namespace {
 

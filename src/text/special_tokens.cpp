@@ -20,7 +20,7 @@ void take_added_tokens(const LargeJson& file, TokenizerSettings& settings) {
 // transformers disregards the ids that files state: a new token gets the next one.
 void add_tokens(const TokenizerSettings& settings, Vocabulary& vocabulary) {
   std::unordered_map<std::string, std::int64_t> ids;
-  for (const std::string& token : vocabulary.tokens) ids.emplace(token, std::ssize(ids));
+  for (std::int64_t id = 0; const std::string& token : vocabulary.tokens) ids.emplace(token, id++);
   std::map<std::int64_t, AddedToken> added;
   const auto id_of = [&](const AddedToken& token) {
     if (token.content.empty()) throw InputError("an added token is empty");

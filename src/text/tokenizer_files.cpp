@@ -1,9 +1,9 @@
 #include "nlptrain/text/tokenizer_files.h"
 
 #include "byte_level_files.h"
-#include "nlptrain/text/wordpiece_files.h"
 #include "unigram_files.h"
 #include "word_tokenizer_files.h"
+#include "wordpiece_files.h"
 
 namespace nlptrain::text {
 namespace {
@@ -52,6 +52,7 @@ std::unique_ptr<Tokenizer> load_tokenizer(const std::filesystem::path& file_or_f
     if (algorithm == "BPE")
       return std::make_unique<ByteLevelBpe>(load_byte_level_bpe(file, content));
     if (algorithm == "Unigram") return std::make_unique<Unigram>(load_unigram(file, content));
+    return std::make_unique<WordPiece>(load_wordpiece(file, content));
   }
   return std::make_unique<WordPiece>(load_wordpiece(file));
 }

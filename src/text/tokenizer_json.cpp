@@ -3,6 +3,16 @@
 #include <map>
 
 namespace nlptrain::text {
+namespace {
+
+// Copying a value recurses. Parsing does not, so it can come first.
+void require_shallow(const LargeJson& value, int depth = 0) {
+  if (depth > kMaxJsonDepth) throw InputError("JSON nested more than {} deep", kMaxJsonDepth);
+  if (!value.is_structured()) return;
+  for (const LargeJson& inner : value) require_shallow(inner, depth + 1);
+}
+
+}  // namespace
 
 std::vector<std::string_view> lines_of(std::string_view text) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
@@ -12,7 +22,11 @@ std::vector<std::string_view> lines_of(std::string_view text) {
 
 LargeJson read_large_json(const fs::path& file) {
   const std::string text = read_file(file);
-  return reading(file, [&] { return LargeJson::parse(text); });
+  return reading(file, [&] {
+    LargeJson content = LargeJson::parse(text);
+    require_shallow(content);
+    return content;
+  });
 }
 
 std::string to_text(const LargeJson& value) {

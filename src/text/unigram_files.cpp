@@ -152,10 +152,13 @@ Unigram load_unigram(const fs::path& model_file) {
       throw InputError("its tokenizer_class must be T5Tokenizer or XLMRobertaTokenizer");
     UnigramDefinition definition = parse_sentencepiece_model(bytes);
     arrange_pieces(settings, definition);
+    std::unordered_map<std::string_view, std::int64_t> ids;
+    for (std::int64_t id = 0; const std::string& token : definition.tokens)
+      ids.emplace(token, id++);
     for (const AddedToken& token : std::exchange(definition.added, {})) {
-      const auto id =
-          std::ranges::find(definition.tokens, token.content) - definition.tokens.begin();
-      settings.added.try_emplace(id, token);
+      const auto found = ids.find(token.content);
+      settings.added.try_emplace(found == ids.end() ? std::ssize(definition.tokens) : found->second,
+                                 token);
     }
     apply_settings(settings, definition);
     return Unigram(std::move(definition));

@@ -1,9 +1,10 @@
 #include "nlptrain/text/wordpiece.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "characters.h"
-#include "nlptrain/core/error.h"
 #include "nlptrain/core/hash.h"
 #include "nlptrain/core/strings.h"
 

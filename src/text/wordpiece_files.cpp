@@ -1,4 +1,4 @@
-#include "nlptrain/text/wordpiece_files.h"
+#include "wordpiece_files.h"
 
 #include <algorithm>
 #include <array>
@@ -24,14 +24,16 @@ void place_token(WordPieceDefinition& definition, const std::string& token, std:
 template <class Object>
 void add_token(WordPieceDefinition& definition, const Object& entry, std::int64_t id) {
   const AddedToken token = parse_added_token(entry, flag(entry, "special", false));
+  constexpr std::size_t kMostAdded = 100'000;
+  if (definition.added.size() == kMostAdded)
+    throw InputError("more than {} added tokens", kMostAdded);
   place_token(definition, token.content, id);
   std::erase_if(definition.added,
                 [&](const AddedToken& other) { return other.content == token.content; });
   definition.added.push_back(token);
 }
 
-WordPieceDefinition parse_tokenizer_json(const std::string& text) {
-  const LargeJson file = LargeJson::parse(text);
+WordPieceDefinition parse_tokenizer_json(const LargeJson& file) {
   const LargeJson& model = file.at("model");
   const LargeJson& normaliser = file.at("normalizer");
   if (model.contains("merges") || model.value("type", "WordPiece") != "WordPiece" ||
@@ -107,26 +109,25 @@ void apply_older_files(const fs::path& folder, WordPieceDefinition& definition) 
   });
 }
 
-}  // namespace
-
-WordPiece load_wordpiece(const std::filesystem::path& path) {
-  fs::path file = path;
-  if (fs::is_directory(path)) {
-    file = path / (fs::exists(path / "tokenizer.json") ? "tokenizer.json" : "vocab.txt");
-    if (!fs::exists(file))
-      throw InputError("{}: no tokenizer.json or vocab.txt in the folder", path.string());
-  }
-  const std::string text = read_file(file);
-  WordPieceDefinition definition = reading(file, [&] {
-    return file.extension() == ".json" ? parse_tokenizer_json(text) : parse_vocabulary(text);
-  });
-  if (file.extension() != ".json") apply_older_files(file.parent_path(), definition);
+WordPiece finish(const fs::path& file, WordPieceDefinition definition) {
   if (const fs::path config_file = file.parent_path() / "tokenizer_config.json";
       fs::exists(config_file)) {
     const Json config = read_json_object(config_file);
     reading(config_file, [&] { apply_config(config, definition); });
   }
   return reading(file, [&] { return WordPiece(std::move(definition)); });
+}
+
+}  // namespace
+
+WordPiece load_wordpiece(const fs::path& file, const LargeJson& content) {
+  return finish(file, reading(file, [&] { return parse_tokenizer_json(content); }));
+}
+
+WordPiece load_wordpiece(const fs::path& vocabulary_file) {
+  WordPieceDefinition definition = parse_vocabulary(read_file(vocabulary_file));
+  apply_older_files(vocabulary_file.parent_path(), definition);
+  return finish(vocabulary_file, std::move(definition));
 }
 
 void WordPiece::save(const std::filesystem::path& folder, const Json& config) const {

@@ -5,6 +5,7 @@
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/hash.h"
+#include "nlptrain/io/model_format.h"
 #include "nlptrain/kernels/adamw.h"
 #include "nlptrain/train/run_state.h"
 
@@ -84,10 +85,7 @@ CheckpointReader::CheckpointReader(const fs::path& path, const Json& identity)
   if (digest_of(bytes_of(text)) != file_.read_text(kManifestDigest))
     throw Error("{}: the manifest fails its checksum", path_);
   manifest_ = Json::parse(text);
-  if (manifest_.at("format_version") > kFormatVersion) {
-    throw InputError("{}: its format, {}, is newer than this nlptrain's, {}; upgrade nlptrain",
-                     path_, to_line(manifest_["format_version"]), kFormatVersion);
-  }
+  io::refuse_newer_format(path_, manifest_.at("format_version"), kFormatVersion);
   require_same_identity(manifest_.at("identity"), identity, path_);
 }
 

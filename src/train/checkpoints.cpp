@@ -214,4 +214,18 @@ RunState Checkpoints::restore_from(const std::filesystem::path& path) const {
   return RunState::from_json(state);
 }
 
+std::optional<std::int64_t> newest_checkpoint_step(const std::filesystem::path& folder,
+                                                   const Json& identity) {
+  for (const std::int64_t step : saved_steps(folder)) {
+    try {
+      return RunState::from_json(CheckpointReader(folder / file_name(step), identity).state()).step;
+    } catch (const InputError&) {
+      throw;
+    } catch (const Error& error) {
+      log::warn("a checkpoint is damaged: {}", error.what());
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace nlptrain::train

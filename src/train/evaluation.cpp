@@ -67,6 +67,11 @@ Evaluation combine(const Split& split, const EvaluationRequest& request,
     const double loss = std::accumulate(losses.begin(), losses.end(), 0.0);
     evaluation.scores["loss"] = loss / static_cast<double>(labels);
     evaluation.scores.update(split.score_loss(request.examples, loss));
+    for (std::size_t batch = 0; batch < batches.size(); ++batch) {
+      evaluation.batches.push_back(
+          {losses[batch],
+           data::total_cost(batches[batch], std::bind_front(&Split::labels, &split))});
+    }
   }
   if (request.with_predictions) {
     for (const std::int64_t example : request.examples)

@@ -1,12 +1,11 @@
 #include "nlptrain/train/run_folder.h"
 
-#include <unistd.h>
-
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
+#include "nlptrain/html/report.h"
 #include "nlptrain/io/atomic_file.h"
-#include "nlptrain/io/hub.h"
+#include "nlptrain/io/model_files.h"
 #include "nlptrain/nn/weight_files.h"
 
 namespace nlptrain::train {
@@ -35,11 +34,11 @@ Json RunFolder::read_results() const {
 
 void RunFolder::begin(const Json& config) const {
   comm::on_root(ranks_, [&] {
-    if (::access(path_.c_str(), W_OK) != 0)
-      throw InputError("output_dir: {}: {}", path_.string(), system_error_text());
+    blaming("output_dir", [&] { io::require_writable(path_); });
     for (const fs::path& folder : {path_, checkpoints(), path_ / "predictions"})
       io::remove_staged_leftovers(folder);
     fs::remove(results());
+    fs::remove(path_ / html::kReportFile);
     // With no log beside it, a config.json is the user's own.
     if (fs::exists(path_ / "config.json") && !fs::exists(path_ / "train.log")) {
       fs::copy_file(path_ / "config.json", path_ / "config.original.json",
@@ -100,7 +99,12 @@ void RunFolder::write_predictions(const std::string& name, const Split& split,
 }
 
 void RunFolder::write_results(const Json& results) const {
-  comm::on_root(ranks_, [&] { io::write_file_atomically(this->results(), to_document(results)); });
+  comm::on_root(ranks_, [&] {
+    const std::string document = to_document(results);
+    // As a later reader of the file would find them, with null for NaN.
+    html::write_report(path_ / html::kReportFile, {html::read_run(path_, Json::parse(document))});
+    io::write_file_atomically(this->results(), document);
+  });
 }
 
 }  // namespace nlptrain::train

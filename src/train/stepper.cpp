@@ -8,6 +8,7 @@
 #include "nlptrain/ops/recompute.h"
 #include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/ops/tensors.h"
+#include "nlptrain/train/plan.h"
 #include "phase_timer.h"
 
 namespace nlptrain::train {
@@ -19,15 +20,12 @@ std::int64_t tokens_that_fill_memory(Task& task, optim::Method method, int ranks
   const std::optional<ops::Gpu>& gpu = ops::current_gpu();
   const std::int64_t memory = gpu ? gpu->properties.memory_bytes / gpu->ranks_sharing
                                   : memory_limit_bytes() / ranks_on_node;
-  const auto weights = static_cast<std::int64_t>(task.parameters().count() * sizeof(float));
-  const std::int64_t moments = method == optim::Method::kAdamW ? 2 * weights / ranks : 0;
-  const std::int64_t spare = memory - 2 * weights - moments;
+  const std::int64_t spare = memory - Footprint(task.parameters(), method).per_rank(ranks);
   return std::max<std::int64_t>(spare / task.activation_bytes_per_token(), 0);
 }
 
 std::int64_t choose_tokens_per_pass(const TrainConfig& config, std::int64_t filling_memory) {
-  // Matrix products gain nothing from more rows than this.
-  const std::int64_t enough = ops::current_gpu() ? 65536 : 4096;
+  const std::int64_t enough = enough_tokens_per_pass(ops::current_gpu().has_value());
   if (config.micro_batch_tokens == 0)
     return std::clamp<std::int64_t>(filling_memory / 2, 1, enough);
   // Linux would kill the job without a word.
@@ -38,14 +36,6 @@ std::int64_t choose_tokens_per_pass(const TrainConfig& config, std::int64_t fill
         filling_memory);
   }
   return config.micro_batch_tokens;
-}
-
-data::Sampler sampler_for(const Split& split, const RunConfig& config) {
-  const TrainConfig& train = config.train;
-  const RandomKey key = RandomKey(config.seed).with("order");
-  if (!train.batch_tokens) return {split.size(), train.batch_size, train.shuffle, key};
-  return {split.size(), data::Budget{*train.batch_tokens, std::bind_front(&Split::tokens, &split)},
-          train.shuffle, key};
 }
 
 kernels::Verdict verdict_before(const RunState& state, bool scales_loss) {
@@ -91,7 +81,7 @@ Stepper::Stepper(const comm::Communicator& ranks, Task& task, const RunConfig& c
 Stepper::~Stepper() = default;
 
 std::int64_t Stepper::last_step() const {
-  return config_.max_steps.value_or(config_.epochs.value_or(1) * steps_per_epoch());
+  return last_step_of(config_, steps_per_epoch());
 }
 
 void Stepper::queue_step(std::int64_t steps_before, std::int64_t rate_cuts) {

@@ -19,6 +19,11 @@ Json identity_of(const Run& run) {
   return identity;
 }
 
+void require_validations_for_plateau(const Run& run) {
+  if (run.config.train.cuts_rates_on_plateaus() && run.task.split("valid") == nullptr)
+    throw InputError("train.schedule: plateau goes by validations, and data.valid is missing");
+}
+
 bool is_due(std::int64_t step, std::int64_t every) {
   return every > 0 && step % every == 0;
 }
@@ -222,9 +227,20 @@ Json content_identity(const Task& task) {
   return identity;
 }
 
+std::optional<std::int64_t> require_trainable(const Run& run) {
+  require_validations_for_plateau(run);
+  const fs::path& folder = run.config.output_dir;
+  const Json results =
+      fs::exists(folder / "results.json") ? read_json_object(folder / "results.json") : Json();
+  if (!results.contains("resume"))
+    return newest_checkpoint_step(folder / "checkpoints", identity_of(run));
+  require_same_identity(results["resume"].at("identity"), identity_of(run),
+                        folder / "results.json");
+  return RunState::from_json(results["resume"].at("state")).step;
+}
+
 void run_training(const Run& run) {
-  if (run.config.train.cuts_rates_on_plateaus() && run.task.split("valid") == nullptr)
-    throw InputError("train.schedule: plateau goes by validations, and data.valid is missing");
+  require_validations_for_plateau(run);
   // Thrown once the trainer is gone, because NCCL is not shut down during unwinding.
   if (const std::optional<std::string> stop = Trainer(run).run()) throw comm::Stopped(*stop);
 }

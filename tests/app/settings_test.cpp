@@ -84,6 +84,21 @@ TEST(Settings, MistakesNameTheKey) {
   }
 }
 
+TEST(Settings, AllMistakenKeysAreNamedAtOnce) {
+  EXPECT_THAT(message_of([] {
+                resolve_text(R"({"sede": 1, "data": {"encoding": "klingon"}})",
+                             {{"train.lr", "x"}});
+              }),
+              ::testing::AllOf(HasSubstr("sede: "), HasSubstr("data.encoding: expected auto or"),
+                               HasSubstr("--train.lr: ")));
+}
+
+TEST(Settings, ADecimalCommaIsReadUnlessItMayGroupThousands) {
+  EXPECT_EQ(resolve_text("{}", {{"train.lr", "0,001"}})["train"]["lr"], 0.001);
+  EXPECT_THAT(message_of([] { resolve_text("{}", {{"train.max_steps", "1,000"}}); }),
+              HasSubstr("expected a whole number"));
+}
+
 TEST(Settings, GlueHasItsUsualRecipeAndOnlyItsOwnKeys) {
   const Json values = resolve_text(R"({"task": "glue", "data": {"name": "sts_b"}})");
   EXPECT_EQ(values["data"]["name"], "STS-B");
@@ -142,8 +157,8 @@ TEST(ConfigFile, EveryShippedOneIsValid) {
 TEST(Settings, EveryKeyIsInTheManual) {
   const std::string manual = read_file(source_folder() / "docs" / "configuration.md");
   for (const KeyDescription& option : all_keys()) {
-    EXPECT_TRUE(!option.is_saved || manual.find("`" + option.key + "`") != std::string::npos)
-        << option.key;
+    if (option.key.ends_with(".source") || option.key.ends_with(".target")) continue;
+    EXPECT_NE(manual.find("`" + option.key + "`"), std::string::npos) << option.key;
   }
 }
 

@@ -18,7 +18,7 @@ using Lines = std::vector<std::string>;
 Lines read(const SplitSource& split, const ArticleColumns& columns = {}, std::size_t limit = 100) {
   Lines articles;
   const PairFormat format = article_format(columns);
-  read_pairs(list_pair_files(split, format), format, [&](const TextPair& article) {
+  read_pairs(list_pair_files(split, format), format, {}, [&](const TextPair& article) {
     articles.push_back(join(body_sentences(article.source), "|") + " > " +
                        join(summary_sentences(article.target), "|"));
     return articles.size() < limit;

@@ -114,7 +114,7 @@ TEST(Corpus, ALongLineIsCutBeforeSpacesAndAnEndlessWordAnywhere) {
 }
 
 TEST(Corpus, BadUtf8IsNamedWithItsLine) {
-  const std::string text = replace_all(std::string(30'000, 'x'), "x", "a b\n") + "caf\xe9\n";
+  const std::string text = replace_all(std::string(30'000, 'x'), "x", "a b\n") + "déjà caf\xe9\n";
   EXPECT_THAT(testing::message_of([&] { passages_of("a.txt", text, true); }),
               HasSubstr("a.txt:30001: not valid UTF-8"));
 }

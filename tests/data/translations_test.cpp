@@ -17,7 +17,7 @@ std::vector<std::string> read(const SplitSource& split, const TranslationColumns
                               bool needs_target = true) {
   std::vector<std::string> pairs;
   const PairFormat format = translation_format(columns, needs_target);
-  read_pairs(list_pair_files(split, format), format, [&](const TextPair& pair) {
+  read_pairs(list_pair_files(split, format), format, {}, [&](const TextPair& pair) {
     pairs.push_back(pair.source.get<std::string>() + " > " + pair.target.get<std::string>());
     return true;
   });

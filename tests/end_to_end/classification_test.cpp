@@ -107,7 +107,7 @@ TEST(Classification, BadRowsAreNamedOrSkippedAndCounted) {
             R"(bad.csv:4: label "biling" is not one of: account, billing, delivery)"},
            {"hello,", "bad.csv:4: the row has no label"},
            {"hello,there,billing", "bad.csv:4: the row has 3 fields"},
-           {"caf\xe9,billing", "bad.csv:4: not valid UTF-8"}}) {
+           {"déjà caf\xe9,billing", "bad.csv:4: not valid UTF-8"}}) {
     std::vector<std::string> rows = message_rows(4);
     rows.insert(rows.begin() + 3, row);
     Flags flags{{"data.valid", scratch.write("bad.csv", as_file(rows))}, {"train.max_steps", "1"}};
@@ -169,7 +169,7 @@ TEST(Distillation, LogitsAreComputedOnceAndDamageIsNoticed) {
   EXPECT_GT(scores["accuracy"], 0.9);
   EXPECT_EQ(scores["teacher"]["confusion"], results_of(trained_classifier())["test"]["confusion"]);
 
-  flags["distill.student_only"] = "true";
+  flags["distill.score_teacher"] = "false";
   EXPECT_THAT(run(classifier_run(scratch / "second", flags)).log,
               Not(HasSubstr("computing the teacher's")));
   EXPECT_FALSE(results_of(scratch / "second")["test"].contains("teacher"));

@@ -107,8 +107,8 @@ TEST(Init, SaysTheSampleIsGeneratedAndReplacesNothing) {
 
 TEST(Help, EachCommandIsListedAndHasAnExample) {
   const std::string overview = run({"--help"}, {.ranks = 2}).output;
-  for (const std::string command :
-       {"train", "eval", "predict", "bench", "init", "tokenize", "score"}) {
+  for (const std::string command : {"train", "sweep", "check", "eval", "predict", "report", "bench",
+                                    "export", "init", "tokenize", "score"}) {
     EXPECT_EQ(occurrences(overview, "\n  " + command + " "), 1) << command;
     EXPECT_THAT(run({command, "--help"}).output,
                 AllOf(HasSubstr("Usage: nlptrain " + command), HasSubstr("Example:")));

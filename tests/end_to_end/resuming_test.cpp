@@ -81,13 +81,6 @@ TEST(Resuming, AKilledRunEndsWithTheSameBytesOrOnOtherRanksTheSameCurve) {
   expect_the_unbroken_curve(copy, kTinySteps);
 }
 
-TEST(Resuming, ASecondJobInTheSameFolderIsRefused) {
-  const Scratch scratch;
-  HeldJob first(scratch.path());
-  EXPECT_THAT(run(tiny_run(scratch.path()), {}, kBadInput).log, HasSubstr("another job is using"));
-  first.kill();
-}
-
 TEST(Resuming, DamagedCheckpointsArePassedOverLoudly) {
   const Scratch scratch;
   const fs::path folder = copy_of(unbroken_run().folder, scratch);

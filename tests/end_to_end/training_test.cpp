@@ -21,7 +21,7 @@ TEST(Training, LeavesTheDocumentedFiles) {
   const fs::path& folder = unbroken_run().folder;
   EXPECT_THAT(names_in(folder),
               ElementsAre("checkpoints", "config.json", "metrics.jsonl", "model", "predictions",
-                          "results.json", "tensorboard", "train.log"));
+                          "report.html", "results.json", "tensorboard", "train.log"));
   EXPECT_THAT(names_in(folder / "model"),
               IsSupersetOf({"config.json", "model.safetensors", "tokenizer.json", "vocab.txt"}));
   EXPECT_THAT(names_in(folder / "predictions"),
@@ -218,7 +218,7 @@ TEST(Training, BadConfigOrInputIsNamedOnceAndTouchesNoEarlierOutput) {
       {{{"train.lr", "fast"}}, "--train.lr: expected a number"},
       {{{"device", "cuda"}}, "error: device: "},
       {{{"data.test", scratch / "gone"}}, "data.test: "},
-      {{{"data.train", scratch.write("a.jsonl", rows + "{\"article\": \"caf\xe9\"}\n")}},
+      {{{"data.train", scratch.write("a.jsonl", rows + "{\"article\": \"déjà caf\xe9\"}\n")}},
        "a.jsonl:6: not valid UTF-8"},
       {{{"data.valid", scratch.write("b.jsonl", rows + "{\"article\": \"text\"}\n")}},
        "b.jsonl:6: this example has no summary"}};

@@ -43,6 +43,8 @@ TEST_F(GpuCollectivesOverRanks, NcclSumsAndGathers) {
   const auto collectives = gpu_backend()->connect(*alone, 60);
   collectives->reduce_scatter(buffer);
   collectives->join();
+  collectives->all_gather(buffer);
+  collectives->join();
   EXPECT_EQ(buffer.sum().item<float>(), 10);
 }
 

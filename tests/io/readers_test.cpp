@@ -9,6 +9,7 @@ namespace nlptrain::io {
 namespace {
 
 using namespace std::string_literals;
+using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using testing::message_of;
@@ -58,10 +59,50 @@ TEST(TextReader, LinesAndCharactersMayStraddleBlocks) {
   EXPECT_TRUE(text_of(line + "\rend\r") == line + "\nend\n");
 }
 
-TEST(TextReader, OtherEncodingsAreRefusedWithFileAndLine) {
-  EXPECT_THAT(error_of(text_of, "fine\ncaf\xe9\n"), HasSubstr("/in:2: not valid UTF-8"));
-  EXPECT_THAT(error_of(text_of, "\n\ncut \xe2\x82"), HasSubstr("/in:3: not valid UTF-8"));
-  EXPECT_THAT(error_of(text_of, "\xff\xfeh\0i\0"s), HasSubstr("/in:1: the file is UTF-16"));
+TEST(TextReader, ReadsUtf16Utf32AndWindows1252) {
+  for (const std::string& content :
+       {"\xff\xfeh\0\xe9\0\r\0\n\0\xac\x20"s, "\xfe\xff\0h\0\xe9\0\n\x20\xac"s,
+        "h\0\xe9\0\n\0\xac\x20"s, "\xff\xfe\0\0h\0\0\0\xe9\0\0\0\n\0\0\0\xac\x20\0\0"s,
+        "h\xe9\r\n\x80"s}) {
+    EXPECT_EQ(text_of(content), "hé\n€\n");
+  }
+  // The last two bytes happen to be a character of UTF-8.
+  EXPECT_EQ(text_of("\x84gro\xdf\x93"), "„groß“\n");
+  const std::string ascii(3'000'000, 'a');
+  EXPECT_TRUE(text_of(ascii + "\xe9") == ascii + "é\n");
+}
+
+TEST(TextReader, SurrogatePairsMayStraddleBlocks) {
+  std::string utf16 = "\xff\xfe";
+  std::string utf8;
+  for (int i = 0; i < 50'000; ++i) {
+    utf16 += "\x3d\xd8\x00\xde"s;
+    utf8 += "\U0001f600";
+  }
+  EXPECT_TRUE(text_of(utf16) == utf8 + "\n");
+}
+
+TEST(TextReader, AnUnclearEncodingIsRefusedWithTheSettingThatSettlesIt) {
+  const std::string russian = "ok\n\xef\xf0\xe8\xe2\xe5\xf2\n";
+  const std::string far_apart = "caf\xe9\n" + std::string(3'000'000, 'a') + "\ncafé\n";
+  for (const auto& [content, message] : std::vector<std::pair<std::string, std::string>>{
+           {russian, "/in:2: not valid UTF-8"},
+           {"caf\xe9\ncafé\n", "/in:1: not valid UTF-8"},
+           {"\ufeff\ncaf\xe9\n", "/in:2: not valid UTF-8"},
+           {far_apart, "/in:3: this line is UTF-8, and earlier ones are not"},
+           {"\n\nundefined \x81", "/in:3: not valid Windows-1252"},
+           {"\xff\xfe\n\0cut"s, "/in:2: not valid UTF-16LE"}}) {
+    EXPECT_THAT(error_of(text_of, content), AllOf(HasSubstr(message), HasSubstr("data.encoding")));
+  }
+  const Scratch scratch;
+  std::string line;
+  TextReader reader(scratch.write("in", russian), "windows-1251");
+  ASSERT_TRUE(reader.read_line(line) && reader.read_line(line));
+  EXPECT_EQ(line, "привет");
+  EXPECT_THAT(message_of([] { require_encoding("ascii//IGNORE"); }), HasSubstr("expected auto or"));
+}
+
+TEST(TextReader, OtherKindsOfFileAreRefused) {
   EXPECT_THAT(error_of(text_of, "PK\3\4"), HasSubstr("compressed"));
   EXPECT_THAT(error_of(text_of, "\x1f\x8b\x08"), HasSubstr("/in: the gzip file is cut short"));
 }
@@ -98,7 +139,7 @@ TEST(JsonRecords, ReadsLinesOrOneArray) {
 TEST(JsonRecords, MalformedRecordsNameTheirLine) {
   EXPECT_THAT(error_of(kJson, "{}\n{\"a\":\n"), HasSubstr("/in:2: not valid JSON"));
   EXPECT_THAT(error_of(kJson, "{}\n7\n"), HasSubstr("/in:2: expected a JSON object"));
-  EXPECT_THAT(error_of(kJson, "[{},\n{\n\"a\":\"\xe9\"}]"), HasSubstr("/in:3: not valid JSON"));
+  EXPECT_THAT(error_of(kJson, "[{},\n{\n\"a\":x}]"), HasSubstr("/in:3: not valid JSON"));
   EXPECT_THAT(error_of(kJson, "[{},\n{\"a\":"), HasSubstr("/in:2: the file ends inside"));
   EXPECT_THAT(error_of(kJson, "[{},\n{}"), HasSubstr("/in:2: expected an object or the end"));
   EXPECT_THAT(error_of(kJson, "[{}]\n[{}]"), HasSubstr("/in:2: text after the end"));

@@ -46,7 +46,7 @@ Rows rows_from_pipe(const std::string& content, const RecordOptions& options = {
 
 RecordOptions with_quoting(Quoting quoting) {
   RecordOptions options;
-  options.quoting = quoting;
+  options.dialect.quoting = quoting;
   return options;
 }
 
@@ -58,6 +58,7 @@ RecordOptions with_header(const std::vector<std::string>& header) {
 
 RecordOptions noting_errors(std::vector<std::string>& errors) {
   RecordOptions options;
+  options.dialect.encoding = "utf-8";
   options.on_bad_row = [&errors](const InputError& error) { errors.emplace_back(error.what()); };
   return options;
 }
@@ -121,8 +122,40 @@ TEST(GivenHeader, TheFirstLineIsData) {
 
 TEST(GivenSeparator, OverridesTheGuess) {
   RecordOptions options;
-  options.separator = ';';
+  options.dialect.separator = ';';
   EXPECT_THAT(rows_of("a,b,c;d\n1,2,3;4\n", options, "in.csv"), ElementsAre("1,2,3|4"));
+}
+
+RecordOptions text_and_label() {
+  return {.known_columns = {"text", "label"}};
+}
+
+TEST(TableStart, TitlesBlankRowsAndSeparatorLinesAreLeftOut) {
+  for (const char* start : {"sep=;\n", "\ufeff\"sep=;\"\r\n", "\n;\n", "Tickets, March 2026\n\n",
+                            "Text\nExported;today\n;\n", "sep=;\nA title;\n"}) {
+    const std::string content = std::string(start) + " TEXT ;Label\nx, y;1\n;\nz;0\n";
+    EXPECT_THAT(rows_of(content, text_and_label(), "in.csv"), ElementsAre("x, y|1", "z|0"))
+        << start;
+    EXPECT_THAT(rows_from_pipe(content, text_and_label()), ElementsAre("x, y|1", "z|0")) << start;
+  }
+  EXPECT_THAT(rows_of("A title\ntext\nx\n", text_and_label(), "in.csv"), ElementsAre("x"));
+}
+
+TEST(TableStart, DataIsNeverTakenForTheHeader) {
+  EXPECT_THAT(rows_of("body,kind\nx,text\ny,image\n", text_and_label(), "in.csv"),
+              ElementsAre("x|text", "y|image"));
+  EXPECT_THAT(rows_of("text\tid\nthe text, label, text, and so on\t1\n", text_and_label()),
+              ElementsAre("the text, label, text, and so on|1"));
+  EXPECT_THAT(rows_of("\"two\nlines\",text,label\n1,x,y\n", text_and_label(), "in.csv"),
+              ElementsAre("1|x|y"));
+}
+
+TEST(TableStart, KnownNamesDecideTheSeparatorAndLinesKeepTheirNumbers) {
+  EXPECT_THAT(rows_of("text;label;a, b, c, d\nx;1;y\n", text_and_label(), "in.csv"),
+              ElementsAre("x|1|y"));
+  EXPECT_THAT(rows_of("text|label\nx,y|1\n", text_and_label(), "in.csv"), ElementsAre("x,y|1"));
+  EXPECT_THAT(message_of([] { rows_of("Title\n\ntext,label\nx\n", text_and_label(), "in.csv"); }),
+              HasSubstr("in.csv:4: the row has 1 fields, and the header (/"));
 }
 
 TEST(OnBadRow, TakesEachBadRowOfATableAndReadingGoesOn) {
@@ -143,6 +176,13 @@ TEST(OnBadRow, TakesEachBadJsonLineAndReadingGoesOn) {
   EXPECT_THAT(errors, ElementsAre(HasSubstr("in.jsonl:1: not valid JSON"),
                                   HasSubstr("in.jsonl:2: expected a JSON object"),
                                   HasSubstr("in.jsonl:3: not valid UTF-8")));
+}
+
+TEST(OnBadRow, TakesABadObjectOfAnArray) {
+  std::vector<std::string> errors;
+  EXPECT_THAT(rows_of("[{\"a\": x},\n{\"a\": \"ok\"}]", noting_errors(errors), "in.jsonl"),
+              ElementsAre("ok"));
+  EXPECT_THAT(errors, ElementsAre(HasSubstr("in.jsonl:1: not valid JSON")));
 }
 
 TEST(OnBadRow, AQuoteThatRunsOverOtherRowsIsStillThrown) {

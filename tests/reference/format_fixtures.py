@@ -175,7 +175,7 @@ def add_missing_sweep():
         fixture = FOLDER / f"sweep-{sweeps.summary(Path('run'))['format_version']}/classifier"
         if fixture.exists():
             return
-        logs = shutil.ignore_patterns("*.log", "tensorboard", "metrics.jsonl")
+        logs = shutil.ignore_patterns("*.log", "*.html", "tensorboard", "metrics.jsonl")
         shutil.copytree("run", fixture / "run", ignore=logs)
         shutil.copy("config.json", fixture)
         shutil.rmtree("run")

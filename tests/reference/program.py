@@ -89,6 +89,7 @@ def read_records(path):
 class Run:
     folder: Path
     stderr: str
+    stdout: str = ""
 
     @property
     def model(self):
@@ -123,7 +124,7 @@ def train(work, settings, command="train", **options):
     }
     config.write_text(json.dumps(common), encoding="utf-8")
     result = run("nlptrain", command, "--config", config, *flags(settings), **options)
-    return Run(work / "run", result.stderr)
+    return Run(work / "run", result.stderr, result.stdout)
 
 
 def tokenize(model, lines, **options):

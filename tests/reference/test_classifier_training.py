@@ -6,6 +6,7 @@ from torch.nn import functional
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import classifiers
+import glue_tables
 import program
 from classifiers import FAMILIES, load, logits_of, pairs_of, toy_rows, write_rows, write_toy
 from recipe import LOSS_TOLERANCE, STEPS, TOY_TOLERANCE, assert_follows, follow, in_batches
@@ -76,7 +77,7 @@ def test_toy_models_follow_transformers_and_load_there(family, is_number, ranks,
     assert_exported_model_agrees(run, pairs_of(rows), MAX_LENGTH, TOY_TOLERANCE)
     lengths = [len(ids) for ids in classifiers.encode(tokenizer, pairs_of(rows), 999).input_ids]
     truncated = sum(length > MAX_LENGTH for length in lengths)
-    assert 0 < run.results()["data"]["train"]["truncated"] == truncated < len(rows)
+    assert 0 < run.results()["data"]["train"]["truncated_texts"] == truncated < len(rows)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -100,7 +101,7 @@ def test_pretrained_models_follow_transformers_on_mrpc(family, glue_data, tmp_pa
     run = program.train(tmp_path, settings | dev)
 
     model, tokenizer = load(folder)
-    texts, labels = classifiers.read_glue(settings["data.train"])
+    texts, labels = glue_tables.read_glue(settings["data.train"])
 
     def loss_of(rows):
         logits = logits_of(model, tokenizer, [texts[row] for row in rows], 128)
@@ -108,7 +109,7 @@ def test_pretrained_models_follow_transformers_on_mrpc(family, glue_data, tmp_pa
 
     expected = follow(model, in_batches(range(2 * STEPS), 2), loss_of, 2e-5)
     assert_follows(run, expected, LOSS_TOLERANCE)
-    dev_texts = classifiers.read_glue(dev["data.valid"])[0][: 2 * STEPS]
+    dev_texts = glue_tables.read_glue(dev["data.valid"])[0][: 2 * STEPS]
     assert_exported_model_agrees(run, dev_texts, 128, 1e-4)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import shlex
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -145,6 +146,7 @@ def test_the_secrets_in_an_address_are_used_but_not_shown_or_saved(site):
         request.query == {"X-Amz-Signature": "abc123def"} for request in site.server.requests
     )
     assert all(value.startswith("Basic ") for value in site.server.values_of("Authorization"))
+    shutil.unpack_archive(run.folder / "model.zip", run.folder / "unpacked")
     site.assert_secret(run, SECRET, "abc123def")
 
 

@@ -1,9 +1,7 @@
 """Files that earlier builds wrote still work, and those of later builds are refused unharmed."""
 
-import ctypes
 import json
 import re
-import shutil
 from pathlib import Path
 
 import h5py
@@ -12,6 +10,8 @@ import pytest
 
 import format_fixtures as formats
 import program
+from digests import digest_of
+from file_server import files_in
 
 NEWER = r"its format, 1000, is newer than this nlptrain's, \d+; upgrade nlptrain"
 CHECKPOINT = formats.FOLDER / "checkpoint-1/words"
@@ -40,24 +40,6 @@ def flatten(config, prefix=""):
             yield from flatten(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
-
-
-def digest_of(data):
-    """As docs/file-formats.md defines it, from the program's own xxHash library."""
-
-    class Halves(ctypes.Structure):
-        _fields_ = (("low", ctypes.c_uint64), ("high", ctypes.c_uint64))
-
-    libraries = program.run("ldd", shutil.which("nlptrain")).stdout
-    function = ctypes.CDLL(re.search(r"=> (\S*libxxhash\S*)", libraries)[1]).XXH3_128bits
-    function.restype = Halves
-    data += len(data).to_bytes(8, "little")
-    digest = function(data, ctypes.c_size_t(len(data)))
-    return f"{digest.high:016x}{digest.low:016x}".encode()
 
 
 def make_model_newer(model):
@@ -109,17 +91,17 @@ def test_a_newer_checkpoint_is_not_passed_over_for_an_older_one():
         file.clear()
         file["manifest"] = np.frombuffer(manifest, np.uint8)
         file["manifest_digest"] = np.frombuffer(digest_of(manifest), np.uint8)
-    before = contents("run")
+    before = files_in(Path("run"))
     message = program.run(*TRAIN, "--train.max_steps=300", ranks=2, status=2).stderr
     assert len(re.findall(f"{newest}: {NEWER}", message)) == 1
-    assert contents("run") == before
+    assert files_in(Path("run")) == before
 
 
 def test_a_newer_model_is_neither_used_nor_replaced():
     formats.train(CHECKPOINT)
     make_model_newer(Path("run/model"))
     Path("run/output.txt").write_text("earlier output\n")
-    before = contents("run")
+    before = files_in(Path("run"))
     paths = ["--model", "run/model", "--input", "data/valid.jsonl", "--output", "run/output.txt"]
     for command in [
         ["nlptrain", "predict", *paths],
@@ -129,7 +111,7 @@ def test_a_newer_model_is_neither_used_nor_replaced():
     ]:
         message = program.run(*command, status=2).stderr
         assert re.search(f"run/model/config.json: {NEWER}", message), command
-        assert contents("run") == before
+        assert files_in(Path("run")) == before
 
 
 @pytest.mark.parametrize("name", ["config.json", "config.yaml"])
@@ -138,7 +120,7 @@ def test_a_newer_config_is_refused_and_the_present_version_accepted(name):
     command = ["nlptrain", "--config", name, "--train.max_steps=1"]
     formats.write_json(Path(name), config | {"format_version": 1})
     program.run(*command)
-    before = contents("run")
+    before = files_in(Path("run"))
     for change, message in [
         ({"format_version": 1000, "task": "a later task"}, f"{name}: {NEWER}"),
         ({"format_version": "next"}, f"{name}: format_version: expected a whole number"),
@@ -146,4 +128,4 @@ def test_a_newer_config_is_refused_and_the_present_version_accepted(name):
     ]:
         formats.write_json(Path(name), config | change)
         assert re.search(message, program.run(*command, status=2).stderr)
-        assert contents("run") == before
+        assert files_in(Path("run")) == before

@@ -9,8 +9,10 @@ from huggingface_hub import snapshot_download
 from transformers import AutoTokenizer
 
 import classifiers
+import glue_tables
 import program
-from classifiers import GLUE_TEXTS, GLUE_WORDS, PRETRAINED, evaluate, glue_files, read_glue
+from classifiers import PRETRAINED, evaluate
+from glue_tables import GLUE_TEXTS, GLUE_WORDS, glue_files, read_glue
 
 TINY = {"model.layers": 1, "model.width": 8, "model.heads": 1, "model.ff": 8}
 BEST_BY = {
@@ -81,7 +83,7 @@ def leaderboard_rows(run, split):
 
 
 def export_as_jsonl(glue_data, task, folder):
-    for stem, rows in classifiers.glue_as_on_the_hub(glue_data, task).items():
+    for stem, rows in glue_tables.glue_as_on_the_hub(glue_data, task).items():
         (folder / stem).parent.mkdir(parents=True, exist_ok=True)
         classifiers.write_rows(folder / f"{stem}.jsonl", rows)
     return folder

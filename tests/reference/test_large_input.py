@@ -86,7 +86,7 @@ def write_freak(path, task, text):
     ("task", "name", "piece", "count"),
     [
         ("summarization", "train.jsonl", "ba . ", "truncated_sources"),
-        ("classification", "train.csv", "ba be ", "truncated"),
+        ("classification", "train.csv", "ba be ", "truncated_texts"),
     ],
 )
 def test_a_line_of_100_megabytes_is_truncated_and_counted(task, name, piece, count, tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from huggingface_hub import HfApi, hf_hub_download
 
 import classifiers
+import glue_tables
 import program
 import tiny_tasks
 import toy
@@ -60,7 +61,7 @@ def assert_same_run(config, common, local_data, hub, tmp_path):
 def test_glue_needs_no_manual_download(task, glue_data, toy_bert, tmp_path):
     files = {"nyu-mll/glue/README.md": b"GLUE", "nyu-mll/glue/qqp/train.parquet": b"not needed"}
     label = pa.float32() if task == "STS-B" else pa.int64()
-    for stem, rows in classifiers.glue_as_on_the_hub(glue_data, task).items():
+    for stem, rows in glue_tables.glue_as_on_the_hub(glue_data, task).items():
         types = {name: pa.string() for name in rows[0]} | {"label": label, "idx": pa.int32()}
         files |= shards(f"nyu-mll/glue/{stem}", rows, 2, pa.schema(types))
     common = {"model.pretrained": toy_bert, "data.name": task}

@@ -1,10 +1,7 @@
 """The short form of benchmarks/soak.py, and step counts that no test could reach by training."""
 
-import ctypes
 import json
 import math
-import shutil
-from pathlib import Path
 
 import h5py
 import numpy as np
@@ -12,25 +9,12 @@ import pytest
 
 import soak_steps
 import tiny_tasks
+from digests import digest_of
 
 
 def test_memory_and_descriptors_stay_flat(tmp_path):
     parts = soak_steps.soak(tmp_path, steps=2000, seed=7)
     assert soak_steps.leaks(parts, allowed_mib=1) == [], parts
-
-
-class Digest(ctypes.Structure):
-    _fields_ = (("low", ctypes.c_uint64), ("high", ctypes.c_uint64))
-
-
-def digest_of(field):
-    """As nlptrain's Hasher, with the library that it uses."""
-    library = Path(shutil.which("mpirun")).parents[1] / "lib" / "libxxhash.so"
-    xxh3 = ctypes.CDLL(library).XXH3_128bits
-    xxh3.restype = Digest
-    message = field + len(field).to_bytes(8, "little")
-    digest = xxh3(message, ctypes.c_size_t(len(message)))
-    return f"{digest.high:016x}{digest.low:016x}".encode()
 
 
 def set_step(checkpoint, step):

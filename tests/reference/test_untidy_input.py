@@ -54,12 +54,17 @@ def refusal(task, good, bad, tmp_path):
 @pytest.mark.parametrize(
     ("task", "suffix", "line", "message"),
     [
-        ("summarization", ".jsonl", b'{"article": "caf\xe9"}', "not valid UTF-8"),
+        (
+            "summarization",
+            ".jsonl",
+            b'{"article": "d\xc3\xa9j\xc3\xa0 caf\xe9"}',
+            "not valid UTF-8",
+        ),
         ("summarization", ".jsonl", b'{"article": "ba "be" bi"}', "not valid JSON"),
-        ("classification", ".csv", b"caf\xe9,y", "not valid UTF-8"),
+        ("classification", ".csv", b"d\xc3\xa9j\xc3\xa0 caf\xe9,y", "not valid UTF-8"),
         ("classification", ".csv", b'"ba be,y', "a quote is never closed"),
         ("classification", ".csv", b"ba be,maybe", 'label "maybe" is not one of: n, y'),
-        ("lm", ".txt", b"caf\xe9", "not valid UTF-8"),
+        ("lm", ".txt", b"d\xc3\xa9j\xc3\xa0 caf\xe9", "not valid UTF-8"),
     ],
 )
 def test_a_bad_line_is_named(task, suffix, line, message, tmp_path):

@@ -1,7 +1,7 @@
 # Fails if a folder includes one of its own level or above. Run: cmake -DROOT=. -P <this file>
 set(levels
-  "core" "comm io text metrics report kernels" "data" "sources sweep" "ops" "nn"
-  "models optim decode" "train" "tasks bench" "app")
+  "core" "comm io text metrics report kernels" "data html" "sources sweep" "ops" "nn"
+  "models optim decode" "train" "tasks bench check" "app" "describe")
 set(level 0)
 foreach(folders IN LISTS levels)
   separate_arguments(folders)

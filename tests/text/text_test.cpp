@@ -3,7 +3,8 @@
 #include "nlptrain/core/strings.h"
 #include "nlptrain/text/readable.h"
 #include "nlptrain/text/sentences.h"
-#include "nlptrain/text/wordpiece_files.h"
+#include "nlptrain/text/tokenizer_files.h"
+#include "nlptrain/text/wordpiece.h"
 #include "support/scratch.h"
 
 namespace nlptrain::text {
@@ -16,13 +17,13 @@ using ::testing::Optional;
 using testing::Scratch;
 
 WordPiece tokenizer_with(const std::string& tokens) {
-  return load_wordpiece(
+  return load_tokenizer(
       Scratch().write("vocab.txt", replace_all("[UNK] [CLS] [SEP] " + tokens, " ", "\r\n")));
 }
 
 std::string pieces(const WordPiece& tokenizer, const TokenIds& ids) {
   std::vector<std::string> tokens;
-  for (const TokenId id : ids) tokens.push_back(tokenizer.definition().tokens.at(id));
+  for (const TokenId id : ids) tokens.push_back(tokenizer.token(id));
   return join(tokens, " ");
 }
 
@@ -75,8 +76,8 @@ TEST(WordPiece, SavedFilesLoadAsTheSameTokenizer) {
     const Scratch scratch;
     const WordPiece tokenizer = tokenizer_with(tokens);
     tokenizer.save(scratch.path(), Json::object());
-    EXPECT_EQ(load_wordpiece(scratch.path()).fingerprint(), tokenizer.fingerprint());
-    EXPECT_EQ(load_wordpiece(scratch / "vocab.txt").fingerprint(), tokenizer.fingerprint());
+    EXPECT_EQ(load_tokenizer(scratch.path())->fingerprint(), tokenizer.fingerprint());
+    EXPECT_EQ(load_tokenizer(scratch / "vocab.txt")->fingerprint(), tokenizer.fingerprint());
   }
   EXPECT_NE(tokenizer_with("a b").fingerprint(), tokenizer_with("b a").fingerprint());
 }
@@ -85,13 +86,16 @@ TEST(WordPiece, UnusableFilesAreRefusedByName) {
   const auto error_in = [](const char* name, const char* content) {
     const Scratch scratch;
     scratch.write(name, content);
-    return message_of([&] { load_wordpiece(scratch.path()); });
+    return message_of([&] { load_tokenizer(scratch.path()); });
   };
-  EXPECT_THAT(error_in("other", ""), HasSubstr("no tokenizer.json or vocab.txt"));
+  EXPECT_THAT(error_in("other", ""), HasSubstr("no tokenizer.json, "));
   EXPECT_THAT(error_in("vocab.txt", "a\n"), HasSubstr("vocab.txt: the vocabulary has no [UNK]"));
   EXPECT_THAT(error_in("tokenizer.json", "{"), HasSubstr("tokenizer.json: not a valid tokenizer"));
-  EXPECT_THAT(error_in("tokenizer.json", R"({"model": {"type": "BPE"}, "normalizer": null})"),
+  EXPECT_THAT(error_in("tokenizer.json", R"({"model": {"type": "WordPiece"}, "normalizer": null})"),
               HasSubstr("tokenizer.json: only BERT's WordPiece"));
+  const std::string deep =
+      R"({"model": )" + std::string(100'000, '[') + std::string(100'000, ']') + "}";
+  EXPECT_THAT(error_in("tokenizer.json", deep.c_str()), HasSubstr("nested more than 200 deep"));
 }
 
 TEST(Sentences, SplitWhereTheBarsAre) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "nlptrain/app/settings.h"
 #include "nlptrain/comm/mpi_session.h"
 #include "nlptrain/core/json.h"
 
@@ -13,8 +14,9 @@ struct Invocation {
   const comm::MpiSession& session;
   const comm::Communicator& ranks;
   std::map<std::string, std::string>
-      arguments;   ///< The command's own; only optional ones may be absent.
-  Json overrides;  ///< Config keys given as flags.
+      arguments;                      ///< The command's own; only optional ones may be absent.
+  std::vector<std::string> repeated;  ///< The values of the argument that repeats.
+  Json overrides;                     ///< Config keys given as flags.
 };
 
 struct Argument {
@@ -23,6 +25,7 @@ struct Argument {
   std::string help;
   bool positional = false;
   bool optional = false;
+  bool repeats = false;  ///< Only the last positional one may.
 };
 
 struct Command {
@@ -36,6 +39,11 @@ struct Command {
   void (*run)(const Invocation&);
   bool can_resume = false;  ///< So a signal makes it save and stop, rather than end at once.
 };
+
+/// "nlptrain init TASK DIR"
+std::string usage_of(const Command& command);
+/// The config keys that it takes as flags.
+std::vector<KeyDescription> keys_of(const Command& command);
 
 /// Runs the command that `words` name, or the first of `commands` if they start with a flag.
 void run_command_line(const comm::MpiSession& session, const std::vector<Command>& commands,

@@ -10,6 +10,8 @@ namespace nlptrain::app {
 std::vector<Command> all_commands();
 
 void train_command(const Invocation& invocation);
+void check_command(const Invocation& invocation);
+void report_command(const Invocation& invocation);
 void eval_command(const Invocation& invocation);
 void predict_command(const Invocation& invocation);
 void bench_command(const Invocation& invocation);

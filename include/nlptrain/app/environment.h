@@ -8,6 +8,9 @@ namespace nlptrain::app {
 
 std::string program_version();
 
+/// For `--version`: the program, and then each library, a line each.
+std::string describe_versions();
+
 /// The `versions` and `hardware` fields of a run's results.
 Json describe_environment(int ranks, int threads);
 

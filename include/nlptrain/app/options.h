@@ -20,8 +20,13 @@ enum class OnResume : std::uint8_t { kFixed, kFree };
 struct Binding {
   std::function<void(const Json&)> set;
   std::function<Json()> get;  ///< Absent for a key that is only another way to set a field.
-  bool is_switch = false;     ///< As a flag it needs no value.
-  bool is_whole = false;      ///< It takes whole numbers only.
+  /// The JSON Schema of its values, null aside.
+  Json schema = {{"type", Json::array({"string"})}};
+
+  /// As a flag it needs no value.
+  [[nodiscard]] bool is_switch() const { return takes("boolean"); }
+  [[nodiscard]] bool is_whole() const { return takes("integer"); }
+  [[nodiscard]] bool takes(const char* type) const;
 };
 
 /// One config key, which is also a flag.
@@ -59,21 +64,20 @@ Binding truth(std::optional<bool>& field);
 Binding whole(std::int64_t& field, std::int64_t lowest,
               std::int64_t highest = std::numeric_limits<std::int32_t>::max());
 Binding whole(std::optional<std::int64_t>& field, std::int64_t lowest);
+/// Like `binding`, and "auto" means what null does.
+Binding or_auto(Binding binding);
 Binding number(double& field, Interval interval = {});
 Binding number(std::optional<double>& field, Interval interval = {});
-Binding one_of(std::string& field, std::vector<std::string> names);
+Binding one_of(std::string& field, const std::vector<std::string>& names);
 /// For an enumeration, whose values are named in order.
 Binding one_of(const std::function<void(int)>& set, const std::function<int()>& get,
-               std::vector<std::string> names);
+               const std::vector<std::string>& names);
 
 template <class Enumeration>
-Binding named(Enumeration& field, std::vector<std::string> names) {
+Binding named(Enumeration& field, const std::vector<std::string>& names) {
   return one_of([&field](int index) { field = static_cast<Enumeration>(index); },
-                [&field] { return static_cast<int>(field); }, std::move(names));
+                [&field] { return static_cast<int>(field); }, names);
 }
-
-/// The one of `names` that is most like `word`, taking a dotted name's last part into account.
-std::string nearest(const std::string& word, const std::vector<std::string>& names);
 
 /// The present values of the options that `wanted` accepts, as nested objects.
 Json values_of(const Options& options, const std::function<bool(const Option&)>& wanted);

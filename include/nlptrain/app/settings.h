@@ -49,14 +49,16 @@ struct KeyDescription {
   std::string key;
   std::string help;  ///< Names the tasks, unless all have the key.
   bool is_switch = false;
-  bool is_saved = true;  ///< False for a key that is only another way to set a field.
   bool is_whole = false;
 };
+
+/// Passes on the task's keys, at their defaults and in the order in which a config lists them.
+void with_options_of(const TaskKind& kind, const std::function<void(const Options&)>& use);
 
 /// The keys of all tasks, each once.
 std::vector<KeyDescription> all_keys();
 
-/// For a command that needs sources before it knows the task.
-sources::Config sources_config_in(const Json& flags);
+/// The sources and the encoding that flags give, for a command that does not know the task.
+CommonSettings settings_in(const Json& flags);
 
 }  // namespace nlptrain::app

@@ -22,4 +22,7 @@ struct SweepPlan {
   [[nodiscard]] std::vector<Layer> layers_of(std::size_t trial) const;
 };
 
+/// An InputError unless the ranks divide into groups for trials.
+void require_whole_groups(const sweep::Config& config, std::int64_t ranks);
+
 }  // namespace nlptrain::app

@@ -36,6 +36,7 @@ struct CommonSettings {
   std::string cache_dir;
   std::filesystem::path token_cache;  ///< Follows from `cache_dir`, as `sources.cache` does.
   sources::Config sources;
+  io::Dialect dialect;
   std::string copy_to;
   bool export_zip = false;
   ops::DeviceConfig hardware;

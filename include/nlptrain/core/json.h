@@ -11,8 +11,11 @@ namespace nlptrain {
 /// Keeps keys in the order they were written. Look-up is linear, so not for vocabularies.
 using Json = nlohmann::ordered_json;
 
-/// Parses JSON, comments allowed. Bad syntax, a repeated key or absurd nesting is an InputError at
-/// `file`, whose line `first_line` is where `text` starts.
+/// Copying and printing a value recurse, so depth must be bounded well below the stack's.
+constexpr int kMaxJsonDepth = 200;
+
+/// Parses JSON, comments allowed. Bad syntax, a repeated key or absurd nesting or size is an
+/// InputError at `file`, whose line `first_line` is where `text` starts.
 Json parse_json(std::string_view text, const std::string& file, std::int64_t first_line = 1);
 
 /// Reads a file that holds one JSON object.

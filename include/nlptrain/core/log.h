@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -18,6 +19,9 @@ void start(bool speaks);
 
 /// Appends all lines since `start`, and all later ones, to a file.
 void copy_to_file(const std::filesystem::path& path);
+
+/// With control characters spelt out, since messages quote data and a terminal would obey them.
+std::string printable(std::string_view message);
 
 void write(Level level, std::string_view message);
 

@@ -5,12 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "nlptrain/io/dialect.h"
+
 namespace nlptrain::data {
 
 struct CorpusLayout {
   std::string text_column;  ///< In JSON and tables; if empty, `text`.
   /// Give a file or a record that lacks a final line break one.
   bool completes_lines = false;
+  io::Dialect dialect;
 };
 
 std::vector<std::filesystem::path> list_corpus_files(const std::string& pattern);

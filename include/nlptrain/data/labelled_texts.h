@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,13 @@ namespace nlptrain::data {
 
 using ColumnNames = std::vector<std::string>;
 
+/// Settles whether a label such as "1,250" is above a thousand.
+enum class DecimalMark : std::uint8_t {
+  kAuto,  ///< A comma if another label of the file shows that, and otherwise an InputError.
+  kPoint,
+  kComma,
+};
+
 /// Where in a file the texts and the label are.
 struct TextLayout {
   /// Sets of one column or two. The first set that a file has is taken.
@@ -20,7 +28,9 @@ struct TextLayout {
   ColumnNames label_choices;
   /// For a table whose first line names none of the text columns, as in CoLA.
   ColumnNames implied_header;
-  io::Quoting quoting = io::Quoting::kAuto;
+  io::Dialect dialect;
+  /// Unless set, labels are passed on as they are.
+  std::optional<DecimalMark> decimal_mark;
   /// Whether a message about a missing column should point to `data.text` and `data.label`.
   bool is_configurable = false;
 };

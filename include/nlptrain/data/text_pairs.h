@@ -6,6 +6,11 @@
 #include <vector>
 
 #include "nlptrain/core/json.h"
+#include "nlptrain/io/dialect.h"
+
+namespace nlptrain::io {
+class TextReader;
+}
 
 namespace nlptrain::data {
 
@@ -33,7 +38,8 @@ struct TextPair {
 /// What a task finds in files that are not plain lines.
 struct PairFormat {
   std::function<TextPair(const Json& record, const std::string& place)> from_record;
-  std::function<TextPair(const std::filesystem::path&)> from_story;  ///< Optional.
+  std::function<TextPair(io::TextReader&)> from_story;  ///< Optional.
+  std::vector<std::string> columns;                     ///< All that `from_record` looks for.
 };
 
 SplitFiles list_pair_files(const SplitSource& split, const PairFormat& format);
@@ -41,7 +47,7 @@ SplitFiles list_pair_files(const SplitSource& split, const PairFormat& format);
 /// Streams the pairs in order, until `consume` returns false. The extension decides the format:
 /// `.story`; `.jsonl`, `.ndjson` or `.json`; `.csv` or `.tsv`; `.parquet`; anything else has a
 /// source a line.
-void read_pairs(const SplitFiles& files, const PairFormat& format,
+void read_pairs(const SplitFiles& files, const PairFormat& format, const io::Dialect& dialect,
                 const std::function<bool(TextPair)>& consume);
 
 }  // namespace nlptrain::data

@@ -40,4 +40,7 @@ void remove_staged_leftovers(const fs::path& folder);
 /// Makes the folder and its parents. A path that cannot be made is an InputError.
 void make_folder(const fs::path& folder);
 
+/// An InputError unless this user may write to the file or folder.
+void require_writable(const fs::path& path);
+
 }  // namespace nlptrain::io

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -11,7 +12,7 @@ struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's name.
 namespace nlptrain::io {
 
 /// Streams a file's content: unpacked if it is gzip, whatever its name, and otherwise as it is.
-/// Damage, a wrong checksum and a missing end are InputErrors.
+/// Damage, a wrong checksum, a missing end and absurd expansion are InputErrors.
 class GzipReader {
  public:
   explicit GzipReader(const fs::path& path);
@@ -29,6 +30,8 @@ class GzipReader {
   std::size_t position_ = 0;
   std::shared_ptr<z_stream_s> stream_;  // Null for a plain file.
   bool is_between_members_ = false;
+  std::uint64_t packed_bytes_ = 0;
+  std::uint64_t unpacked_bytes_ = 0;
 };
 
 }  // namespace nlptrain::io

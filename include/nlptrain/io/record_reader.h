@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <string>
@@ -8,21 +7,17 @@
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/json.h"
+#include "nlptrain/io/dialect.h"
 
 namespace nlptrain::io {
 
 /// Takes one record, an object, and its "file:line". Returns false to stop reading.
 using RecordConsumer = std::function<bool(const Json& record, const std::string& place)>;
 
-enum class Quoting : std::uint8_t {
-  kAuto,  ///< kCsv, but a tab-separated file that can be read twice is looked through to decide.
-  kNone,  ///< Quotes are text and a line is a row, as in GLUE.
-  kCsv,   ///< RFC 4180.
-};
-
 struct RecordOptions {
-  Quoting quoting = Quoting::kAuto;
-  char separator = 0;               ///< 0 for the comma, semicolon or tab that the header uses.
+  Dialect dialect;
+  /// Names that the header may have. They tell it from a title above it, and give the separator.
+  std::vector<std::string> known_columns;
   std::vector<std::string> header;  ///< For a table whose first line is data.
   /// If set, takes the error of a bad row or JSON line, and reading goes on with the next. Damage
   /// that hides where the next begins, such as an unclosed quote, is still thrown.

@@ -6,16 +6,18 @@
 #include <string_view>
 
 #include "nlptrain/core/file.h"
-#include "nlptrain/io/gzip_reader.h"
+#include "nlptrain/io/unicode.h"
+#include "nlptrain/io/utf8_reader.h"
 
 namespace nlptrain::io {
 
-/// Streams a UTF-8 text file, gzipped or not. Drops a byte-order mark, and takes LF, CRLF, or CR
-/// throughout as the line ending. Other encodings are an InputError with file and line.
+/// Streams the lines of what a `Utf8Reader` gives. Drops a byte-order mark, and takes LF, CRLF, or
+/// CR throughout as the line ending. Bad UTF-8 is an InputError with file and line.
 class TextReader {
  public:
   /// In a table the header's line ending decides, since its cells may hold others.
-  explicit TextReader(const fs::path& path, bool is_table = false);
+  explicit TextReader(const fs::path& path, const std::string& encoding = "",
+                      bool is_table = false);
 
   /// Reads the next line, without its ending. False at the end of the file.
   bool read_line(std::string& line);
@@ -40,7 +42,7 @@ class TextReader {
  private:
   bool fill();
 
-  GzipReader file_;
+  Utf8Reader file_;
   std::string buffer_;
   std::size_t position_ = 0;
   char line_ending_ = '\n';
@@ -48,9 +50,7 @@ class TextReader {
   bool at_line_start_ = true;
 };
 
-bool is_utf8(std::string_view text);
-
-/// The whole file, with LF line endings.
+/// The whole of a short file, with LF line endings.
 std::string read_text(const fs::path& path);
 
 }  // namespace nlptrain::io

@@ -17,6 +17,7 @@ std::vector<std::string> bleu_words(std::string_view text);
 class CorpusBleu {
  public:
   void add(std::string_view prediction, std::string_view reference);
+  CorpusBleu& operator+=(const CorpusBleu& other);
   /// `bleu`, from 0 to 100; `length_ratio`, predicted words over reference words; `bleu_signature`.
   [[nodiscard]] Json scores() const;
 

@@ -22,7 +22,7 @@ Rouge rouge(std::string_view prediction, std::string_view reference);
 class MeanRouge {
  public:
   void add(std::string_view prediction, std::string_view reference);
-  [[nodiscard]] std::int64_t count() const { return count_; }
+  MeanRouge& operator+=(const MeanRouge& other);
   /// `rouge1`, `rouge2`, `rougeL` and `rougeLsum`; zero if nothing was added.
   [[nodiscard]] Json scores() const;
 

@@ -39,6 +39,9 @@ class WeightFiles {
   std::map<std::string, Location> tensors_;
 };
 
+/// Calls `load` on every tensor, and names in one InputError those that fail.
+void load_each(const Parameters& parameters, const std::function<void(const NamedTensor&)>& load);
+
 /// Writes `model.safetensors` into the folder.
 void save_weights(const Parameters& parameters, const fs::path& folder, io::Metadata metadata);
 

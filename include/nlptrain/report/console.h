@@ -23,6 +23,9 @@ std::string describe(const Progress& progress);
 /// "loss 3.2100, rouge1 0.2500, lead3 (rouge1 0.3000)".
 std::string describe_scores(const Json& scores);
 
+/// Whether a field among a split's scores is one, rather than a tally.
+bool is_score(const std::string& name, const Json& value);
+
 /// The two largest units, such as "3h 20m".
 std::string describe_duration(double seconds);
 

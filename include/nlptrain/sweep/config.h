@@ -16,6 +16,8 @@ struct Config {
   std::int64_t seed = 0;  ///< Of the draws.
   std::int64_t ranks_per_trial = 1;
   Keep keep = Keep::kAll;
+
+  [[nodiscard]] bool is_given() const { return !grid.is_null() || !random.is_null(); }
 };
 
 }  // namespace nlptrain::sweep

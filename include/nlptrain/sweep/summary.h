@@ -6,6 +6,8 @@
 
 namespace nlptrain::sweep {
 
+inline constexpr const char* kGlueScore = "glue_score";
+
 /// The `counts`, `groups`, `glue`, `best` and `trials` of `summary.json`, as docs/sweeps.md has
 /// them.
 Json summarise(const Trials& trials);

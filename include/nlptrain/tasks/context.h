@@ -8,6 +8,8 @@
 #include "nlptrain/comm/communicator.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/random.h"
+#include "nlptrain/io/dialect.h"
+#include "nlptrain/optim/config.h"
 #include "nlptrain/sources/sources.h"
 
 namespace nlptrain::tasks {
@@ -35,6 +37,10 @@ struct Context {
   sources::Sources& sources;  ///< Turns the addresses in a config into paths.
   /// If set, the task has random weights and only a training split, and reads no data or weights.
   SyntheticPlan* synthetic = nullptr;
+  io::Dialect dialect;                              ///< Of all the data's text files.
+  optim::Method optimizer = optim::Method::kAdamW;  ///< Its state counts in the check of memory.
+  /// The task will be looked at and not run, so it does no arithmetic and asks no memory for that.
+  bool is_dry_run = false;
 
   [[nodiscard]] RandomKey weights_key() const { return RandomKey(seed).with("weights"); }
 

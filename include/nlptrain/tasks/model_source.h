@@ -6,7 +6,7 @@
 
 namespace nlptrain::tasks {
 
-/// Where a task's encoder comes from. Sizes left unset are the pretrained model's, or BERT's.
+/// Where a task's model comes from. Sizes left unset are the pretrained model's, or the task's own.
 struct ModelSource {
   std::string pretrained;  ///< A folder or a hub name.
   std::string tokenizer;   ///< For a model trained from scratch.

@@ -26,8 +26,6 @@ class ByteLevelBpe final : public Tokenizer {
   [[nodiscard]] std::string fingerprint() const override;
   void save(const std::filesystem::path& folder, const Json& config) const override;
 
-  [[nodiscard]] const ByteLevelDefinition& definition() const { return definition_; }
-
  private:
   void append_words(std::string_view text, std::size_t limit, TokenIds& ids) const override;
 

@@ -37,7 +37,6 @@ class WordPiece final : public Tokenizer {
   [[nodiscard]] bool continues_word(TokenId id) const override;
   [[nodiscard]] TokenId first_id() const { return framing().before.front(); }
   [[nodiscard]] TokenId separator_id() const { return framing().after.front(); }
-  [[nodiscard]] const WordPieceDefinition& definition() const { return definition_; }
 
  private:
   void append_words(std::string_view text, std::size_t limit, TokenIds& ids) const override;

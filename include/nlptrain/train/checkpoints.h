@@ -46,4 +46,9 @@ class Checkpoints {
   at::Tensor copies_;  // On the root, a row each for the weights and the two moments.
 };
 
+/// Of those whose manifest is intact; their tensors are not read. One of another run or a newer
+/// format is an InputError.
+std::optional<std::int64_t> newest_checkpoint_step(const std::filesystem::path& folder,
+                                                   const Json& identity);
+
 }  // namespace nlptrain::train

@@ -30,7 +30,7 @@ struct TrainConfig {
   bool recompute = false;               ///< Layers keep only their inputs for the backward pass.
   std::int64_t max_skipped_steps = 10;  ///< Non-finite steps in a row that end the run.
   std::int64_t log_every = 50;
-  std::int64_t save_every = 1000;  ///< 0 to save only at the end.
+  std::int64_t save_every = 1000;  ///< 0 to go by time alone.
   double save_interval = 900;      ///< In seconds; 0 to go by steps alone.
   bool save_in_background = true;
   std::int64_t keep_checkpoints = 3;  ///< 0 to keep all.

@@ -16,10 +16,16 @@ struct EvaluationRequest {
   bool with_predictions = true;
 };
 
+struct BatchLoss {
+  double sum = 0;
+  std::int64_t labels = 0;
+};
+
 struct Evaluation {
   data::Indices examples;
-  std::vector<Json> predictions;  ///< On the root only, in the order of `examples`.
-  Json scores;                    ///< On every rank: `examples`, `loss` and the task's metrics.
+  std::vector<Json> predictions;   ///< On the root only, in the order of `examples`.
+  Json scores;                     ///< On every rank: `examples`, `loss` and the task's metrics.
+  std::vector<BatchLoss> batches;  ///< On the root only.
 };
 
 /// Evaluates each example once. Batches are formed before they are dealt to ranks, so the rank

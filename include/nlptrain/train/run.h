@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "nlptrain/comm/communicator.h"
 #include "nlptrain/train/config.h"
@@ -30,6 +31,10 @@ struct Run {
 /// The fingerprints of the starting weights and the data: the part of a run's identity that its
 /// settings do not give.
 Json content_identity(const Task& task);
+
+/// An InputError for what `run_training` would refuse before its first step. Otherwise the step
+/// that it would go on from, if any. It changes nothing, and is not collective.
+std::optional<std::int64_t> require_trainable(const Run& run);
 
 /// Trains, or goes on from the newest checkpoint; validates; exports the best model and scores it.
 /// On a finished run it changes nothing. If asked to stop, it saves and throws `comm::Stopped`.

@@ -45,6 +45,7 @@ class RunFolder {
 
   void write_predictions(const std::string& name, const Split& split,
                          const Evaluation& evaluation) const;
+  /// The report first, since the results mark a finished run.
   void write_results(const Json& results) const;
 
  private:

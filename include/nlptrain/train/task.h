@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "nlptrain/core/json.h"
+#include "nlptrain/data/profile.h"
 #include "nlptrain/data/sampler.h"
+#include "nlptrain/metrics/bootstrap.h"
 #include "nlptrain/nn/parameters.h"
 
 namespace nlptrain::train {
@@ -37,6 +39,14 @@ struct Assessment {
   std::vector<Json> predictions;
 };
 
+/// What `nlptrain check` shows of a split, beside its description.
+struct Profile {
+  Json lengths = Json::object();  ///< From what is measured, to its `data::profile_lengths`.
+  Json labels = Json::object();   ///< From each class to its count.
+  std::string note;
+  std::string digested = "inputs";  ///< What `digest_inputs` goes through.
+};
+
 /// The examples of one split, and what the model makes of them. Nothing here communicates.
 class Split {
  public:
@@ -54,6 +64,11 @@ class Split {
   [[nodiscard]] virtual std::int64_t flops(std::int64_t example) const = 0;
   /// Its `examples`, its `fingerprint` and any tallies, for the results.
   [[nodiscard]] virtual Json description() const = 0;
+  [[nodiscard]] virtual Profile profile() const { return {}; }
+  /// Digests that are equal where two splits have the same text.
+  virtual void digest_inputs(const data::DigestConsumer& /*consume*/) const {}
+  /// The `name` and the scores of a simple rule that a model ought to beat; null if there is none.
+  [[nodiscard]] virtual Json baseline() const { return {}; }
 
   /// The scaled sum of the examples' loss terms. In training, `backward()` is called on it.
   [[nodiscard]] virtual at::Tensor loss(const data::Indices& examples,
@@ -82,6 +97,10 @@ class Split {
   [[nodiscard]] virtual Json reference(std::int64_t /*example*/) const { return {}; }
   [[nodiscard]] virtual Json score(const data::Indices& /*examples*/,
                                    const std::vector<Json>& /*predictions*/) const {
+    return Json::object();
+  }
+  /// Of the scores, as `metrics::bootstrap_intervals` gives them, from all the predictions.
+  [[nodiscard]] virtual Json intervals(const std::vector<Json>& /*predictions*/) const {
     return Json::object();
   }
   /// Of all the examples. By default each one's presented prediction, a text, on a line of its own.

@@ -102,11 +102,12 @@ std::string recipe_of(const Problem& problem, const SplitFiles& files, bool may_
                       const Encoding& encoding) {
   std::vector<std::string> classes;
   for (const Class& one : problem.labels.classes()) classes.push_back(one.name);
-  return to_line(
-      Json::array({"classification", kRecipeVersion, encoding.tokenizer.fingerprint(),
-                   encoding.max_length, problem.glue != nullptr ? problem.glue->name : "",
-                   problem.layout.text_choices, problem.layout.label_choices,
-                   problem.layout.quoting, classes, files.needs_labels(), may_skip}));
+  return to_line(Json::array(
+      {"classification", kRecipeVersion, encoding.tokenizer.fingerprint(), encoding.max_length,
+       problem.glue != nullptr ? problem.glue->name : "", problem.layout.text_choices,
+       problem.layout.label_choices, problem.layout.dialect.recipe(),
+       problem.layout.decimal_mark.value_or(data::DecimalMark::kAuto), classes,
+       files.needs_labels(), may_skip}));
 }
 
 }  // namespace
@@ -145,10 +146,17 @@ Json Examples::description() const {
   data::Counts counts = all_->prepared.examples.counts();
   return {{"examples", size()},
           {"fingerprint", all_->prepared.fingerprint},
-          {"truncated", count([&](std::int64_t i) { return facts(i).is_truncated; })},
+          {"truncated_texts", count([&](std::int64_t i) { return facts(i).is_truncated; })},
           {"empty_texts", count([&](std::int64_t i) { return facts(i).is_empty; })},
           {"without_label", count([&](std::int64_t i) { return has_label(i) ? 0 : 1; })},
           {"skipped", counts["skipped"]}};
+}
+
+void Examples::digest(const data::DigestConsumer& consume) const {
+  std::int64_t place = 0;
+  data::digest_examples(all_->prepared.examples, kTokenColumn, [&](std::uint64_t digest) {
+    if (std::ranges::binary_search(chosen_, place++)) consume(digest);
+  });
 }
 
 std::string Examples::token_fingerprint() const {
@@ -230,8 +238,8 @@ Examples make_up_examples(const Context& context, const Labels& labels, const En
 void log_examples(const std::string& name, const Examples& examples, std::int64_t max_length) {
   const Json description = examples.description();
   const auto count = [&](const char* key) { return description[key].get<std::int64_t>(); };
-  log::info("{}: {} examples; {} truncated to {} tokens", name, examples.size(), count("truncated"),
-            max_length);
+  log::info("{}: {} examples; {} truncated to {} tokens", name, examples.size(),
+            count("truncated_texts"), max_length);
   if (count("skipped") > 0) log::warn("{}: skipped {} bad row(s)", name, count("skipped"));
   if (count("empty_texts") > 0)
     log::warn("{}: {} row(s) have an empty text; they keep their places", name,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "nlptrain/data/preparation.h"
+#include "nlptrain/data/profile.h"
 #include "nlptrain/data/sampler.h"
 #include "problem.h"
 
@@ -40,6 +41,8 @@ class Examples {
 
   /// `examples`, `fingerprint` and the tallies.
   [[nodiscard]] Json description() const;
+  /// Of each example's tokens.
+  void digest(const data::DigestConsumer& consume) const;
   /// Equal for files whose examples have equal tokens.
   [[nodiscard]] std::string token_fingerprint() const;
 

@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
+#include "nlptrain/core/numbers.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/io/unicode.h"
 
 namespace nlptrain::tasks::classification {
 
@@ -16,13 +17,7 @@ std::string label_text(const Json& label) {
 }
 
 std::optional<double> label_number(const Json& label) {
-  const std::string text = label_text(label);
-  const char* end = text.data() + text.size();
-  double value = 0;
-  const auto [stop, error] =
-      std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, value);
-  if (error != std::errc() || stop != end || !std::isfinite(value)) return std::nullopt;
-  return value;
+  return parse_number(label_text(label));
 }
 
 std::string label_key(const Json& label) {
@@ -30,7 +25,7 @@ std::string label_key(const Json& label) {
   constexpr double kLargestExact = 9e15;
   const std::optional<double> number = label_number(label);
   if (number && std::abs(*number) < kLargestExact) return fmt::format("{}", *number + 0.0);
-  return ascii_lowercase(label_text(label));
+  return io::folded(label_text(label));
 }
 
 Labels::Labels(std::vector<Class> classes) : classes_(std::move(classes)) {

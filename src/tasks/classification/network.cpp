@@ -131,9 +131,8 @@ void ClassifierFiles::describe(const fs::path& folder, const Labels& labels) con
       {{"architectures", Json::array({models::class_prefix(encoder).append(kClassSuffix)})},
        {"problem_type", labels.is_number() ? "regression" : "single_label_classification"},
        {"id2label", by_id},
-       {"label2id", by_name},
-       {"nlptrain_format_version", io::kModelFormatVersion}});
-  write_file(folder / "config.json", to_document(config));
+       {"label2id", by_name}});
+  io::write_model_config(folder, config);
 
   blueprint.tokenizer->save(folder, tokenizer_settings_for(encoder, *blueprint.tokenizer));
 }

@@ -108,7 +108,7 @@ Json find_glue_spelling(const Problem& problem, const DataConfig& config) {
 void define_glue_problem(const Context& context, const DataConfig& config, Problem& problem) {
   check_glue_splits(context, config, problem);
   problem.layout = problem.glue->layout;
-  problem.layout.quoting = config.quoting;
+  problem.layout.dialect = context.dialect;
   problem.labels = problem.glue->labels(
       comm::json_from_root(context.ranks, [&] { return find_glue_spelling(problem, config); }));
 }
@@ -159,7 +159,8 @@ void define_own_problem(const Context& context, DataConfig& config,
                          [](const std::string& name) { return label_key(name); }) > 0)
     throw InputError("data.text: it includes the label column, \"{}\"", config.label_column);
   problem.layout = own_layout(config);
-  problem.layout.quoting = config.quoting;
+  problem.layout.dialect = context.dialect;
+  if (context.purpose != Purpose::kPredict) problem.layout.decimal_mark = config.decimal_mark;
   const Json found = comm::json_from_root(
       context.ranks, [&] { return survey_own_data(context, config, problem, head); });
   config.text_columns = found["columns"].get<data::ColumnNames>();

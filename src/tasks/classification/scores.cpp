@@ -19,6 +19,15 @@ Json score_numbers(const std::vector<double>& references, const std::vector<doub
       {"pearson", pearson}, {"spearman", spearman}, {"combined_score", (pearson + spearman) / 2}};
 }
 
+metrics::Confusion confusion_of(const std::vector<double>& references,
+                                const std::vector<double>& predictions, const Labels& labels) {
+  metrics::Confusion confusion(labels.outputs());
+  for (std::size_t i = 0; i < references.size(); ++i)
+    confusion.add(static_cast<std::size_t>(references[i]),
+                  static_cast<std::size_t>(predictions[i]));
+  return confusion;
+}
+
 Json score_each_class(const metrics::Confusion& confusion, const Labels& labels) {
   Json classes = Json::array();
   for (std::size_t i = 0; i < labels.outputs(); ++i) {
@@ -54,13 +63,10 @@ std::vector<std::string> metric_names(const Labels& labels, const GlueTask* glue
   return {"accuracy", "f1", "matthews_correlation"};
 }
 
-Json score_targets(const std::vector<double>& references, const std::vector<double>& predictions,
-                   const Labels& labels, const GlueTask* glue) {
+Json main_scores(const std::vector<double>& references, const std::vector<double>& predictions,
+                 const Labels& labels, const GlueTask* glue) {
   if (labels.is_number()) return score_numbers(references, predictions);
-  metrics::Confusion confusion(labels.outputs());
-  for (std::size_t i = 0; i < references.size(); ++i)
-    confusion.add(static_cast<std::size_t>(references[i]),
-                  static_cast<std::size_t>(predictions[i]));
+  const metrics::Confusion confusion = confusion_of(references, predictions, labels);
   const double f1 = glue != nullptr ? confusion.f1(1) : confusion.macro_f1();
   const Json all = {{"accuracy", confusion.accuracy()},
                     {"f1", f1},
@@ -68,7 +74,14 @@ Json score_targets(const std::vector<double>& references, const std::vector<doub
                     {"combined_score", (confusion.accuracy() + f1) / 2}};
   Json scores = Json::object();
   for (const std::string& name : metric_names(labels, glue)) scores[name] = all.at(name);
-  if (glue != nullptr) return scores;
+  return scores;
+}
+
+Json score_targets(const std::vector<double>& references, const std::vector<double>& predictions,
+                   const Labels& labels, const GlueTask* glue) {
+  Json scores = main_scores(references, predictions, labels, glue);
+  if (labels.is_number() || glue != nullptr) return scores;
+  const metrics::Confusion confusion = confusion_of(references, predictions, labels);
   scores["classes"] = score_each_class(confusion, labels);
   if (labels.outputs() <= kMostClassesInMatrix) scores["confusion"] = confusion.matrix();
   return scores;

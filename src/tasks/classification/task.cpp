@@ -105,7 +105,7 @@ class Classification final : public train::Task {
 
   [[nodiscard]] bool needs_teacher(const SplitFiles& files, const Examples& examples) const {
     if (is_training_ && files.name == "train") return true;
-    return !distill_.student_only && examples.description()["without_label"] < examples.size();
+    return distill_.score_teacher && examples.description()["without_label"] < examples.size();
   }
 
   void add_split(const Context& context, const std::string& name, const Examples& examples,

@@ -49,8 +49,12 @@ Teacher::Teacher(const Context& context, const Problem& problem, const Config& c
       fingerprint_(comm::from_root(context.ranks, [&] { return files_.blueprint.fingerprint(); })) {
 }
 
-std::vector<float> Teacher::compute(const Examples& examples) {
+void Teacher::load_network() {
   if (!network_) network_ = std::make_unique<Network>(context_, files_, plan_);
+}
+
+std::vector<float> Teacher::compute(const Examples& examples) {
+  load_network();
   const TextSplit split({*network_, problem_, config_.distill, Purpose::kEvaluate}, examples);
   const train::Evaluation evaluation =
       train::evaluate(context_.ranks, split,
@@ -67,6 +71,10 @@ at::Tensor Teacher::logits(const SplitFiles& files) {
   const comm::Communicator& ranks = context_.ranks;
   const Examples examples = prepare_examples(context_, problem_, files, config_.data,
                                              {*files_.blueprint.tokenizer, max_length_});
+  if (context_.is_dry_run) {
+    load_network();
+    return {};
+  }
   Hasher key;
   key.add(kCacheFormat).add(fingerprint_).add(examples.token_fingerprint());
   key.add(ops::name_of(ops::product_precision())).add(ops::current_gpu() ? "gpu" : "cpu");

@@ -17,9 +17,11 @@ class Teacher {
   [[nodiscard]] const std::string& fingerprint() const { return fingerprint_; }
 
   /// [examples, outputs] on every rank, from the teacher's own tokens, in the order of the labels.
+  /// Undefined in a dry run.
   at::Tensor logits(const SplitFiles& files);
 
  private:
+  void load_network();
   // Every rank takes part, and the root gets the result.
   std::vector<float> compute(const Examples& examples);
 

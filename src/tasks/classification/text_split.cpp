@@ -19,6 +19,13 @@ std::vector<Json> rows_of(const at::Tensor& logits) {
   return rows;
 }
 
+std::vector<double> values_at(const std::vector<double>& values, const data::Indices& positions) {
+  std::vector<double> chosen;
+  chosen.reserve(positions.size());
+  for (const std::int64_t position : positions) chosen.push_back(values[position]);
+  return chosen;
+}
+
 }  // namespace
 
 std::vector<double> TextSplit::targets_of(const data::Indices& examples) const {
@@ -26,6 +33,63 @@ std::vector<double> TextSplit::targets_of(const data::Indices& examples) const {
   targets.reserve(examples.size());
   for (const std::int64_t example : examples) targets.push_back(examples_.facts(example).target);
   return targets;
+}
+
+data::Indices TextSplit::labelled() const {
+  data::Indices examples = data::first_indices(size());
+  std::erase_if(examples, [&](std::int64_t example) { return !examples_.has_label(example); });
+  return examples;
+}
+
+std::vector<std::int64_t> TextSplit::class_counts() const {
+  std::vector<std::int64_t> counts(context_.problem.labels.outputs());
+  for (const double target : targets_of(labelled())) ++counts[static_cast<std::size_t>(target)];
+  return counts;
+}
+
+train::Profile TextSplit::profile() const {
+  train::Profile profile{
+      .lengths = {{"input", data::profile_lengths(size(), std::bind_front(&Split::tokens, this))}}};
+  const Labels& labels = context_.problem.labels;
+  std::vector<double> targets = targets_of(labelled());
+  if (targets.empty()) return profile;
+  if (labels.is_number()) {
+    std::ranges::sort(targets);
+    profile.note = fmt::format("labels from {} to {}, median {}", targets.front(), targets.back(),
+                               targets[targets.size() / 2]);
+    return profile;
+  }
+  const std::vector<std::int64_t> counts = class_counts();
+  for (std::size_t i = 0; i < counts.size(); ++i)
+    profile.labels[label_text(labels.classes()[i].spelling)] = counts[i];
+  return profile;
+}
+
+Json TextSplit::baseline() const {
+  const Labels& labels = context_.problem.labels;
+  const std::vector<double> targets = targets_of(labelled());
+  if (targets.empty()) return {};
+  std::vector<double> guesses(targets.size());
+  if (!labels.is_number()) {
+    const std::vector<std::int64_t> counts = class_counts();
+    std::ranges::fill(guesses,
+                      static_cast<double>(std::ranges::max_element(counts) - counts.begin()));
+  }
+  Json baseline = {{"name", labels.is_number() ? "constant" : "majority class"}};
+  baseline.update(main_scores(targets, guesses, labels, context_.problem.glue));
+  return baseline;
+}
+
+Json TextSplit::intervals(const std::vector<Json>& predictions) const {
+  const data::Indices examples = labelled();
+  const std::vector<double> targets = targets_of(examples);
+  std::vector<double> predicted;
+  for (const std::int64_t example : examples)
+    predicted.push_back(predicted_target(predictions[example].get<Logits>()));
+  return metrics::bootstrap_intervals(std::ssize(examples), [&](const data::Indices& positions) {
+    return main_scores(values_at(targets, positions), values_at(predicted, positions),
+                       context_.problem.labels, context_.problem.glue);
+  });
 }
 
 at::Tensor TextSplit::teacher_logits_of(const data::Indices& examples) const {
@@ -89,13 +153,13 @@ Json TextSplit::score_labelled(const data::Indices& examples,
 }
 
 Json TextSplit::score(const data::Indices& examples, const std::vector<Json>& predictions) const {
-  const std::int64_t labelled = data::total_cost(examples, std::bind_front(&Split::labels, this));
-  if (labelled == 0) return Json::object();
+  const std::int64_t scored = data::total_cost(examples, std::bind_front(&Split::labels, this));
+  if (scored == 0) return Json::object();
   Json scores = score_labelled(examples, predictions);
-  if (teacher_logits_.defined() && !context_.distill.student_only) {
+  if (teacher_logits_.defined() && context_.distill.score_teacher) {
     const at::Tensor logits = teacher_logits_of(examples);
     Json teacher = {{"loss", label_loss(logits, targets_of(examples)).item<double>() /
-                                 static_cast<double>(labelled)}};
+                                 static_cast<double>(scored)}};
     teacher.update(score_labelled(examples, rows_of(logits)));
     scores["teacher"] = std::move(teacher);
   }

@@ -37,6 +37,11 @@ class TextSplit final : public train::Split {
     return context_.network.flops(tokens(example));
   }
   [[nodiscard]] Json description() const override { return examples_.description(); }
+  [[nodiscard]] train::Profile profile() const override;
+  void digest_inputs(const data::DigestConsumer& consume) const override {
+    examples_.digest(consume);
+  }
+  [[nodiscard]] Json baseline() const override;
 
   [[nodiscard]] at::Tensor loss(const data::Indices& examples,
                                 const train::LossRequest& request) const override;
@@ -46,10 +51,13 @@ class TextSplit final : public train::Split {
   [[nodiscard]] Json reference(std::int64_t example) const override;
   [[nodiscard]] Json score(const data::Indices& examples,
                            const std::vector<Json>& predictions) const override;
+  [[nodiscard]] Json intervals(const std::vector<Json>& predictions) const override;
   [[nodiscard]] train::NativeOutput native_output(
       const std::vector<Json>& predictions) const override;
 
  private:
+  [[nodiscard]] data::Indices labelled() const;
+  [[nodiscard]] std::vector<std::int64_t> class_counts() const;
   [[nodiscard]] std::vector<double> targets_of(const data::Indices& examples) const;
   [[nodiscard]] at::Tensor teacher_logits_of(const data::Indices& examples) const;
   [[nodiscard]] Json score_labelled(const data::Indices& examples,

@@ -11,7 +11,8 @@ PromptSplit::PromptSplit(const Context& context, const DataConfig& config, const
 
 data::PreparedSplit PromptSplit::prepare(const Context& context, const DataConfig& config,
                                          const Encode& encode) {
-  data::TextLayout layout{.text_choices = {{"text"}, {"prompt"}}, .is_configurable = true};
+  data::TextLayout layout{
+      .text_choices = {{"text"}, {"prompt"}}, .dialect = context.dialect, .is_configurable = true};
   if (!config.text_column.empty()) layout.text_choices = {config.text_column};
   const std::string local = context.locate_data("--input", config.test);
   std::vector<fs::path> files;

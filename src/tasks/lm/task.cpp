@@ -125,9 +125,8 @@ class LanguageModelling final : public train::Task {
 
   void describe_model(const fs::path& folder) const override {
     Json config = model_->model_config();
-    config.update({{kMarksLines, encoding_.line_end.has_value()},
-                   {"nlptrain_format_version", io::kModelFormatVersion}});
-    write_file(folder / "config.json", to_document(config));
+    config[kMarksLines] = encoding_.line_end.has_value();
+    io::write_model_config(folder, config);
     Json tokenizer = model_->tokenizer_config();
     tokenizer["model_max_length"] = model_->longest_window();
     files_.tokenizer->save(folder, tokenizer);

@@ -157,8 +157,10 @@ Json TextStream::description() const {
           {"unknown_tokens", counts["unknown_tokens"]}};
 }
 
-data::CorpusLayout layout_of(const DataConfig& config, bool completes_lines) {
-  return {config.text_column.empty() ? "" : config.text_column.front(), completes_lines};
+data::CorpusLayout layout_of(const Context& context, const DataConfig& config,
+                             bool completes_lines) {
+  return {config.text_column.empty() ? "" : config.text_column.front(), completes_lines,
+          context.dialect};
 }
 
 TextStream prepare_stream(const Context& context, const std::string& name,
@@ -176,7 +178,7 @@ TextStream prepare_stream(const Context& context, const std::string& name,
       .read =
           [&](const auto& consume) {
             if (encoding.starts_with_line_end) consume("\n");
-            data::read_corpus(files, layout_of(config, encoding.line_end.has_value()),
+            data::read_corpus(files, layout_of(context, config, encoding.line_end.has_value()),
                               [&](std::string_view passage) { consume(passage); });
           },
       .encode =
@@ -186,9 +188,10 @@ TextStream prepare_stream(const Context& context, const std::string& name,
             return data::CachedExample{{std::move(passage.counted_ids)},
                                        {join(passage.unknown_words, "\n")}};
           },
-      .recipe = to_line({"stream", kRecipeVersion, encoding.tokenizer->fingerprint(),
-                         config.text_column, encoding.line_end.value_or(-1),
-                         encoding.starts_with_line_end, encoding.keeps_spellings})};
+      .recipe =
+          to_line({"stream", kRecipeVersion, encoding.tokenizer->fingerprint(), config.text_column,
+                   encoding.line_end.value_or(-1), encoding.starts_with_line_end,
+                   encoding.keeps_spellings, context.dialect.recipe()})};
   return {data::prepare_split(context.ranks, preparation, context.cache_folder), encoding};
 }
 

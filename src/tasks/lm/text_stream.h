@@ -51,7 +51,8 @@ class TextStream {
   Encoding encoding_;
 };
 
-data::CorpusLayout layout_of(const DataConfig& config, bool completes_lines);
+data::CorpusLayout layout_of(const Context& context, const DataConfig& config,
+                             bool completes_lines);
 
 /// Reads and tokenises the split `name` from `pattern`, or finds it in the cache. Collective.
 TextStream prepare_stream(const Context& context, const std::string& name,

@@ -18,6 +18,9 @@ class WindowSplit : public train::Split {
  public:
   [[nodiscard]] std::int64_t size() const final;
   [[nodiscard]] Json description() const final;
+  [[nodiscard]] train::Profile profile() const final;
+  void digest_inputs(const data::DigestConsumer& consume) const final;
+  [[nodiscard]] Json baseline() const final;
   [[nodiscard]] bool makes_predictions() const final { return false; }
   [[nodiscard]] Json score_loss(const data::Indices& examples, double loss) const final;
 
@@ -32,6 +35,10 @@ class WindowSplit : public train::Split {
   [[nodiscard]] data::Window window(std::int64_t example) const;
 
  private:
+  // The tokens of all the windows, in blocks that each repeat `overlap` of the one before.
+  void read_blocks(std::int64_t overlap,
+                   const std::function<void(const text::TokenIds&)>& consume) const;
+
   TextStream stream_;
   WindowPlan plan_;
   data::Windows windows_;

@@ -21,10 +21,10 @@ constexpr int kRecipeVersion = 1;
 // Longer ones are junk, such as encoded images, and stay unknown.
 constexpr std::size_t kLongestWordBytes = 1000;
 
-std::vector<std::string> count_words(const std::vector<fs::path>& files, const DataConfig& config,
-                                     bool characters) {
+std::vector<std::string> count_words(const Context& context, const std::vector<fs::path>& files,
+                                     const DataConfig& config, bool characters) {
   std::unordered_map<std::string, std::int64_t> counts;
-  data::read_corpus(files, layout_of(config, /*completes_lines=*/true),
+  data::read_corpus(files, layout_of(context, config, /*completes_lines=*/true),
                     [&](std::string_view passage) {
                       text::for_each_spaced_word(
                           passage, config.lowercase.value_or(false), [&](std::string_view word) {
@@ -59,14 +59,14 @@ std::vector<std::string> training_words(const Context& context, const DataConfig
   const std::string local = context.locate_data("data.train", config.train);
   const std::string lines = comm::from_root(context.ranks, [&] {
     const auto files = blaming("data.train", [&] { return data::list_corpus_files(local); });
-    const Json recipe = {kRecipeVersion, config.text_column, config.lowercase.value_or(false),
-                         config.min_count, characters};
+    const Json recipe = {kRecipeVersion,   config.text_column, config.lowercase.value_or(false),
+                         config.min_count, characters,         context.dialect.recipe()};
     const fs::path path =
         context.cache_folder /
         fmt::format("words-{}.h5",
                     Hasher().add(to_line(recipe)).add(data::fingerprint_files(files)).hex());
     if (std::optional<std::string> cached = io::read_cached_bytes(path)) return *cached;
-    std::string counted = join(count_words(files, config, characters), "\n");
+    std::string counted = join(count_words(context, files, config, characters), "\n");
     io::write_cached_bytes(path, counted);
     return counted;
   });

@@ -9,7 +9,7 @@ namespace nlptrain::tasks::seq2seq {
 namespace {
 
 // Raise this when reading, sentence splitting or encoding changes, so that caches are rebuilt.
-constexpr int kRecipeVersion = 3;
+constexpr int kRecipeVersion = 4;
 // ROUGE-L is quadratic, so one freak line must not reach it whole.
 constexpr std::size_t kMaxScoredBytes = 100'000;
 // Far more than any model reads. Cut into short sentences, a text takes many times its own size.
@@ -34,10 +34,6 @@ bool keep_beginning(Json& text) {
   return false;
 }
 
-std::string without_target(const Reading& reading) {
-  return fmt::format("without_{}", reading.target_noun);
-}
-
 // `record` is [source, target, place, whether the source was cut, whether the target was].
 std::optional<data::CachedExample> encode(const Json& record, const Reading& reading,
                                           const DataConfig& config, const Codec& codec,
@@ -52,10 +48,11 @@ std::optional<data::CachedExample> encode(const Json& record, const Reading& rea
     counts["skipped"] = 1;
     return std::nullopt;
   }
+  counts["skipped"] = 0;
   counts["truncated_sources"] = source.truncated || record[3].get<bool>() ? 1 : 0;
   counts["truncated_targets"] = target.truncated || record[4].get<bool>() ? 1 : 0;
   counts["empty_sources"] = has_source ? 0 : 1;
-  counts[without_target(reading)] = has_target ? 0 : 1;
+  counts["without_target"] = has_target ? 0 : 1;
   for (std::string& text : example.texts) text.resize(utf8_prefix(text, kMaxScoredBytes).size());
   return data::CachedExample{{std::move(source.ids), std::move(target.ids)},
                              std::move(example.texts)};
@@ -73,7 +70,7 @@ void log_counts(const std::string& name, const data::TokenCache& examples, const
     log::warn("{}: {} {}(s) are empty; they keep their places, with empty predictions", name,
               counts["empty_sources"], reading.source_noun);
   }
-  if (const std::int64_t lacking = counts[without_target(reading)];
+  if (const std::int64_t lacking = counts["without_target"];
       lacking > 0 && lacking < examples.size()) {
     log::warn("{}: {} example(s) have no {}, and are predicted {}", name, lacking,
               reading.target_noun,
@@ -101,7 +98,7 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
           },
       .read =
           [&](const auto& consume) {
-            data::read_pairs(files, reading.format, [&](data::TextPair pair) {
+            data::read_pairs(files, reading.format, context.dialect, [&](data::TextPair pair) {
               const bool source_is_cut = keep_beginning(pair.source);
               const bool target_is_cut = keep_beginning(pair.target);
               return consume(Json::array({std::move(pair.source), std::move(pair.target),
@@ -112,8 +109,9 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
           [&](const Json& record, data::Counts& counts) {
             return encode(record, reading, config, codec, counts);
           },
-      .recipe = to_line({kRecipeVersion, codec.fingerprint(), config.max_length,
-                         config.max_target_length, source.target.empty(), reading.recipe}),
+      .recipe =
+          to_line({kRecipeVersion, codec.fingerprint(), config.max_length, config.max_target_length,
+                   source.target.empty(), reading.recipe, context.dialect.recipe()}),
       .limit = config.limit > 0 ? std::optional(config.limit) : std::nullopt,
       .transient = is_prediction};
 

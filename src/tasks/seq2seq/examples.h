@@ -11,16 +11,17 @@
 
 namespace nlptrain::tasks::seq2seq {
 
-// The columns of a cached example. A task may add texts of its own.
+// The columns of a cached example.
 constexpr std::size_t kSourceTokens = 0;
 constexpr std::size_t kTargetTokens = 1;  ///< Empty if there is no target.
 constexpr std::size_t kReferenceText = 0;
+constexpr std::size_t kBaselineText = 1;  ///< What a simple rule would write.
 
 /// What a task makes of a pair as read.
 struct Example {
   text::Sentences source;
   text::Sentences target;
-  std::vector<std::string> texts;  ///< The reference first.
+  std::vector<std::string> texts;  ///< The reference and the baseline's.
 };
 
 /// How one split's files become examples.

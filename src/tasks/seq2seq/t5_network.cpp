@@ -50,9 +50,7 @@ class T5Network final : public Network {
   }
 
   void describe(const fs::path& folder) const override {
-    Json config = models::to_json(shape_);
-    config["nlptrain_format_version"] = io::kModelFormatVersion;
-    write_file(folder / "config.json", to_document(config));
+    io::write_model_config(folder, models::to_json(shape_));
     codec_.tokenizer().save(folder, Json::object());
   }
 

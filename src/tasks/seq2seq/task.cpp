@@ -28,7 +28,7 @@ void warn_if_collapsed(const std::vector<Json>& predictions) {
 struct Parts {
   LoadedNetwork loaded;
   Config config;
-  decltype(Rules::score) score;
+  Rules rules;
 };
 
 class Pairs final : public train::Split {
@@ -55,6 +55,20 @@ class Pairs final : public train::Split {
     Json description = {{"examples", size()}, {"fingerprint", prepared_.fingerprint}};
     description.update(cache_.counts());
     return description;
+  }
+
+  [[nodiscard]] train::Profile profile() const override {
+    const auto lengths_in = [&](std::size_t column) {
+      return data::profile_lengths(
+          size(), std::bind_front(&data::TokenCache::token_count, &cache_, column));
+    };
+    return {
+        .lengths = {{"source", lengths_in(kSourceTokens)}, {"target", lengths_in(kTargetTokens)}},
+        .digested = "sources"};
+  }
+
+  void digest_inputs(const data::DigestConsumer& consume) const override {
+    data::digest_examples(cache_, kSourceTokens, consume);
   }
 
   [[nodiscard]] at::Tensor loss(const data::Indices& examples,
@@ -101,15 +115,38 @@ class Pairs final : public train::Split {
   [[nodiscard]] Json score(const data::Indices& examples,
                            const std::vector<Json>& predictions) const override {
     warn_if_collapsed(predictions);
+    const std::vector<Scored> scored = with_references(examples, predictions);
+    return scored.empty() ? Json::object() : parts_.rules.score(cache_, scored);
+  }
+
+  [[nodiscard]] Json intervals(const std::vector<Json>& predictions) const override {
+    const std::vector<Scored> scored = with_references(data::first_indices(size()), predictions);
+    return metrics::bootstrap_intervals(std::ssize(scored), parts_.rules.rescorer(scored));
+  }
+
+  [[nodiscard]] Json baseline() const override {
+    const data::Indices examples = data::first_indices(size());
+    std::vector<Json> outputs;
+    for (const std::int64_t example : examples)
+      outputs.emplace_back(cache_.text(kBaselineText, example));
+    const std::vector<Scored> scored = with_references(examples, outputs);
+    if (scored.empty()) return {};
+    Json baseline = {{"name", parts_.rules.baseline_name}};
+    baseline.update(parts_.rules.rescorer(scored)(data::first_indices(std::ssize(scored))));
+    return baseline;
+  }
+
+ private:
+  [[nodiscard]] std::vector<Scored> with_references(const data::Indices& examples,
+                                                    const std::vector<Json>& predictions) const {
     std::vector<Scored> scored;
     for (std::size_t i = 0; i < examples.size(); ++i) {
       if (const Json wanted = reference(examples[i]); !wanted.is_null())
         scored.push_back({examples[i], predictions[i], wanted});
     }
-    return scored.empty() ? Json::object() : parts_.score(cache_, scored);
+    return scored;
   }
 
- private:
   [[nodiscard]] data::PackedPtr sources_of(const data::Indices& examples,
                                            const train::LossRequest& request) const {
     const auto packed = std::make_shared<data::Packed>();
@@ -140,7 +177,7 @@ class Pairs final : public train::Split {
 class PairTask final : public train::Task {
  public:
   PairTask(const Context& context, LoadedNetwork loaded, const Config& config, const Rules& rules)
-      : parts_{std::move(loaded), config, rules.score} {
+      : parts_{std::move(loaded), config, rules} {
     const DataConfig& data = config.data;
     if (context.synthetic != nullptr) {
       splits_.try_emplace("train", make_up_examples(context, data, network_.codec()), parts_,

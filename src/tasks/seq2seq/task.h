@@ -21,7 +21,17 @@ struct Rules {
   std::function<Reading(const std::string& split)> reading_of;
   /// Of at least one prediction.
   std::function<Json(const data::TokenCache&, const std::vector<Scored>&)> score;
+  std::function<metrics::Rescorer(const std::vector<Scored>&)> rescorer;
+  std::string baseline_name;  ///< Of the rule that gives each example's `kBaselineText`.
 };
+
+template <class Metric>
+metrics::Rescorer rescorer_of(const std::vector<Scored>& outputs) {
+  std::vector<Metric> items(outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    items[i].add(outputs[i].prediction, outputs[i].reference);
+  return metrics::rescorer_by_sums(std::move(items));
+}
 
 /// Prepares the splits. Collective.
 std::unique_ptr<train::Task> make_task(const Context& context, LoadedNetwork network,

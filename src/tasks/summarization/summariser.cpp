@@ -109,9 +109,8 @@ class Summariser final : public seq2seq::Network {
     // It stays a BERT config, so that `transformers` can load the encoder.
     Json config = models::to_json(shape_.encoder);
     config.update({{"architectures", Json::array({"BertSumAbs"})},
-                   {"nlptrain_format_version", io::kModelFormatVersion},
                    {"decoder", models::to_json(shape_.decoder)}});
-    write_file(folder / "config.json", to_document(config));
+    io::write_model_config(folder, config);
     codec_.tokenizer().save(folder, Json::object());
   }
 

@@ -9,7 +9,6 @@
 namespace nlptrain::tasks::summarization {
 namespace {
 
-constexpr std::size_t kLeadText = 1;
 constexpr std::size_t kLeadSentences = 3;
 
 seq2seq::Example example_of(const data::TextPair& article) {
@@ -48,7 +47,7 @@ Json score(const data::TokenCache& articles, const std::vector<seq2seq::Scored>&
   metrics::MeanRouge lead;
   for (const auto& [example, prediction, reference] : summaries) {
     model.add(prediction, reference);
-    lead.add(articles.text(kLeadText, example), reference);
+    lead.add(articles.text(seq2seq::kBaselineText, example), reference);
   }
   Json scores = model.scores();
   scores["lead3"] = lead.scores();
@@ -74,7 +73,8 @@ std::unique_ptr<train::Task> make_task(const Context& context, Architecture arch
                                        ? load_t5(context, config)
                                        : load_summariser(context, config);
   return seq2seq::make_task(context, std::move(network), config,
-                            {std::bind_front(reading_of, std::cref(config)), score});
+                            {std::bind_front(reading_of, std::cref(config)), score,
+                             seq2seq::rescorer_of<metrics::MeanRouge>, "Lead-3"});
 }
 
 }  // namespace nlptrain::tasks::summarization

@@ -16,9 +16,10 @@ seq2seq::Reading reading_of(const Config& config, Purpose purpose, const std::st
       purpose != Purpose::kPredict && (split != "test" || !config.columns.target.empty());
   return {.format = data::translation_format(config.columns, needs_target),
           .example_of =
-              [](const data::TextPair& pair) {
+              [is_training](const data::TextPair& pair) {
+                const std::string source = pair.source;
                 const std::string target = pair.target;
-                return seq2seq::Example{{pair.source.get<std::string>()}, {target}, {target}};
+                return seq2seq::Example{{source}, {target}, {target, is_training ? "" : source}};
               },
           .keeps_incomplete = [is_training](const data::TextPair& /*pair*/,
                                             bool /*has_target*/) { return !is_training; },
@@ -62,7 +63,9 @@ std::unique_ptr<train::Task> make_task(const Context& context, Config& config) {
   config.data.prefix = config.data.prefix.value_or("");
   return seq2seq::make_task(
       context, seq2seq::load_t5(context, blueprint, {*config.data.prefix}, config.data.max_length),
-      config, {std::bind_front(reading_of, std::cref(config), context.purpose), score});
+      config,
+      {std::bind_front(reading_of, std::cref(config), context.purpose), score,
+       seq2seq::rescorer_of<metrics::CorpusBleu>, "copy of the source"});
 }
 
 }  // namespace nlptrain::tasks::translation

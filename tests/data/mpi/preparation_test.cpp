@@ -149,7 +149,7 @@ TEST_F(PrepareSplit, TransientInputLeavesNoCache) {
 
 TEST_F(PrepareSplit, AnErrorInReadingStopsAllRanksAndLeavesNoCache) {
   EXPECT_THAT(message_of([&] { prepare(); }), HasSubstr("input.txt"));
-  write_input(long_input() + "\xff\n");
+  write_input(long_input() + "déjà \xff\n");
   EXPECT_THAT(message_of([&] { prepare(); }), HasSubstr("input.txt:2001: not valid UTF-8"));
   EXPECT_TRUE(fs::is_empty(cache_));
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "nlptrain/core/json.h"
-#include "nlptrain/io/record_reader.h"
+#include "nlptrain/data/labelled_texts.h"
 #include "nlptrain/tasks/model_source.h"
 
 namespace nlptrain::tasks::classification {
@@ -20,7 +20,7 @@ struct DataConfig {
   std::string test;
 
   std::string glue_folder;
-  std::string glue_name;  ///< Empty for the user's own data, which the next four describe.
+  std::string glue_name;  ///< Empty for the user's own data, which the next six describe.
 
   std::vector<std::string> text_columns;  ///< If empty, the usual names are tried.
   std::string label_column;
@@ -28,7 +28,7 @@ struct DataConfig {
   std::vector<Json> classes;  ///< If empty, those of the training data or of the model.
 
   double valid_fraction = 0;  ///< Of the training rows, to validate on instead.
-  io::Quoting quoting = io::Quoting::kAuto;
+  data::DecimalMark decimal_mark = data::DecimalMark::kAuto;
   std::int64_t max_length = 128;  ///< Special tokens included.
   std::int64_t limit = 0;         ///< Rows taken from each split; 0 for all.
   bool skip_bad_rows = false;
@@ -44,7 +44,7 @@ struct DistillConfig {
   double temperature = 2;
   double alpha = 0.5;  ///< The weight of the labels' loss.
   DistillLoss loss = DistillLoss::kCombined;
-  bool student_only = false;  ///< Do not score the teacher.
+  bool score_teacher = true;
 };
 
 struct Config {

@@ -14,7 +14,8 @@ namespace nlptrain::tasks::classification {
 std::string label_text(const Json& label);
 /// The finite number that a label is or spells, if any.
 std::optional<double> label_number(const Json& label);
-/// Equal for labels that differ only in case, in surrounding spaces, or as `1` and `1.0` do.
+/// Equal for labels that differ only in case, surrounding spaces or Unicode's form, or as `1`,
+/// `1.0` and `1,0` do.
 std::string label_key(const Json& label);
 
 struct Class {

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+
+#include "nlptrain/io/record_reader.h"
+#include "nlptrain/io/text_reader.h"
+
+namespace nlptrain::io {
+
+struct NumberedLine {
+  std::string text;
+  std::int64_t number = 0;
+};
+
+struct TableStart {
+  char separator = ',';
+  std::deque<NumberedLine> lines;  ///< Those already read, from the table's first on.
+};
+
+/// Reads past blank lines, Excel's `sep=` line and a title, which it warns of.
+TableStart find_table_start(TextReader& reader, const RecordOptions& options);
+
+}  // namespace nlptrain::io

@@ -1,0 +1,118 @@
+#include "targets.h"
+
+#include <stdexcept>
+
+#include "nlptrain/core/strings.h"
+#include "nlptrain/data/articles.h"
+#include "nlptrain/data/labelled_texts.h"
+#include "nlptrain/io/tensor_file.h"
+#include "nlptrain/io/unicode.h"
+#include "nlptrain/text/tokenizer_files.h"
+#include "nlptrain/text/word_tokenizer.h"
+#include "support/scratch.h"
+
+namespace nlptrain::testing {
+namespace {
+
+void require(bool holds, const char* promise) {
+  if (!holds) throw std::logic_error(promise);
+}
+
+void read_rows(const char* name, std::string_view bytes) {
+  const data::TextLayout layout{.text_choices = {{"first", "second"}, {"text"}},
+                                .label_choices = {"label"},
+                                .decimal_mark = data::DecimalMark::kAuto};
+  const auto take = [](const data::LabelledText& row) {
+    require(io::is_utf8(join(row.texts, " ")), "a row is UTF-8");
+    return true;
+  };
+  data::read_labelled_texts({Scratch().write(name, bytes)}, layout,
+                            {.row = take, .bad_row = [](const InputError& /*error*/) {}});
+}
+
+void table(std::string_view bytes) {
+  read_rows(bytes.find('\t') == std::string_view::npos ? "in.csv" : "in.tsv", bytes);
+}
+
+void json(std::string_view bytes) {
+  read_rows("in.jsonl", bytes);
+}
+
+void story(std::string_view bytes) {
+  const auto take = [](const data::TextPair& pair) {
+    const std::string text = join(data::body_sentences(pair.source), " ") +
+                             join(data::summary_sentences(pair.target), " ");
+    require(io::is_utf8(text), "sentences are UTF-8");
+    return true;
+  };
+  data::read_pairs({.sources = {Scratch().write("in.story", bytes)}}, data::article_format({}), {},
+                   take);
+}
+
+void read_tensors(const char* name, std::string_view bytes) {
+  // Strides of zero let a small file hold a large tensor, which a model's own shapes would refuse.
+  constexpr std::uint64_t kLargestRead = 1U << 20U;
+  const Scratch scratch;
+  const auto file = io::open_tensor_file(scratch.write(name, bytes));
+  for (const auto& [tensor, entry] : file->tensors()) {
+    if (entry.bytes > kLargestRead) continue;
+    std::vector<std::byte> values(entry.bytes);
+    file->read(tensor, values.data());
+  }
+}
+
+void safetensors(std::string_view bytes) {
+  read_tensors("model.safetensors", bytes);
+}
+
+void pickle(std::string_view bytes) {
+  read_tensors("pytorch_model.bin", bytes);
+}
+
+void use_tokenizer(const fs::path& folder) {
+  const std::string text = "Ba bex, caf\u00e9 \ufb01 \u4e2d [MASK]<s>\t</s> \U0001f600 abab";
+  const auto tokenizer = text::load_tokenizer(folder);
+  const text::TokenIds ids = tokenizer->encode(text);
+  for (const text::TokenId id : ids) require(id >= 0 && id < tokenizer->size(), "ids are in range");
+  require(io::is_utf8(tokenizer->decode(ids)), "decoded text is UTF-8");
+}
+
+void use_tokenizer_file(const char* name, std::string_view bytes) {
+  use_tokenizer(Scratch().write(name, bytes).parent_path());
+}
+
+void tokenizer_json(std::string_view bytes) {
+  use_tokenizer_file("tokenizer.json", bytes);
+}
+
+void sentencepiece(std::string_view bytes) {
+  use_tokenizer_file("spiece.model", bytes);
+}
+
+// Each line "==> NAME" begins a file.
+void tokenizer_folder(std::string_view bytes) {
+  const Scratch scratch;
+  for (const char* name : {"vocab.txt", "vocab.json", "merges.txt", "tokenizer_config.json",
+                           "added_tokens.json", "special_tokens_map.json", "codes"}) {
+    const std::vector<std::string_view> parts = split(bytes, fmt::format("==> {}\n", name));
+    if (parts.size() > 1) scratch.write(name, split(parts[1], "==> ").front());
+  }
+  if (fs::exists(scratch / "codes")) text::read_bpe_codes(scratch / "codes");
+  use_tokenizer(scratch.path());
+}
+
+}  // namespace
+
+const std::map<std::string, FuzzTarget>& fuzz_targets() {
+  static const std::map<std::string, FuzzTarget> kTargets{{"table", table},
+                                                          {"json", json},
+                                                          {"story", story},
+                                                          {"safetensors", safetensors},
+                                                          {"pickle", pickle},
+                                                          {"tokenizer_json", tokenizer_json},
+                                                          {"sentencepiece", sentencepiece},
+                                                          {"tokenizer_folder", tokenizer_folder}};
+  return kTargets;
+}
+
+}  // namespace nlptrain::testing
