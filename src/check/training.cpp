@@ -90,7 +90,10 @@ void examine_disk(const train::Run& run, const Target& target, const train::Foot
     throw InputError("output_dir: {} is not a folder", folder.string());
   blaming("output_dir", [&] { io::require_writable(folder); });
 
-  const std::int64_t checkpoint = model.weights + model.moments;
+  // Each tensor's weights and two moments begin on pages of their own.
+  constexpr std::int64_t kPaddingPerTensor = 3 * std::int64_t{4096};
+  const std::int64_t checkpoint = model.weights + model.moments +
+                                  kPaddingPerTensor * std::ssize(run.task.parameters().tensors());
   const std::int64_t held = checkpoints_held(run.config.train, last_step);
   const std::int64_t total = target.runs * (held * checkpoint + 2 * model.weights);
   const auto free = static_cast<std::int64_t>(fs::space(folder).available);

@@ -70,7 +70,10 @@ std::vector<fs::path> trials_in(const fs::path& sweep) {
 }  // namespace
 
 std::string RunRecord::name() const {
-  return fs::weakly_canonical(fs::absolute(folder)).filename();
+  // Folders are often just called "run", but a trial's own name says all.
+  const fs::path path = fs::weakly_canonical(fs::absolute(folder));
+  const fs::path parent = path.parent_path().filename();
+  return parent == "trials" ? path.filename() : parent / path.filename();
 }
 
 std::string RunRecord::metric() const {

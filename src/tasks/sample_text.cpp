@@ -26,7 +26,7 @@ void SampleVocabulary::finish(std::map<std::string, std::string>& files) const {
 void add_sample_readme(std::map<std::string, std::string>& files) {
   files["README.txt"] =
       "nlptrain generated this sample from templates. It reports no real events, and scores on "
-      "it\nsay nothing about real text.\n";
+      "it\nsay nothing about real text. Templates repeat themselves, so its splits may overlap.\n";
 }
 
 }  // namespace nlptrain::tasks

@@ -12,8 +12,9 @@ namespace {
 TEST(FuzzSeeds, EachIsReadAndWhatFuzzingFoundIsHarmless) {
   for (const auto& [name, target] : fuzz_targets()) {
     int count = 0;
-    for (const fs::path seed :
+    for (const auto& entry :
          fs::directory_iterator(fs::path(NLPTRAIN_SOURCE_DIR) / "tests/fuzz/seeds" / name)) {
+      const fs::path& seed = entry.path();
       ++count;
       try {
         target(read_file(seed));

@@ -17,8 +17,8 @@ using ::testing::Optional;
 using testing::Scratch;
 
 WordPiece tokenizer_with(const std::string& tokens) {
-  return load_tokenizer(
-      Scratch().write("vocab.txt", replace_all("[UNK] [CLS] [SEP] " + tokens, " ", "\r\n")));
+  return dynamic_cast<const WordPiece&>(*load_tokenizer(
+      Scratch().write("vocab.txt", replace_all("[UNK] [CLS] [SEP] " + tokens, " ", "\r\n"))));
 }
 
 std::string pieces(const WordPiece& tokenizer, const TokenIds& ids) {

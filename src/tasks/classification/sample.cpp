@@ -45,10 +45,13 @@ Row make_review(RandomKey key) {
 std::map<std::string, std::string> sample_files() {
   std::map<std::string, std::string> files;
   SampleVocabulary vocabulary;
+  std::set<std::string> texts;
   for (const auto& [name, count] : {std::pair("train", 1000), {"test", 100}}) {
     std::string& file = files[std::string(name) + ".csv"] = "text,label\n";
-    for (int i = 0; i < count; ++i) {
-      const Row row = make_message(RandomKey().with(name).with(i));
+    for (int draw = 0, rows = 0; rows < count; ++draw) {
+      const Row row = make_message(RandomKey().with(name).with(draw));
+      if (!texts.insert(row.text).second) continue;
+      ++rows;
       vocabulary.add(row.text);
       file += fmt::format("\"{}\",{}\n", row.text, row.label);
     }
