@@ -52,6 +52,7 @@ void RowReader::begin_line(Row& row) {
 
 // Leaves `position_` on the separator after the field, or at the end of the line.
 std::string RowReader::read_field(Row& row) {
+  if (start_.is_spaced && position_ > 0 && line_[position_] == ' ') ++position_;
   const std::size_t first =
       separator() == ' ' ? position_ : line_.find_first_not_of(' ', position_);
   const bool is_quoted = quoted_ && first != std::string::npos && line_[first] == '"';

@@ -44,6 +44,12 @@ char guess_separator(std::string_view line, bool is_named_tsv, std::size_t given
   return count(commonest) == 1 && (is_named_tsv || has_tab) ? '\t' : commonest;
 }
 
+bool has_spaced_separators(std::string_view header, char separator) {
+  const std::vector<std::string> names = rough_fields(header, separator);
+  const auto is_indented = [](const std::string& name) { return name.starts_with(' '); };
+  return !is_indented(names.front()) && std::all_of(names.begin() + 1, names.end(), is_indented);
+}
+
 // 0 for any other line. Saved again by a spreadsheet, the line gains quotes or empty cells.
 char announced_separator(std::string_view line) {
   constexpr std::size_t kMark = std::string_view("sep=").size();
@@ -75,7 +81,9 @@ class Finder {
     Candidate header = best_reading(0, separator_);
     if (options_.header.empty() && !known_.empty()) header = look_below(header);
     drop_title(header);
-    return {header.separator, std::move(lines_)};
+    const bool is_spaced =
+        options_.header.empty() && has_spaced_separators(lines_.front().text, header.separator);
+    return {header.separator, is_spaced, std::move(lines_)};
   }
 
  private:

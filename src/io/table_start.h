@@ -16,6 +16,7 @@ struct NumberedLine {
 
 struct TableStart {
   char separator = ',';
+  bool is_spaced = false;  ///< A space belongs to each separator, as in the header "text, label".
   std::deque<NumberedLine> lines;  ///< Those already read, from the table's first on.
 };
 

@@ -141,6 +141,12 @@ TEST(TableStart, TitlesBlankRowsAndSeparatorLinesAreLeftOut) {
   EXPECT_THAT(rows_of("A title\ntext\nx\n", text_and_label(), "in.csv"), ElementsAre("x"));
 }
 
+TEST(TableStart, ASpaceAfterTheSeparatorIsTextUnlessTheHeaderHasOneToo) {
+  EXPECT_THAT(rows_of("a, b\nx, y\nx, \" y\"\nx,y\n", {}, "in.csv"),
+              ElementsAre("x|y", "x| y", "x|y"));
+  EXPECT_THAT(rows_of("a,b\nx, y\n", {}, "in.csv"), ElementsAre("x| y"));
+}
+
 TEST(TableStart, DataIsNeverTakenForTheHeader) {
   EXPECT_THAT(rows_of("body,kind\nx,text\ny,image\n", text_and_label(), "in.csv"),
               ElementsAre("x|text", "y|image"));
