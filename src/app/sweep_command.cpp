@@ -177,8 +177,7 @@ class Sweep {
       was_stopped = report.results.is_null() && report.error.empty();
       question["report"] = report.to_json();
     }
-    auto cause = static_cast<double>(comm::requested_stop());
-    cause = std::ranges::max(ranks_.exchange({&cause, 1}));
+    const double cause = comm::largest(ranks_, static_cast<double>(comm::requested_stop()));
     comm::on_root(ranks_, [&] {
       if (ledger_->count(kWaiting) == 0) return;
       throw comm::Stopped(

@@ -162,7 +162,7 @@ Json run_benchmark(const train::Run& run, const Config& config) {
     log::warn("a step has {} examples, so some of the {} ranks were idle", batch_size,
               ranks.size());
   // Before the large product, whose matrices are no part of training.
-  const double peak_memory = largest_over(
+  const double peak_memory = comm::largest(
       ranks, static_cast<double>(ops::current_gpu() ? ops::gpu_backend()->peak_memory_bytes()
                                                     : peak_memory_bytes()));
   const double matrix_rate = measure_matrix_rate(ranks, config.matrix_size);

@@ -46,7 +46,7 @@ double measure_matrix_rate(const comm::Communicator& ranks, std::int64_t size) {
     ops::mark_now()->wait();
     const double seconds = watch.seconds();
     best = std::max(best, mean_over(ranks, flops / seconds));
-    spent += largest_over(ranks, seconds);
+    spent += comm::largest(ranks, seconds);
   }
   return best;
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-
 #include "nlptrain/comm/agreement.h"
 
 /// Collectives that turn each rank's measurement into the job's.
@@ -13,10 +11,6 @@ inline void wait_for_all(const comm::Communicator& ranks) {
 
 inline double mean_over(const comm::Communicator& ranks, double value) {
   return comm::sum(ranks, value) / ranks.size();
-}
-
-inline double largest_over(const comm::Communicator& ranks, double value) {
-  return std::ranges::max(ranks.exchange({&value, 1}));
 }
 
 }  // namespace nlptrain::bench

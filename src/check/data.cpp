@@ -99,7 +99,7 @@ void examine_overlap(const train::Task& task, const std::vector<std::string>& he
         fmt::format("{} of the {} {} of {} are in train too", with_share(shared, all), all,
                     task.split(name)->profile().digested, name);
     findings.facts.push_back("overlap: " + text);
-    if (shared > 0) findings.warnings.push_back(text + ", which flatters its scores");
+    if (shared > 0) findings.warnings.push_back(text + ", which may flatter its scores");
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "nlptrain/comm/attempt.h"
 #include "nlptrain/comm/stop.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/system.h"
@@ -22,36 +23,29 @@ double sum(const Communicator& ranks, double value) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
+double largest(const Communicator& ranks, double value) {
+  return std::ranges::max(ranks.exchange({&value, 1}));
+}
+
 void on_all(const Communicator& ranks, const std::function<void()>& work) {
-  constexpr double kDone = 0;
-  constexpr double kFailed = 1;
-  constexpr double kBadInput = 2;
-  constexpr double kStopped = 3;
-  double outcome = kDone;
-  std::string message;
-  try {
+  using enum Outcome::Kind;
+  Outcome own = outcome_of([&] {
     if (is_starting_up()) throw_if_stop_requested();
     work();
-  } catch (const Stopped& stop) {
-    outcome = kStopped;
-    message = stop.what();
-  } catch (const InputError& error) {
-    outcome = kBadInput;
-    message = error.what();
-  } catch (const std::exception& error) {
-    outcome = kFailed;
-    message = error.what();
-  }
+  });
 
-  const std::vector<double> outcomes = ranks.exchange({&outcome, 1});
-  const auto first = std::ranges::find_if(outcomes, [](double other) { return other != kDone; });
-  if (first == outcomes.end()) return;
+  const auto code = static_cast<double>(own.kind);
+  const std::vector<double> codes = ranks.exchange({&code, 1});
+  const auto first =
+      std::ranges::find_if(codes, [](double other) { return other != static_cast<double>(kDone); });
+  if (first == codes.end()) return;
   // What the root cannot see is particular to a node, so say which.
-  if (!ranks.is_root() && outcome != kStopped)
-    message += fmt::format(" (rank {} on {})", ranks.rank(), host_name());
-  message = broadcast_text(ranks, message, static_cast<int>(first - outcomes.begin()));
-  if (*first == kStopped) throw Stopped(message);
-  if (*first == kBadInput) throw InputError("{}", message);
+  if (!ranks.is_root() && own.kind != kStopped)
+    own.message += fmt::format(" (rank {} on {})", ranks.rank(), host_name());
+  const std::string message =
+      broadcast_text(ranks, own.message, static_cast<int>(first - codes.begin()));
+  if (*first == static_cast<double>(kStopped)) throw Stopped(message);
+  if (*first == static_cast<double>(kBadInput)) throw InputError("{}", message);
   throw Error("{}", message);
 }
 

@@ -39,17 +39,20 @@ Outcome attempt(const Communicator& ranks, const std::function<void(const Commun
   const auto alarm = std::make_shared<Alarm>(ranks);
   const std::unique_ptr<MpiCommunicator> own_ranks = MpiCommunicator::copy_of(ranks);
   own_ranks->heed(alarm);
-  Outcome own;
+  return alarm->conclude(outcome_of([&] { work(*own_ranks); }));
+}
+
+Outcome outcome_of(const std::function<void()>& work) {
   try {
-    work(*own_ranks);
+    work();
+    return {};
   } catch (const Stopped& stop) {
-    own = {Outcome::Kind::kStopped, stop.what()};
+    return {Outcome::Kind::kStopped, stop.what()};
   } catch (const InputError& error) {
-    own = {Outcome::Kind::kBadInput, error.what()};
+    return {Outcome::Kind::kBadInput, error.what()};
   } catch (const std::exception& error) {
-    own = {Outcome::Kind::kFailed, error.what()};
+    return {Outcome::Kind::kFailed, error.what()};
   }
-  return alarm->conclude(own);
 }
 
 }  // namespace nlptrain::comm

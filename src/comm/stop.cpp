@@ -7,6 +7,7 @@
 #include <limits>
 #include <string>
 
+#include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/system.h"
 
 namespace nlptrain::comm {
@@ -99,7 +100,7 @@ void stop_together(const Communicator& ranks, const std::function<void()>& work)
   } catch (const Stopped&) {
     cause = static_cast<double>(requested_stop());
   }
-  cause = std::ranges::max(ranks.exchange({&cause, 1}));
+  cause = largest(ranks, cause);
   if (cause == 0) return;
   request_stop(static_cast<StopCause>(static_cast<int>(cause)));
   throw_if_stop_requested();

@@ -61,7 +61,7 @@ TextPair article_from(const Json& record, const Names& article_names, const Name
 
 }  // namespace
 
-PairFormat article_format(const ArticleColumns& columns) {
+PairFormat article_format(const ArticleColumns& columns, bool insists) {
   const Names articles = columns.article.empty()
                              ? Names{"article", "src", "source", "document", "text"}
                              : Names{columns.article};
@@ -70,9 +70,9 @@ PairFormat article_format(const ArticleColumns& columns) {
                               : Names{columns.summary};
   PairFormat format{.from_story = read_story, .columns = articles};
   std::ranges::copy(summaries, std::back_inserter(format.columns));
-  format.from_record = [articles, summaries, is_named = !columns.summary.empty()](
+  format.from_record = [articles, summaries, is_needed = insists && !columns.summary.empty()](
                            const Json& record, const std::string& place) {
-    return article_from(record, articles, summaries, is_named, place);
+    return article_from(record, articles, summaries, is_needed, place);
   };
   return format;
 }

@@ -160,15 +160,6 @@ Hdf5File::Hdf5File(Hdf5File&&) noexcept = default;
 Hdf5File& Hdf5File::operator=(Hdf5File&&) noexcept = default;
 Hdf5File::~Hdf5File() = default;
 
-void Hdf5File::write(const std::string& name, Element type, const std::vector<std::int64_t>& shape,
-                     std::span<const std::byte> data) {
-  Handles& h = *handles_;
-  const hid_t dataset = h.create(name, type, h.box_of(shape), h.timeless(H5P_DATASET_CREATE));
-  if (data.empty()) return;
-  h.check(H5Dwrite(dataset, native_type(type), *h.line_of(count_of(type, data.size())), H5S_ALL,
-                   H5P_DEFAULT, data.data()));
-}
-
 std::uint64_t Hdf5File::reserve(const std::string& name, Element type,
                                 const std::vector<std::int64_t>& shape) {
   Handles& h = *handles_;
@@ -200,10 +191,6 @@ void Hdf5File::append(const std::string& name, Element type, std::span<const std
   h.check(H5Dset_extent(dataset, &extent));
   h.check(H5Dwrite(dataset, native_type(type), *h.line_of(count),
                    *h.range_of(dataset, first, count), H5P_DEFAULT, data.data()));
-}
-
-void Hdf5File::write_text(const std::string& name, const std::string& text) {
-  write(name, Element::kByte, {std::ssize(text)}, std::as_bytes(std::span(text)));
 }
 
 void Hdf5File::close() {

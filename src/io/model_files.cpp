@@ -13,8 +13,7 @@ namespace nlptrain::io {
 
 bool is_plain_name(std::string_view name) {
   return !name.empty() && name.front() != '.' && std::ranges::all_of(name, [](char c) {
-    return is_ascii_lower(c) || is_ascii_upper(c) || is_ascii_digit(c) || c == '-' || c == '_' ||
-           c == '.';
+    return is_ascii_alphanumeric(c) || c == '-' || c == '_' || c == '.';
   });
 }
 

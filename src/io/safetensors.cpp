@@ -49,6 +49,11 @@ SafetensorsReader::SafetensorsReader(const fs::path& path) : file_(path) {
         metadata_ = value.get<Metadata>();
         continue;
       }
+      // The library would cast a float, whatever its size.
+      for (const char* list : {"data_offsets", "shape"}) {
+        if (!std::ranges::all_of(value.at(list), &Json::is_number_integer))
+          throw InputError("{}: the header's entry for {} is malformed", name(), key);
+      }
       const auto [begin, end] =
           ranges.emplace_back(value.at("data_offsets").at(0), value.at("data_offsets").at(1));
       tensors_[key] = {value.at("dtype"), value.at("shape"), end - begin};

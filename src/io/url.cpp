@@ -13,10 +13,6 @@
 namespace nlptrain::io {
 namespace {
 
-bool is_alphanumeric(char c) {
-  return is_ascii_lower(c) || is_ascii_upper(c) || is_ascii_digit(c);
-}
-
 // Removes what follows the first `mark` from `text`, and returns it.
 std::string cut_from(std::string_view& text, char mark) {
   const std::size_t place = text.find(mark);
@@ -60,7 +56,7 @@ std::string without_user(std::string_view text, const Rewrite& rewrite) {
 Url Url::parse(std::string_view text) {
   const std::size_t mark = text.find("://");
   if (mark == 0 || mark == std::string_view::npos ||
-      !std::ranges::all_of(text.substr(0, mark), is_alphanumeric))
+      !std::ranges::all_of(text.substr(0, mark), is_ascii_alphanumeric))
     return {.path = std::string(text)};
   Url url{.scheme = ascii_lowercase(text.substr(0, mark))};
   text.remove_prefix(mark + 3);
@@ -110,7 +106,7 @@ std::string percent_encode(std::string_view text, std::string_view kept) {
   constexpr std::string_view kUnreserved = "-._~";
   std::string encoded;
   for (const char c : text) {
-    if (is_alphanumeric(c) || kUnreserved.find(c) != std::string_view::npos ||
+    if (is_ascii_alphanumeric(c) || kUnreserved.find(c) != std::string_view::npos ||
         kept.find(c) != std::string_view::npos) {
       encoded += c;
     } else {

@@ -25,8 +25,8 @@ struct Layout {
     for (const nn::NamedTensor& tensor : shards.parameters.tensors()) {
       if (!tensor.offset) continue;
       const std::int64_t offset = *tensor.offset;
-      tensors.push_back({rows_of(tensor), tensor.values.size(-1), factors, tensor.group,
-                         tensor.values.dim() > 1});
+      tensors.push_back(
+          {rows_of(tensor), tensor.values.size(-1), factors, tensor.group, tensor.decays()});
       factors += tensors.back().rows + tensors.back().columns;
       for (const auto& [begin, size] : own) {
         cut_last_tensor(offset, std::max<std::int64_t>(begin - offset, 0),

@@ -28,7 +28,7 @@ std::vector<Range> ranges_of(const nn::Parameters& parameters, const std::vector
            begin += Shards::kRangeSize) {
         ranges.push_back({begin, earlier + begin - shard.begin,
                           std::min(Shards::kRangeSize, end - begin), tensor.group,
-                          tensor.values.dim() > 1});
+                          tensor.decays()});
       }
     }
     earlier += shard.size;

@@ -48,7 +48,7 @@ Folder::Folder(fs::path path) : path_(std::move(path)) {
   if (!lock_) throw InputError("output_dir: another job is using {}", path_.string());
   blaming("output_dir", [&] { io::require_writable(path_); });
   if (fs::exists(path_ / kLog) || fs::exists(path_ / "trials")) return;
-  for (const char* name : {"best", kSummaryJson, kSummaryCsv, kLeaderboardZip}) {
+  for (const char* name : {"best", kSummaryJson, kSummaryCsv, kLeaderboardZip, html::kReportFile}) {
     if (fs::exists(path_ / name))
       throw InputError("output_dir: {} is not a sweep's, and has a {} that a sweep would replace",
                        path_.string(), name);

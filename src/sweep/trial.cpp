@@ -33,12 +33,7 @@ std::string name_part(const std::string& key, const Json& value) {
   while (path.ends_with('/')) path.pop_back();
   std::string text(split(path, "/").back().substr(0, kLongest));
   std::ranges::replace_if(
-      text,
-      [](char c) {
-        return !is_ascii_lower(c) && !is_ascii_upper(c) && !is_ascii_digit(c) && c != '.' &&
-               c != '_';
-      },
-      '-');
+      text, [](char c) { return !is_ascii_alphanumeric(c) && c != '.' && c != '_'; }, '-');
   return fmt::format("_{}={}", key.substr(key.find('.') + 1), text);
 }
 

@@ -23,8 +23,7 @@ bool is_control(Character c) {
 bool is_punctuation(Character c) {
   if (c < kFirstNonAscii) {
     const auto ascii = static_cast<char>(c);
-    return c > ' ' && c < 0x7f && !is_ascii_lower(ascii) && !is_ascii_upper(ascii) &&
-           !is_ascii_digit(ascii);
+    return c > ' ' && c < 0x7f && !is_ascii_alphanumeric(ascii);
   }
   const auto category = utf8proc_category(c);
   return category >= UTF8PROC_CATEGORY_PC && category <= UTF8PROC_CATEGORY_PO;
@@ -90,8 +89,7 @@ class WordCutter {
     if (c < kFirstNonAscii) {
       word_ += static_cast<char>(c);
     } else {
-      std::array<utf8proc_uint8_t, 4> bytes{};
-      word_.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(c, bytes.data()));
+      append_character(c, word_);
     }
     if (stands_alone) end_word();
   }

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "characters.h"
 #include "nlptrain/core/error.h"
@@ -12,9 +11,6 @@
 
 namespace nlptrain::text {
 namespace {
-
-// Cutting a word short changes its last few tokens, so a cut lies this far past those wanted.
-constexpr std::size_t kSpareTokens = 512;
 
 // A byte that is visible in Latin-1 is spelt as itself. The others take U+0100 onwards, in order.
 constexpr std::array<Character, 256> kByteCharacters = [] {
@@ -72,8 +68,9 @@ void refuse_competing_tokens(const std::vector<AddedToken>& added) {
 }  // namespace
 
 std::string byte_token(unsigned char byte) {
-  std::array<utf8proc_uint8_t, 4> bytes{};
-  return {bytes.begin(), bytes.begin() + utf8proc_encode_char(kByteCharacters[byte], bytes.data())};
+  std::string token;
+  append_character(kByteCharacters[byte], token);
+  return token;
 }
 
 ByteLevelBpe::ByteLevelBpe(ByteLevelDefinition definition)
@@ -104,8 +101,7 @@ ByteLevelBpe::ByteLevelBpe(ByteLevelDefinition definition)
 }
 
 void ByteLevelBpe::append_words(std::string_view text, std::size_t limit, TokenIds& ids) const {
-  const std::size_t wanted = std::min<std::size_t>(limit, std::numeric_limits<TokenId>::max());
-  const std::size_t enough_bytes = (wanted + kSpareTokens) * longest_token_;
+  const std::size_t enough_bytes = bytes_for(limit, longest_token_);
   TokenIds pieces;
   const auto append_word = [&](std::string_view word) {
     pieces.resize(word.size());

@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -23,6 +24,11 @@ inline Character take_character(std::string_view& text) {
       character < kFirstNonAscii ? 1 : utf8proc_iterate(bytes, std::ssize(text), &character);
   text.remove_prefix(std::max<std::ptrdiff_t>(length, 1));
   return length < 0 ? kReplacement : character;
+}
+
+inline void append_character(Character character, std::string& text) {
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  text.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(character, bytes.data()));
 }
 
 /// Unicode's White_Space property.

@@ -37,13 +37,13 @@ Layout parse_layout(const LargeJson& processor, const char* key, bool with_segme
     const bool is_text = item.contains("Sequence");
     const LargeJson& piece = item.at(is_text ? "Sequence" : "SpecialToken");
     const std::string name = piece.at("id");
-    const int type = with_segments ? piece.at("type_id").get<int>() : 0;
+    const int type = with_segments ? whole_number(piece.at("type_id")) : 0;
     if (is_text) {
       layout.push_back({name == "A" ? kFirstText : kSecondText, type});
       continue;
     }
-    for (const TokenId id : processor.at("special_tokens").at(name).at("ids"))
-      layout.push_back({id, type});
+    for (const LargeJson& id : processor.at("special_tokens").at(name).at("ids"))
+      layout.push_back({whole_number(id), type});
   }
   return layout;
 }
@@ -78,8 +78,8 @@ Framing parse_post_processor(const LargeJson& processor, bool with_segments) {
   if (type == "ByteLevel") return {.has_segments = with_segments};
   if (type == "TemplateProcessing") return parse_template(processor, with_segments);
   if (type != "RobertaProcessing") throw InputError("post_processor: {} is not supported", type);
-  const TokenId first = processor.at("cls").at(1);
-  const TokenId separator = processor.at("sep").at(1);
+  const TokenId first = whole_number(processor.at("cls").at(1));
+  const TokenId separator = whole_number(processor.at("sep").at(1));
   return {{first}, {separator, separator}, {separator}};
 }
 

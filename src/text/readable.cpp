@@ -17,7 +17,7 @@ bool is_number(std::string_view word) {
   return !word.empty() && std::ranges::all_of(word, is_ascii_digit);
 }
 bool is_letter(std::string_view word) {
-  return word.size() == 1 && (is_ascii_lower(word[0]) || is_ascii_upper(word[0]));
+  return word.size() == 1 && is_ascii_letter(word[0]);
 }
 
 // Which of its neighbours a word touches.

@@ -53,8 +53,7 @@ std::string_view without_openers(std::string_view word) {
 
 // A listed abbreviation, an initial, or letters with dots between them; `stem` lacks the last dot.
 bool is_abbreviation(std::string_view stem) {
-  const bool ends_in_lone_letter = !stem.empty() &&
-                                   (is_ascii_upper(stem.back()) || is_ascii_lower(stem.back())) &&
+  const bool ends_in_lone_letter = !stem.empty() && is_ascii_letter(stem.back()) &&
                                    (stem.size() == 1 || stem[stem.size() - 2] == '.');
   return ends_in_lone_letter || is_one_of(ascii_lowercase(stem), kAbbreviations);
 }

@@ -1,16 +1,9 @@
 #include "nlptrain/text/spaced_words.h"
 
-#include <array>
-
 #include "characters.h"
 
 namespace nlptrain::text {
 namespace {
-
-void append_character(Character character, std::string& text) {
-  std::array<utf8proc_uint8_t, 4> bytes{};
-  text.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(character, bytes.data()));
-}
 
 void lowercase_into(std::string_view word, std::string& lowered) {
   constexpr Character kDottedCapitalI = 0x130;

@@ -11,7 +11,7 @@ void take_added_tokens(const LargeJson& file, TokenizerSettings& settings) {
   const bool is_generic = settings.tokenizer_class == TokenizerClass::kGeneric;
   if (!has(file, "added_tokens") || (settings.added_is_current && !is_generic)) return;
   for (const LargeJson& entry : file["added_tokens"]) {
-    const std::int64_t id = entry.at("id");
+    const std::int64_t id = whole_number(entry.at("id"));
     if (!settings.added_is_current || !settings.added.contains(id))
       settings.added[id] = parse_added_token(entry, flag(entry, "special", false));
   }

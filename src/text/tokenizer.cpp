@@ -121,4 +121,11 @@ TokenId Tokenizer::required(std::string_view token) const {
   return *id;
 }
 
+std::size_t Tokenizer::bytes_for(std::size_t tokens, std::size_t longest_token) {
+  // Cutting a word short changes its last few tokens, so a cut lies this far past those wanted.
+  constexpr std::size_t kSpareTokens = 512;
+  return (std::min<std::size_t>(tokens, std::numeric_limits<TokenId>::max()) + kSpareTokens) *
+         longest_token;
+}
+
 }  // namespace nlptrain::text

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <limits>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,15 @@ bool has(const Object& object, std::string_view key) {
 template <class Object>
 bool flag(const Object& object, std::string_view key, bool otherwise) {
   return has(object, key) ? object.at(key).template get<bool>() : otherwise;
+}
+
+/// An id or a count. The library would cast a float, whatever its size.
+template <class Value>
+TokenId whole_number(const Value& value) {
+  if (!value.is_number_integer() || value < 0 || value > std::numeric_limits<TokenId>::max())
+    throw InputError("{} is out of range for an id or a count",
+                     utf8_prefix(value.dump(-1, ' ', true), 40));
+  return value.template get<TokenId>();
 }
 
 template <class Object>

@@ -108,13 +108,15 @@ void read_config(const Json& config, TokenizerSettings& settings) {
   settings.added_is_current = has(config, "added_tokens_decoder");
   if (!settings.added_is_current) return;
   for (const auto& [id, entry] : config["added_tokens_decoder"].items())
-    settings.added[Json::parse(id)] = parse_added_token(entry, flag(entry, "special", false));
+    settings.added[whole_number(parse_json(id, "an id"))] =
+        parse_added_token(entry, flag(entry, "special", false));
 }
 
 void read_added_tokens(const Json& ids, TokenizerSettings& settings) {
   for (const auto& [content, id] : ids.items()) {
     const bool special = std::ranges::count(settings.special, content, &AddedToken::content) > 0;
-    settings.added[id] = {.content = content, .special = special, .normalised = !special};
+    settings.added[whole_number(id)] = {
+        .content = content, .special = special, .normalised = !special};
   }
 }
 

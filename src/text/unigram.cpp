@@ -12,9 +12,6 @@
 namespace nlptrain::text {
 namespace {
 
-// Cutting a word short changes its last few pieces, so a cut lies this far past those wanted.
-constexpr std::size_t kSpareTokens = 512;
-
 std::size_t end_of_character(std::string_view text, std::size_t start) {
   std::string_view rest = text.substr(start);
   take_character(rest);
@@ -73,8 +70,7 @@ void Unigram::append_pieces(std::string_view word, TokenIds& ids) const {
 }
 
 void Unigram::append_words(std::string_view text, std::size_t limit, TokenIds& ids) const {
-  const std::size_t wanted = std::min<std::size_t>(limit, std::numeric_limits<TokenId>::max());
-  const std::size_t enough_bytes = (wanted + kSpareTokens) * longest_piece_;
+  const std::size_t enough_bytes = bytes_for(limit, longest_piece_);
   std::string word;
   const auto end_word = [&] {
     if (!word.empty()) append_pieces(word, ids);

@@ -83,7 +83,7 @@ UnigramDefinition parse_tokenizer_json(const LargeJson& file, TokenizerSettings 
     definition.tokens.push_back(piece.at(0));
     definition.scores.push_back(piece.at(1));
   }
-  definition.unknown = model.at("unk_id");
+  definition.unknown = whole_number(model.at("unk_id"));
   for (const LargeJson& step : steps_of(file, "normalizer", "normalizers")) {
     if (step.at("type") == "Precompiled" && has(step, "precompiled_charsmap"))
       definition.character_map = from_base64(step["precompiled_charsmap"]);

@@ -63,10 +63,10 @@ WordTokenizer parse_word_tokenizer(const LargeJson& content) {
     definition.tokens.resize(std::max(definition.tokens.size(), id + 1));
     definition.tokens[id] = token;
   };
-  for (const auto& [token, id] : model.at("vocab").items()) place(token, id);
+  for (const auto& [token, id] : model.at("vocab").items()) place(token, whole_number(id));
   for (const LargeJson& entry : added) {
     definition.added.push_back(parse_added_token(entry, flag(entry, "special", false)));
-    place(entry.at("content"), entry.at("id"));
+    place(entry.at("content"), whole_number(entry.at("id")));
   }
   if (has(model, "merges")) definition.merges = model["merges"].get<MergeRules>();
   WordTokenizer tokenizer(std::move(definition));

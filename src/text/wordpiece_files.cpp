@@ -42,14 +42,15 @@ WordPieceDefinition parse_tokenizer_json(const LargeJson& file) {
     throw InputError("only BERT's WordPiece tokenizer is supported");
   }
   WordPieceDefinition definition;
-  for (const auto& [token, id] : model.at("vocab").items()) place_token(definition, token, id);
+  for (const auto& [token, id] : model.at("vocab").items())
+    place_token(definition, token, whole_number(id));
   for (const LargeJson& entry : file.value("added_tokens", LargeJson::array()))
-    add_token(definition, entry, entry.at("id"));
+    add_token(definition, entry, whole_number(entry.at("id")));
   definition.unknown = model.value("unk_token", definition.unknown);
   definition.continuation_prefix =
       model.value("continuing_subword_prefix", definition.continuation_prefix);
-  definition.max_word_characters =
-      model.value("max_input_chars_per_word", definition.max_word_characters);
+  if (has(model, "max_input_chars_per_word"))
+    definition.max_word_characters = whole_number(model["max_input_chars_per_word"]);
   const bool lowercase = flag(normaliser, "lowercase", true);
   definition.normalisation = {.clean = flag(normaliser, "clean_text", true),
                               .split_chinese = flag(normaliser, "handle_chinese_chars", true),
@@ -89,7 +90,8 @@ void apply_config(const Json& config, WordPieceDefinition& definition) {
   read_name("cls_token", definition.first);
   read_name("sep_token", definition.separator);
   const Json added = config.value("added_tokens_decoder", Json::object());
-  for (const auto& [id, entry] : added.items()) add_token(definition, entry, Json::parse(id));
+  for (const auto& [id, entry] : added.items())
+    add_token(definition, entry, whole_number(parse_json(id, "an id")));
 }
 
 // Before tokenizer.json and `added_tokens_decoder`, added tokens had files of their own.
@@ -104,7 +106,8 @@ void apply_older_files(const fs::path& folder, WordPieceDefinition& definition) 
     for (const auto& [content, id] : added.items()) {
       const bool is_special = special.find(to_line(content)) != std::string::npos;
       add_token(definition,
-                Json{{"content", content}, {"special", is_special}, {"normalized", true}}, id);
+                Json{{"content", content}, {"special", is_special}, {"normalized", true}},
+                whole_number(id));
     }
   });
 }

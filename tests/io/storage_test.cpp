@@ -109,13 +109,13 @@ void write_sample(const fs::path& path) {
   std::vector<float> weights{1, 2, 3, 4, 5, 6};
   std::vector<std::int32_t> ids(10'000);
   Hdf5File file(path, Hdf5File::Mode::kCreate);
-  file.write("model/layer/weights", Element::kFloat32, {2, 3}, bytes_of(weights));
+  file.append("model/layer/weights", Element::kFloat32, bytes_of(weights));
   for (const int first : {0, 10'000}) {
     std::iota(ids.begin(), ids.end(), first);
     file.append("ids", Element::kInt32, bytes_of(ids));
   }
-  file.write_text("model/name", "café");
-  file.write_text("nothing", "");
+  file.append("model/name", Element::kByte, std::as_bytes(std::span(std::string_view("café"))));
+  file.append("nothing", Element::kByte, {});
   file.close();
 }
 

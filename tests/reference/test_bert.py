@@ -1,6 +1,5 @@
 """BERT's outputs equal those of transformers, and damaged weights are refused by name."""
 
-import json
 import shutil
 
 import pytest
@@ -10,25 +9,13 @@ from transformers import AutoTokenizer, BertModel
 
 import program
 import toy
+from encoders import TOY_IDS, encode, segments_of
 from stories import write_jsonl
 
 # On some texts one token amplifies fp32 rounding past this, in transformers too (2e-4 from its own
 # float64 result). So the reference is in float64, and the mean is checked as the finer measure.
 TOLERANCE = 1e-4
 MEAN_TOLERANCE = 2e-6
-TOY_IDS = [[5, 10, 23, 48, 6, 5, 31, 6], [5, 12, 6]]
-
-
-def segments_of(ids):
-    return [position // 5 % 2 for position in range(len(ids))]
-
-
-def encode(folder, sequences, work, max_length):
-    request = {"max_length": max_length, "ids": sequences}
-    request["segments"] = [segments_of(ids) for ids in sequences]
-    (work / "in.json").write_text(json.dumps(request))
-    program.run("nlptrain-encode", folder, work / "in.json", work / "out.safetensors")
-    return load_file(work / "out.safetensors")["hidden"].clone()
 
 
 @torch.no_grad()

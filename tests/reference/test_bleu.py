@@ -9,7 +9,7 @@ import sacrebleu
 import program
 import translators
 from classifiers import write_rows
-from test_tokenizer import HARD_LINES
+from token_checks import HARD_LINES
 
 
 def assert_agrees(predictions, references, work):

@@ -10,30 +10,15 @@ from huggingface_hub import snapshot_download
 from transformers import AddedToken, AutoTokenizer
 
 import program
-from test_tokenizer import HARD_LINES, assert_same_ids, reference_ids
+from token_checks import CONFIGS, LINES, assert_agrees, assert_same_ids, reference_ids
 
 FORMS = {"one_file": ["tokenizer.json"], "two_files": ["vocab.json", "merges.txt"]}
-CONFIGS = ["config.json", "tokenizer_config.json"]
-
-LINES = [
-    *HARD_LINES,
-    "I'm he'd we'll they've you're it's can't I'M WE'LL ''s 'tis rock'n'roll don\u2019t",
-    "  two   three\t\ttabs \t mixed \xa0 \u3000wide \u180e vowel \x1c\x1f separators   ",
-    "a <mask> b<mask>c  <mask>\u3000<mask> <MASK> <mask <<mask>>",
-    "<s> a</s></s><pad> <unk> <|endoftext|> b<|endoftext|><|endoftext|>",
-    "1234567890 3.14 1,000 ٣٤ Ⅷ ½ x2y",
-    "=" * 5000 + " " * 5000 + "ab" * 5000 + "中" * 5000,
-]
 
 
 def random_lines():
     parts = [*"ab'stl1.é中😀  \t\x85\xa0", "'ll", " the", "<mask>", "<|endoftext|>", "[X]", "new"]
     draw = random.Random(0)
     return ["".join(draw.choices(parts, k=count)) for count in [*range(20)] * 100 + [5000] * 5]
-
-
-def assert_agrees(folder, lines):
-    assert_same_ids(lines, program.tokenize(folder, lines), reference_ids(folder, lines))
 
 
 @pytest.fixture(scope="module", params=["FacebookAI/roberta-base", "openai-community/gpt2"])

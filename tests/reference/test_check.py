@@ -54,7 +54,7 @@ def test_rows_labels_lengths_and_overlap_are_counted(tmp_path):
         "data.max_length",
         "accuracy says little",
         "no example of",
-        "flatters",
+        "may flatter",
         "warm-up of 50",
     ]
     for topic, warning in zip(topics, warnings_of(run), strict=True):

@@ -10,8 +10,8 @@ from safetensors.torch import save_file
 from transformers import BertForMaskedLM, BertModel
 
 import program
+from encoders import TOY_IDS, encode
 from shards import write_shards
-from test_bert import TOY_IDS, encode
 
 WEIGHTS = "pytorch_model.bin"
 

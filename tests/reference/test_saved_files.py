@@ -68,6 +68,15 @@ def test_references_come_back_as_they_were_written(tmp_path):
     assert [line["reference"] for line in predictions] == TEXTS * 4
 
 
+def test_a_summariser_keeps_its_column_names_and_predicts_without_summaries(tmp_path):
+    data, new = tmp_path / "data.jsonl", tmp_path / "new.csv"
+    data.write_bytes(lines([{"body": text, "gist": "ba"} for text in TEXTS]))
+    new.write_text("Body\nba be\nbi bo\n")
+    columns = {"data.article_column": "body", "data.summary_column": "gist"}
+    run = tiny_tasks.train(tmp_path, "summarization", {"data.train": data} | columns, ranks=1)
+    assert len(program.predict(run.model, new, tmp_path, {})) == 2
+
+
 def labelled(path, labels, separator=";"):
     rows = [{"text": TEXTS[n % len(TEXTS)], "label": label} for n, label in enumerate(labels)]
     path.write_text(table(rows, separator), encoding="utf-8", newline="")

@@ -19,8 +19,7 @@ from transformers import (
 import program
 import translators
 from classifiers import write_rows
-from test_byte_level_bpe import CONFIGS, LINES, assert_agrees
-from test_tokenizer import assert_same_ids, reference_ids
+from token_checks import CONFIGS, LINES, assert_agrees, assert_same_ids, reference_ids
 
 FORMS = {"json": "tokenizer.json", "model": "*.model"}
 MODELS = ["google-t5/t5-small", "google/flan-t5-small", "FacebookAI/xlm-roberta-base"]

@@ -167,8 +167,9 @@ TEST(Checkpoints, ANewerFormatIsRefusedRatherThanPassedOver) {
   comm::on_root(world(), [&] {
     const std::string manifest = R"({"format_version": 1000})";
     io::Hdf5File file(folder / "step-00000002.h5", io::Hdf5File::Mode::kCreate);
-    file.write_text("manifest", manifest);
-    file.write_text("manifest_digest", Hasher().add(manifest).hex());
+    const std::string digest = Hasher().add(manifest).hex();
+    file.append("manifest", io::Element::kByte, std::as_bytes(std::span(manifest)));
+    file.append("manifest_digest", io::Element::kByte, std::as_bytes(std::span(digest)));
     file.close();
   });
   EXPECT_THAT(message_of([&] { return checkpoints.restore(); }), HasSubstr("upgrade nlptrain"));

@@ -14,6 +14,7 @@ std::string broadcast_text(const Communicator& ranks, std::string text, int sour
 
 /// The sum over ranks, with the same bits on each.
 double sum(const Communicator& ranks, double value);
+double largest(const Communicator& ranks, double value);
 
 /// Runs `work` on every rank. If it throws on any, all throw the error of the lowest such rank.
 /// `work` must not communicate.

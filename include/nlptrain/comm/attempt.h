@@ -8,7 +8,7 @@
 
 namespace nlptrain::comm {
 
-/// How work on a group of ranks ended; the same on each.
+/// How work on a group of ranks ended.
 struct Outcome {
   enum class Kind : std::uint8_t { kDone, kStopped, kBadInput, kFailed };
 
@@ -19,9 +19,13 @@ struct Outcome {
   [[nodiscard]] bool has_failed() const { return kind >= Kind::kBadInput; }
 };
 
+/// This rank's own. It does not communicate.
+Outcome outcome_of(const std::function<void()>& work);
+
 /// Runs `work` on a communicator of its own, and leaves `ranks` fit for more even if it throws on
 /// one rank alone: the others then throw from the collective that they wait in. It cannot reach a
-/// rank that waits in NCCL. `Stopped` must be thrown on all ranks. Collective.
+/// rank that waits in NCCL. All get the same outcome. `Stopped` must be thrown on all ranks.
+/// Collective.
 Outcome attempt(const Communicator& ranks, const std::function<void(const Communicator&)>& work);
 
 }  // namespace nlptrain::comm

@@ -19,6 +19,12 @@ constexpr bool is_ascii_upper(char c) {
 constexpr bool is_ascii_lower(char c) {
   return c >= 'a' && c <= 'z';
 }
+constexpr bool is_ascii_letter(char c) {
+  return is_ascii_lower(c) || is_ascii_upper(c);
+}
+constexpr bool is_ascii_alphanumeric(char c) {
+  return is_ascii_letter(c) || is_ascii_digit(c);
+}
 
 std::string_view trim(std::string_view text);
 std::string ascii_lowercase(std::string_view text);

@@ -24,16 +24,12 @@ class Hdf5File {
   Hdf5File& operator=(Hdf5File&&) noexcept;
   ~Hdf5File();
 
-  /// Writes a whole dataset.
-  void write(const std::string& name, Element type, const std::vector<std::int64_t>& shape,
-             std::span<const std::byte> data);
   /// Makes room for a whole dataset, and returns where in the file its bytes belong. The caller
   /// puts them there after `close`, which needs no HDF5 and so may happen on any thread.
   std::uint64_t reserve(const std::string& name, Element type,
                         const std::vector<std::int64_t>& shape);
   /// Adds to a one-dimensional dataset, which is stored in chunks with checksums.
   void append(const std::string& name, Element type, std::span<const std::byte> data);
-  void write_text(const std::string& name, const std::string& text);
   /// Finishes writing, and reports what went wrong in doing so.
   void close();
 

@@ -38,6 +38,9 @@ struct NamedTensor {
   float mean = 0;
   float deviation = 0;
   int group = 0;
+
+  /// Weight decay spares biases and norms.
+  [[nodiscard]] bool decays() const { return values.dim() > 1; }
 };
 
 /// All of a model's parameters. The trained ones are views of one flat buffer, and their gradients

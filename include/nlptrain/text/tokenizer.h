@@ -91,6 +91,9 @@ class Tokenizer {
   };
   using Table = std::unordered_map<std::string, TokenId, TextHash, std::equal_to<>>;
 
+  /// How much of one endless word gives its first `tokens` tokens as the whole word would.
+  static std::size_t bytes_for(std::size_t tokens, std::size_t longest_token);
+
   /// `tokens` are by id, added tokens included.
   Tokenizer(std::vector<std::string> tokens, std::vector<AddedToken> added, bool lowercase);
   Tokenizer(const Tokenizer&) = default;

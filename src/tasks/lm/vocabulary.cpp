@@ -23,8 +23,7 @@ namespace nlptrain::tasks::lm {
 namespace {
 
 const char* name_of(TokenKind kind) {
-  constexpr std::array kNames{"auto", "words", "chars", "bpe", "wordpiece", "sentencepiece"};
-  return kNames.at(static_cast<std::size_t>(kind));
+  return kTokenKindNames.at(static_cast<std::size_t>(kind));
 }
 
 TokenKind kind_of(const text::Tokenizer& tokenizer) {

@@ -21,7 +21,7 @@ seq2seq::Example example_of(const data::TextPair& article) {
 }
 
 // Only in the test split may examples lack a summary.
-seq2seq::Reading reading_of(const Config& config, const std::string& split) {
+seq2seq::Reading reading_of(const Config& config, Purpose purpose, const std::string& split) {
   const bool needs_summary = split != "test";
   const auto keeps = [needs_summary, skips = config.skip_bad_rows](const data::TextPair& article,
                                                                    bool has_summary) {
@@ -31,7 +31,7 @@ seq2seq::Reading reading_of(const Config& config, const std::string& split) {
         "{}: this example has no summary; data.skip_bad_rows would leave out such examples",
         article.place);
   };
-  return {.format = data::article_format(config.columns),
+  return {.format = data::article_format(config.columns, purpose != Purpose::kPredict),
           .example_of = example_of,
           .keeps_incomplete = keeps,
           .recipe = {"summarization", config.columns.article, config.columns.summary, needs_summary,
@@ -73,7 +73,7 @@ std::unique_ptr<train::Task> make_task(const Context& context, Architecture arch
                                        ? load_t5(context, config)
                                        : load_summariser(context, config);
   return seq2seq::make_task(context, std::move(network), config,
-                            {std::bind_front(reading_of, std::cref(config)), score,
+                            {std::bind_front(reading_of, std::cref(config), context.purpose), score,
                              seq2seq::rescorer_of<metrics::MeanRouge>, "Lead-3"});
 }
 

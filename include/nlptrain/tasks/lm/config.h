@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,6 +13,8 @@ namespace nlptrain::tasks::lm {
 
 enum class Objective : std::uint8_t { kAuto, kCausal, kMasked };
 enum class TokenKind : std::uint8_t { kAuto, kWords, kChars, kBpe, kWordPiece, kSentencePiece };
+inline constexpr std::array kTokenKindNames{"auto", "words",     "chars",
+                                            "bpe",  "wordpiece", "sentencepiece"};
 
 struct DataConfig {
   /// Files, folders or globs.
