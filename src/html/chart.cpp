@@ -38,12 +38,13 @@ class Axis {
     lowest = std::clamp(lowest, -kLargest, kLargest);
     highest = std::clamp(highest, -kLargest, kLargest);
     const double size = std::max(std::abs(lowest), std::abs(highest));
-    const double span = highest - lowest > 1e-4 * size ? highest - lowest
-                        : size > 0                     ? size / 10
-                                                       : 1;
+    const double span_if_flat = size > 0 ? size / 10 : 1;
+    const double span = highest - lowest > 1e-4 * size ? highest - lowest : span_if_flat;
     const double rough = std::max(span / kTicks, finest);
     const double power = std::pow(10, std::floor(std::log10(rough)));
-    tick_ = power * (rough <= power ? 1 : rough <= 2 * power ? 2 : rough <= 5 * power ? 5 : 10);
+    for (const double multiple : {20, 10, 5, 2, 1}) {
+      if (multiple * power >= rough) tick_ = multiple * power;
+    }
     first_ = std::floor(lowest / tick_);
     intervals_ = std::max(static_cast<int>(std::ceil(highest / tick_) - first_), 1);
   }

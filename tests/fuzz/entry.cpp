@@ -7,14 +7,14 @@
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using namespace nlptrain;
-  static const testing::FuzzTarget kTarget = [] {
-    log::start(/*speaks=*/false);
-    return testing::fuzz_targets().at(environment_variable("NLPTRAIN_FUZZ_TARGET").value_or(""));
+  static const nlptrain::testing::FuzzTarget kTarget = [] {
+    nlptrain::log::start(/*speaks=*/false);
+    return nlptrain::testing::fuzz_targets().at(
+        nlptrain::environment_variable("NLPTRAIN_FUZZ_TARGET").value_or(""));
   }();
   try {
     kTarget({reinterpret_cast<const char*>(data), size});
-  } catch (const InputError&) {
+  } catch (const nlptrain::InputError&) {
     return 0;
   }
   return 0;
