@@ -128,12 +128,16 @@ class Finder {
     return best;
   }
 
-  // One known name may be a cell of data, under a header of other names.
+  // One known name may be a cell of data, under a header of other names. That would have as many
+  // fields, and unlike a title no spaces after its commas.
   [[nodiscard]] bool may_be_data(const Candidate& candidate) const {
-    return candidate.known_names == 1 && candidate.names > 1 &&
-           rough_fields(lines_.front().text, candidate.separator).size() ==
-               rough_fields(lines_[candidate.position].text, candidate.separator).size() &&
-           reading(0, candidate.separator).names > 1;
+    const char separator = candidate.separator;
+    const std::string& first = lines_.front().text;
+    const std::string& own = lines_[candidate.position].text;
+    if (has_spaced_separators(first, separator) && !has_spaced_separators(own, separator))
+      return false;
+    return candidate.known_names == 1 && candidate.names > 1 && reading(0, separator).names > 1 &&
+           rough_fields(first, separator).size() == rough_fields(own, separator).size();
   }
 
   [[nodiscard]] bool may_be_title(const std::string& line) const {

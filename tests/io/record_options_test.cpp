@@ -138,6 +138,8 @@ TEST(TableStart, TitlesBlankRowsAndSeparatorLinesAreLeftOut) {
         << start;
     EXPECT_THAT(rows_from_pipe(content, text_and_label()), ElementsAre("x, y|1", "z|0")) << start;
   }
+  EXPECT_THAT(rows_of("Tickets, March\nid,text\n1,x\n", text_and_label(), "in.csv"),
+              ElementsAre("1|x"));
   EXPECT_THAT(rows_of("A title\ntext\nx\n", text_and_label(), "in.csv"), ElementsAre("x"));
 }
 

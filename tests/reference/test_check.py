@@ -111,6 +111,18 @@ def test_a_teacher_is_loaded_but_not_run_and_no_gpu_is_needed(tmp_path):
     assert "LayerNorm.bias" in check(tmp_path, "classification", settings, status=2).stderr
 
 
+def test_a_config_without_training_data_is_checked_for_eval(toy_bert, tmp_path):
+    data = tiny_tasks.write_rows(tmp_path / "valid.csv", "classification", 4)
+    trained = classifiers.write_toy(tmp_path / "trained", "bert", ["n", "y"])
+    text = check(
+        tmp_path, "classification", {"model.pretrained": trained, "data.valid": data}
+    ).stdout
+    assert "valid: 4 examples" in text
+    assert "only fit for eval" in text
+    headless = {"model.pretrained": toy_bert, "data.valid": data}
+    assert "no classification head" in check(tmp_path, "classification", headless, status=2).stderr
+
+
 def test_the_size_of_a_checkpoint_is_foreseen_and_so_is_a_refusal_to_resume(tmp_path):
     data = tiny_tasks.write_rows(tmp_path / "train.jsonl", "lm", 20)
     settings = {"data.train": data, "model.width": 256, "model.ff": 1024}

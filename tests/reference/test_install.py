@@ -87,6 +87,7 @@ def test_the_readmes_other_commands_run(site, tmp_path):
     path_line = INSTALLING.splitlines()[-1]
     result = site.shell("\n".join([path_line, *USING]), tmp_path)
     assert "no errors" in result.stdout
+    assert "\nbilling\t" in result.stdout
     assert "Das Haus ist klein." in result.stdout
     assert json.loads((tmp_path / "demo/run/results.json").read_text())["hardware"]["ranks"] == 2
 
