@@ -161,7 +161,7 @@ TEST(Distillation, LogitsAreComputedOnceAndDamageIsNoticed) {
   const Scratch scratch;
   Flags flags{{"distill.teacher", trained_classifier() / "model"},
               {"distill.loss", "kl"},
-              {"train.epochs", "10"},
+              {"train.epochs", "20"},
               {"cache_dir", scratch / "cache"}};
   EXPECT_THAT(run(classifier_run(scratch / "first", flags), {.ranks = 3}).log,
               HasSubstr("computing the teacher's"));

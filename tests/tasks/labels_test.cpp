@@ -32,7 +32,8 @@ TEST(Labels, ANumberMustBeFiniteAndStandAlone) {
   const Labels number;
   EXPECT_EQ(number.target_of(" -2.5e1"), -25);
   EXPECT_EQ(number.target_of(3), 3);
-  for (const char* label : {"nan", "inf", "1e999", "3,5", "4 stars", ""})
+  EXPECT_EQ(number.target_of("3,5"), 3.5);
+  for (const char* label : {"nan", "inf", "1e999", "3,5,7", "4 stars", ""})
     EXPECT_EQ(number.target_of(label), std::nullopt) << label;
 }
 
