@@ -191,7 +191,7 @@ class Sweep {
     std::vector<html::RunRecord> runs;
     for (const sweep::Trial& trial : plan_.trials) {
       if (fs::exists(folder_->of(trial) / "config.json"))
-        runs.push_back(html::read_run(folder_->of(trial)));
+        runs.push_back(html::read_run(folder_->of(trial), trial.results));
     }
     if (!runs.empty()) html::write_report(folder_->path() / html::kReportFile, runs);
   }

@@ -16,7 +16,7 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::size_t kBlockBytes = 1U << 16U;
-constexpr std::size_t kSampleBytes = 1U << 20U;
+constexpr int kSampleBlocks = 16;
 constexpr const char* kUtf8 = "UTF-8";
 constexpr const char* kWestern = "Windows-1252";
 
@@ -75,15 +75,15 @@ void require_encoding(const std::string& name) {
 }
 
 Utf8Reader::Utf8Reader(const fs::path& path, const std::string& encoding) : file_(path) {
-  read_raw(kBlockBytes);
+  read_raw();
   for (const std::string& found : {marked_encoding(raw_), encoding, unmarked_utf16(raw_)}) {
     if (encoding_.empty() && !found.empty()) settle(found);
   }
 }
 
-bool Utf8Reader::read_raw(std::size_t bytes) {
+bool Utf8Reader::read_raw() {
   const std::size_t held = raw_.size();
-  raw_.resize(held + bytes);
+  raw_.resize(held + kBlockBytes);
   raw_.resize(held + file_.read(std::span(raw_).subspan(held)));
   return raw_.size() > held;
 }
@@ -94,7 +94,10 @@ void Utf8Reader::settle(const std::string& encoding) {
 }
 
 void Utf8Reader::guess_encoding() {
-  read_raw(kSampleBytes);
+  // A block at a time, so that each of many small files does not clear room for a whole sample.
+  for (int block = 0; block < kSampleBlocks; ++block) {
+    if (!read_raw()) break;
+  }
   is_guessed_ = std::ranges::none_of(split(raw_, "\n"), is_mostly_utf8) &&
                 raw_.find('\0') == std::string::npos && has_lone_accents(raw_);
   settle(is_guessed_ ? kWestern : kUtf8);
@@ -141,7 +144,7 @@ void Utf8Reader::convert_into(std::string& text, bool is_last) {
 bool Utf8Reader::append_block(std::string& text) {
   const std::size_t held = text.size();
   while (text.size() == held) {
-    const bool is_last = !read_raw(kBlockBytes);
+    const bool is_last = !read_raw();
     if (raw_.empty()) return false;
     if (encoding_.empty() && !is_ascii(raw_)) guess_encoding();
     if (is_guessed_) refuse_utf8_lines();

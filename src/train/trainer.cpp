@@ -24,6 +24,14 @@ void require_validations_for_plateau(const Run& run) {
     throw InputError("train.schedule: plateau goes by validations, and data.valid is missing");
 }
 
+// Where the run that wrote the results ended, if one did. Another run's are an InputError.
+std::optional<RunState> final_state_in(const Json& results, const Json& identity,
+                                       const fs::path& file) {
+  if (!results.contains("resume")) return std::nullopt;
+  require_same_identity(results["resume"].at("identity"), identity, file);
+  return RunState::from_json(results["resume"].at("state"));
+}
+
 bool is_due(std::int64_t step, std::int64_t every) {
   return every > 0 && step % every == 0;
 }
@@ -76,9 +84,8 @@ class Trainer {
   }
 
   [[nodiscard]] bool is_finished(const Json& results) const {
-    if (!results.contains("resume")) return false;
-    require_same_identity(results["resume"].at("identity"), identity_, folder_.results());
-    return is_over(RunState::from_json(results["resume"].at("state")));
+    const std::optional<RunState> state = final_state_in(results, identity_, folder_.results());
+    return state && is_over(*state);
   }
 
   void refuse_to_replace_other_work(const Json& earlier) const {
@@ -229,14 +236,12 @@ Json content_identity(const Task& task) {
 
 std::optional<std::int64_t> require_trainable(const Run& run) {
   require_validations_for_plateau(run);
-  const fs::path& folder = run.config.output_dir;
-  const Json results =
-      fs::exists(folder / "results.json") ? read_json_object(folder / "results.json") : Json();
-  if (!results.contains("resume"))
-    return newest_checkpoint_step(folder / "checkpoints", identity_of(run));
-  require_same_identity(results["resume"].at("identity"), identity_of(run),
-                        folder / "results.json");
-  return RunState::from_json(results["resume"].at("state")).step;
+  const fs::path file = run.config.output_dir / "results.json";
+  const Json identity = identity_of(run);
+  if (const auto state =
+          final_state_in(fs::exists(file) ? read_json_object(file) : Json(), identity, file))
+    return state->step;
+  return newest_checkpoint_step(run.config.output_dir / "checkpoints", identity);
 }
 
 void run_training(const Run& run) {

@@ -31,7 +31,7 @@ struct RunRecord {
   [[nodiscard]] std::vector<std::string> scored_splits() const;
 };
 
-/// `results` stand in for a `results.json` that is yet to be written.
+/// `results`, if given, stand in for `results.json`, which may be yet to be written.
 RunRecord read_run(const std::filesystem::path& folder, const Json& results = {});
 
 /// The run in the folder, or the trials of the sweep there. Anything else is an InputError.

@@ -23,7 +23,7 @@ class Utf8Reader {
   [[nodiscard]] const std::string& name() const { return file_.name(); }
 
  private:
-  bool read_raw(std::size_t bytes);
+  bool read_raw();
   void settle(const std::string& encoding);
   void guess_encoding();
   void refuse_utf8_lines() const;
