@@ -6,6 +6,7 @@
 #include "nlptrain/core/strings.h"
 #include "nlptrain/data/labelled_texts.h"
 #include "nlptrain/io/paths.h"
+#include "nlptrain/io/record_reader.h"
 #include "nlptrain/io/text_reader.h"
 #include "nlptrain/text/spaced_words.h"
 
@@ -55,17 +56,11 @@ void read_plain(const fs::path& path, const CorpusLayout& layout, const Consumer
   if (!pending.empty()) pass_on_all(std::move(pending), layout.completes_lines, check_and_consume);
 }
 
-bool has_records(const fs::path& path) {
-  const std::string extension = io::format_of(path);
-  return std::ranges::count(record_extensions(), extension) > 0;
-}
-
 }  // namespace
 
 std::vector<std::filesystem::path> list_corpus_files(const std::string& pattern) {
-  std::vector<std::string> extensions{".txt", ".text", ".tokens", ".raw", ".md"};
-  std::ranges::copy(record_extensions(), std::back_inserter(extensions));
-  return io::expand_path(pattern, extensions);
+  return io::expand_path(pattern,
+                         io::record_extensions({".txt", ".text", ".tokens", ".raw", ".md"}));
 }
 
 void read_corpus(const std::vector<std::filesystem::path>& files, const CorpusLayout& layout,
@@ -81,7 +76,7 @@ void read_corpus(const std::vector<std::filesystem::path>& files, const CorpusLa
                                  },
                              .bad_row = [](const InputError& error) { throw InputError(error); }};
   for (const fs::path& path : files) {
-    if (has_records(path)) {
+    if (io::record_format_of(path)) {
       read_labelled_texts({path}, columns, records);
     } else {
       read_plain(path, layout, consume);

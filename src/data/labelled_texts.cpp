@@ -9,19 +9,21 @@
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/paths.h"
+#include "nlptrain/io/record_reader.h"
 #include "nlptrain/io/text_reader.h"
 
 namespace nlptrain::data {
 namespace {
 
-enum class Format : std::uint8_t { kJson, kTable, kParquet, kLines };
+using io::RecordFormat;
 
 std::string first_line_of(const fs::path& path, const TextLayout& layout) {
   io::TextReader reader(path, layout.dialect.encoding, /*is_table=*/true);
   std::string line;
   while (reader.read_unchecked_line(line) && trim(line).empty()) {
   }
-  return std::string(trim(line));
+  // The tab of "sep=" is no padding.
+  return io::announced_separator(line) != 0 ? line : std::string(trim(line));
 }
 
 // The record's spelling of the first choice that it has in full; empty if there is none.
@@ -48,18 +50,17 @@ bool is_header(const std::string& line, const TextLayout& layout) {
   });
 }
 
-Format format_of(const fs::path& path, const TextLayout& layout, bool needs_labels) {
-  const std::string extension = io::format_of(path);
-  if (extension == ".parquet") return Format::kParquet;
-  if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") return Format::kJson;
-  if (extension == ".csv" || extension == ".tsv") return Format::kTable;
+// Nothing for a file of plain lines.
+std::optional<RecordFormat> format_of(const fs::path& path, const TextLayout& layout,
+                                      bool needs_labels) {
+  if (const auto named = io::record_format_of(path)) return named;
   const std::string line = first_line_of(path, layout);
   if (line == "[" || line.starts_with("[{") || line.starts_with("{\"") ||
       (line.starts_with('{') && Json::accept(line)))
-    return Format::kJson;
-  const bool is_table =
-      needs_labels || (line.starts_with("sep=") && line.size() <= 5) || is_header(line, layout);
-  return is_table ? Format::kTable : Format::kLines;
+    return RecordFormat::kJson;
+  if (needs_labels || io::announced_separator(line) != 0 || is_header(line, layout))
+    return RecordFormat::kTable;
+  return std::nullopt;
 }
 
 // pandas writes an empty text as null, and may write one of digits as a number.
@@ -88,16 +89,11 @@ class FileReader {
                               .on_bad_row = consumer_.bad_row};
     for (const ColumnNames& choice : layout_.text_choices)
       std::ranges::copy(choice, std::back_inserter(options.known_columns));
-    const auto take = std::bind_front(&FileReader::take_record, this);
-    if (format_ == Format::kLines) {
-      read_lines();
-    } else if (format_ == Format::kJson) {
-      io::read_json_records(path_, take, options);
-    } else if (format_ == Format::kParquet) {
-      io::read_parquet_records(path_, take, options);
+    if (format_ == RecordFormat::kTable && lacks_header()) options.header = layout_.implied_header;
+    if (format_) {
+      io::read_records(path_, *format_, std::bind_front(&FileReader::take_record, this), options);
     } else {
-      if (lacks_header()) options.header = layout_.implied_header;
-      io::read_table_records(path_, take, options);
+      read_lines();
     }
     return wanted_;
   }
@@ -106,7 +102,7 @@ class FileReader {
   [[nodiscard]] bool lacks_header() const {
     if (layout_.implied_header.empty()) return false;
     const std::string line = first_line_of(path_, layout_);
-    return line.find('\t') != std::string::npos && !is_header(line, layout_);
+    return trim(line).find('\t') != std::string::npos && !is_header(line, layout_);
   }
 
   void read_lines() {
@@ -145,13 +141,13 @@ class FileReader {
   }
 
   void settle_columns(const Json& record, const std::string& place) {
-    const std::string header = format_ == Format::kTable ? path_.string() + ":1" : place;
+    const std::string header = format_ == RecordFormat::kTable ? path_.string() + ":1" : place;
     columns_ = find_text_columns(record, layout_);
     if (columns_.empty())
       throw InputError("{}: {}", header,
                        missing(record, likeliest_missing_text(record), "data.text"));
     if (consumer_.needs_labels && find_column(record, layout_.label_choices).empty() &&
-        format_ != Format::kJson) {
+        format_ != RecordFormat::kJson) {
       throw InputError("{}: {}", header,
                        missing(record, layout_.label_choices.front(), "data.label"));
     }
@@ -221,7 +217,7 @@ class FileReader {
   fs::path path_;
   const TextLayout& layout_;
   const TextConsumer& consumer_;
-  Format format_ = Format::kLines;
+  std::optional<RecordFormat> format_;
   ColumnNames columns_;
   bool wanted_ = true;
   bool has_decimal_commas_ = false;
@@ -257,14 +253,8 @@ bool read_stream(const fs::path& path, const TextLayout& layout, const TextConsu
 
 }  // namespace
 
-const std::vector<std::string>& record_extensions() {
-  static const std::vector<std::string> kExtensions{".jsonl", ".ndjson", ".json",
-                                                    ".csv",   ".tsv",    ".parquet"};
-  return kExtensions;
-}
-
 std::vector<std::filesystem::path> list_text_files(const std::string& pattern) {
-  return io::expand_path(pattern, record_extensions());
+  return io::expand_path(pattern, io::record_extensions());
 }
 
 void read_labelled_texts(const std::vector<std::filesystem::path>& files, const TextLayout& layout,

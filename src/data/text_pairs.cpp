@@ -4,7 +4,6 @@
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/data/labelled_texts.h"
 #include "nlptrain/io/paths.h"
 #include "nlptrain/io/record_reader.h"
 #include "nlptrain/io/text_reader.h"
@@ -58,7 +57,7 @@ void read_aligned_lines(const fs::path& source, const fs::path& target, const st
 
 SplitFiles list_pair_files(const SplitSource& split, const PairFormat& format) {
   if (split.target.empty()) {
-    std::vector<std::string> extensions = record_extensions();
+    std::vector<std::string> extensions = io::record_extensions();
     if (format.from_story) extensions.insert(extensions.begin(), ".story");
     return {.sources = io::expand_path(split.source, extensions)};
   }
@@ -81,18 +80,13 @@ void read_pairs(const SplitFiles& files, const PairFormat& format, const io::Dia
   };
   for (std::size_t i = 0; i < files.sources.size() && wanted; ++i) {
     const fs::path& path = files.sources[i];
-    const std::string extension = io::format_of(path);
     if (!files.targets.empty()) {
       read_aligned_lines(path, files.targets[i], dialect.encoding, pass_on);
-    } else if (extension == ".story" && format.from_story) {
+    } else if (io::format_of(path) == ".story" && format.from_story) {
       io::TextReader story(path, dialect.encoding);
       pass_on(format.from_story(story));
-    } else if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") {
-      io::read_json_records(path, pass_on_record, options);
-    } else if (extension == ".csv" || extension == ".tsv") {
-      io::read_table_records(path, pass_on_record, options);
-    } else if (extension == ".parquet") {
-      io::read_parquet_records(path, pass_on_record);
+    } else if (const auto records = io::record_format_of(path)) {
+      io::read_records(path, *records, pass_on_record, options);
     } else {
       read_lines(io::TextReader(path, dialect.encoding), pass_on);
     }

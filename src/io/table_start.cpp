@@ -50,16 +50,6 @@ bool has_spaced_separators(std::string_view header, char separator) {
   return !is_indented(names.front()) && std::all_of(names.begin() + 1, names.end(), is_indented);
 }
 
-// 0 for any other line. Saved again by a spreadsheet, the line gains quotes or empty cells.
-char announced_separator(std::string_view line) {
-  constexpr std::size_t kMark = std::string_view("sep=").size();
-  if (line.starts_with('"')) line.remove_prefix(1);
-  const bool is_announcement = line.size() > kMark &&
-                               ascii_lowercase(line.substr(0, kMark)) == "sep=" &&
-                               line.find_first_not_of("\",;\t ", kMark + 1) == std::string::npos;
-  return is_announcement ? line[kMark] : '\0';
-}
-
 // A line, taken for the header.
 struct Candidate {
   std::size_t position = 0;
@@ -176,6 +166,16 @@ class Finder {
 };
 
 }  // namespace
+
+// Saved again by a spreadsheet, the line gains quotes or empty cells.
+char announced_separator(std::string_view line) {
+  constexpr std::size_t kMark = std::string_view("sep=").size();
+  if (line.starts_with('"')) line.remove_prefix(1);
+  const bool is_announcement = line.size() > kMark &&
+                               ascii_lowercase(line.substr(0, kMark)) == "sep=" &&
+                               line.find_first_not_of("\",;\t ", kMark + 1) == std::string::npos;
+  return is_announcement ? line[kMark] : '\0';
+}
 
 TableStart find_table_start(TextReader& reader, const RecordOptions& options) {
   return Finder(reader, options).find();

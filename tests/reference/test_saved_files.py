@@ -77,6 +77,24 @@ def test_a_summariser_keeps_its_column_names_and_predicts_without_summaries(tmp_
     assert len(program.predict(run.model, new, tmp_path, {})) == 2
 
 
+def test_a_language_model_keeps_its_column_name(tmp_path):
+    data = tmp_path / "data.jsonl"
+    data.write_bytes(lines([{"body": text} for text in ["ba be", "bi bo"]]))
+    run = tiny_tasks.train(tmp_path, "lm", {"data.train": data, "data.text": "body"}, ranks=1)
+    assert len(program.predict(run.model, data, tmp_path, {"generate.max_length": 2})) == 2
+
+
+def test_a_sep_line_makes_a_table_of_a_file_of_any_name(tmp_path):
+    data = labelled(tmp_path / "data.csv", "yn" * 3)
+    model = tiny_tasks.train(tmp_path, "classification", {"data.train": data}, ranks=1).model
+    expected = program.predict(model, data, tmp_path, {})
+    for separator, line in [(";", "sep=;"), (";", '"SEP=;";'), ("\t", "sep=\t")]:
+        saved = tmp_path / "saved.txt"
+        rows = [{"text": text, "id": n} for n, text in enumerate(TEXTS)]
+        saved.write_text(table(rows, separator, before=f"{line}\r\n"), "utf-8", newline="")
+        assert program.predict(model, saved, tmp_path, {}) == expected
+
+
 def labelled(path, labels, separator=";"):
     rows = [{"text": TEXTS[n % len(TEXTS)], "label": label} for n, label in enumerate(labels)]
     path.write_text(table(rows, separator), encoding="utf-8", newline="")

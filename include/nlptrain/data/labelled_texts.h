@@ -51,8 +51,6 @@ struct TextConsumer {
   bool needs_labels = false;
 };
 
-/// Those of JSON, tables and Parquet.
-const std::vector<std::string>& record_extensions();
 std::vector<std::filesystem::path> list_text_files(const std::string& pattern);
 
 /// Streams the rows in order. `.jsonl`, `.ndjson` and `.json` are JSON, `.csv` and `.tsv` are

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "nlptrain/core/error.h"
@@ -36,5 +39,19 @@ void read_table_records(const std::filesystem::path& path, const RecordConsumer&
 /// text, such as an image's, are null. A row's place is "file:row", from 1.
 void read_parquet_records(const std::filesystem::path& path, const RecordConsumer& consume,
                           const RecordOptions& options = {});
+
+enum class RecordFormat : std::uint8_t { kJson, kTable, kParquet };
+
+/// `others`, and then the extensions of files of records.
+std::vector<std::string> record_extensions(std::vector<std::string> others = {});
+
+/// By the file's name alone.
+std::optional<RecordFormat> record_format_of(const std::filesystem::path& path);
+
+void read_records(const std::filesystem::path& path, RecordFormat format,
+                  const RecordConsumer& consume, const RecordOptions& options);
+
+/// The separator that Excel's `sep=` line gives, and 0 for any other line.
+char announced_separator(std::string_view line);
 
 }  // namespace nlptrain::io
