@@ -50,7 +50,7 @@ TEST(Predict, GivesTheRunsPredictions) {
   const fs::path& trained = memorising_run();
   const Scratch scratch;
   run({"predict", "--model", trained / "model", "--input", sample() / "7.jsonl", "--output",
-       scratch / "out.jsonl", "--threads=1", "--eval.batch_size=2"},
+       scratch / "out.jsonl", "--threads=1", "--eval.batch_size=2", "--gpu.collectives=mpi"},
       {.ranks = 3});
   EXPECT_EQ(read_file(scratch / "out.jsonl"), read_file(trained / "predictions/valid.jsonl"));
 }

@@ -98,6 +98,30 @@ def test_nothing_is_written_through_a_link(train, tmp_path):
     assert not list(tmp_path.rglob("stray.txt"))
 
 
+def test_hard_links_count_towards_the_limit_on_expansion(train, tmp_path):
+    archive, content = tmp_path / "data.tar.gz", bytes(1 << 20)
+    with tarfile.open(archive, "w:gz") as packed:
+        first = tarfile.TarInfo("0.csv")
+        first.size = len(content)
+        packed.addfile(first, io.BytesIO(content))
+        for number in range(1, 300):
+            link = tarfile.TarInfo(f"{number}.csv")
+            link.type, link.linkname = tarfile.LNKTYPE, first.name
+            packed.addfile(link)
+    run = train({"data.train": archive}, status=2)
+    assert_named_once_before_training(run, archive, "unpacks to over 200 times")
+
+
+def test_a_finished_run_leaves_its_zip_alone_and_replaces_a_lost_one(train):
+    exported = train({"export_zip": True}).folder / "model.zip"
+    content, written = exported.read_bytes(), exported.stat().st_mtime_ns
+    train({"export_zip": True})
+    assert exported.stat().st_mtime_ns == written
+    exported.unlink()
+    train({"export_zip": True})
+    assert exported.read_bytes() == content
+
+
 def test_the_checksum_is_checked_before_unpacking(train, tmp_path):
     archive = write_archive(tmp_path / "data.zip", {"../stray.txt": b"x"})
     run = train({"data.train": f"{archive}#sha1={'0' * 40}"}, status=2)

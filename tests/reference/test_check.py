@@ -143,6 +143,22 @@ def test_the_optimizer_is_shared_among_the_planned_ranks(tmp_path):
     assert "--ranks: " in check(tmp_path, "lm", settings | {"ranks": 0}, status=2).stderr
 
 
+def test_adafactor_and_frozen_weights_are_charged_for_what_they_hold(tmp_path):
+    data = tiny_tasks.write_rows(tmp_path / "train.jsonl", "summarization", 20)
+    settings = {"data.train": data, "model.width": 512, "model.layers": 4, "model.ff": 2048}
+
+    def shares(more):
+        text = check(tmp_path, "summarization", settings | more).stdout
+        weights = size_after("weights", text)
+        return [size_after(part, text) / weights for part in ("gradients", "optimizer")]
+
+    assert shares({}) == pytest.approx([1, 2], rel=0.05)
+    assert shares({"train.optimizer": "adafactor"})[1] < 0.05
+    gradients, optimizer = shares({"model.freeze_encoder": True})
+    assert gradients < 0.3
+    assert optimizer == pytest.approx(2 * gradients, rel=0.05)
+
+
 def test_a_sweep_is_checked_once_for_each_model_and_data_set(tmp_path):
     data = tiny_tasks.write_rows(tmp_path / "train.jsonl", "lm", 20)
     grid = {"seed": [1, 2, 3], "data.max_length": [8, 16]}

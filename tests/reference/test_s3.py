@@ -4,7 +4,7 @@ import pytest
 
 import program
 import tiny_tasks
-from file_server import files_in
+from file_server import FileServer, files_in
 from s3_server import BUCKET, KEY_ID, READER_KEY_ID, SECRET
 from tiny_tasks import assert_named_once_before_training
 
@@ -42,6 +42,12 @@ def test_what_is_wrong_is_named_before_training(train, settings, variables, caus
     run = train(settings, variables, ranks=2, status=2)
     assert_named_once_before_training(run, *settings, cause)
     assert SECRET not in run.stderr
+
+
+def test_a_listing_that_is_nested_without_end_is_an_error(train):
+    with FileServer({BUCKET: b"<a>" * 1_000_000, f"{BUCKET}/": b"<a>" * 1_000_000}) as server:
+        run = train(variables={"ENDPOINT_URL": server.url}, status=2)
+    assert_named_once_before_training(run, "data.train", "answered HTTP 200")
 
 
 def test_a_profile_gives_the_key_and_the_endpoint(train, s3, tmp_path):
