@@ -113,8 +113,10 @@ trap pass_warning_on USR1 TERM
 [[ $# -ge 2 && $1 != -* && $2 != -* ]] ||
   refuse "usage: sbatch [SBATCH_OPTION...] SCRIPT CONFIG OUTPUT_DIR [NLPTRAIN_FLAG...]"
 config=$1 output_dir=$2 flags=("${@:3}")
-# srun does not take this from the job.
-export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
+# srun does not take this from the job. But mpirun starts one task a node through srun, and with
+# this set, all that node's ranks would share one task's cores.
+unset SRUN_CPUS_PER_TASK
+if [[ ${launcher[0]##*/} == srun ]]; then export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK; fi
 export_end_time
 stalls_file=$output_dir/.stalls-$SLURM_JOB_ID
 work_before=$(saved_work)

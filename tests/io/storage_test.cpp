@@ -67,6 +67,19 @@ TEST(FileLock, AFolderHasOneHolderAtATime) {
   EXPECT_TRUE(FileLock::try_folder(scratch.path()));
 }
 
+// A lock on the folder itself would not reach the other nodes of NFS or Lustre.
+TEST(FileLock, AFoldersLockIsOnAFileThatGoesWithItsHolder) {
+  const Scratch scratch;
+  scratch.write(".lock", "");  // A killed job's.
+  {
+    const FileLock other = FileLock::wait_for_file(scratch / ".lock");
+    EXPECT_FALSE(FileLock::try_folder(scratch.path()));
+    EXPECT_TRUE(fs::exists(scratch / ".lock"));
+  }
+  EXPECT_TRUE(FileLock::try_folder(scratch.path()));
+  EXPECT_EQ(entries_in(scratch.path()), 0);
+}
+
 TEST(Safetensors, ReadsWhatItWrote) {
   const Scratch scratch;
   const std::vector<float> values{1, 2, 3, 4, 5, 6};

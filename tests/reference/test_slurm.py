@@ -146,6 +146,16 @@ def test_a_launcher_that_exits_0_without_results_has_failed(submit):
     assert "ended without the run/results.json" in job.output()
 
 
+@pytest.mark.parametrize(("launcher", "cores"), [("mpirun", ""), ("srun", "2")])
+def test_only_srun_is_told_the_cores_of_a_task(submit, tmp_path, launcher, cores):
+    """mpirun starts a node's ranks as one task of srun's, which would confine them to its cores."""
+    probe = tmp_path / launcher
+    probe.write_text('#!/bin/sh\necho "cores=$SRUN_CPUS_PER_TASK."\n')
+    probe.chmod(0o755)
+    options = ["--nodes=1", "--ntasks-per-node=2", "--cpus-per-task=2"]
+    submit("one-node", options, {"launcher": f"({probe})"}).wait_for_output(f"cores={cores}.")
+
+
 def test_a_job_too_short_to_save_anything_is_given_up(submit, tmp_path):
     small_runs.write_config(tmp_path, ENDLESS)
     settings = UNBOUND | {"max_stalls": 2}
