@@ -19,7 +19,9 @@ set(CMAKE_COMPILE_WARNING_AS_ERROR ${NLPTRAIN_WARNINGS_AS_ERRORS})
 # The hot loops are vectorised by hand, so -O3 would only lengthen the build.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 add_compile_options(
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wno-missing-field-initializers>")
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wno-missing-field-initializers>"
+  # Or `__FILE__` would put the checkout's path into objects, and the compiler cache would miss.
+  "$<$<COMPILE_LANGUAGE:CXX>:-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=>")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 if(NLPTRAIN_WITH_CUDA)
@@ -30,6 +32,7 @@ if(NLPTRAIN_SANITIZE)
 endif()
 include(Dependencies)
 include(PrecompiledHeaders)
+include(UnityBuild)
 
 add_subdirectory(src)
 if(NOT NLPTRAIN_SANITIZE)

@@ -13,7 +13,7 @@ install(DIRECTORY scripts/slurm DESTINATION share/nlptrain/scripts USE_SOURCE_PE
   PATTERN scaling.sbatch EXCLUDE)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/man ${PROJECT_BINARY_DIR}/share/bash-completion
   DESTINATION share)
-install(FILES LICENSE README.md DESTINATION share/doc/nlptrain)
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/doc/nlptrain)
 install(DIRECTORY docs DESTINATION share/doc/nlptrain)
 
 set(CPACK_GENERATOR TGZ)

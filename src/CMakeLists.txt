@@ -7,6 +7,7 @@ function(nlptrain_library name)
   add_library(nlptrain::${name} ALIAS nlptrain_${name})
   target_include_directories(nlptrain_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(nlptrain_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  nlptrain_compile_by_folder(nlptrain_${name})
 endfunction()
 
 nlptrain_library(core
@@ -18,6 +19,8 @@ nlptrain_library(comm EXCLUDE comm/nccl_group.cpp
 nlptrain_library(kernels EXCLUDE kernels/gpu/cublas_product.cpp
   PUBLIC nlptrain::core PRIVATE hwy::hwy)
 target_include_directories(nlptrain_kernels PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+# Highway includes each source again for every instruction set.
+set_target_properties(nlptrain_kernels PROPERTIES UNITY_BUILD OFF)
 # Built: AVX-512, AVX2, NEON and a baseline. The other x86 variants add nothing for floats, and the
 # kernels keep vectors in arrays, which length-agnostic instruction sets forbid.
 target_compile_definitions(nlptrain_kernels PRIVATE
@@ -48,11 +51,11 @@ nlptrain_library(sources PUBLIC nlptrain::data PRIVATE Boost::headers)
 nlptrain_library(html PUBLIC nlptrain::io PRIVATE nlptrain::metrics nlptrain::report)
 nlptrain_library(sweep PUBLIC nlptrain::html nlptrain::io nlptrain::metrics nlptrain::report)
 
+nlptrain_precompile(small_headers
+  TARGETS nlptrain_io nlptrain_text nlptrain_metrics nlptrain_report nlptrain_data nlptrain_html
+    nlptrain_sources nlptrain_sweep)
 if(NLPTRAIN_SANITIZE)
   set_target_properties(nlptrain_kernels PROPERTIES EXCLUDE_FROM_ALL ON)
-  nlptrain_precompile(source_headers
-    TARGETS nlptrain_io nlptrain_text nlptrain_metrics nlptrain_report nlptrain_data nlptrain_html
-      nlptrain_sources nlptrain_sweep)
   return()
 endif()
 

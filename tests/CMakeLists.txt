@@ -15,6 +15,7 @@ function(nlptrain_test_program name)
   list(FILTER sources INCLUDE REGEX "_test\\.cpp$")
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE test_support ${arg_LIBRARIES})
+  nlptrain_compile_by_folder(${name})
 endfunction()
 
 add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
@@ -41,10 +42,14 @@ if(NLPTRAIN_SANITIZE)
   list(APPEND mpi_environment OMPI_MCA_memory=^patcher UCX_MEM_EVENTS=no ASAN_OPTIONS=detect_leaks=0)
 endif()
 
+# The `main` of tests that run on several ranks.
+add_library(test_ranks STATIC support/ranks.cpp)
+target_link_libraries(test_ranks PUBLIC test_support nlptrain::comm)
+
 # Like nlptrain_test_program, and runs it under mpirun on 1, 2 and 3 ranks.
 function(nlptrain_mpi_test_program name)
   nlptrain_test_program(${ARGV})
-  target_sources(${name} PRIVATE support/ranks.cpp)
+  target_link_libraries(${name} PRIVATE test_ranks)
   foreach(ranks 1 2 3)
     add_test(NAME ${name}.${ranks}_ranks COMMAND
       ${MPIEXEC_EXECUTABLE} --oversubscribe ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${name}>)
@@ -71,8 +76,8 @@ endif()
 
 add_library(test_jobs STATIC end_to_end/classifier_runs.cpp end_to_end/job.cpp end_to_end/runs.cpp)
 target_link_libraries(test_jobs PUBLIC test_support GTest::gtest_main)
-target_compile_definitions(test_jobs PRIVATE
-  NLPTRAIN_PROGRAM="$<TARGET_FILE:nlptrain>" NLPTRAIN_MPIRUN="${MPIEXEC_EXECUTABLE}")
+target_compile_definitions(test_jobs PRIVATE NLPTRAIN_MPIRUN="${MPIEXEC_EXECUTABLE}")
+nlptrain_compile_by_folder(test_jobs)
 
 # One CTest test, because the cases share a training run.
 nlptrain_test_program(end_to_end_tests FOLDERS end_to_end LIBRARIES test_jobs)
@@ -90,8 +95,7 @@ set_tests_properties(survival PROPERTIES TIMEOUT 900 PROCESSORS 2 ENVIRONMENT "$
 # The tests of the layers that stand on LibTorch. The kernels are tested here too, against ATen.
 nlptrain_test_program(tensor_tests FOLDERS ops nn models optim decode tasks app
   LIBRARIES nlptrain::app GTest::gtest_main)
-set_source_files_properties(app/settings_test.cpp app/sweep_plan_test.cpp
-  PROPERTIES COMPILE_DEFINITIONS NLPTRAIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(tensor_tests PRIVATE NLPTRAIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # One test to ctest, because loading LibTorch takes longer than most cases.
 add_test(NAME tensor_tests COMMAND tensor_tests)
 set_tests_properties(tensor_tests PROPERTIES TIMEOUT 300)
@@ -110,5 +114,7 @@ set_target_properties(nlptrain-large-transfer
 
 include(gpu/Tests.cmake)
 
+nlptrain_precompile(small_test_headers HEADERS <gmock/gmock.h> LIBRARIES test_support
+  TARGETS unit_tests mpi_tests end_to_end_tests survival_tests)
 nlptrain_precompile_libtorch(test_headers HEADERS <gmock/gmock.h> LIBRARIES test_support
   TARGETS gpu_tests tensor_tests train_tests)

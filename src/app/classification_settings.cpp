@@ -41,7 +41,7 @@ Options own_data_options(classification::DataConfig& d) {
   };
 }
 
-Options data_options(classification::DataConfig& d) {
+Options classifier_data_options(classification::DataConfig& d) {
   return {
       {"data.max_length", whole(d.max_length, 3, kMaxTokens), kFixed, "tokens of an input"},
       {"data.limit", whole(d.limit, 0), kFixed, "examples to take from each split; 0 for all"},
@@ -93,8 +93,8 @@ class ClassificationSettings final : public TaskSettings {
     return concatenate({model_options(config_.model), freezing_options(config_.model),
                         split_options(config_.data.train, config_.data.valid, config_.data.test),
                         is_glue_ ? glue_options(config_.data) : own_data_options(config_.data),
-                        data_options(config_.data), distill_options(config_.distill), metric,
-                        bench_length_options(common_.synthetic)});
+                        classifier_data_options(config_.data), distill_options(config_.distill),
+                        metric, bench_length_options(common_.synthetic)});
   }
 
   void settle(Precedence& precedence) override {

@@ -140,6 +140,8 @@ Options gpu_options(ops::GpuConfig& g) {
       {"gpu.tf32", truth(g.tf32), kFree, "in fp32, multiply with TF32"},
       {"gpu.flash_attention", truth(g.flash_attention), kFree,
        "false for slower attention with the CPU's dropout masks"},
+      {"gpu.self_test", truth(g.self_test), kFree,
+       "test each operation against its reference before using it"},
   };
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 using enum OnResume;
 
-Options data_options(tasks::lm::DataConfig& d) {
+Options lm_data_options(tasks::lm::DataConfig& d) {
   return concatenate(
       {split_options(d.train, d.valid, d.test),
        {{"data.text", list(d.text_column, 1), kFixed, "the text's column"},
@@ -42,7 +42,7 @@ class LmSettings final : public TaskSettings {
     decode::SamplingConfig& sampling = config_.sampling;
     return concatenate(
         {model_options(config_.model),
-         data_options(config_.data),
+         lm_data_options(config_.data),
          {{"model.objective", named(config_.objective, {"auto", "causal", "masked"}), kFixed,
            "causal or masked"},
           {"eval.metric",

@@ -29,7 +29,7 @@ Options aligned_split_options(const std::string& key, data::SplitSource& split) 
   };
 }
 
-Options data_options(tasks::seq2seq::DataConfig& d) {
+Options pair_data_options(tasks::seq2seq::DataConfig& d) {
   return {
       {"data.prefix", words(d.prefix), kFixed, "text that T5 reads before each source"},
       {"data.max_length", whole(d.max_length, 3, kMaxTokens), kFixed, "tokens of an input"},
@@ -61,7 +61,7 @@ Options seq2seq_options(tasks::seq2seq::Config& config, tasks::SyntheticPlan& sy
   return concatenate({aligned_split_options("data.train", config.data.train),
                       aligned_split_options("data.valid", config.data.valid),
                       aligned_split_options("data.test", config.data.test),
-                      data_options(config.data), search_options(config.search),
+                      pair_data_options(config.data), search_options(config.search),
                       bench_length_options(synthetic), others});
 }
 

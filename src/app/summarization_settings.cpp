@@ -22,7 +22,7 @@ Options decoder_options(tasks::summarization::ModelConfig& m) {
   };
 }
 
-Options data_options(tasks::summarization::Config& c) {
+Options article_data_options(tasks::summarization::Config& c) {
   return {
       {"data.article_column", words(c.columns.article), kFixed, "in JSON and tables"},
       {"data.summary_column", words(c.columns.summary), kFixed, "in JSON and tables"},
@@ -50,7 +50,7 @@ class SummarizationSettings final : public TaskSettings {
     };
     return concatenate({model_options(config_.model), freezing_options(config_.model),
                         decoder_options(config_.model), seq2seq_options(config_, common_.synthetic),
-                        data_options(config_), training});
+                        article_data_options(config_), training});
   }
 
   void settle(Precedence& precedence) override {

@@ -5,7 +5,9 @@
 #include "nlptrain/comm/stop.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
+#include "nlptrain/ops/gpu_backend.h"
 #include "nlptrain/ops/runtime.h"
+#include "nlptrain/ops/self_test.h"
 
 namespace nlptrain::app {
 namespace {
@@ -48,9 +50,25 @@ void TrialRunner::with_run(const comm::Communicator& ranks, std::size_t trial,
   use(job.load(sources_, layout, tasks::Purpose::kTrain));
 }
 
+comm::Outcome TrialRunner::attempt(const comm::Communicator& ranks, const std::string& name,
+                                   const std::function<void(const comm::Communicator&)>& work) {
+  // The sweep reports the trial only once the group has agreed, and a peer may be busy for long.
+  comm::Outcome outcome = comm::attempt(ranks, work, [&](const comm::Outcome& own) {
+    if (ranks.size() == 1 || own.kind != comm::Outcome::Kind::kFailed) return;
+    log::failure(fmt::format("{}: {} (rank {} on {})", name, plain_cause(own.message),
+                             session_.world().rank(), host_name()));
+  });
+  if (!gpu_) return outcome;
+  // Or a faulty GPU would take one trial after another, and fail each.
+  if (const std::string& fault = ops::self_test::record().failure; !fault.empty())
+    session_.abort(EXIT_FAILURE, fault);
+  ops::gpu_backend()->release_cached_memory();
+  return outcome;
+}
+
 Preview TrialRunner::preview(const comm::Communicator& ranks, std::size_t trial) {
   Preview preview;
-  preview.outcome = comm::attempt(ranks, [&](const comm::Communicator& own) {
+  preview.outcome = attempt(ranks, "preparing", [&](const comm::Communicator& own) {
     with_run(own, trial, output_dir_, [&](const train::Run& run) {
       preview.content = train::content_identity(run.task);
       const train::Split& split = *run.task.split("train");
@@ -70,7 +88,7 @@ sweep::Report TrialRunner::train(const comm::Communicator& group, std::size_t tr
   const fs::path folder = sweep::trial_folder(output_dir_, name);
   const log::Diversion own_log(group.is_root());
   sweep::Report report{.trial = trial, .host = host_name()};
-  const comm::Outcome outcome = comm::attempt(group, [&](const comm::Communicator& own) {
+  const comm::Outcome outcome = attempt(group, name, [&](const comm::Communicator& own) {
     with_run(own, trial, folder, train::run_training);
     report.results =
         comm::json_from_root(own, [&] { return read_json_object(folder / "results.json"); });

@@ -34,6 +34,9 @@ class TrialRunner {
   sweep::Report train(const comm::Communicator& group, std::size_t trial, const std::string& name);
 
  private:
+  /// `comm::attempt`, after which the GPU is ready for another trial.
+  comm::Outcome attempt(const comm::Communicator& ranks, const std::string& name,
+                        const std::function<void(const comm::Communicator&)>& work);
   void with_run(const comm::Communicator& ranks, std::size_t trial, const fs::path& folder,
                 const std::function<void(const train::Run&)>& use);
 

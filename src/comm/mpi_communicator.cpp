@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "alarm.h"
+#include "nlptrain/comm/alarm.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
 #include "shards.h"
@@ -105,8 +105,7 @@ void MpiCommunicator::complete(Undo undo, const Start& start) const {
       wait_for(std::span(requests).first(1));
     }
     // Once all ranks are here none is receiving, so the bytes of an unfinished send are never read.
-    alarm_->conclude({});
-    throw Abandoned();
+    alarm_->give_up();
   }
 }
 

@@ -5,12 +5,17 @@
 #include <limits>
 #include <mutex>
 #include <optional>
+#include <stdexcept>
 
 #include "nlptrain/comm/communicator.h"
 
 namespace nlptrain::comm {
 
-class Alarm;
+/// Unwinds a rank whose peer has failed.
+class Abandoned : public std::runtime_error {
+ public:
+  Abandoned() : std::runtime_error("another rank has failed") {}
+};
 
 /// Held around every call to MPI, which all threads take turns to make.
 /// Never hold it while waiting for another rank.
@@ -52,6 +57,7 @@ class MpiCommunicator final : public Communicator {
 
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return size_; }
+  [[nodiscard]] Alarm* alarm() const override { return alarm_.get(); }
   [[nodiscard]] std::unique_ptr<Communicator> split(int colour) const override;
   [[nodiscard]] std::unique_ptr<Communicator> split_by_node() const override;
   void reduce_scatter(std::span<float> buffer) const override;

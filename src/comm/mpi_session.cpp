@@ -47,7 +47,8 @@ MpiSession::MpiSession() {
     ::setenv("OMPI_MCA_pml", "ob1", /*replace=*/0);
     // With no mpirun to clean up, a shared-memory segment would stay behind in /dev/shm.
     const bool is_launched = environment_variable("OMPI_COMM_WORLD_SIZE").has_value();
-    ::setenv("OMPI_MCA_btl", is_launched ? "self,sm" : "self", /*replace=*/0);
+    // Open MPI 5 knows its `sm` as `vader` too, and Open MPI 4 only as that.
+    ::setenv("OMPI_MCA_btl", is_launched ? "self,vader" : "self", /*replace=*/0);
   }
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
@@ -85,12 +86,15 @@ void MpiSession::note_step(std::int64_t step) const {
 int MpiSession::fail(int status, std::string_view message) const {
   const MpiCommunicator& ranks = state_->failures;
   end_start_up();  // Or a request to stop could end the process with another status.
-  if (!ranks.meet(kSecondsToFailTogether))
-    abort_job(status, fmt::format("{} (rank {} on {})", message, ranks.rank(), host_name()));
+  if (!ranks.meet(kSecondsToFailTogether)) abort(status, message);
   // The launcher kills all ranks as soon as one exits with an error, so log before releasing them.
   if (ranks.is_root()) log::failure(message);
   ranks.broadcast(std::as_writable_bytes(std::span(&status, 1)), 0);
   return status;
+}
+
+void MpiSession::abort(int status, std::string_view message) const {
+  abort_job(status, fmt::format("{} (rank {} on {})", message, world().rank(), host_name()));
 }
 
 void log_stop(std::string_view cause) {

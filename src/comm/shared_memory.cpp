@@ -1,5 +1,7 @@
 #include "shared_memory.h"
 
+#include <mpi.h>
+
 #include <cstdlib>
 #include <filesystem>
 
@@ -8,6 +10,11 @@
 namespace nlptrain::comm {
 
 void find_room_for_shared_memory() {
+#if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION < 5
+  constexpr const char* kBackingFolder = "OMPI_MCA_btl_vader_backing_directory";
+#else
+  constexpr const char* kBackingFolder = "OMPI_MCA_btl_sm_backing_directory";
+#endif
   // Each rank wants 16 MiB to be free, but touches under one, as those that start sooner will.
   constexpr std::uintmax_t kWantedMebibytes = 17;
   const auto ranks_on_node = environment_variable("OMPI_COMM_WORLD_LOCAL_SIZE");
@@ -17,7 +24,7 @@ void find_room_for_shared_memory() {
   const std::uintmax_t free_mebibytes = std::filesystem::space("/dev/shm", absent).available >> 20U;
   if (absent ||
       free_mebibytes < kWantedMebibytes + std::strtoul(ranks_on_node->c_str(), nullptr, 10))
-    ::setenv("OMPI_MCA_btl_sm_backing_directory", job_folder->c_str(), /*replace=*/0);
+    ::setenv(kBackingFolder, job_folder->c_str(), /*replace=*/0);
 }
 
 }  // namespace nlptrain::comm

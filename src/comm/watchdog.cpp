@@ -7,8 +7,11 @@
 
 namespace nlptrain::comm {
 
-Watchdog::Watchdog(double seconds, int rank)
-    : seconds_(seconds), rank_(rank), thread_(std::bind_front(&Watchdog::patrol, this)) {}
+Watchdog::Watchdog(double seconds, int rank, std::string advice)
+    : seconds_(seconds),
+      rank_(rank),
+      advice_(std::move(advice)),
+      thread_(std::bind_front(&Watchdog::patrol, this)) {}
 
 void Watchdog::watch(std::string operation, Probe is_over) {
   const std::scoped_lock lock(mutex_);
@@ -33,8 +36,8 @@ bool Watchdog::is_over(const Watched& watched) const {
     throw Error("not finished after {} s, so a rank or a link is stuck; gpu.timeout sets the limit",
                 seconds_);
   } catch (const std::exception& error) {
-    log::failure(
-        fmt::format("{}: {} (rank {} on {})", watched.operation, error.what(), rank_, host_name()));
+    log::failure(fmt::format("{}: {}{} (rank {} on {})", watched.operation, error.what(), advice_,
+                             rank_, host_name()));
     std::_Exit(EXIT_FAILURE);
   }
 }

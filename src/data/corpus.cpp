@@ -13,13 +13,13 @@
 namespace nlptrain::data {
 namespace {
 
-using Consumer = std::function<void(std::string_view)>;
+using StretchConsumer = std::function<void(std::string_view)>;
 
 constexpr std::size_t kPassageBytes = std::size_t{1} << 14U;
 constexpr std::size_t kLongestUncutBytes = std::size_t{1} << 20U;
 
 // Passes on passages from the front of `text` while it is long, and returns how much that took.
-std::size_t pass_on_front(std::string_view text, const Consumer& consume) {
+std::size_t pass_on_front(std::string_view text, const StretchConsumer& consume) {
   std::size_t taken = 0;
   for (std::string_view rest = text; rest.size() > kPassageBytes; rest = text.substr(taken)) {
     std::size_t length = text::last_word_end(rest.substr(0, kPassageBytes));
@@ -33,16 +33,16 @@ std::size_t pass_on_front(std::string_view text, const Consumer& consume) {
   return taken;
 }
 
-void pass_on_all(std::string text, bool completes_lines, const Consumer& consume) {
+void pass_on_all(std::string text, bool completes_lines, const StretchConsumer& consume) {
   if (completes_lines && !text.ends_with('\n')) text += '\n';
   const std::size_t taken = pass_on_front(text, consume);
   if (taken < text.size()) consume(std::string_view(text).substr(taken));
 }
 
-void read_plain(const fs::path& path, const CorpusLayout& layout, const Consumer& consume) {
+void read_plain(const fs::path& path, const CorpusLayout& layout, const StretchConsumer& consume) {
   io::TextReader reader(path, layout.dialect.encoding);
   std::int64_t line = 1;
-  const Consumer check_and_consume = [&](std::string_view passage) {
+  const StretchConsumer check_and_consume = [&](std::string_view passage) {
     const std::vector<std::string_view> lines = split(passage, "\n");
     const auto bad = std::ranges::find_if_not(lines, io::is_utf8);
     if (bad != lines.end()) {
@@ -64,7 +64,7 @@ std::vector<std::filesystem::path> list_corpus_files(const std::string& pattern)
 }
 
 void read_corpus(const std::vector<std::filesystem::path>& files, const CorpusLayout& layout,
-                 const Consumer& consume) {
+                 const StretchConsumer& consume) {
   const TextLayout columns{
       .text_choices = {{layout.text_column.empty() ? "text" : layout.text_column}},
       .dialect = layout.dialect,

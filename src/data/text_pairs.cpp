@@ -11,9 +11,9 @@
 namespace nlptrain::data {
 namespace {
 
-using Consumer = std::function<bool(TextPair)>;
+using PairConsumer = std::function<bool(TextPair)>;
 
-void read_lines(io::TextReader reader, const Consumer& consume) {
+void read_lines(io::TextReader reader, const PairConsumer& consume) {
   for (std::string line; reader.read_line(line);) {
     if (!consume({line, "", reader.place()})) return;
   }
@@ -29,7 +29,7 @@ std::int64_t lines_with_text(io::TextReader reader) {
 }
 
 void read_aligned_lines(const fs::path& source, const fs::path& target, const std::string& encoding,
-                        const Consumer& consume) {
+                        const PairConsumer& consume) {
   const std::int64_t source_lines = lines_with_text(io::TextReader(source, encoding));
   const std::int64_t target_lines = lines_with_text(io::TextReader(target, encoding));
   const auto has_line = [&](const fs::path& path, std::int64_t number) {
@@ -71,10 +71,10 @@ SplitFiles list_pair_files(const SplitSource& split, const PairFormat& format) {
 }
 
 void read_pairs(const SplitFiles& files, const PairFormat& format, const io::Dialect& dialect,
-                const Consumer& consume) {
+                const PairConsumer& consume) {
   const io::RecordOptions options{.dialect = dialect, .known_columns = format.columns};
   bool wanted = true;
-  const Consumer pass_on = [&](TextPair pair) { return wanted = consume(std::move(pair)); };
+  const PairConsumer pass_on = [&](TextPair pair) { return wanted = consume(std::move(pair)); };
   const auto pass_on_record = [&](const Json& record, const std::string& place) {
     return pass_on(format.from_record(record, place));
   };

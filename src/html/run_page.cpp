@@ -22,7 +22,7 @@ Markup headline_of(const RunRecord& run) {
   return tag("p", text);
 }
 
-Markup scores_of(const RunRecord& run, const std::string& split) {
+Markup score_table(const RunRecord& run, const std::string& split) {
   const Json& scores = field(run.results, {split});
   const Json& baseline = field(run.results, {"baselines", split});
   const Json& teacher = field(scores, {"teacher"});
@@ -46,7 +46,7 @@ Markup scores_of(const RunRecord& run, const std::string& split) {
 
 Markup final_scores_of(const RunRecord& run) {
   Markup content;
-  for (const std::string& split : run.scored_splits()) content += scores_of(run, split);
+  for (const std::string& split : run.scored_splits()) content += score_table(run, split);
   if (field(run.results, {"intervals"}).is_null()) return content;
   return content +
          tag("p",

@@ -17,7 +17,7 @@
 namespace nlptrain::io {
 namespace {
 
-constexpr std::size_t kBlockBytes = 1U << 18U;
+constexpr std::size_t kArchiveBlockBytes = 1U << 18U;
 
 class Unpacker {
  public:
@@ -28,7 +28,7 @@ class Unpacker {
     if (magic == "PK") {
       // By the directory at its end, so that a file that was cut short is refused.
       archive_read_support_format_zip_seekable(handle_.get());
-      check(archive_read_open_filename(handle_.get(), file.c_str(), kBlockBytes));
+      check(archive_read_open_filename(handle_.get(), file.c_str(), kArchiveBlockBytes));
     } else {
       // libarchive's own gzip does not check the checksum.
       tar_.emplace(file);
@@ -130,8 +130,8 @@ class Unpacker {
   std::uint64_t bytes_written_ = 0;
   std::optional<GzipReader> tar_;
   std::optional<std::string> tar_failure_;
-  std::string packed_ = std::string(kBlockBytes, '\0');
-  std::string block_ = std::string(kBlockBytes, '\0');
+  std::string packed_ = std::string(kArchiveBlockBytes, '\0');
+  std::string block_ = std::string(kArchiveBlockBytes, '\0');
   std::unique_ptr<archive, int (*)(archive*)> handle_{archive_read_new(), archive_read_free};
 };
 

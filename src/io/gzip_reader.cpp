@@ -11,7 +11,7 @@
 namespace nlptrain::io {
 namespace {
 
-constexpr std::size_t kBlockBytes = 1U << 16U;
+constexpr std::size_t kGzipBlockBytes = 1U << 16U;
 constexpr int kGzipWindowBits = MAX_WBITS + 16;
 
 }  // namespace
@@ -27,7 +27,7 @@ GzipReader::GzipReader(const fs::path& path) : file_(path) {
 
 bool GzipReader::refill() {
   if (position_ < input_.size()) return true;
-  input_.resize(kBlockBytes);
+  input_.resize(kGzipBlockBytes);
   input_.resize(file_.read(input_));
   position_ = 0;
   packed_bytes_ += input_.size();
@@ -43,7 +43,8 @@ std::size_t GzipReader::read(std::span<char> buffer) {
   std::size_t filled = 0;
   while (filled < buffer.size()) {
     if (!refill() && is_between_members_) break;
-    filled += inflate_into(buffer.subspan(filled, std::min(buffer.size() - filled, kBlockBytes)));
+    filled +=
+        inflate_into(buffer.subspan(filled, std::min(buffer.size() - filled, kGzipBlockBytes)));
   }
   return filled;
 }

@@ -6,7 +6,7 @@
 namespace nlptrain::io {
 namespace {
 
-constexpr std::size_t kBlockBytes = 1U << 16U;
+constexpr std::size_t kTextBlockBytes = 1U << 16U;
 constexpr std::size_t kLookAheadBytes = 1U << 24U;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
@@ -71,7 +71,7 @@ bool TextReader::read_unchecked_line(std::string& line) {
 bool TextReader::append_block(std::string& text) {
   if (!fill()) return false;
   // Not the whole buffer, which may hold all that was read in search of the first line's end.
-  const std::string_view block = std::string_view(buffer_).substr(position_, kBlockBytes);
+  const std::string_view block = std::string_view(buffer_).substr(position_, kTextBlockBytes);
   for (const char byte : block) {
     if (byte == line_ending_ && text.ends_with('\r')) text.pop_back();
     text += byte == line_ending_ ? '\n' : byte;

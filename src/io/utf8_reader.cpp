@@ -15,7 +15,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::size_t kBlockBytes = 1U << 16U;
+constexpr std::size_t kEncodedBlockBytes = 1U << 16U;
 constexpr int kSampleBlocks = 16;
 constexpr const char* kUtf8 = "UTF-8";
 constexpr const char* kWestern = "Windows-1252";
@@ -83,7 +83,7 @@ Utf8Reader::Utf8Reader(const fs::path& path, const std::string& encoding) : file
 
 bool Utf8Reader::read_raw() {
   const std::size_t held = raw_.size();
-  raw_.resize(held + kBlockBytes);
+  raw_.resize(held + kEncodedBlockBytes);
   raw_.resize(held + file_.read(std::span(raw_).subspan(held)));
   return raw_.size() > held;
 }

@@ -10,7 +10,7 @@
 namespace nlptrain::io {
 namespace {
 
-constexpr std::size_t kBlockBytes = 1U << 18U;
+constexpr std::size_t kZipBlockBytes = 1U << 18U;
 
 [[noreturn]] void fail(const InputFile& file, archive* zip) {
   throw InputError("{}: the zip file is damaged or cut short ({})", file.name(), cause_in(zip));
@@ -65,7 +65,7 @@ std::map<std::string, ByteRange> zip_members(const InputFile& file) {
   if (zip == nullptr) throw std::bad_alloc();
   // Only the directory at the end of the file has the sizes, and the streaming reader ignores it.
   archive_read_support_format_zip_seekable(zip);
-  if (archive_read_open_filename(zip, file.name().c_str(), kBlockBytes) != ARCHIVE_OK)
+  if (archive_read_open_filename(zip, file.name().c_str(), kZipBlockBytes) != ARCHIVE_OK)
     fail(file, zip);
 
   std::map<std::string, ByteRange> members;

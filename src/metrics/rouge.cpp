@@ -11,12 +11,12 @@
 namespace nlptrain::metrics {
 namespace {
 
-using Words = std::vector<int>;
+using WordIds = std::vector<int>;
 using Numbering = std::unordered_map<std::string, int>;
 
 struct Summary {
-  std::vector<Words> sentences;
-  Words words;
+  std::vector<WordIds> sentences;
+  WordIds words;
 };
 
 Summary tokenise(std::string_view text, Numbering& numbering) {
@@ -46,9 +46,9 @@ double f1(std::int64_t hits, std::int64_t predicted, std::int64_t wanted) {
   return hits == 0 ? 0 : 2 * static_cast<double>(hits) / static_cast<double>(predicted + wanted);
 }
 
-double ngram_f1(const Words& prediction, const Words& reference, std::int64_t n) {
-  const auto count_of = [&](const Words& words) { return std::ssize(words) - n + 1; };
-  const auto ngram = [&](const Words& words, std::int64_t i) {
+double ngram_f1(const WordIds& prediction, const WordIds& reference, std::int64_t n) {
+  const auto count_of = [&](const WordIds& words) { return std::ssize(words) - n + 1; };
+  const auto ngram = [&](const WordIds& words, std::int64_t i) {
     return std::pair(words[i], words[i + n - 1]);
   };
   std::map<std::pair<int, int>, int> unmatched;
@@ -62,7 +62,7 @@ double ngram_f1(const Words& prediction, const Words& reference, std::int64_t n)
 
 // From the longest common subsequence of each prefix of `prediction` with some reference words,
 // the same with `word` added to those.
-std::vector<int> extend(const std::vector<int>& lengths, int word, const Words& prediction) {
+std::vector<int> extend(const std::vector<int>& lengths, int word, const WordIds& prediction) {
   std::vector<int> next(lengths.size());
   for (std::size_t j = 1; j < next.size(); ++j) {
     next[j] = word == prediction[j - 1] ? lengths[j - 1] + 1 : std::max(lengths[j], next[j - 1]);
@@ -70,7 +70,7 @@ std::vector<int> extend(const std::vector<int>& lengths, int word, const Words& 
   return next;
 }
 
-double subsequence_f1(const Words& prediction, const Words& reference) {
+double subsequence_f1(const WordIds& prediction, const WordIds& reference) {
   std::vector<int> lengths(prediction.size() + 1);
   for (const int word : reference) lengths = extend(lengths, word, prediction);
   return f1(lengths.back(), std::ssize(prediction), std::ssize(reference));
@@ -78,7 +78,8 @@ double subsequence_f1(const Words& prediction, const Words& reference) {
 
 // Marks the reference words of one longest common subsequence. Which one changes the score, so
 // ties are broken as `rouge-score` breaks them.
-void mark_subsequence(const Words& prediction, const Words& reference, std::vector<bool>& marked) {
+void mark_subsequence(const WordIds& prediction, const WordIds& reference,
+                      std::vector<bool>& marked) {
   std::vector<std::vector<int>> table{std::vector<int>(prediction.size() + 1)};
   for (const int word : reference) table.push_back(extend(table.back(), word, prediction));
   for (std::size_t i = reference.size(), j = prediction.size(); i > 0 && j > 0;) {
@@ -98,9 +99,10 @@ double union_subsequence_f1(const Summary& prediction, const Summary& reference)
   std::unordered_map<int, int> uncredited;
   for (const int word : prediction.words) ++uncredited[word];
   std::int64_t hits = 0;
-  for (const Words& wanted : reference.sentences) {
+  for (const WordIds& wanted : reference.sentences) {
     std::vector<bool> marked(wanted.size());
-    for (const Words& predicted : prediction.sentences) mark_subsequence(predicted, wanted, marked);
+    for (const WordIds& predicted : prediction.sentences)
+      mark_subsequence(predicted, wanted, marked);
     for (std::size_t i = 0; i < wanted.size(); ++i) {
       if (marked[i] && uncredited[wanted[i]]-- > 0) ++hits;
     }

@@ -21,7 +21,7 @@ nn::EncoderBlock declare_distilled_block(const nn::Scope& layer, const BertConfi
           .output_norm = layer.norm("output_layer_norm", width, config.norm_epsilon)};
 }
 
-nn::EncoderBlock declare_block(const nn::Scope& layer, const BertConfig& config) {
+nn::EncoderBlock declare_bert_block(const nn::Scope& layer, const BertConfig& config) {
   const std::int64_t width = config.width;
   const nn::Scope attention = layer.within("attention");
   return {
@@ -58,7 +58,7 @@ Bert::Bert(nn::Parameters& parameters, const BertConfig& config, nn::Role role) 
     blocks_.push_back(
         config.family == BertFamily::kDistilBert
             ? declare_distilled_block(model.within("transformer.layer." + number), config)
-            : declare_block(model.within("encoder.layer." + number), config));
+            : declare_bert_block(model.within("encoder.layer." + number), config));
   }
   const nn::Linear& last = blocks_.back().queries_keys_values;
   last_projection_ = {model.part_of(last, 0, config.width),

@@ -28,8 +28,8 @@ at::Tensor sinusoid_table(std::int64_t positions, std::int64_t width) {
   return table;
 }
 
-nn::DecoderBlock declare_block(const nn::Scope& layer, std::int64_t width,
-                               const DecoderConfig& config) {
+nn::DecoderBlock declare_decoder_block(const nn::Scope& layer, std::int64_t width,
+                                       const DecoderConfig& config) {
   const auto projection = [&](const nn::Scope& attention) {
     return nn::Linear{attention.matrix("in_proj_weight", 3 * width, width),
                       attention.zeros("in_proj_bias", 3 * width)};
@@ -68,8 +68,8 @@ BertSumAbs::BertSumAbs(nn::Parameters& parameters, const BertSumAbsConfig& confi
              model.zeros("output_bias", config.encoder.vocabulary)};
   decoder_.input_dropout = model.dropout("target_embeddings", config.decoder.dropout);
   for (std::int64_t layer = 0; layer < config.decoder.layers; ++layer) {
-    decoder_.blocks.push_back(declare_block(model.within("decoder.layers." + std::to_string(layer)),
-                                            width, config.decoder));
+    decoder_.blocks.push_back(declare_decoder_block(
+        model.within("decoder.layers." + std::to_string(layer)), width, config.decoder));
   }
   decoder_.final_norm = model.norm("decoder.norm", width, kNormEpsilon);
 }
@@ -96,7 +96,7 @@ nn::BeamCache BertSumAbs::start_search(const Sources& sources, std::int64_t beam
 at::Tensor BertSumAbs::next_logits(nn::BeamCache& cache,
                                    const std::vector<std::int64_t>& tokens) const {
   const std::vector<std::int64_t> positions(tokens.size(), cache.position());
-  return output_(decoder_.step(embed(tokens, positions), cache));
+  return ops::logits(decoder_.step(embed(tokens, positions), cache), output_.weight, output_.bias);
 }
 
 }  // namespace nlptrain::models

@@ -1,5 +1,7 @@
 #include "nlptrain/models/classifier.h"
 
+#include "nlptrain/ops/products.h"
+
 namespace nlptrain::models {
 
 Classifier::HeadNames Classifier::head_names(BertFamily family) {
@@ -23,8 +25,9 @@ Classifier::Classifier(nn::Parameters& parameters, const BertConfig& config, std
 at::Tensor Classifier::operator()(const data::PackedPtr& batch,
                                   const std::vector<std::int64_t>& segments) const {
   const auto firsts = std::make_shared<const data::Packed>(batch->first_tokens());
-  const at::Tensor hidden = hidden_(
-      ops::dropout(encoder_.first_states(batch, firsts, segments), input_dropout_.on(firsts)));
+  const at::Tensor states = encoder_.first_states(batch, firsts, segments);
+  const ops::Float32Head head;
+  const at::Tensor hidden = hidden_(ops::dropout(states, input_dropout_.on(firsts)));
   return output_(ops::dropout(family_ == BertFamily::kDistilBert ? hidden.relu() : hidden.tanh(),
                               hidden_dropout_.on(firsts)))
       .to(at::kFloat);

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kPrefix = "transformer.";
 
-nn::PreNormBlock declare_block(const nn::Scope& layer, const Gpt2Config& config) {
+nn::PreNormBlock declare_gpt2_block(const nn::Scope& layer, const Gpt2Config& config) {
   const std::int64_t width = config.width;
   // Layers that add to the residual stream start smaller, so that its size is the same at any
   // depth.
@@ -43,7 +43,7 @@ Gpt2::Gpt2(nn::Parameters& parameters, const Gpt2Config& config) {
   positions_ = model.matrix("wpe.weight", config.positions, config.width);
   embedding_dropout_ = model.dropout("embeddings", config.embedding_dropout);
   for (std::int64_t layer = 0; layer < config.layers; ++layer)
-    blocks_.push_back(declare_block(model.within("h." + std::to_string(layer)), config));
+    blocks_.push_back(declare_gpt2_block(model.within("h." + std::to_string(layer)), config));
   final_norm_ = model.norm("ln_f", config.width, config.norm_epsilon);
   output_ =
       config.tied
@@ -63,7 +63,7 @@ at::Tensor Gpt2::run(const CausalInput& input, const Attend& attend) const {
     };
     stream = ops::recomputable(run_block, stream);
   }
-  return ops::add_norm(stream, final_norm_).normed;
+  return ops::final_norm(stream, final_norm_);
 }
 
 at::Tensor Gpt2::operator()(const CausalInput& input) const {
@@ -91,7 +91,7 @@ at::Tensor Gpt2::next_logits(const CausalInput& input,
     caches[s]->advance(batch.length(s));
     last_rows.push_back(batch.offsets[s + 1] - 1);
   }
-  return ops::linear(hidden.index_select(0, ops::index_tensor(last_rows, hidden)), output_);
+  return ops::logits(hidden.index_select(0, ops::index_tensor(last_rows, hidden)), output_);
 }
 
 void Gpt2::load(const nn::Parameters& parameters, const nn::WeightFiles& files) {

@@ -1,5 +1,6 @@
 #include "nlptrain/models/masked_lm.h"
 
+#include "nlptrain/ops/products.h"
 #include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::models {
@@ -35,6 +36,7 @@ at::Tensor MaskedLm::operator()(const data::PackedPtr& batch,
                                 const std::vector<std::int64_t>& rows) const {
   const at::Tensor states = encoder_(batch, std::vector<std::int64_t>(batch->tokens()));
   const at::Tensor chosen = states.index_select(0, ops::index_tensor(rows, states));
+  const ops::Float32Head head;
   const at::Tensor activated =
       ops::activate(ops::linear(chosen, transform_.weight), transform_.bias, {});
   return ops::add_norm({.input = activated}, norm_).normed;

@@ -190,7 +190,7 @@ nn::BeamCache T5::start_search(const data::PackedPtr& sources, std::int64_t beam
 }
 
 at::Tensor T5::next_logits(nn::BeamCache& cache, const std::vector<std::int64_t>& tokens) const {
-  return output_(scaled(decoder_.step(ops::embedding(words_, tokens), cache)));
+  return ops::logits(scaled(decoder_.step(ops::embedding(words_, tokens), cache)), output_.weight);
 }
 
 }  // namespace nlptrain::models

@@ -22,7 +22,7 @@ at::Tensor Decoder::decode(const at::Tensor& embedded, const data::PackedPtr& ta
     };
     stream = ops::recomputable(run, stream, memory);
   }
-  return ops::add_norm(stream, final_norm).normed;
+  return ops::final_norm(stream, final_norm);
 }
 
 BeamCache Decoder::start_search(const at::Tensor& memory, const data::Packed& sources,
@@ -40,7 +40,7 @@ at::Tensor Decoder::step(const at::Tensor& embedded, BeamCache& cache) const {
         blocks[layer](stream, nullptr, std::bind_front(&BeamCache::attend_to_self, &cache, layer),
                       std::bind_front(&BeamCache::attend_to_source, &cache, layer));
   }
-  return ops::add_norm(stream, final_norm).normed;
+  return ops::final_norm(stream, final_norm);
 }
 
 }  // namespace nlptrain::nn

@@ -1,6 +1,11 @@
 #include "nlptrain/ops/collectives.h"
 
+#include <ATen/ops/arange.h>
+
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/comm/alarm.h"
 #include "nlptrain/ops/gpu_backend.h"
+#include "nlptrain/ops/self_test.h"
 #include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::ops {
@@ -25,13 +30,49 @@ class MpiCollectives final : public Collectives {
   const comm::Communicator& ranks_;
 };
 
+std::unique_ptr<Collectives> open_transport(const comm::Communicator& ranks) {
+  const std::optional<Gpu>& gpu = current_gpu();
+  if (!gpu || gpu->config.collectives == GpuTransport::kMpi || ranks.size() == 1)
+    return std::make_unique<MpiCollectives>(ranks);
+  const char* advice = gpu->is_confined
+                           ? "; each rank sees only its own GPU, which can keep NCCL from reaching "
+                             "the others, so ask Slurm for --gpus-per-node and --gpu-bind=none"
+                           : "";
+  return gpu_backend()->connect(ranks, {gpu->config.timeout_seconds, advice});
+}
+
+// Whole numbers, whose sums are exact in any order on up to 30,000 ranks.
+void test_known_sums(const comm::Communicator& ranks, Collectives& collectives) {
+  const int count = ranks.size();
+  const std::int64_t shard = (1 << 20) / count;
+  const at::Tensor pattern = at::arange(shard * count, at::kFloat).remainder(509);
+  double offsets = 0;
+  for (int rank = 0; rank < count; ++rank) offsets += rank % 8;
+  const at::Tensor expected = pattern.mul(count).add(offsets);
+
+  const at::Tensor buffer = upload(pattern, current_device()).add(ranks.rank() % 8);
+  collectives.reduce_scatter(buffer);
+  collectives.join();
+  const at::Tensor own_sums = buffer.chunk(count)[ranks.rank()].clone();
+  collectives.all_gather(buffer);
+  collectives.join();
+  const at::Tensor all_sums = buffer.cpu();
+  comm::heed_alarm(ranks);
+  comm::on_all(ranks, [&] {
+    self_test::require_close("the reduce-scatter of known numbers", own_sums,
+                             expected.chunk(count)[ranks.rank()], 0);
+  });
+  comm::on_all(ranks, [&] {
+    self_test::require_close("the all-gather of known numbers", all_sums, expected, 0);
+  });
+}
+
 }  // namespace
 
 std::unique_ptr<Collectives> connect(const comm::Communicator& ranks) {
-  const std::optional<Gpu>& gpu = current_gpu();
-  if (gpu && gpu->config.collectives == GpuTransport::kNccl && ranks.size() > 1)
-    return gpu_backend()->connect(ranks, gpu->config.timeout_seconds);
-  return std::make_unique<MpiCollectives>(ranks);
+  std::unique_ptr<Collectives> collectives = open_transport(ranks);
+  if (self_test::is_on() && ranks.size() > 1) test_known_sums(ranks, *collectives);
+  return collectives;
 }
 
 void broadcast(const comm::Communicator& ranks, const at::Tensor& tensor) {

@@ -10,6 +10,18 @@
 namespace nlptrain::ops {
 namespace {
 
+// Even with `auto`, a GPU that does not work is no reason to spend a GPU node's hours on its CPUs.
+void start_cuda(const comm::Communicator& ranks, const std::function<void()>& step) {
+  comm::on_all(ranks, [&] {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      throw InputError("device: CUDA cannot start on {}: {}; mend that, or set device=cpu",
+                       host_name(), split(error.what(), "\n").front());
+    }
+  });
+}
+
 // The GPUs that this rank may choose from; none if the job is to run on CPUs.
 std::vector<GpuProperties> gpus_for(const comm::Communicator& ranks, const std::string& device) {
   if (device == "cpu" || (device == "auto" && !gpu_backend())) return {};
@@ -19,11 +31,13 @@ std::vector<GpuProperties> gpus_for(const comm::Communicator& ranks, const std::
   }
   std::vector<GpuProperties> gpus;
   std::string absence;
-  try {
-    gpus = gpu_backend()->visible();
-  } catch (const InputError& error) {
-    absence = error.what();
-  }
+  start_cuda(ranks, [&] {
+    try {
+      gpus = gpu_backend()->visible();
+    } catch (const NoGpu& error) {
+      absence = error.what();
+    }
+  });
   if (device == "auto" && comm::sum(ranks, gpus.empty() ? 0 : 1) == 0) {
     log::info("no GPU was found, so this runs on the CPU: {}", absence);
     return {};
@@ -51,27 +65,35 @@ Precision precision_on_gpus(const comm::Communicator& ranks, const std::string& 
 }
 
 // A rank cannot count the node's GPUs, since a scheduler may show each rank only its own.
-std::vector<std::string> gpus_taken_on(const comm::Communicator& node, const GpuProperties& own) {
-  const std::string all = comm::broadcast_text(node, join(node.gather(own.identity), "\n"));
+std::vector<std::string> gpus_taken_on(const comm::Communicator& node, const std::string& own) {
+  const std::string all = comm::broadcast_text(node, join(node.gather(own), "\n"));
   const std::vector<std::string_view> identities = split(all, "\n");
   return {identities.begin(), identities.end()};
 }
 
-void require_a_gpu_each(std::vector<std::string> taken) {
-  std::ranges::sort(taken);
-  const std::size_t repeats = std::ranges::unique(taken).size();
-  if (repeats == 0) return;
-  throw InputError(
-      "device: {} has {} ranks but {} GPU(s) for them; start one rank per GPU, share GPUs with "
-      "--gpu.collectives=mpi, or use --device=cpu",
-      host_name(), taken.size(), taken.size() - repeats);
+// NCCL lets ranks share a GPU if their NCCL_HOSTID makes it take them for different hosts.
+std::vector<std::string> gpus_as_nccl_sees_them(const comm::Communicator& node,
+                                                const GpuProperties& own) {
+  return gpus_taken_on(node, own.identity + " " + environment_variable("NCCL_HOSTID").value_or(""));
 }
 
-void log_gpus(const comm::Communicator& ranks, int index, const Gpu& gpu, Precision precision) {
+void require_a_gpu_each(const comm::Communicator& ranks, std::vector<std::string> taken) {
+  std::ranges::sort(taken);
+  const std::size_t repeats = std::ranges::unique(taken).size();
+  comm::on_all(ranks, [&] {
+    if (repeats == 0) return;
+    throw InputError(
+        "device: {} has {} ranks but {} GPU(s) for them; start one rank per GPU, share GPUs with "
+        "--gpu.collectives=mpi, or use --device=cpu",
+        host_name(), taken.size(), taken.size() - repeats);
+  });
+}
+
+void log_gpus(const comm::Communicator& ranks, const Gpu& gpu, Precision precision) {
   const GpuProperties& own = gpu.properties;
   for (const std::string& line : ranks.gather(
            fmt::format("rank {} of {} on {}: GPU {}, {}, {:.1f} GiB, compute capability {}.{}",
-                       ranks.rank(), ranks.size(), host_name(), index, own.name,
+                       ranks.rank(), ranks.size(), host_name(), gpu.index, own.name,
                        static_cast<double>(own.memory_bytes) / 0x1p30, own.major, own.minor))) {
     log::info("{}", line);
   }
@@ -92,15 +114,21 @@ Precision choose_device(const comm::Communicator& ranks, const DeviceConfig& con
   const std::unique_ptr<comm::Communicator> node = ranks.split_by_node();
   const int index = node->rank() % static_cast<int>(gpus.size());
   const GpuProperties& own = gpus[index];
-  const std::vector<std::string> taken = gpus_taken_on(*node, own);
   if (config.gpu.collectives == GpuTransport::kNccl)
-    comm::on_all(ranks, [&] { require_a_gpu_each(taken); });
+    require_a_gpu_each(ranks, gpus_as_nccl_sees_them(*node, own));
   const Precision precision = precision_on_gpus(ranks, config.precision, own);
 
-  Gpu gpu{c10::kCPU, own, config.gpu, static_cast<int>(std::ranges::count(taken, own.identity))};
-  comm::on_all(ranks, [&] { gpu.device = gpu_backend()->open(index); });
+  const auto sharing =
+      static_cast<int>(std::ranges::count(gpus_taken_on(*node, own.identity), own.identity));
+  Gpu gpu{.device = c10::kCPU,
+          .properties = own,
+          .config = config.gpu,
+          .ranks_sharing = sharing,
+          .index = index,
+          .is_confined = gpus.size() == 1 && sharing < node->size()};
+  start_cuda(ranks, [&] { gpu.device = gpu_backend()->open(index); });
   set_current_gpu(gpu);
-  log_gpus(ranks, index, gpu, precision);
+  log_gpus(ranks, gpu, precision);
   return precision;
 }
 
@@ -108,9 +136,8 @@ Precision reuse_device(const comm::Communicator& group, const DeviceConfig& conf
                        std::optional<Gpu> given) {
   set_current_gpu(std::nullopt);
   if (!given || config.device == "cpu") return precision_on_cpu(config.precision);
-  const std::vector<std::string> taken = gpus_taken_on(*group.split_by_node(), given->properties);
   if (config.gpu.collectives == GpuTransport::kNccl)
-    comm::on_all(group, [&] { require_a_gpu_each(taken); });
+    require_a_gpu_each(group, gpus_as_nccl_sees_them(*group.split_by_node(), given->properties));
   const Precision precision = precision_on_gpus(group, config.precision, given->properties);
   given->config = config.gpu;
   set_current_gpu(given);

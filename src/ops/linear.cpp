@@ -1,4 +1,4 @@
-// The two operations that need no kernel of their own. Autograd would build each weight gradient
+// The operations that need no kernel of their own. Autograd would build each weight gradient
 // in a fresh tensor and then add it; these add it in place.
 
 #include "autograd.h"
@@ -31,6 +31,11 @@ at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::T
         if (is_trained(bias)) gradient_of(bias).add_(grads[0].sum(0));
         return Tensors{input.requires_grad() ? product(grads[0], weight) : at::Tensor()};
       })[0];
+}
+
+at::Tensor logits(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias) {
+  const Float32Head head;
+  return linear(input, weight, bias);
 }
 
 }  // namespace nlptrain::ops

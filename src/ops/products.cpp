@@ -98,6 +98,14 @@ std::string product_library_name() {
                                                                                 : "libtorch";
 }
 
+Float32Head::Float32Head() {
+  if (!at::GradMode::is_enabled()) current_method().precision = Precision::kFloat32;
+}
+
+Float32Head::~Float32Head() {
+  current_method().precision = outer_;
+}
+
 at::Tensor product(const at::Tensor& left, const at::Tensor& right) {
   const at::Tensor result = left.new_empty({left.size(0), right.size(1)});
   multiply(result, left, right, /*accumulate=*/false);

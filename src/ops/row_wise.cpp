@@ -5,6 +5,7 @@
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/kernels/activation.h"
 #include "nlptrain/kernels/add_norm.h"
+#include "nlptrain/ops/products.h"
 #include "nlptrain/ops/reference.h"
 #include "nlptrain/ops/tensors.h"
 
@@ -138,6 +139,11 @@ Normed add_norm(const Branch& branch, const Norm& norm) {
   const Tensors outputs = with_backward({history.sum, normed}, {input, residual},
                                         {branch.bias, norm.gain, norm.shift}, history);
   return {outputs[0], outputs[1]};
+}
+
+at::Tensor final_norm(const Branch& branch, const Norm& norm) {
+  const Float32Head head;
+  return add_norm(branch, norm).normed;
 }
 
 }  // namespace nlptrain::ops

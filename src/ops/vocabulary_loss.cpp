@@ -59,6 +59,7 @@ at::Tensor vocabulary_loss(const at::Tensor& hidden, const VocabularyLoss& loss)
   if (std::ssize(loss.labels) != hidden.size(0) || !std::ranges::all_of(loss.labels, is_class)) {
     throw Error("expected {} labels below {}", hidden.size(0), loss.weight.size(0));
   }
+  const Float32Head head;
   if (!hidden.is_cpu()) return gpu::vocabulary_loss(hidden, loss);
   if (!is_fusable(hidden)) return reference::vocabulary_loss(hidden, loss);
   const at::Tensor hidden_grad =

@@ -7,10 +7,6 @@
 namespace nlptrain::sources {
 namespace {
 
-namespace http = io::http;
-
-constexpr long kNotFound = 404;
-
 // From `Link: <address>; rel="next"`.
 std::string next_page(const http::Response& response) {
   const std::string links = response.header("link");

@@ -11,6 +11,10 @@
 
 namespace nlptrain::sources {
 
+namespace http = io::http;
+
+constexpr long kNotFound = 404;
+
 struct RemoteFile {
   std::string name;  ///< Below the store's location; empty for the location itself.
   io::http::Request request;

@@ -6,10 +6,6 @@
 namespace nlptrain::sources {
 namespace {
 
-namespace http = io::http;
-
-constexpr long kNotFound = 404;
-
 // Ends a transfer once its headers are in, since a server may ignore the range.
 struct Enough : std::exception {};
 

@@ -8,7 +8,7 @@ namespace {
 
 using Merge = std::pair<std::string, std::string>;
 
-std::vector<std::string> parse_vocabulary(const LargeJson& vocabulary) {
+std::vector<std::string> parse_byte_level_vocabulary(const LargeJson& vocabulary) {
   if (!vocabulary.is_object()) throw InputError("expected an object of tokens and their ids");
   std::vector<std::string> tokens(vocabulary.size());
   for (const auto& [token, value] : vocabulary.items()) {
@@ -47,7 +47,7 @@ std::vector<Merge> read_merges(const fs::path& file) {
   return merges;
 }
 
-void refuse_other_pipelines(const LargeJson& file) {
+void require_byte_level_pipeline(const LargeJson& file) {
   if (has(file, "normalizer")) throw InputError("BPE with a normalizer is not supported");
   if (!has(file, "pre_tokenizer") || file["pre_tokenizer"].at("type") != "ByteLevel" ||
       !flag(file["pre_tokenizer"], "use_regex", true)) {
@@ -73,11 +73,11 @@ Framing gpt2_framing(const TokenizerSettings& settings, const ByteLevelDefinitio
   return {first, joined(last, first), last, settings.with_segments};
 }
 
-ByteLevelDefinition parse_tokenizer_json(const LargeJson& file, TokenizerSettings settings) {
-  refuse_other_pipelines(file);
+ByteLevelDefinition parse_byte_level_json(const LargeJson& file, TokenizerSettings settings) {
+  require_byte_level_pipeline(file);
   const LargeJson& model = file.at("model");
   ByteLevelDefinition definition;
-  definition.tokens = parse_vocabulary(model.at("vocab"));
+  definition.tokens = parse_byte_level_vocabulary(model.at("vocab"));
   for (const LargeJson& merge : model.at("merges")) {
     definition.merges.push_back(merge.is_string() ? parse_merge(merge.get<std::string>())
                                                   : merge.get<Merge>());
@@ -115,7 +115,7 @@ TokenizerClass evident_class(const LargeJson& vocabulary) {
 ByteLevelBpe load_byte_level_bpe(const fs::path& file, const LargeJson& content) {
   const TokenizerSettings settings =
       read_tokenizer_settings(file.parent_path(), Algorithm::kByteLevelBpe);
-  return reading(file, [&] { return ByteLevelBpe(parse_tokenizer_json(content, settings)); });
+  return reading(file, [&] { return ByteLevelBpe(parse_byte_level_json(content, settings)); });
 }
 
 ByteLevelBpe load_byte_level_bpe(const fs::path& vocabulary_file, const fs::path& merges_file) {
@@ -131,7 +131,7 @@ ByteLevelBpe load_byte_level_bpe(const fs::path& vocabulary_file, const fs::path
           "nothing says whose vocabulary this is; in a tokenizer_config.json beside it, set "
           "tokenizer_class to GPT2Tokenizer or RobertaTokenizer");
     }
-    definition.tokens = parse_vocabulary(vocabulary);
+    definition.tokens = parse_byte_level_vocabulary(vocabulary);
     add_tokens(settings, definition);
     definition.framing = settings.tokenizer_class == TokenizerClass::kRoberta
                              ? roberta_framing(definition)

@@ -29,7 +29,7 @@ constexpr std::array kAbbreviations{
 constexpr std::array kSentenceStarters{"A"sv,   "But"sv,  "He"sv,  "However,"sv, "In"sv,   "It"sv,
                                        "She"sv, "That"sv, "The"sv, "They"sv,     "This"sv, "We"sv};
 
-bool is_one_of(std::string_view word, const auto& list) {
+bool is_listed(std::string_view word, const auto& list) {
   return std::ranges::find(list, word) != list.end();
 }
 
@@ -55,7 +55,7 @@ std::string_view without_openers(std::string_view word) {
 bool is_abbreviation(std::string_view stem) {
   const bool ends_in_lone_letter = !stem.empty() && is_ascii_letter(stem.back()) &&
                                    (stem.size() == 1 || stem[stem.size() - 2] == '.');
-  return ends_in_lone_letter || is_one_of(ascii_lowercase(stem), kAbbreviations);
+  return ends_in_lone_letter || is_listed(ascii_lowercase(stem), kAbbreviations);
 }
 
 bool ends_sentence(std::string_view word, std::string_view next, bool has_capitals) {
@@ -65,7 +65,7 @@ bool ends_sentence(std::string_view word, std::string_view next, bool has_capita
   next = without_openers(next);
   if (word.back() == '.') {
     const std::string_view stem = word.substr(0, word.size() - 1);
-    if (is_abbreviation(stem)) return is_one_of(next, kSentenceStarters);
+    if (is_abbreviation(stem)) return is_listed(next, kSentenceStarters);
     if (ascii_lowercase(stem) == "no" && !next.empty() && is_ascii_digit(next.front()))
       return false;
   }
@@ -89,7 +89,7 @@ void split_line(std::string_view line, bool has_capitals, Sentences& sentences) 
     const std::string_view word = next;
     const char* end = line.data();
     // Marks that stand alone stay with the sentence before them.
-    for (next = take_word(line); is_one_of(next, kLoneClosers); next = take_word(line))
+    for (next = take_word(line); is_listed(next, kLoneClosers); next = take_word(line))
       end = line.data();
     if (next.empty() || (next != "." && ends_sentence(word, next, has_capitals))) {
       sentences.emplace_back(trim({start, end}));

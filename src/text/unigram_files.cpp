@@ -42,7 +42,7 @@ std::vector<LargeJson> steps_of(const LargeJson& file, const char* stage, const 
 }
 
 // The classes of T5 and XLM-RoBERTa have these steps, whatever the file says.
-void refuse_other_pipelines(const LargeJson& file) {
+void require_unigram_pipeline(const LargeJson& file) {
   const std::vector<LargeJson> normalizers = steps_of(file, "normalizer", "normalizers");
   const std::vector<LargeJson> splitters = steps_of(file, "pre_tokenizer", "pretokenizers");
   const bool is_usual =
@@ -76,7 +76,7 @@ void apply_settings(const TokenizerSettings& settings, UnigramDefinition& defini
   definition.framing = roberta_framing(definition);
 }
 
-UnigramDefinition parse_tokenizer_json(const LargeJson& file, TokenizerSettings settings) {
+UnigramDefinition parse_unigram_json(const LargeJson& file, TokenizerSettings settings) {
   UnigramDefinition definition;
   const LargeJson& model = file.at("model");
   for (const LargeJson& piece : model.at("vocab")) {
@@ -89,7 +89,7 @@ UnigramDefinition parse_tokenizer_json(const LargeJson& file, TokenizerSettings 
       definition.character_map = from_base64(step["precompiled_charsmap"]);
   }
   if (settings.tokenizer_class == TokenizerClass::kGeneric) {
-    refuse_other_pipelines(file);
+    require_unigram_pipeline(file);
     if (has(file, "post_processor"))
       definition.framing = parse_post_processor(file["post_processor"], settings.with_segments);
   }
@@ -138,7 +138,7 @@ Json class_settings(const UnigramDefinition& definition) {
 Unigram load_unigram(const fs::path& file, const LargeJson& content) {
   const TokenizerSettings settings =
       read_tokenizer_settings(file.parent_path(), Algorithm::kUnigram);
-  return reading(file, [&] { return Unigram(parse_tokenizer_json(content, settings)); });
+  return reading(file, [&] { return Unigram(parse_unigram_json(content, settings)); });
 }
 
 Unigram load_unigram(const fs::path& model_file) {

@@ -33,7 +33,7 @@ void add_token(WordPieceDefinition& definition, const Object& entry, std::int64_
   definition.added.push_back(token);
 }
 
-WordPieceDefinition parse_tokenizer_json(const LargeJson& file) {
+WordPieceDefinition parse_wordpiece_json(const LargeJson& file) {
   const LargeJson& model = file.at("model");
   const LargeJson& normaliser = file.at("normalizer");
   if (model.contains("merges") || model.value("type", "WordPiece") != "WordPiece" ||
@@ -124,7 +124,7 @@ WordPiece finish(const fs::path& file, WordPieceDefinition definition) {
 }  // namespace
 
 WordPiece load_wordpiece(const fs::path& file, const LargeJson& content) {
-  return finish(file, reading(file, [&] { return parse_tokenizer_json(content); }));
+  return finish(file, reading(file, [&] { return parse_wordpiece_json(content); }));
 }
 
 WordPiece load_wordpiece(const fs::path& vocabulary_file) {

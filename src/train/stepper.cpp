@@ -2,11 +2,14 @@
 
 #include <cmath>
 
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/comm/alarm.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/ops/recompute.h"
 #include "nlptrain/ops/rounded_weights.h"
+#include "nlptrain/ops/self_test.h"
 #include "nlptrain/ops/tensors.h"
 #include "nlptrain/train/plan.h"
 #include "phase_timer.h"
@@ -76,6 +79,19 @@ Stepper::Stepper(const comm::Communicator& ranks, Task& task, const RunConfig& c
           config_,
           tokens_that_fill_memory(task, config_.optimizer.method, ranks.size(), ranks_on_node))) {
   parameters_.allocate_gradients();
+  if (ops::self_test::is_on()) test_gpu();
+}
+
+// Operations test themselves at their first use, so every rank makes a forward pass of one example.
+void Stepper::test_gpu() {
+  const std::unique_ptr<comm::Communicator> alone = ranks_.split(ranks_.rank());
+  comm::on_all(ranks_, [&] {
+    std::ignore = split_.loss({0}, {.key = example_key_, .loss_scale = optimizer_.loss_scale()});
+    optim::test_updates(*alone, config_.optimizer.method);
+  });
+  const ops::self_test::Record& record = ops::self_test::record();
+  log::info("self-test: {} operations match their references on each GPU, in {:.1f} s",
+            record.passed, record.seconds);
 }
 
 Stepper::~Stepper() = default;
@@ -143,6 +159,7 @@ StepReport Stepper::step(RunState& state, bool next_follows) {
   queued_.pop_front();
   StepReport report = std::move(oldest->report);
   report.seconds = oldest->timer.wait();
+  if (!parameters_.device().is_cpu()) comm::heed_alarm(ranks_);
   const kernels::Verdict verdict = optim::read_verdict(oldest->verdict);
   count_step(verdict, optimizer_.scales_loss(), state);
   report.loss = verdict.loss;

@@ -28,13 +28,19 @@ Words command_for(const Words& arguments, const Launch& launch, const fs::path& 
   add(launch.variables);
   add({"timeout", "--kill-after=5", "90"});
   if (launch.ranks != kAlone) {
-    add({NLPTRAIN_MPIRUN, "-n", std::to_string(launch.ranks)});
+    add({environment_variable("NLPTRAIN_MPIRUN").value_or(NLPTRAIN_MPIRUN), "-n",
+         std::to_string(launch.ranks)});
     add(launch.mpirun_flags);
   }
   if (launch.max_file_bytes > 0) add({"prlimit", fmt::format("--fsize={}", launch.max_file_bytes)});
   // mpirun gives each rank its own process group, so they can be killed only by their ids.
-  add({"sh", "-c", R"(echo $$ >>"$0" && exec "$@")", pid_file,
-       launch.with_gpus && gpu_is_simulated() ? NLPTRAIN_PROGRAM "-simulated" : NLPTRAIN_PROGRAM});
+  add({"sh", "-c",
+       fmt::format("rank=${{OMPI_COMM_WORLD_RANK:-0}}\n{}\n{}", launch.prelude,
+                   R"(echo $$ >>"$0" && exec "$@")"),
+       pid_file});
+  // By where the tests are, so that they can be packed and run elsewhere.
+  add({program_path().parent_path().parent_path() / "bin" /
+       (launch.with_gpus && gpu_is_simulated() ? "nlptrain-simulated" : "nlptrain")});
   add(arguments);
   return command;
 }

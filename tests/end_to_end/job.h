@@ -24,6 +24,8 @@ struct Launch {
   /// If not, it sees none. They are simulated if NLPTRAIN_SIMULATED_GPU is set.
   bool with_gpus = false;
   Words variables;  ///< Each as NAME=value.
+  /// Shell commands that each rank runs first, with its number in `$rank`.
+  std::string prelude;
 };
 
 struct Outcome {

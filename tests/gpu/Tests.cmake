@@ -1,10 +1,15 @@
 # Each GPU test is listed twice. Under the label `gpu` it takes a real GPU, and is skipped if there
 # is none. Under `simulated_gpu` it runs everywhere.
 
-file(GLOB simulation CONFIGURE_DEPENDS gpu/simulated/*.cpp)
+file(GLOB_RECURSE simulation CONFIGURE_DEPENDS gpu/simulated/*.cpp)
 add_library(simulated_gpu STATIC ${simulation})
+nlptrain_compile_by_folder(simulated_gpu)
 target_include_directories(simulated_gpu
-  PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR}/src gpu/simulated/nccl)
+# Our own NCCL code, on the stand-in. It is renamed because a CUDA build links the real one too.
+target_sources(simulated_gpu PRIVATE ${PROJECT_SOURCE_DIR}/src/comm/nccl_group.cpp)
+target_compile_definitions(simulated_gpu PRIVATE
+  NcclGroup=SimulatedNcclGroup nccl_version=simulated_nccl_version)
 target_link_libraries(simulated_gpu PUBLIC nlptrain::ops)
 target_compile_options(simulated_gpu PRIVATE -O0)
 # The kernels read arrays of any type as words.
@@ -16,9 +21,11 @@ target_link_libraries(nlptrain-simulated PRIVATE nlptrain::app simulated_gpu)
 set_target_properties(nlptrain-simulated
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-nlptrain_test_program(gpu_tests FOLDERS gpu LIBRARIES nlptrain::app simulated_gpu)
-target_sources(gpu_tests PRIVATE gpu/on_gpu.cpp support/ranks.cpp)
+nlptrain_test_program(gpu_tests FOLDERS gpu LIBRARIES nlptrain::app simulated_gpu test_ranks)
+target_sources(gpu_tests PRIVATE gpu/on_gpu.cpp)
 nlptrain_test_program(gpu_task_tests FOLDERS gpu/tasks LIBRARIES test_jobs)
+target_sources(gpu_task_tests PRIVATE gpu/tasks/on_gpus.cpp)
+nlptrain_compile_by_folder(gpu_task_tests)
 add_dependencies(gpu_task_tests nlptrain nlptrain-simulated)
 
 function(nlptrain_gpu_test name ranks)
@@ -37,7 +44,12 @@ foreach(ranks 2 3)
   nlptrain_gpu_test(${ranks}_ranks ${ranks}
     ${launch} ${ranks} $<TARGET_FILE:gpu_tests> --gtest_filter=*OverRanks*:-*/characters)
 endforeach()
-nlptrain_gpu_test(tasks 2 $<TARGET_FILE:gpu_task_tests>)
+nlptrain_gpu_test(tasks 2 $<TARGET_FILE:gpu_task_tests> --gtest_filter=GpuTasks.*)
+
+# Faults can be planted only in the simulation.
+add_test(NAME simulated_gpu.faults COMMAND gpu_task_tests --gtest_filter=-GpuTasks.*)
+set_tests_properties(simulated_gpu.faults PROPERTIES TIMEOUT 600 PROCESSORS 2
+  LABELS simulated_gpu ENVIRONMENT "${mpi_environment};NLPTRAIN_SIMULATED_GPU=1")
 
 add_test(NAME device_refusal
   COMMAND nlptrain bench --config ${PROJECT_SOURCE_DIR}/configs/bench.json --device=cuda --output=-)
@@ -60,6 +72,17 @@ add_test(NAME gpu.stuck_collective COMMAND stuck_collective)
 set_tests_properties(gpu.stuck_collective PROPERTIES LABELS gpu TIMEOUT 120 SKIP_RETURN_CODE 77
   PASS_REGULAR_EXPRESSION "error: NCCL's all-gather: not finished after 20 s")
 
+# CUDA's own runtime, over a driver that is too old, must not let `auto` take the CPU.
+add_library(old_driver MODULE gpu/old_driver/driver.cpp)
+set_target_properties(old_driver PROPERTIES
+  OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY old_driver)
+add_dependencies(gpu_tests old_driver)
+add_test(NAME old_driver
+  COMMAND nlptrain bench --config ${PROJECT_SOURCE_DIR}/configs/bench.json --device=auto --output=-)
+set_tests_properties(old_driver PROPERTIES TIMEOUT 120
+  ENVIRONMENT "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:old_driver>;CUDA_VISIBLE_DEVICES=0"
+  PASS_REGULAR_EXPRESSION "error: device: CUDA cannot start .* is for CUDA 11.8, .* device=cpu")
+
 # What shows, without a GPU, that the CUDA build links and runs.
-set_property(TEST device_refusal gpu.1_ranks gpu.stuck_collective simulated_gpu.1_ranks
+set_property(TEST device_refusal old_driver gpu.1_ranks gpu.stuck_collective simulated_gpu.1_ranks
   APPEND PROPERTY LABELS cuda_build)

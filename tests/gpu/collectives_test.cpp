@@ -2,6 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "gpu/on_gpu.h"
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/comm/attempt.h"
 #include "nlptrain/ops/gpu_backend.h"
 #include "nlptrain/ops/tensors.h"
 #include "support/ranks.h"
@@ -32,20 +34,29 @@ class GpuCollectivesOverRanks : public testing::OnGpu {
   }
 };
 
-// Ranks that share a GPU cannot form one NCCL group, so each then forms its own.
 TEST_F(GpuCollectivesOverRanks, NcclSumsAndGathers) {
-  if (gpu_.config.collectives == GpuTransport::kNccl) {
-    expect_sums(*gpu_backend()->connect(world(), 60));
-    return;
+  expect_sums(*gpu_backend()->connect(world(), {60}));
+}
+
+// The others have queued a sum that the culprit never joins, and wait for their GPUs.
+TEST_F(GpuCollectivesOverRanks, OneRanksFailureAbortsNcclAndTheGroupGoesOn) {
+  const auto sum = [&](const comm::Communicator& ranks, int culprit) {
+    const auto collectives = gpu_backend()->connect(ranks, {60});
+    expect_sums(*collectives);
+    if (ranks.rank() == culprit) throw Error("out of memory");
+    const at::Tensor buffer = upload(at::arange(600, at::kFloat), gpu_.device);
+    collectives->reduce_scatter(buffer);
+    collectives->join();
+    mark_now()->wait();
+    comm::sum(ranks, 0);
+  };
+  for (int culprit = 0; culprit < world().size(); ++culprit) {
+    const comm::Outcome outcome =
+        comm::attempt(world(), [&](const comm::Communicator& ranks) { sum(ranks, culprit); });
+    EXPECT_EQ(outcome.message, "out of memory");
   }
-  const auto alone = world().split(world().rank());
-  const at::Tensor buffer = at::arange(5, at::kFloat).to(gpu_.device);
-  const auto collectives = gpu_backend()->connect(*alone, 60);
-  collectives->reduce_scatter(buffer);
-  collectives->join();
-  collectives->all_gather(buffer);
-  collectives->join();
-  EXPECT_EQ(buffer.sum().item<float>(), 10);
+  EXPECT_EQ(comm::attempt(world(), [&](const comm::Communicator& ranks) { sum(ranks, -1); }).kind,
+            comm::Outcome::Kind::kDone);
 }
 
 TEST_F(GpuCollectivesOverRanks, StagingThroughMpiSumsAndGathers) {

@@ -4,6 +4,8 @@
 #include <c10/cuda/CUDAFunctions.h>
 #endif
 
+#include <cstdlib>
+
 #include "gpu/simulated/simulated.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/ops/gpu_backend.h"
@@ -15,13 +17,18 @@ namespace {
 
 std::optional<ops::Gpu> find_gpu(std::string& absence) {
   if (gpu_is_simulated()) simulated::install();
-  for (const ops::GpuTransport transport : {ops::GpuTransport::kNccl, ops::GpuTransport::kMpi}) {
-    try {
-      ops::choose_device(world(), {.device = "cuda", .gpu = {.collectives = transport}});
-      return ops::current_gpu();
-    } catch (const InputError& error) {
-      absence = error.what();
+  try {
+    // So that NCCL lets the ranks share GPUs, if there are too few.
+    if (ops::gpu_backend() && std::ssize(ops::gpu_backend()->visible()) < world().size()) {
+      ::setenv("NCCL_HOSTID", fmt::format("rank-{}", world().rank()).c_str(), /*replace=*/1);
+      ::setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/1);
+      ::setenv("NCCL_IB_DISABLE", "1", /*replace=*/1);
     }
+    // The tests are stricter than the self-test, which would also make the host wait.
+    ops::choose_device(world(), {.device = "cuda", .gpu = {.self_test = false}});
+    return ops::current_gpu();
+  } catch (const Error& error) {
+    absence = error.what();
   }
   return std::nullopt;
 }

@@ -7,7 +7,7 @@
 namespace nlptrain::testing {
 
 /// For tests that need a GPU: the simulated one if NLPTRAIN_SIMULATED_GPU is set. Ranks talk by
-/// NCCL if each has a GPU, and otherwise share. Tests start in float32.
+/// NCCL, even if they have to share a GPU. Tests start in float32.
 class OnGpu : public ::testing::Test {
  protected:
   void SetUp() override;

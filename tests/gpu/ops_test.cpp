@@ -2,22 +2,24 @@
 
 #include "nlptrain/ops/ops.h"
 
+#include <ATen/Context.h>
+#include <ATen/core/grad_mode.h>
+#include <ATen/ops/ones.h>
+
 #include <limits>
 
 #include "gpu/on_gpu.h"
 #include "nlptrain/ops/gpu_launch.h"
+#include "nlptrain/ops/random_inputs.h"
 #include "nlptrain/ops/recompute.h"
-#include "support/gradients.h"
+#include "nlptrain/ops/rounded_weights.h"
+#include "nlptrain/ops/self_test.h"
 #include "support/tensors.h"
 
 namespace nlptrain::ops {
 namespace {
 
-using testing::batch_of;
 using testing::is_close;
-using testing::Operation;
-using testing::Shapes;
-using testing::Tensors;
 
 // As a product before it would have left it.
 at::Tensor activation(const at::Tensor& tensor) {
@@ -34,15 +36,14 @@ class GpuOps : public testing::OnGpu, public ::testing::WithParamInterface<Preci
 
   [[nodiscard]] Tensors on_gpu(const Shapes& shapes, const Operation& operation) const {
     use_gpu(GetParam());
-    Tensors results = testing::outputs_and_gradients(
+    Tensors results = outputs_and_gradients(
         operation, shapes, at::TensorOptions(at::kFloat).device(gpu_.device), at::kBFloat16);
     for (at::Tensor& result : results) result = result.detach().cpu().to(at::kDouble);
     return results;
   }
 
   void expect_matches_reference(const Shapes& shapes, const Operation& operation) const {
-    const Tensors expected =
-        testing::outputs_and_gradients(operation, shapes, at::kDouble, at::kBFloat16);
+    const Tensors expected = outputs_and_gradients(operation, shapes, at::kDouble, at::kBFloat16);
     const Tensors actual = on_gpu(shapes, operation);
     for (std::size_t i = 0; i < expected.size(); ++i)
       EXPECT_TRUE(is_close(actual[i], expected[i], tolerance())) << "result " << i;
@@ -241,6 +242,44 @@ TEST_P(GpuOps, AttentionsDropoutIsRepeatableAndKeepsTheMean) {
                   [&](const Tensors& t) { return Tensors{recomputable(layer, {t[0]}).input}; })[1];
   };
   EXPECT_TRUE(is_close(gradient(true), gradient(false), tolerance()));
+}
+
+// Logits near 100, as GPT-2's are, which differ by less than 16 bits can show.
+TEST_P(GpuOps, OutsideTrainingTheHeadIsFloat32) {
+  const at::NoGradGuard no_gradients;
+  const Shapes shapes{{5, 24}, {24}, {70, 24}, {70}};
+  const Operation head = [](const Tensors& t) {
+    const at::Tensor weight = t[2].div(1000).add(1);
+    const RoundedWeights rounded(weight);
+    const at::Tensor hidden = final_norm({.input = activation(t[0])}, {t[1], t[1].add(4), 1e-5});
+    return Tensors{logits(hidden, weight, t[3].div(3)),
+                   vocabulary_loss(hidden, {.weight = weight, .labels = {0, 1, 2, 3, 69}})};
+  };
+  const Tensors expected = outputs_and_gradients(head, shapes, at::kDouble, at::kBFloat16);
+  const Tensors actual = on_gpu(shapes, head);
+  for (std::size_t i = 0; i < expected.size(); ++i)
+    EXPECT_TRUE(is_close(actual[i], expected[i], 1e-5)) << "result " << i;
+  EXPECT_EQ(gpu::activation_type() == at::kFloat, GetParam() == Precision::kFloat32);
+}
+
+// BERT-base's, GPT-2's and T5's sizes, which must not raise a false alarm.
+TEST_P(GpuOps, TheSelfTestPassesOnceForEachVariant) {
+  gpu_.config.self_test = true;
+  const data::PackedPtr batch = batch_of({3});
+  const Dropout mask(0.1F, RandomKey(5), batch);
+  const auto run = [&] {
+    return on_gpu({{3, 768}, {2304, 768}, {2304}, {768}, {32, 12}}, [&](const Tensors& t) {
+      const at::Tensor normed = add_norm({t[0], t[3], t[0], mask}, {t[3], t[3], 1e-12}).normed;
+      const at::Tensor projected = activate(linear(normed, t[1], t[2]), t[2], mask);
+      return Tensors{self_attention(projected, {batch, batch, 12, true, mask}),
+                     self_attention(projected, {batch, batch, 12, false, mask, false, {t[4], 128}}),
+                     vocabulary_loss(dropout(normed, mask), {t[1], t[2], {0, 1, 2}, 0.1})};
+    });
+  };
+  const std::int64_t before = self_test::record().passed;
+  run();
+  run();
+  EXPECT_EQ(self_test::record().passed - before, 7);
 }
 
 using GpuTf32 = testing::OnGpu;

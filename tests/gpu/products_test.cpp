@@ -4,6 +4,7 @@
 #include <ATen/ops/randint.h>
 
 #include "gpu/on_gpu.h"
+#include "gpu/simulated/faults.h"
 #include "nlptrain/ops/ops.h"
 #include "nlptrain/ops/rounded_weights.h"
 
@@ -58,6 +59,13 @@ TEST_F(GpuProducts, WeightsNeedNotBeAligned) {
       for (const bool transposed : {false, true}) expect_exact(70, width, offset, transposed);
     }
   }
+}
+
+TEST_F(GpuProducts, AtenTakesOverWhereCublasLtHasNoAlgorithm) {
+  use_gpu(Precision::kFloat16);
+  testing::simulated::plant_fault("no algorithm");
+  for (const bool transposed : {false, true}) expect_exact(70, 64, 0, transposed);
+  testing::simulated::plant_fault("");
 }
 
 TEST_F(GpuProducts, NoRoundedWeightOutlivesThePromise) {

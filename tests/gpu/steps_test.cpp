@@ -108,8 +108,7 @@ TEST_P(GpuStepsOverRanks, FollowTheCpuIn16BitsAndNeverMakeTheHostWait) {
     use_gpu(precision);
     Trial gpu(values);
     gpu.state.loss_scale = 256;
-    std::optional<testing::ForbidWaiting> guard;
-    if (gpu_.config.collectives == ops::GpuTransport::kNccl) guard.emplace();
+    const testing::ForbidWaiting guard;
     expect_same_curve(gpu.take_steps(2), expected, tolerance);
   }
 }
@@ -126,6 +125,7 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"classifier", R"({"task": "classification", "bench.min_length": 3})"},
         Case{"regression",
              R"({"task": "glue", "data.name": "STS-B", "model.freeze_encoder": true})"},
+        Case{"one_number", R"({"task": "glue", "data.name": "STS-B", "train.batch_size": 1})"},
         Case{"causal", R"({"task": "lm"})"},
         Case{"masked", R"({"task": "lm", "model.objective": "masked"})"},
         Case{"characters", R"({"task": "lm", "data.tokens": "chars", "data.max_length": 2,

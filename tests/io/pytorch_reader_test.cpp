@@ -100,7 +100,7 @@ std::vector<float> values_in(const std::string& content) {
   return values;
 }
 
-std::string error_in(const std::string& content) {
+std::string error_in_file(const std::string& content) {
   const std::string message = message_of([&] { values_in(content); });
   EXPECT_THAT(message, HasSubstr("/w.bin: "));
   return message;
@@ -136,44 +136,46 @@ TEST_P(PytorchFormat, AViewMustLieWithinItsStorage) {
                                                   {.strides = {4, 1}},
                                                   {.strides = {kHuge, kHuge}},
                                                   {.offset = kHuge - 1 + kHuge}})
-    EXPECT_THAT(error_in(file(sample)), HasSubstr(R"("t": damaged: it reaches beyond)"));
+    EXPECT_THAT(error_in_file(file(sample)), HasSubstr(R"("t": damaged: it reaches beyond)"));
   for (const Sample& sample : std::vector<Sample>{
            {.offset = -1}, {.shape = {-2, 3}}, {.strides = {3, -1}}, {.strides = {1}}})
-    EXPECT_THAT(error_in(file(sample)), HasSubstr("malformed"));
+    EXPECT_THAT(error_in_file(file(sample)), HasSubstr("malformed"));
 }
 
 TEST_P(PytorchFormat, SizesThatTheFileCannotBackAreRefused) {
   for (const std::int64_t claimed : {std::int64_t{7}, kHuge + 6})
-    EXPECT_THAT(error_in(file({.claimed = claimed})), HasSubstr(R"(storage "0" is cut short)"));
-  EXPECT_THAT(error_in(file({.stored = 7, .claimed = 6})), HasSubstr("damaged"));
+    EXPECT_THAT(error_in_file(file({.claimed = claimed})),
+                HasSubstr(R"(storage "0" is cut short)"));
+  EXPECT_THAT(error_in_file(file({.stored = 7, .claimed = 6})), HasSubstr("damaged"));
   for (const std::int64_t extent : {std::int64_t{1000}, kHuge})
-    EXPECT_THAT(error_in(file({.shape = {extent, extent}, .strides = {0, 0}})),
+    EXPECT_THAT(error_in_file(file({.shape = {extent, extent}, .strides = {0, 0}})),
                 HasSubstr("larger than the file"));
 }
 
 TEST_P(PytorchFormat, AFileCutAnywhereIsRefused) {
   const std::string whole = file({});
   for (std::size_t bytes = 0; bytes < whole.size(); ++bytes)
-    EXPECT_THAT(error_in(whole.substr(0, bytes)), HasSubstr("cut short")) << bytes;
+    EXPECT_THAT(error_in_file(whole.substr(0, bytes)), HasSubstr("cut short")) << bytes;
 }
 
 TEST(PytorchZip, AChangedByteFailsTheChecksum) {
   std::string content = zip_file({});
   ++content[content.find(storage_of({})) + 5];
-  EXPECT_THAT(error_in(content), HasSubstr("CRC"));
+  EXPECT_THAT(error_in_file(content), HasSubstr("CRC"));
 }
 
 TEST(PytorchZip, ItsMembersMustBeThoseOfALittleEndianDictOfTensors) {
-  EXPECT_THAT(error_in(zip_of({{"m/notes.txt", "text"}})), HasSubstr("no data.pkl"));
-  EXPECT_THAT(error_in(zip_of({{"m/data.pkl", pickle_of({})}})), HasSubstr(R"("0" is missing)"));
-  EXPECT_THAT(error_in(zip_of({{"m/data.pkl", "]."}})), HasSubstr("not a dict of tensors"));
-  EXPECT_THAT(error_in(zip_of({{"m/data.pkl", "}."}, {"m/byteorder", "big"}})),
+  EXPECT_THAT(error_in_file(zip_of({{"m/notes.txt", "text"}})), HasSubstr("no data.pkl"));
+  EXPECT_THAT(error_in_file(zip_of({{"m/data.pkl", pickle_of({})}})),
+              HasSubstr(R"("0" is missing)"));
+  EXPECT_THAT(error_in_file(zip_of({{"m/data.pkl", "]."}})), HasSubstr("not a dict of tensors"));
+  EXPECT_THAT(error_in_file(zip_of({{"m/data.pkl", "}."}, {"m/byteorder", "big"}})),
               HasSubstr("big-endian"));
 }
 
 TEST(PytorchReader, OtherKindsOfFileAreRefused) {
-  EXPECT_THAT(error_in("version 1 of a pointer file"), HasSubstr("Git LFS"));
-  EXPECT_THAT(error_in("\x80\x02}."), HasSubstr("a pickle, but not one from torch.save"));
+  EXPECT_THAT(error_in_file("version 1 of a pointer file"), HasSubstr("Git LFS"));
+  EXPECT_THAT(error_in_file("\x80\x02}."), HasSubstr("a pickle, but not one from torch.save"));
 }
 
 }  // namespace

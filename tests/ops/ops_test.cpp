@@ -7,20 +7,15 @@
 
 #include "nlptrain/kernels/instruction_set.h"
 #include "nlptrain/ops/cached_attention.h"
+#include "nlptrain/ops/random_inputs.h"
 #include "nlptrain/ops/reference.h"
-#include "support/gradients.h"
 #include "support/scratch.h"
 #include "support/tensors.h"
 
 namespace nlptrain::ops {
 namespace {
 
-using testing::batch_of;
 using testing::is_close;
-using testing::Operation;
-using testing::outputs_and_gradients;
-using testing::Shapes;
-using testing::Tensors;
 
 constexpr double kTolerance = 1e-5;
 

@@ -26,18 +26,18 @@ class Products : public ::testing::Test {
 
   static void expect_exact_in_every_layout(std::int64_t rows, std::int64_t depth,
                                            std::int64_t columns) {
-    constexpr double kTolerance = 1e-5;
+    constexpr double kLargestError = 1e-5;
     std::vector<at::Tensor> results = layouts_of(rows, columns);
     results.pop_back();
     for (const at::Tensor& left : layouts_of(rows, depth)) {
       for (const at::Tensor& right : layouts_of(depth, columns)) {
         const at::Tensor expected = left.to(at::kDouble).mm(right.to(at::kDouble));
-        EXPECT_TRUE(is_close(product(left, right), expected, kTolerance));
+        EXPECT_TRUE(is_close(product(left, right), expected, kLargestError));
         for (const at::Tensor& result : results) {
           // Fresh memory can hold anything.
           store_product(result.fill_(std::numeric_limits<float>::quiet_NaN()), left, right);
           add_product(result, left, right);
-          EXPECT_TRUE(is_close(result, expected.mul(2), kTolerance));
+          EXPECT_TRUE(is_close(result, expected.mul(2), kLargestError));
         }
       }
     }

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "nlptrain/models/gpt2.h"
+#include "nlptrain/ops/random_inputs.h"
 #include "nlptrain/ops/recompute.h"
 #include "support/tensors.h"
 
@@ -57,7 +58,7 @@ TEST(Reduction, SendsEachBucketDuringThePassButNotBeforeItIsComplete) {
     Reduction reduction(buckets, parameters.gradients(), recorder);
 
     const ops::RecomputeGuard guard(recompute);
-    const at::Tensor hidden = model({testing::batch_of({3, 2})});
+    const at::Tensor hidden = model({ops::batch_of({3, 2})});
     ops::backward(
         ops::vocabulary_loss(hidden, {.weight = model.output_weight(), .labels = {1, 2, 3, 4, 5}}),
         {}, &reduction);

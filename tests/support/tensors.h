@@ -3,11 +3,7 @@
 #include <ATen/core/Tensor.h>
 #include <gtest/gtest.h>
 
-#include <cstdint>
-#include <memory>
-#include <vector>
-
-#include "nlptrain/data/packed.h"
+#include <algorithm>
 
 namespace nlptrain::testing {
 
@@ -22,14 +18,6 @@ inline ::testing::AssertionResult is_close(const at::Tensor& actual, const at::T
   if (error <= tolerance * std::max(1.0, expected.abs().max().item<double>()))
     return ::testing::AssertionSuccess();
   return ::testing::AssertionFailure() << "off by " << error;
-}
-
-/// A training batch with sequences of these lengths.
-inline data::PackedPtr batch_of(const std::vector<std::int64_t>& lengths) {
-  auto batch = std::make_shared<data::Packed>();
-  for (const std::int64_t length : lengths)
-    batch->append(std::vector<std::int32_t>(length), RandomKey(batch->sequences()));
-  return batch;
 }
 
 }  // namespace nlptrain::testing

@@ -16,70 +16,71 @@ using testing::message_of;
 using ::testing::Optional;
 using testing::Scratch;
 
-WordPiece tokenizer_with(const std::string& tokens) {
+WordPiece wordpiece_with(const std::string& tokens) {
   return dynamic_cast<const WordPiece&>(*load_tokenizer(
       Scratch().write("vocab.txt", replace_all("[UNK] [CLS] [SEP] " + tokens, " ", "\r\n"))));
 }
 
-std::string pieces(const WordPiece& tokenizer, const TokenIds& ids) {
+std::string word_pieces(const WordPiece& tokenizer, const TokenIds& ids) {
   std::vector<std::string> tokens;
   for (const TokenId id : ids) tokens.push_back(tokenizer.token(id));
   return join(tokens, " ");
 }
 
-std::string encoded(const WordPiece& tokenizer, const std::string& text) {
-  return pieces(tokenizer, tokenizer.encode(text));
+std::string encoded_pieces(const WordPiece& tokenizer, const std::string& text) {
+  return word_pieces(tokenizer, tokenizer.encode(text));
 }
 
 TEST(WordPiece, TakesTheLongestPiecesOrGivesUpOnTheWholeWord) {
-  const WordPiece tokenizer = tokenizer_with("un u ##n ##aff ##a ##able ,");
-  EXPECT_EQ(encoded(tokenizer, "unaffable, unaffx"), "[CLS] un ##aff ##able , [UNK] [SEP]");
-  EXPECT_EQ(encoded(tokenizer, " "), "[CLS] [SEP]");
+  const WordPiece tokenizer = wordpiece_with("un u ##n ##aff ##a ##able ,");
+  EXPECT_EQ(encoded_pieces(tokenizer, "unaffable, unaffx"), "[CLS] un ##aff ##able , [UNK] [SEP]");
+  EXPECT_EQ(encoded_pieces(tokenizer, " "), "[CLS] [SEP]");
   EXPECT_THAT(tokenizer.words_of({6, 3, 6, 8, 9}), ElementsAre("aff", "unaffable", ","));
 }
 
 TEST(WordPiece, NormalisesAsBertDoes) {
-  const WordPiece tokenizer = tokenizer_with("cafe 中 文 $ —");
-  EXPECT_EQ(encoded(tokenizer, "CAFÉ\u00a0cafe\u0301\tca\u200bf\ae中文$cafe—😀"),
+  const WordPiece tokenizer = wordpiece_with("cafe 中 文 $ —");
+  EXPECT_EQ(encoded_pieces(tokenizer, "CAFÉ\u00a0cafe\u0301\tca\u200bf\ae中文$cafe—😀"),
             "[CLS] cafe cafe cafe 中 文 $ cafe — [UNK] [SEP]");
 }
 
 TEST(WordPiece, AVocabularyWithCapitalsKeepsCaseAndAccents) {
-  EXPECT_EQ(encoded(tokenizer_with("Café cafe"), "Café cafe café"), "[CLS] Café cafe [UNK] [SEP]");
+  EXPECT_EQ(encoded_pieces(wordpiece_with("Café cafe"), "Café cafe café"),
+            "[CLS] Café cafe [UNK] [SEP]");
 }
 
 TEST(WordPiece, AMillionCharacterWordIsOneUnknownToken) {
-  const WordPiece tokenizer = tokenizer_with("a ##a");
+  const WordPiece tokenizer = wordpiece_with("a ##a");
   EXPECT_EQ(tokenizer.encode(std::string(100, 'a')).size(), 102);
-  EXPECT_EQ(encoded(tokenizer, std::string(101, 'a')), "[CLS] [UNK] [SEP]");
-  EXPECT_EQ(encoded(tokenizer, std::string(1'000'000, 'a') + " a"), "[CLS] [UNK] a [SEP]");
+  EXPECT_EQ(encoded_pieces(tokenizer, std::string(101, 'a')), "[CLS] [UNK] [SEP]");
+  EXPECT_EQ(encoded_pieces(tokenizer, std::string(1'000'000, 'a') + " a"), "[CLS] [UNK] a [SEP]");
 }
 
 TEST(WordPiece, PlainTextCannotSpellSpecialTokens) {
-  const WordPiece tokenizer = tokenizer_with("a [ ] sep");
-  EXPECT_EQ(encoded(tokenizer, "a[SEP]a"), "[CLS] a [SEP] a [SEP]");
+  const WordPiece tokenizer = wordpiece_with("a [ ] sep");
+  EXPECT_EQ(encoded_pieces(tokenizer, "a[SEP]a"), "[CLS] a [SEP] a [SEP]");
   TokenIds ids;
   EXPECT_TRUE(tokenizer.append_plain("a[SEP]a", 100, ids));
-  EXPECT_EQ(pieces(tokenizer, ids), "a [ sep ] a");
+  EXPECT_EQ(word_pieces(tokenizer, ids), "a [ sep ] a");
 }
 
 TEST(WordPiece, ReportsWhetherTheLimitCutTheText) {
-  const WordPiece tokenizer = tokenizer_with("a ##a");
+  const WordPiece tokenizer = wordpiece_with("a ##a");
   TokenIds ids;
   EXPECT_TRUE(tokenizer.append_plain("a a ", 2, ids));
   EXPECT_FALSE(tokenizer.append_plain("aaa", 4, ids));
-  EXPECT_EQ(pieces(tokenizer, ids), "a a a ##a");
+  EXPECT_EQ(word_pieces(tokenizer, ids), "a a a ##a");
 }
 
 TEST(WordPiece, SavedFilesLoadAsTheSameTokenizer) {
   for (const char* tokens : {"a ##b", "A ##b"}) {
     const Scratch scratch;
-    const WordPiece tokenizer = tokenizer_with(tokens);
+    const WordPiece tokenizer = wordpiece_with(tokens);
     tokenizer.save(scratch.path(), Json::object());
     EXPECT_EQ(load_tokenizer(scratch.path())->fingerprint(), tokenizer.fingerprint());
     EXPECT_EQ(load_tokenizer(scratch / "vocab.txt")->fingerprint(), tokenizer.fingerprint());
   }
-  EXPECT_NE(tokenizer_with("a b").fingerprint(), tokenizer_with("b a").fingerprint());
+  EXPECT_NE(wordpiece_with("a b").fingerprint(), wordpiece_with("b a").fingerprint());
 }
 
 TEST(WordPiece, UnusableFilesAreRefusedByName) {

@@ -17,16 +17,16 @@ using testing::Scratch;
 
 using Files = std::map<std::string, std::string>;
 
-constexpr TokenId kAb = 256;
+constexpr TokenId kMergedAb = 256;
 constexpr TokenId kStart = 257;
-constexpr TokenId kEnd = 258;
+constexpr TokenId kClosing = 258;
 constexpr TokenId kFirstNew = 259;
 
 // A byte's id is its value.
 Json vocabulary() {
   Json ids;
   for (int byte = 0; byte < 256; ++byte) ids[byte_token(byte)] = byte;
-  ids.update({{"ab", kAb}, {"<s>", kStart}, {"</s>", kEnd}});
+  ids.update({{"ab", kMergedAb}, {"<s>", kStart}, {"</s>", kClosing}});
   return ids;
 }
 
@@ -81,8 +81,8 @@ std::string error_in(const Files& files) {
 
 TEST(TokenizerFiles, ReadsTokenizerJsonWithMergesAsStringsOrPairs) {
   const auto tokenizer = load(json_form());
-  EXPECT_THAT(tokenizer->encode("ab <s>"), ElementsAre(kStart, kAb, kStart, kEnd));
-  EXPECT_THAT(tokenizer->framing().between, ElementsAre(kEnd, kEnd));
+  EXPECT_THAT(tokenizer->encode("ab <s>"), ElementsAre(kStart, kMergedAb, kStart, kClosing));
+  EXPECT_THAT(tokenizer->framing().between, ElementsAre(kClosing, kClosing));
   EXPECT_EQ(load(json_form(R"({"model": {"type": "BPE", "merges": [["a", "b"]]}})"))->fingerprint(),
             tokenizer->fingerprint());
   EXPECT_NE(load(json_form(R"({"model": {"merges": []}})"))->fingerprint(),
@@ -91,16 +91,16 @@ TEST(TokenizerFiles, ReadsTokenizerJsonWithMergesAsStringsOrPairs) {
 
 TEST(TokenizerFiles, ThePostProcessorGivesTheFraming) {
   EXPECT_THAT(load(json_form(R"({"post_processor": {"type": "ByteLevel"}})"))->encode("ab"),
-              ElementsAre(kAb));
+              ElementsAre(kMergedAb));
   const auto tokenizer = load(with_segments());
-  EXPECT_THAT(tokenizer->encode("ab"), ElementsAre(kStart, kAb));
+  EXPECT_THAT(tokenizer->encode("ab"), ElementsAre(kStart, kMergedAb));
   EXPECT_TRUE(tokenizer->framing().has_segments);
 }
 
 TEST(TokenizerFiles, WithTwoFilesTheClassOrElseTheModelTypeGivesTheFraming) {
-  EXPECT_THAT(load(gpt2_with({}))->encode("ab<|endoftext|>"), ElementsAre(kAb, kFirstNew));
+  EXPECT_THAT(load(gpt2_with({}))->encode("ab<|endoftext|>"), ElementsAre(kMergedAb, kFirstNew));
   const Files roberta{{"tokenizer_config.json", R"({"tokenizer_class": "RobertaTokenizerFast"})"}};
-  EXPECT_THAT(load(gpt2_with(roberta))->encode("ab"), ElementsAre(kStart, kAb, kEnd));
+  EXPECT_THAT(load(gpt2_with(roberta))->encode("ab"), ElementsAre(kStart, kMergedAb, kClosing));
   EXPECT_THAT(error_in(two_file_form({})), HasSubstr("set tokenizer_class to"));
 }
 
@@ -109,13 +109,14 @@ TEST(TokenizerFiles, ObeysTheSettingsBesideTheVocabulary) {
       {{"tokenizer_config.json", R"({"add_prefix_space": true, "add_bos_token": true})"},
        {"special_tokens_map.json", R"({"bos_token": {"content": "<s>", "rstrip": true}})"},
        {"added_tokens.json", R"({"new": 259})"}}));
-  EXPECT_THAT(tokenizer->encode("ab<s> new"), ElementsAre(kStart, ' ', kAb, kStart, kFirstNew));
+  EXPECT_THAT(tokenizer->encode("ab<s> new"),
+              ElementsAre(kStart, ' ', kMergedAb, kStart, kFirstNew));
   EXPECT_FALSE(tokenizer->is_special(kFirstNew));
 }
 
 TEST(TokenizerFiles, MergesMayHaveAnyLineEndingAndLackTheVersionLine) {
   for (const char* merges : {"\ufeffa b\r\n\r\n", "#version: 0.2\ra b\r"})
-    EXPECT_THAT(load(gpt2_with({{"merges.txt", merges}}))->encode("ab"), ElementsAre(kAb));
+    EXPECT_THAT(load(gpt2_with({{"merges.txt", merges}}))->encode("ab"), ElementsAre(kMergedAb));
 }
 
 TEST(TokenizerFiles, SavedFilesLoadAsTheSameTokenizerAndTakeTheCallersConfig) {

@@ -23,9 +23,12 @@ struct Outcome {
 Outcome outcome_of(const std::function<void()>& work);
 
 /// Runs `work` on a communicator of its own, and leaves `ranks` fit for more even if it throws on
-/// one rank alone: the others then throw from the collective that they wait in. It cannot reach a
-/// rank that waits in NCCL. All get the same outcome. `Stopped` must be thrown on all ranks.
-/// Collective.
-Outcome attempt(const Communicator& ranks, const std::function<void(const Communicator&)>& work);
+/// one rank alone: the others then throw from the collective that they wait in, MPI's or NCCL's.
+/// All get the same outcome. `Stopped` must be thrown on all ranks. Collective.
+///
+/// A rank that fails before it has heard of another's failure calls `on_first_failure`, without
+/// waiting for the others.
+Outcome attempt(const Communicator& ranks, const std::function<void(const Communicator&)>& work,
+                const std::function<void(const Outcome&)>& on_first_failure = {});
 
 }  // namespace nlptrain::comm

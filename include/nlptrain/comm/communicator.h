@@ -9,6 +9,8 @@
 
 namespace nlptrain::comm {
 
+class Alarm;
+
 /// A group of ranks. Every member must make the same calls in the same order.
 /// "The root" is rank 0 of this group, which need not be rank 0 of the job.
 class Communicator {
@@ -21,6 +23,8 @@ class Communicator {
   [[nodiscard]] virtual int rank() const = 0;
   [[nodiscard]] virtual int size() const = 0;
   [[nodiscard]] bool is_root() const { return rank() == 0; }
+  /// That of the `attempt` which this group serves; null outside one.
+  [[nodiscard]] virtual Alarm* alarm() const { return nullptr; }
 
   /// The group of ranks that pass the same colour, in their present order.
   [[nodiscard]] virtual std::unique_ptr<Communicator> split(int colour) const = 0;

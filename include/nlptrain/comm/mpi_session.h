@@ -34,6 +34,8 @@ class MpiSession {
   /// logs its message and the call returns the root's status. Otherwise the others may be stuck in
   /// a collective, so this rank logs its message, rank and host, and aborts the job.
   [[nodiscard]] int fail(int status, std::string_view message) const;
+  /// Logs the message with this rank and its host, and ends the job at once.
+  [[noreturn]] void abort(int status, std::string_view message) const;
 
  private:
   struct State;

@@ -6,18 +6,23 @@
 
 #include "nlptrain/comm/communicator.h"
 
-/// Only a CUDA build has these.
 namespace nlptrain::comm {
 
-/// The bulk transfers of a `Communicator`, between the memories of its ranks' GPUs.
+struct NcclOptions {
+  double timeout_seconds = 0;
+  std::string advice;  ///< Ends the message of any failure.
+};
+
+/// The bulk transfers of a `Communicator`, between the memories of its ranks' GPUs. Only a CUDA
+/// build has it.
 ///
 /// They run on a stream of their own. Each starts once the work queued so far on `stream`, a
-/// `cudaStream_t`, is done, and its buffer must be left alone until `join`. One that fails, or
-/// takes more than `timeout_seconds`, ends the process.
+/// `cudaStream_t`, is done, and its buffer must be left alone until `join`. One that fails under
+/// way, or is late, ends the process. Within an `attempt`, a rank's failure aborts them all.
 class NcclGroup {
  public:
   /// Takes the current GPU. Collective.
-  NcclGroup(const Communicator& ranks, double timeout_seconds);
+  NcclGroup(const Communicator& ranks, const NcclOptions& options);
   NcclGroup(const NcclGroup&) = delete;
   NcclGroup& operator=(const NcclGroup&) = delete;
   ~NcclGroup();
@@ -29,7 +34,7 @@ class NcclGroup {
 
  private:
   class State;
-  std::unique_ptr<State> state_;
+  std::shared_ptr<State> state_;
 };
 
 std::string nccl_version();

@@ -20,7 +20,8 @@ class Watchdog {
   /// Whether the operation is over. It throws if that has failed. The watchdog's thread calls it.
   using Probe = std::function<bool()>;
 
-  Watchdog(double seconds, int rank);
+  /// `advice` ends the message.
+  Watchdog(double seconds, int rank, std::string advice = {});
 
   void watch(std::string operation, Probe is_over);
 
@@ -36,6 +37,7 @@ class Watchdog {
 
   double seconds_;
   int rank_;
+  std::string advice_;
   std::mutex mutex_;
   std::condition_variable_any sleep_;
   std::list<Watched> arrivals_;

@@ -27,7 +27,7 @@ class Collectives {
   virtual void join() = 0;
 };
 
-/// NCCL or MPI, as the device and its config say. Collective.
+/// NCCL or MPI, as the device and its config say. GPUs first sum known numbers. Collective.
 std::unique_ptr<Collectives> connect(const comm::Communicator& ranks);
 
 /// Gives all ranks the root's values of a contiguous float32 tensor on any device. Collective.

@@ -29,6 +29,9 @@ struct Gpu {
   GpuProperties properties;
   GpuConfig config;
   int ranks_sharing = 1;  ///< This one included.
+  int index = 0;          ///< Among those that this rank sees.
+  /// This rank sees no other GPU, though other ranks of its node have some.
+  bool is_confined = false;
 };
 
 /// Gives each rank a GPU or leaves all on the CPU, logs the GPUs, and returns the precision. A

@@ -16,6 +16,7 @@ struct GpuConfig {
   double timeout_seconds = 600;  ///< For a collective.
   bool tf32 = false;             ///< For float32 products.
   bool flash_attention = true;   ///< Where the precision and the GPU allow.
+  bool self_test = true;         ///< See self_test.h.
 };
 
 /// What to compute on, and in which precision.

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "nlptrain/comm/nccl_group.h"
+#include "nlptrain/core/error.h"
 #include "nlptrain/kernels/gpu/kernels.h"
 #include "nlptrain/kernels/gpu/product.h"
 #include "nlptrain/ops/collectives.h"
@@ -29,6 +31,12 @@ class Mark {
   [[nodiscard]] virtual double seconds_since(const Mark& earlier) const = 0;
 };
 
+/// The node has no GPU, or shows this process none.
+class NoGpu : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 /// All that is needed of CUDA beyond LibTorch's operators. The rest of the GPU path is compiled in
 /// every build, and the tests run it on a simulated backend.
 class GpuBackend {
@@ -38,21 +46,25 @@ class GpuBackend {
   GpuBackend& operator=(const GpuBackend&) = delete;
   virtual ~GpuBackend() = default;
 
-  /// The GPUs that this process may use. If there are none, an InputError says why.
+  /// The GPUs that this process may use. If there are none, `NoGpu` says why. Any other error
+  /// means that CUDA cannot start.
   [[nodiscard]] virtual std::vector<GpuProperties> visible() const = 0;
   /// Makes one of them the GPU that the calls below work on.
   virtual at::Device open(int index) = 0;
 
   virtual void launch(const kernels::gpu::Kernel& kernel, const kernels::gpu::Grid& grid) = 0;
-  virtual void multiply(const kernels::gpu::Product& product) = 0;
+  /// False, with nothing done, if cuBLASLt has no algorithm for it.
+  [[nodiscard]] virtual bool multiply(const kernels::gpu::Product& product) = 0;
   /// Page-locked host memory, which the GPU can copy to and from while the host goes on.
   [[nodiscard]] virtual at::Tensor pinned_like(const at::Tensor& tensor) = 0;
   /// Restarts the generator that flash attention draws its dropout from.
   virtual void seed(std::uint64_t seed) = 0;
   [[nodiscard]] virtual std::unique_ptr<Mark> mark() = 0;
   [[nodiscard]] virtual std::unique_ptr<Collectives> connect(const comm::Communicator& ranks,
-                                                             double timeout_seconds) = 0;
+                                                             const comm::NcclOptions& options) = 0;
 
+  /// Gives back the memory that LibTorch keeps for later tensors, which NCCL cannot use.
+  virtual void release_cached_memory() = 0;
   /// The most GPU memory that tensors have held.
   [[nodiscard]] virtual std::int64_t peak_memory_bytes() const = 0;
   [[nodiscard]] virtual std::map<std::string, std::string> versions() const = 0;

@@ -45,6 +45,9 @@ at::Tensor embedding(const at::Tensor& table, const std::vector<std::int64_t>& i
 /// input weight' + bias, with `weight` as [outputs, inputs]. The bias is optional.
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias = {});
 
+/// `linear` for a model's output layer, which outside training is float32.
+at::Tensor logits(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias = {});
+
 /// dropout(form(input + bias)). The bias is optional.
 at::Tensor activate(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
                     kernels::Activation form = kernels::Activation::kGelu);
@@ -70,6 +73,9 @@ struct Normed {
 };
 
 Normed add_norm(const Branch& branch, const Norm& norm);
+
+/// The norm before an output layer, whose result outside training is float32 too.
+at::Tensor final_norm(const Branch& branch, const Norm& norm);
 
 /// T5's term of an attention score, which depends on how far the key is from the query. Near
 /// distances have a bucket each, and those up to `reach` share buckets that grow ever wider.
@@ -116,6 +122,7 @@ struct VocabularyLoss {
 ///
 /// No logits are kept, so gradients are worked out at once, and those of weight and bias are added
 /// during this call. Hence run `backward` on the result as it is, or on a sum with other losses.
+/// Outside training the logits are float32.
 at::Tensor vocabulary_loss(const at::Tensor& hidden, const VocabularyLoss& loss);
 
 }  // namespace nlptrain::ops

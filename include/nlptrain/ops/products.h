@@ -38,6 +38,19 @@ Precision product_precision();
 /// "onednn" or "libtorch": the library that now does the work.
 std::string product_library_name();
 
+/// While it lives outside training, matmuls and activations are float32 on any device. It is for
+/// a model's last steps: 16 bits cannot tell close logits apart, nor hold a regression's answer.
+class Float32Head {
+ public:
+  Float32Head();
+  Float32Head(const Float32Head&) = delete;
+  Float32Head& operator=(const Float32Head&) = delete;
+  ~Float32Head();
+
+ private:
+  Precision outer_ = product_precision();
+};
+
 at::Tensor product(const at::Tensor& left, const at::Tensor& right);
 void store_product(const at::Tensor& result, const at::Tensor& left, const at::Tensor& right);
 void add_product(const at::Tensor& result, const at::Tensor& left, const at::Tensor& right);

@@ -54,6 +54,9 @@ class Optimizer {
   Shards shards_;  // Last, so that its collectives finish before buffers are freed.
 };
 
+/// The GPU's self-test of a method, against the CPU's updates. `alone` has only this rank.
+void test_updates(const comm::Communicator& alone, Method method);
+
 /// The verdict whose bytes a CPU tensor holds.
 kernels::Verdict read_verdict(const at::Tensor& bytes);
 

@@ -66,6 +66,7 @@ class Stepper {
  private:
   struct QueuedStep;
 
+  void test_gpu();
   // Never waits for a GPU.
   void queue_step(std::int64_t steps_before, std::int64_t rate_cuts);
 

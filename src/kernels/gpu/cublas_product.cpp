@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <optional>
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/parallel.h"
@@ -21,6 +22,13 @@ constexpr std::size_t kWorkspaceBytes = 32 << 20;
 void check(cublasStatus_t status) {
   if (status != CUBLAS_STATUS_SUCCESS)
     throw Error("cuBLAS error: {}", cublasLtGetStatusName(status));
+}
+
+// False if cuBLASLt does not do what it was asked for. It throws if that failed.
+bool is_accepted(cublasStatus_t status) {
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE) return false;
+  check(status);
+  return true;
 }
 
 cudaDataType_t type_of(const Array& array) {
@@ -97,7 +105,7 @@ class Library {
       throw Error("CUDA error: {}", cudaGetErrorString(status));
   }
 
-  void multiply(const Product& product, cudaStream_t stream) {
+  bool multiply(const Product& product, cudaStream_t stream) {
     Descriptors descriptors(product);
     const auto run = [&](const cublasLtMatmulAlgo_t& kernel) {
       const float one = 1;
@@ -109,19 +117,18 @@ class Library {
                             kWorkspaceBytes, stream);
     };
     const Signature signature = signature_of(product);
-    if (const auto known = kernels_.find(signature); known != kernels_.end()) {
-      // Now and then a kernel refuses a size near the one that it was chosen for.
-      const cublasStatus_t status = run(known->second);
-      if (status != CUBLAS_STATUS_NOT_SUPPORTED && status != CUBLAS_STATUS_INVALID_VALUE) {
-        check(status);
-        return;
-      }
-    }
-    check(run(kernels_[signature] = choose_kernel(product, descriptors)));
+    // Now and then a kernel refuses a size near the one that it was chosen for.
+    const auto known = kernels_.find(signature);
+    if (known != kernels_.end() && is_accepted(run(known->second))) return true;
+    const std::optional<cublasLtMatmulAlgo_t> chosen = choose_kernel(product, descriptors);
+    if (!chosen || !is_accepted(run(*chosen))) return false;
+    kernels_[signature] = *chosen;
+    return true;
   }
 
  private:
-  cublasLtMatmulAlgo_t choose_kernel(const Product& product, Descriptors& descriptors) const {
+  std::optional<cublasLtMatmulAlgo_t> choose_kernel(const Product& product,
+                                                    Descriptors& descriptors) const {
     cublasLtMatmulPreferenceOpaque_t preference{};
     check(cublasLtMatmulPreferenceInit(&preference));
     const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
@@ -138,11 +145,10 @@ class Library {
 
     cublasLtMatmulHeuristicResult_t best{};
     int found = 0;
-    check(cublasLtMatmulAlgoGetHeuristic(handle_, &descriptors.operation, &descriptors.a,
-                                         &descriptors.b, &descriptors.result, &descriptors.result,
-                                         &preference, 1, &best, &found));
-    if (found == 0) check(CUBLAS_STATUS_NOT_SUPPORTED);
-    return best.algo;
+    const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
+        handle_, &descriptors.operation, &descriptors.a, &descriptors.b, &descriptors.result,
+        &descriptors.result, &preference, 1, &best, &found);
+    return is_accepted(status) && found > 0 ? std::optional(best.algo) : std::nullopt;
   }
 
   cublasLtHandle_t handle_ = nullptr;
@@ -152,10 +158,10 @@ class Library {
 
 }  // namespace
 
-void multiply_on_cuda(const Product& product, void* stream) {
+bool multiply_on_cuda(const Product& product, void* stream) {
   // Never destroyed: CUDA may be gone before static objects are.
   static auto* const kLibrary = new Library();
-  kLibrary->multiply(product, static_cast<cudaStream_t>(stream));
+  return kLibrary->multiply(product, static_cast<cudaStream_t>(stream));
 }
 
 }  // namespace nlptrain::kernels::gpu

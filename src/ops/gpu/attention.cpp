@@ -12,6 +12,7 @@
 #include "nlptrain/ops/gpu_backend.h"
 #include "nlptrain/ops/gpu_launch.h"
 #include "operations.h"
+#include "self_tests.h"
 
 namespace nlptrain::ops::gpu {
 namespace {
@@ -115,7 +116,9 @@ class Flash {
 at::Tensor attend(Tensors matrices, const Attention& attention, std::int64_t width) {
   for (at::Tensor& matrix : matrices) matrix = matrix.to(activation_type()).contiguous();
   const std::int64_t head_size = width / attention.heads;
-  if (!suits_flash(attention, head_size)) return padded_attention(matrices, attention, width);
+  const bool is_flash = suits_flash(attention, head_size);
+  test_attention(attention, head_size, /*is_self=*/matrices.size() == 1, is_flash);
+  if (!is_flash) return padded_attention(matrices, attention, width);
   const Flash flash = untracked([&] { return Flash(matrices, attention, head_size); });
   return with_backward({flash.output()}, matrices, {}, flash)[0];
 }

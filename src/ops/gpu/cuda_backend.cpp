@@ -5,9 +5,11 @@
 #include <c10/cuda/CUDAStream.h>
 #include <cuda_runtime_api.h>
 
+#include <cstdlib>
+#include <filesystem>
 #include <mutex>
 
-#include "nlptrain/comm/nccl_group.h"
+#include "nccl_collectives.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/ops/gpu_backend.h"
 
@@ -39,28 +41,26 @@ class CudaMark final : public Mark {
   std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> event_{nullptr, cudaEventDestroy};
 };
 
-class NcclCollectives final : public Collectives {
- public:
-  NcclCollectives(const comm::Communicator& ranks, double timeout_seconds)
-      : group_(ranks, timeout_seconds) {}
+// From CUDA's number for a version.
+std::string version_text(int code) {
+  return fmt::format("{}.{}", code / 1000, code / 10 % 100);
+}
 
-  void reduce_scatter(const at::Tensor& buffer) override {
-    group_.reduce_scatter(device_floats_of(buffer), current_stream());
-  }
-  void all_gather(const at::Tensor& buffer) override {
-    group_.all_gather(device_floats_of(buffer), current_stream());
-  }
-  void join() override { group_.join(current_stream()); }
+[[noreturn]] void explain_start_up_error(cudaError_t status) {
+  if (const char* shown = std::getenv("CUDA_VISIBLE_DEVICES"); shown != nullptr && *shown == '\0')
+    throw NoGpu("CUDA_VISIBLE_DEVICES is empty");
+  if (status == cudaErrorNoDevice) throw NoGpu("{}", cudaGetErrorString(status));
+  if (status != cudaErrorInsufficientDriver) throw Error("{}", cudaGetErrorString(status));
 
- private:
-  static std::span<float> device_floats_of(const at::Tensor& tensor) {
-    if (!tensor.is_cuda() || !tensor.is_contiguous())
-      throw Error("expected a contiguous CUDA tensor");
-    return {tensor.data_ptr<float>(), static_cast<std::size_t>(tensor.numel())};
+  // CUDA has one error for a driver that is old and for none at all.
+  if (int driver = 0; cudaDriverGetVersion(&driver) == cudaSuccess && driver > 0) {
+    throw Error("the NVIDIA driver is for CUDA {}, and this build needs {}", version_text(driver),
+                version_text(CUDART_VERSION));
   }
-
-  comm::NcclGroup group_;
-};
+  if (std::error_code ignored; std::filesystem::exists("/dev/nvidiactl", ignored))
+    throw Error("the node has NVIDIA devices, but the driver's libcuda.so.1 cannot be loaded");
+  throw NoGpu("there is no NVIDIA driver");
+}
 
 GpuProperties properties_of(int index) {
   cudaDeviceProp found{};
@@ -79,11 +79,8 @@ class CudaBackend final : public GpuBackend {
   [[nodiscard]] std::vector<GpuProperties> visible() const override {
     int count = 0;
     const cudaError_t status = cudaGetDeviceCount(&count);
-    if (status == cudaErrorInsufficientDriver)
-      throw InputError("there is no NVIDIA driver, or it is too old for CUDA {}", cuda_version());
-    if (status != cudaSuccess || count == 0)
-      throw InputError("{}",
-                       cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status));
+    if (status != cudaSuccess) explain_start_up_error(status);
+    if (count == 0) explain_start_up_error(cudaErrorNoDevice);
     std::vector<GpuProperties> gpus;
     gpus.reserve(count);
     for (int index = 0; index < count; ++index) gpus.push_back(properties_of(index));
@@ -102,8 +99,8 @@ class CudaBackend final : public GpuBackend {
     kernels::gpu::launch_on_cuda(kernel, grid, current_stream());
   }
 
-  void multiply(const kernels::gpu::Product& product) override {
-    kernels::gpu::multiply_on_cuda(product, current_stream());
+  [[nodiscard]] bool multiply(const kernels::gpu::Product& product) override {
+    return kernels::gpu::multiply_on_cuda(product, current_stream());
   }
 
   [[nodiscard]] at::Tensor pinned_like(const at::Tensor& tensor) override {
@@ -119,8 +116,15 @@ class CudaBackend final : public GpuBackend {
   [[nodiscard]] std::unique_ptr<Mark> mark() override { return std::make_unique<CudaMark>(); }
 
   [[nodiscard]] std::unique_ptr<Collectives> connect(const comm::Communicator& ranks,
-                                                     double timeout_seconds) override {
-    return std::make_unique<NcclCollectives>(ranks, timeout_seconds);
+                                                     const comm::NcclOptions& options) override {
+    return std::make_unique<gpu::NcclCollectives<comm::NcclGroup>>(ranks, options,
+                                                                   current_stream());
+  }
+
+  void release_cached_memory() override {
+    // A failed allocation leaves its error behind, for the next launch to find.
+    std::ignore = cudaGetLastError();
+    c10::cuda::CUDACachingAllocator::emptyCache();
   }
 
   [[nodiscard]] std::int64_t peak_memory_bytes() const override {
@@ -129,14 +133,10 @@ class CudaBackend final : public GpuBackend {
   }
 
   [[nodiscard]] std::map<std::string, std::string> versions() const override {
-    return {{"cuda", cuda_version()}, {"nccl", comm::nccl_version()}};
+    return {{"cuda", version_text(CUDART_VERSION)}, {"nccl", comm::nccl_version()}};
   }
 
  private:
-  static std::string cuda_version() {
-    return fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION / 10 % 100);
-  }
-
   c10::DeviceIndex index_ = 0;
 };
 

@@ -2,10 +2,12 @@
 #include "nlptrain/ops/gpu_launch.h"
 #include "nlptrain/ops/rounded_weights.h"
 #include "operations.h"
+#include "self_tests.h"
 
 namespace nlptrain::ops::gpu {
 
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias) {
+  test_linear(weight, bias);
   const at::Tensor operand = input.to(activation_type());
   const at::Tensor rounded = RoundedWeights::of(weight);
   const at::Tensor output =

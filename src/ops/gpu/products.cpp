@@ -1,5 +1,6 @@
 #include <ATen/ops/addmm.h>
 
+#include <algorithm>
 #include <array>
 
 #include "nlptrain/ops/gpu_backend.h"
@@ -31,29 +32,27 @@ kernels::gpu::Matrix matrix_of(const at::Tensor& matrix) {
           .is_transposed = along == 0};
 }
 
-void multiply(const at::Tensor& result, const at::Tensor& left, const at::Tensor& right,
-              const at::Tensor& bias, bool adds) {
+// False if ATen has to do it. Like PyTorch, this keeps a dimension of 1 away from cuBLASLt.
+bool multiply_with_cublaslt(const at::Tensor& result, const at::Tensor& left,
+                            const at::Tensor& right, const at::Tensor& bias, bool adds) {
   TORCH_CHECK(!left.is_cpu() && !right.is_cpu() && left.dtype() == right.dtype() &&
                   left.size(1) == right.size(0) && lies_along(result, 1) &&
                   result.size(0) == left.size(0) && result.size(1) == right.size(1),
               "these matrices cannot be multiplied on a GPU");
+  if (std::min({left.size(0), left.size(1), right.size(1)}) <= 1) return false;
   const std::array operands{in_lines(left), in_lines(right)};
-  gpu_backend()->multiply(
+  return gpu_backend()->multiply(
       {matrix_of(operands[0]), matrix_of(operands[1]), matrix_of(result), array_of(bias), adds});
-}
-
-bool is_for_libtorch(const at::Tensor& left, const at::Tensor& right) {
-  return left.scalar_type() == at::kFloat || left.numel() == 0 || right.numel() == 0;
 }
 
 }  // namespace
 
 at::Tensor product(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias) {
-  if (is_for_libtorch(left, right))
-    return bias.defined() ? at::addmm(bias, left, right) : left.mm(right);
-  const at::Tensor result = left.new_empty({left.size(0), right.size(1)});
-  multiply(result, left, right, bias, /*adds=*/false);
-  return result;
+  if (left.scalar_type() != at::kFloat) {
+    const at::Tensor result = left.new_empty({left.size(0), right.size(1)});
+    if (multiply_with_cublaslt(result, left, right, bias, /*adds=*/false)) return result;
+  }
+  return bias.defined() ? at::addmm(bias, left, right) : left.mm(right);
 }
 
 void add_exact_product(const at::Tensor& gradient, const at::Tensor& left,
@@ -61,10 +60,9 @@ void add_exact_product(const at::Tensor& gradient, const at::Tensor& left,
   if (left.numel() == 0 || right.numel() == 0) return;
   if (!lies_along(gradient, 1) && lies_along(gradient, 0)) {
     add_exact_product(gradient.t(), right.t(), left.t());
-  } else if (left.scalar_type() == at::kFloat) {
-    gradient.addmm_(left, right);
-  } else {
-    multiply(gradient, left, right, {}, /*adds=*/true);
+  } else if (left.scalar_type() == at::kFloat ||
+             !multiply_with_cublaslt(gradient, left, right, {}, /*adds=*/true)) {
+    gradient.addmm_(left.to(at::kFloat), right.to(at::kFloat));
   }
 }
 

@@ -24,7 +24,8 @@ RoundedWeights::~RoundedWeights() {
 at::Tensor RoundedWeights::of(const at::Tensor& weight) {
   if (!weight.defined()) return weight;
   const RoundedWeights* held = innermost;
-  if (held == nullptr || !weight.is_alias_of(held->buffer_))
+  if (held == nullptr || !weight.is_alias_of(held->buffer_) ||
+      held->rounded_.scalar_type() != gpu::activation_type())
     return untracked([&] { return weight.to(gpu::activation_type()); }).variable_data();
   return held->rounded_.as_strided(weight.sizes(), weight.strides(), weight.storage_offset());
 }

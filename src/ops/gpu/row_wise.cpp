@@ -5,6 +5,7 @@
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/ops/gpu_launch.h"
 #include "operations.h"
+#include "self_tests.h"
 
 namespace nlptrain::ops::gpu {
 namespace {
@@ -118,6 +119,7 @@ void add_bias_gradient(const at::Tensor& bias, const at::Tensor& output_grad) {
 }
 
 at::Tensor dropout(const at::Tensor& input, const Dropout& dropout) {
+  test_dropout(input);
   const DeviceDropout mask(dropout, input.device());
   return with_backward(
       {untracked([&] { return dropped(input, mask); })}, {input}, {},
@@ -126,11 +128,13 @@ at::Tensor dropout(const at::Tensor& input, const Dropout& dropout) {
 
 at::Tensor activate(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
                     kernels::Activation form) {
+  test_activate(input, bias, dropout, form);
   const ActivationInputs inputs{dense(input), bias, {dropout, input.device()}, form};
   return with_backward({inputs.run({})}, {inputs.input}, {bias}, inputs)[0];
 }
 
 Normed add_norm(const Branch& branch, const Norm& norm) {
+  test_add_norm(branch, norm);
   const at::Tensor input = dense(branch.input);
   const at::Tensor residual = dense(branch.residual);
   const at::Tensor normed = input.new_empty(input.sizes(), activation_type());

@@ -5,6 +5,7 @@
 #include "nlptrain/ops/gpu_launch.h"
 #include "nlptrain/ops/tensors.h"
 #include "operations.h"
+#include "self_tests.h"
 
 namespace nlptrain::ops::gpu {
 namespace {
@@ -67,6 +68,7 @@ at::Tensor losses_by_chunks(const at::Tensor& hidden, const VocabularyLoss& loss
 }  // namespace
 
 at::Tensor vocabulary_loss(const at::Tensor& hidden, const VocabularyLoss& loss) {
+  test_vocabulary_loss(loss);
   const at::Tensor operand = hidden.to(activation_type());
   const at::Tensor hidden_grad = at::GradMode::is_enabled() ? fresh_like(operand) : at::Tensor();
   const at::Tensor total = untracked([&] {

@@ -48,7 +48,8 @@ std::vector<Json> Fillings::predict(const data::Indices& examples) const {
   for (std::int64_t row = 0; row < batch->tokens(); ++row) {
     if (batch->ids[row] == mask_) rows.push_back(row);
   }
-  const at::Tensor logits = ops::on_host(model_.output()(model_(batch, rows)));
+  const auto& [weight, bias] = model_.output();
+  const at::Tensor logits = ops::on_host(ops::logits(model_(batch, rows), weight, bias));
 
   std::vector<Json> predictions(examples.size(), Json::array());
   for (std::int64_t i = 0; i < std::ssize(rows); ++i) {

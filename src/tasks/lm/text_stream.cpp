@@ -13,7 +13,7 @@ namespace nlptrain::tasks::lm {
 namespace {
 
 // Raise this when reading or encoding changes, so that caches are rebuilt.
-constexpr int kRecipeVersion = 1;
+constexpr int kStreamVersion = 1;
 
 // A cached token is its id, plus this times the words that end with it.
 constexpr text::TokenId kOneWord = 1 << 24;
@@ -189,7 +189,7 @@ TextStream prepare_stream(const Context& context, const std::string& name,
                                        {join(passage.unknown_words, "\n")}};
           },
       .recipe =
-          to_line({"stream", kRecipeVersion, encoding.tokenizer->fingerprint(), config.text_column,
+          to_line({"stream", kStreamVersion, encoding.tokenizer->fingerprint(), config.text_column,
                    encoding.line_end.value_or(-1), encoding.starts_with_line_end,
                    encoding.keeps_spellings, context.dialect.recipe()})};
   return {data::prepare_split(context.ranks, preparation, context.cache_folder), encoding};

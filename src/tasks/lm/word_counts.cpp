@@ -17,7 +17,7 @@ namespace nlptrain::tasks::lm {
 namespace {
 
 // Raise this when counting changes, so that caches are rebuilt.
-constexpr int kRecipeVersion = 1;
+constexpr int kCountsVersion = 1;
 // Longer ones are junk, such as encoded images, and stay unknown.
 constexpr std::size_t kLongestWordBytes = 1000;
 
@@ -59,7 +59,7 @@ std::vector<std::string> training_words(const Context& context, const DataConfig
   const std::string local = context.locate_data("data.train", config.train);
   const std::string lines = comm::from_root(context.ranks, [&] {
     const auto files = blaming("data.train", [&] { return data::list_corpus_files(local); });
-    const Json recipe = {kRecipeVersion,   config.text_column, config.lowercase.value_or(false),
+    const Json recipe = {kCountsVersion,   config.text_column, config.lowercase.value_or(false),
                          config.min_count, characters,         context.dialect.recipe()};
     const fs::path path =
         context.cache_folder /

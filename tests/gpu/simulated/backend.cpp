@@ -1,45 +1,18 @@
 #include <ATen/ops/from_blob.h>
 
+#include <algorithm>
 #include <cstdlib>
 
+#include "gpu/simulated/faults.h"
+#include "gpu/simulated/nccl/card.h"
 #include "gpu/simulated/simulated.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/ops/gpu_backend.h"
-#include "nlptrain/ops/tensors.h"
+#include "ops/gpu/nccl_collectives.h"
 
 namespace nlptrain::testing::simulated {
 namespace {
-
-// As late as a stream could run them: at the join. A buffer that has changed by then was in a race.
-class LateCollectives final : public ops::Collectives {
- public:
-  explicit LateCollectives(const comm::Communicator& ranks) : ranks_(ranks) {}
-
-  void reduce_scatter(const at::Tensor& buffer) override {
-    queue_.push_back({&comm::Communicator::reduce_scatter, peek(buffer), peek(buffer).clone()});
-  }
-  void all_gather(const at::Tensor& buffer) override {
-    queue_.push_back({&comm::Communicator::all_gather, peek(buffer), peek(buffer).clone()});
-  }
-  void join() override {
-    for (const auto& [call, buffer, as_queued] : std::exchange(queue_, {})) {
-      if (!buffer.view(at::kInt).equal(as_queued.view(at::kInt)))
-        throw Error("a buffer was written to while a collective had it");
-      (ranks_.*call)(ops::floats_of(buffer));
-    }
-  }
-
- private:
-  struct Transfer {
-    void (comm::Communicator::*call)(std::span<float>) const;
-    at::Tensor buffer;
-    at::Tensor as_queued;
-  };
-
-  const comm::Communicator& ranks_;
-  std::vector<Transfer> queue_;
-};
 
 at::Tensor tensor_of(const kernels::gpu::Matrix& matrix) {
   if (matrix.rows < 1 || matrix.columns < 1 || matrix.stride < matrix.columns)
@@ -57,36 +30,44 @@ class Backend final : public ops::GpuBackend {
     const char* listed = std::getenv("CUDA_VISIBLE_DEVICES");
     std::vector<ops::GpuProperties> gpus;
     for (const std::string_view name : split(listed == nullptr ? "0,1,2,3" : listed, ",")) {
-      if (name.empty()) throw InputError("no simulated device is visible");
+      if (name.empty()) throw ops::NoGpu("no simulated device is visible");
       gpus.push_back({"simulated GPU", std::string(name), kMemoryBytes, 9, 0});
     }
     return gpus;
   }
-  at::Device open(int /*index*/) override { return device(); }
+  at::Device open(int index) override {
+    card().identity = visible().at(index).identity;
+    return device();
+  }
 
   void launch(const kernels::gpu::Kernel& kernel, const kernels::gpu::Grid& grid) override {
     run_kernel(kernel, grid);
   }
-  void multiply(const kernels::gpu::Product& product) override {
+  [[nodiscard]] bool multiply(const kernels::gpu::Product& product) override {
     const auto& [left, right, result, bias, adds] = product;
     if (left.array.element == kernels::gpu::Element::kFloat32 || result.is_transposed ||
+        std::min({left.rows, left.columns, right.rows, right.columns}) == 1 ||
         (bias.data != nullptr && bias.element != result.array.element)) {
       throw Error("cuBLAS is not meant to get this product");
     }
+    if (has_fault("no algorithm")) return false;
     const at::Tensor sum = tensor_of(left).to(at::kFloat).mm(tensor_of(right).to(at::kFloat));
     if (bias.data != nullptr) sum.add_(tensor_of({bias, 1, result.columns, result.columns}));
+    if (has_fault("matmul")) sum[-1].neg_();
     tensor_of(result).copy_(adds ? sum.add_(tensor_of(result)) : sum);
+    return true;
   }
   [[nodiscard]] at::Tensor pinned_like(const at::Tensor& tensor) override {
     return simulated::pinned_like(tensor);
   }
   void seed(std::uint64_t seed) override { seed_flash_attention(seed); }
   [[nodiscard]] std::unique_ptr<ops::Mark> mark() override { return ops::mark_on_host(); }
-  [[nodiscard]] std::unique_ptr<ops::Collectives> connect(const comm::Communicator& ranks,
-                                                          double /*timeout_seconds*/) override {
-    return std::make_unique<LateCollectives>(ranks);
+  [[nodiscard]] std::unique_ptr<ops::Collectives> connect(
+      const comm::Communicator& ranks, const comm::NcclOptions& options) override {
+    return std::make_unique<ops::gpu::NcclCollectives<comm::NcclGroup>>(ranks, options, nullptr);
   }
 
+  void release_cached_memory() override { card().is_all_cached = false; }
   [[nodiscard]] std::int64_t peak_memory_bytes() const override {
     return simulated::peak_memory_bytes();
   }

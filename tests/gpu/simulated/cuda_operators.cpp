@@ -9,6 +9,7 @@
 #include <limits>
 #include <ranges>
 
+#include "gpu/simulated/faults.h"
 #include "gpu/simulated/simulated.h"
 
 namespace nlptrain::testing::simulated {
@@ -143,7 +144,8 @@ void flash_forward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
 void flash_backward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const Arguments arguments(op, *stack);
   const at::Tensor output_grad = arguments.tensor("grad_out");
-  Flash flash(arguments, arguments.tensor("rng_state").item<std::int64_t>());
+  const auto seed = arguments.tensor("rng_state").item<std::int64_t>();
+  Flash flash(arguments, has_fault("flash masks") ? ~seed : seed);
   for (const at::Tensor& grad : flash.backward(output_grad.to(at::kFloat)))
     stack->emplace_back(place(grad.to(output_grad.dtype())));
 }

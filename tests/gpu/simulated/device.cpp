@@ -16,6 +16,8 @@
 #include <map>
 #include <set>
 
+#include "gpu/simulated/faults.h"
+#include "gpu/simulated/nccl/card.h"
 #include "gpu/simulated/simulated.h"
 
 namespace nlptrain::testing::simulated {
@@ -44,8 +46,11 @@ void note_waiting(const char* cause) {
 struct Allocator final : c10::Allocator {
   c10::DataPtr allocate(std::size_t size) override {
     const auto bytes = static_cast<std::int64_t>(size);
-    TORCH_CHECK_WITH(OutOfMemoryError, state().used_bytes + bytes <= kMemoryBytes,
-                     "CUDA out of memory. Tried to allocate ", bytes, " bytes");
+    const bool fits =
+        state().used_bytes + bytes <= (has_fault("little memory") ? 32 << 20 : kMemoryBytes);
+    if (!fits) card().is_all_cached = true;
+    TORCH_CHECK_WITH(OutOfMemoryError, fits, "CUDA out of memory. Tried to allocate ", bytes,
+                     " bytes");
     void* data = c10::alloc_cpu(size);
     if (data != nullptr) {
       std::memset(data, 0xff, size);

@@ -2,6 +2,7 @@
 
 #include <c10/util/BFloat16.h>
 #include <c10/util/Half.h>
+#include <c10/util/Type.h>
 #include <ucontext.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <numeric>
 #include <vector>
 
+#include "gpu/simulated/faults.h"
 #include "gpu/simulated/simulated.h"
 #include "kernels/gpu/activations.h"
 #include "kernels/gpu/adafactor.h"
@@ -129,8 +131,11 @@ class Team {
 
 void run_kernel(const kernels::gpu::Kernel& kernel, const kernels::gpu::Grid& grid) {
   Team& team = Team::instance();
+  const std::string type =
+      std::visit([](const auto& op) { return c10::demangle(typeid(op).name()); }, kernel);
+  const std::int64_t first = has_fault(type.substr(type.rfind(':') + 1)) ? 1 : 0;
   // Backwards, since a GPU promises no order.
-  for (std::int64_t block = grid.blocks - 1; block >= 0; --block) {
+  for (std::int64_t block = grid.blocks - 1; block >= first; --block) {
     team.run(
         [&] { std::visit([&](const auto& op) { kernels::gpu::run(op, team, block); }, kernel); });
   }

@@ -13,8 +13,9 @@ class Library;
 /// A GPU made of the CPU, so that the GPU path is tested on machines that have none.
 ///
 /// It is a LibTorch device of its own, and as strict as CUDA: its tensors do not mix with the
-/// host's, and its fresh memory is NaN. It runs the kernels' own source. It cannot show that CUDA,
-/// cuBLAS, flash attention or NCCL behave as it assumes, nor anything about speed.
+/// host's, and its fresh memory is NaN. It runs the kernels' own source, and `comm::NcclGroup`'s.
+/// It cannot show that CUDA, cuBLAS, flash attention or NCCL behave as it assumes, nor anything
+/// about speed.
 namespace nlptrain::testing::simulated {
 
 constexpr std::int64_t kMemoryBytes = std::int64_t{8} << 30U;

@@ -20,7 +20,7 @@ int main() {
     log::info("no GPU was found: {}", cudaGetErrorString(status));
     return environment_variable("NLPTRAIN_REQUIRE_GPU") ? 1 : kSkipped;
   }
-  comm::NcclGroup group(session.world(), kTimeoutSeconds);
+  comm::NcclGroup group(session.world(), {kTimeoutSeconds});
   cudaLaunchHostFunc(
       nullptr, [](void* /*unused*/) { std::this_thread::sleep_for(std::chrono::hours(1)); },
       nullptr);

@@ -2,7 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 #include "end_to_end/classifier_runs.h"
+#include "gpu/tasks/on_gpus.h"
 #include "nlptrain/core/strings.h"
 #include "support/gpu_choice.h"
 
@@ -15,27 +18,9 @@ using ::testing::DoubleNear;
 using ::testing::HasSubstr;
 using ::testing::Pointwise;
 
-Launch on_gpus(int ranks = kAlone) {
-  return {.ranks = ranks, .with_gpus = true};
-}
-
-Words on_cuda(Words arguments, Flags flags = {}) {
-  flags.merge(Flags{{"device", "cuda"}, {"precision", "fp32"}});
-  for (const std::string& flag : as_arguments(flags)) arguments.push_back(flag);
-  return arguments;
-}
-
-// One step of the tiny run, on two ranks.
-const Outcome& probe() {
-  static const Outcome kOutcome =
-      Job(tiny_run(shared_folder() / "probe", {{"device", "cuda"}, {"train.max_steps", "1"}}),
-          on_gpus(2))
-          .wait();
-  return kOutcome;
-}
-
+// Several buckets.
 Flags two_rank_flags() {
-  return {{"gpu.collectives", probe().status == 0 ? "nccl" : "mpi"}, {"gpu.bucket_mb", "0.02"}};
+  return {{"gpu.bucket_mb", "0.02"}};
 }
 
 Words predicting(const fs::path& model, const fs::path& input) {
@@ -188,13 +173,6 @@ TEST_F(GpuTasks, ATranslatorGoesOnFromTheCpusCheckpointAndSearchesAsItDoes) {
             1);
 }
 
-Words tiny_bench(const Scratch& scratch, const Flags& flags) {
-  const fs::path config = scratch.write("bench.json", R"({"task": "lm", "threads": 1,
-      "model": {"layers": 1, "width": 8, "heads": 1}, "data": {"max_length": 64},
-      "bench": {"vocabulary": 50, "steps": 3, "matrix_size": 32}})");
-  return on_cuda({"bench", "--config", config, "--output", "-"}, flags);
-}
-
 TEST_F(GpuTasks, BenchReportsTheGpu) {
   const Json report =
       parse_json(run(tiny_bench(scratch_, two_rank_flags()), on_gpus(2)).output, "the report");
@@ -206,14 +184,16 @@ TEST_F(GpuTasks, BenchReportsTheGpu) {
 
 TEST_F(GpuTasks, RunningOutOfMemoryNamesTheSettingToLower) {
   // One activation of half a terabyte.
-  const Flags flags{
-      {"model.ff", "2000000"}, {"train.batch_size", "1024"}, {"train.micro_batch_tokens", "65536"}};
+  const Flags flags{{"gpu.self_test", "false"},
+                    {"model.ff", "2000000"},
+                    {"train.batch_size", "1024"},
+                    {"train.micro_batch_tokens", "65536"}};
   EXPECT_THAT(run(tiny_bench(scratch_, flags), on_gpus(), kFailed).log,
               HasSubstr("error: out of GPU memory; lower train.micro_batch_tokens"));
 }
 
 TEST_F(GpuTasks, RanksShareAGpuOnlyIfAskedTo) {
-  Launch launch = on_gpus(2);
+  Launch launch{.ranks = 2, .with_gpus = true};
   const std::string visible = environment_variable("CUDA_VISIBLE_DEVICES").value_or("0");
   launch.variables = {fmt::format("CUDA_VISIBLE_DEVICES={}", split(visible, ",").front())};
   const Words arguments = tiny_run(scratch_ / "run", {{"train.max_steps", "5"}});
@@ -222,6 +202,68 @@ TEST_F(GpuTasks, RanksShareAGpuOnlyIfAskedTo) {
   EXPECT_FALSE(fs::exists(scratch_ / "run"));
   run(on_cuda(arguments, {{"gpu.collectives", "mpi"}, {"gpu.bucket_mb", "0.02"}}), launch);
   expect_the_unbroken_curve(scratch_ / "run", 5);
+
+  launch.prelude = "export NCCL_HOSTID=rank-$rank NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1";
+  run(on_cuda(tiny_run(scratch_ / "nccl", {{"train.max_steps", "5"}}), two_rank_flags()), launch);
+  expect_the_unbroken_curve(scratch_ / "nccl", 5);
+}
+
+TEST_F(GpuTasks, ASweepGoesOnAfterOneRankRunsOutOfMemory) {
+  run({"init", "lm", scratch_ / "lm"});
+  // The last rank has room for one window at a time, but not for its share of the large batch.
+  const Flags flags{{"config", scratch_ / "lm/config.json"},
+                    {"threads", "1"},
+                    {"model.layers", "1"},
+                    {"model.width", "8"},
+                    {"model.heads", "1"},
+                    {"model.ff", gpu_is_simulated() ? "2000" : "200000"},
+                    {"data.max_length", "32"},
+                    {"eval.batch_size", "1"},
+                    {"data.valid", "null"},
+                    {"data.test", "null"},
+                    {"sweep.keep", "all"},
+                    {"train.max_steps", "2"},
+                    {"train.micro_batch_tokens", "65536"},
+                    {"sweep.grid", R"({"train.batch_size": [210, 3]})"}};
+  for (const int ranks : {2, 3}) {
+    Launch launch = on_gpus(ranks);
+    launch.prelude += fmt::format(
+        "[ $rank != {} ] || export NLPTRAIN_SIMULATED_FAULT='little memory' "
+        "PYTORCH_CUDA_ALLOC_CONF=per_process_memory_fraction:0.01",
+        ranks - 1);
+    const fs::path folder = scratch_ / std::to_string(ranks);
+    Flags own{{"output_dir", folder}, {"sweep.ranks_per_trial", std::to_string(ranks)}};
+    own.insert(flags.begin(), flags.end());
+    const std::string log = run(on_cuda({"sweep"}, own), launch, kFailed).log;
+
+    // The costlier trial comes first.
+    const std::string cause = fmt::format(R"(out of GPU memory[^(]*\(rank {} on )", ranks - 1);
+    EXPECT_THAT(log, ContainsRegex("error: [^ ]+: " + cause + ".*1 of 2 done: [^ ]+ failed.*" +
+                                   "2 of 2 done: [^ ]+ finished.*1 of 2 trials failed"));
+    const Json trials = read_json_object(folder / "summary.json")["trials"];
+    EXPECT_THAT(trials[0]["error"].get<std::string>(), ContainsRegex(cause));
+    EXPECT_EQ(trials[1]["status"], "finished");
+  }
+}
+
+TEST_F(GpuTasks, ARegressionHeadTrainsOnOneExampleAtATimeAndAnswersInFloat32) {
+  const fs::path data = scratch_.write("prices.csv", "text,label\na clock,5.5\na tent,6.5\n");
+  run(classifier_run(scratch_ / "run", {{"data.train", data},
+                                        {"data.valid", data},
+                                        {"data.test", "null"},
+                                        {"data.valid_fraction", "0"},
+                                        {"data.label_type", "number"},
+                                        {"eval.metric", "loss"},
+                                        {"eval.batch_size", "1"},
+                                        {"eval.every", "100"},
+                                        {"train.batch_size", "1"},
+                                        {"train.max_steps", "100"}}),
+      on_gpus());
+  for (const Json& line : json_lines(scratch_ / "run/predictions/valid.jsonl")) {
+    const double answer = line["prediction"];
+    EXPECT_NEAR(answer, 6, 1);
+    EXPECT_NE(std::fmod(answer, 0x1p-5), 0) << "bf16 has only such steps between 4 and 8";
+  }
 }
 
 TEST_F(GpuTasks, WithNoneVisibleCudaIsRefusedAndAutoTakesTheCpu) {

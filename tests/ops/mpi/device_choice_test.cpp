@@ -16,10 +16,12 @@ using testing::world;
 // Shows some GPUs, and can do nothing with them.
 class Showcase final : public GpuBackend {
  public:
-  explicit Showcase(std::vector<GpuProperties> gpus) : gpus_(std::move(gpus)) {}
+  explicit Showcase(std::vector<GpuProperties> gpus, std::string fault = {})
+      : gpus_(std::move(gpus)), fault_(std::move(fault)) {}
 
   [[nodiscard]] std::vector<GpuProperties> visible() const override {
-    if (gpus_.empty()) throw InputError("none here");
+    if (!fault_.empty()) throw Error("{}", fault_);
+    if (gpus_.empty()) throw NoGpu("none here");
     return gpus_;
   }
   at::Device open(int index) override { return {at::kCUDA, static_cast<c10::DeviceIndex>(index)}; }
@@ -28,17 +30,20 @@ class Showcase final : public GpuBackend {
   }
 
   void launch(const kernels::gpu::Kernel&, const kernels::gpu::Grid&) override {}
-  void multiply(const kernels::gpu::Product&) override {}
+  [[nodiscard]] bool multiply(const kernels::gpu::Product&) override { return false; }
   [[nodiscard]] at::Tensor pinned_like(const at::Tensor&) override { return {}; }
   void seed(std::uint64_t) override {}
   [[nodiscard]] std::unique_ptr<Mark> mark() override { return {}; }
-  [[nodiscard]] std::unique_ptr<Collectives> connect(const comm::Communicator&, double) override {
+  [[nodiscard]] std::unique_ptr<Collectives> connect(const comm::Communicator&,
+                                                     const comm::NcclOptions&) override {
     return {};
   }
+  void release_cached_memory() override {}
   [[nodiscard]] std::int64_t peak_memory_bytes() const override { return 0; }
 
  private:
   std::vector<GpuProperties> gpus_;
+  std::string fault_;
 };
 
 class DeviceChoice : public ::testing::Test {
@@ -102,6 +107,13 @@ TEST_F(DeviceChoice, AutoTakesTheCpuOnlyIfNoRankHasAGpu) {
     EXPECT_THAT(refusal_of({}),
                 HasSubstr(fmt::format("no GPU was found: none here (rank {}", world().size() - 1)));
   }
+}
+
+TEST_F(DeviceChoice, CudaThatCannotStartOnOneRankIsAnErrorEvenWithAuto) {
+  show({});
+  if (is_last_) gpu_backend() = std::make_unique<Showcase>(std::vector<GpuProperties>(), "too old");
+  EXPECT_THAT(refusal_of({}), HasSubstr(": too old; mend that, or set device=cpu"));
+  EXPECT_EQ(choose_device(world(), {.device = "cpu"}), Precision::kFloat32);
 }
 
 }  // namespace

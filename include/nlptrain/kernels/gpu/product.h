@@ -25,6 +25,7 @@ struct Product {
 };
 
 /// Queues the product on a CUDA stream, which must always be the same. Only a CUDA build has it.
-void multiply_on_cuda(const Product& product, void* stream);
+/// False if cuBLASLt has no algorithm for it.
+[[nodiscard]] bool multiply_on_cuda(const Product& product, void* stream);
 
 }  // namespace nlptrain::kernels::gpu
