@@ -6,3 +6,4 @@ channels:
 dependencies:
   - python 3.12.*
   - pip
+  - patchelf >=0.17,<1  # For scripts/gpu-check --pack.

@@ -17,11 +17,12 @@ dependencies:
   - h5py >=3,<4
   - matplotlib-base >=3.8,<4
   - pytest >=8,<10
+  - pytest-xdist >=3,<4
   - jsonschema >=4.18,<5
   - boto3 >=1.35,<2
   - seaweedfs >=3.80,<5
   - pip  # For environment-dev.txt.
-  - clang-22  # Precompiles headers for clang-tidy, and builds the fuzzers.
+  - clang-22  # Builds the fuzzers.
   - compiler-rt22
   - clang-tools 22.*
   - ruff 0.16.*

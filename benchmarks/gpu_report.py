@@ -1,5 +1,6 @@
-"""The GPU check's report. It is saved after every stage, so even a killed check leaves one."""
+"""The GPU check's report. It is saved after every check, so even a killed check leaves one."""
 
+import json
 import sys
 import threading
 import time
@@ -8,9 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
+from typing import Any
 
 from gpu_benchmark import TARGETS, NotMeasuredError, Timing
 from gpu_jobs import CheckError, DeadlineError
+from gpu_site import Site
 from report import Ratio, Result, Row, markdown_table, table
 
 EVIDENCE_LINES = 150
@@ -30,7 +33,7 @@ class Outcome(Enum):
 
 
 @dataclass
-class Stage:
+class Entry:
     name: str
     outcome: Outcome = Outcome.UNFINISHED
     seconds: float = 0
@@ -49,68 +52,99 @@ def excerpt(text: str) -> str:
 
 
 class Report:
-    def __init__(self, path: Path, is_rehearsal: bool) -> None:
-        self.path, self.is_rehearsal = path, is_rehearsal
+    def __init__(self, site: Site, path: Path, results_path: Path) -> None:
+        self.site, self.path, self.results_path = site, path, results_path
         self.start = time.monotonic()
-        self.facts: dict[str, str] = {}
-        self.stages: list[Stage] = []
-        self.timings: dict[tuple[str, str], Timing] = {}
+        self.entries: list[Entry] = []
+        # By workload and side.
+        self.timings: dict[str, dict[str, Timing]] = {}
         self.has_ended = False
         self.saving = threading.Lock()
 
     def record(self, name: str, action: Callable[[], str]) -> bool:
-        """Runs a stage, which returns its note, and says whether it passed."""
-        stage, start = Stage(name), time.monotonic()
-        self.stages.append(stage)
+        """Runs a check, which returns its note, and says whether it passed."""
+        entry, start = Entry(name), time.monotonic()
+        self.entries.append(entry)
         self.save()
         try:
-            stage.note, stage.outcome = action(), Outcome.PASSED
+            entry.note, entry.outcome = action(), Outcome.PASSED
         except CheckError as error:
             kinds = {NotMeasuredError: Outcome.NOT_MEASURED, DeadlineError: Outcome.TIMED_OUT}
-            stage.outcome = kinds.get(type(error), Outcome.FAILED)
-            stage.note, _, stage.evidence = str(error).partition("\n")
-        except Exception as error:  # One stage's surprise must not cost the others' results.
-            stage.outcome, stage.note = Outcome.FAILED, repr(error)
-            stage.evidence = traceback.format_exc()
-        stage.seconds = time.monotonic() - start
-        print(f"{name}: {stage.outcome.value} in {stage.seconds:.0f} s", file=sys.stderr)
+            entry.outcome = kinds.get(type(error), Outcome.FAILED)
+            entry.note, _, entry.evidence = str(error).partition("\n")
+        except Exception as error:  # One check's surprise must not cost the others' results.
+            entry.outcome, entry.note = Outcome.FAILED, repr(error)
+            entry.evidence = traceback.format_exc()
+        entry.seconds = time.monotonic() - start
+        print(f"{name}: {entry.outcome.value} in {entry.seconds:.0f} s", file=sys.stderr)
         self.save()
-        return stage.outcome is Outcome.PASSED
+        return entry.outcome is Outcome.PASSED
 
     def has_passed(self) -> bool:
         fine = (Outcome.PASSED, Outcome.NOT_MEASURED)
-        return self.has_ended and all(stage.outcome in fine for stage in self.stages)
+        return self.has_ended and all(entry.outcome in fine for entry in self.entries)
 
     def ratios(self) -> dict[str, Result]:
         results: dict[str, Result] = {}
-        for (name, side), peer in list(self.timings.items()):
-            if side in TARGETS and (ours := self.timings.get((name, "nlptrain"))):
-                rates = [ours.tokens_per_second], [peer.tokens_per_second]
-                target = None if self.is_rehearsal else TARGETS[side]
-                row = Row(f"Against {side}", "tokens/s", *rates, Ratio.RATE, target)
-                results.setdefault(name, Result([], {})).rows.append(row)
+        for name, sides in self.timings.items():
+            for side, target in TARGETS.items():
+                if {side, "nlptrain"} <= sides.keys():
+                    rates = [sides["nlptrain"].tokens_per_second], [sides[side].tokens_per_second]
+                    aim = None if self.site.is_rehearsal else target
+                    row = Row(f"Against {side}", "tokens/s", *rates, Ratio.RATE, aim)
+                    results.setdefault(name, Result([], {})).rows.append(row)
         return results
 
     def markdown(self) -> str:
         verdict = "passed" if self.has_passed() else "failed" if self.has_ended else "unfinished"
-        stages = [[s.name, s.outcome.value, f"{s.seconds:.0f}", s.note] for s in self.stages]
+        entries = [[s.name, s.outcome.value, f"{s.seconds:.0f}", s.note] for s in self.entries]
         ratios = self.ratios()
+        node = self.site.node
+        facts = {"GPUs": ", ".join(node.cards) or "none"} | node.versions
+        facts |= {f"archive's {name}": fact for name, fact in self.site.build.items()}
         parts = [
-            f"# GPU check{', rehearsal' if self.is_rehearsal else ''}: {verdict}",
-            *([REHEARSAL] if self.is_rehearsal else []),
-            f"It took {time.monotonic() - self.start:.0f} s. Some stages run side by side.",
+            f"# GPU check{', rehearsal' if self.site.is_rehearsal else ''}: {verdict}",
+            *([REHEARSAL] if self.site.is_rehearsal else []),
+            f"It took {time.monotonic() - self.start:.0f} s. A stage's checks run side by side.",
             "## Node",
-            table(["Part", "Found"], [list(fact) for fact in self.facts.items()]),
-            "## Stages",
-            table(["Stage", "Outcome", "Seconds", "Note"], stages),
+            table(["Part", "Found"], [[name, str(fact)] for name, fact in facts.items()]),
+            "## Checks",
+            table(["Check", "Outcome", "Seconds", "Note"], entries),
             "## Training speed in bf16, against transformers",
             markdown_table(ratios) if ratios else "Not measured.",
         ]
-        for stage in self.stages:
-            if stage.evidence:
-                parts += [f"## Output of {stage.name}", excerpt(stage.evidence)]
+        for entry in self.entries:
+            if entry.evidence:
+                parts += [f"## Output of {entry.name}", excerpt(entry.evidence)]
         return "\n\n".join(parts) + "\n"
+
+    def results(self) -> dict[str, Any]:
+        """Earlier results of the same archive and card are kept, since stages can run apart."""
+        build, node = self.site.build, self.site.node
+        identity = {name: build[name] for name in ("commit", "has_changes", "packed")}
+        identity |= {"card": node.cards[0], "cards": len(node.cards), "versions": node.versions}
+        results = identity | {"checks": {}, "figures": {}}
+        if self.results_path.exists():
+            earlier = json.loads(self.results_path.read_text(encoding="utf-8"))
+            if earlier.items() >= identity.items():
+                results = earlier
+        for entry in self.entries:
+            results["checks"][entry.name] = {
+                "outcome": entry.outcome.value,
+                "seconds": round(entry.seconds, 1),
+                "note": entry.note,
+            }
+        results["figures"] |= self.site.figures
+        for name, sides in self.timings.items():
+            rates = {side: round(timing.tokens_per_second) for side, timing in sides.items()}
+            results["figures"][name] = {"tokens_per_second": rates}
+        return results
 
     def save(self) -> None:
         with self.saving:
             self.path.write_text(self.markdown(), encoding="utf-8")
+            # The first entry is the node's, and an unfit node must not replace real results.
+            if len(self.entries) > 1 and self.site.node.cards and not self.site.is_rehearsal:
+                text = json.dumps(self.results(), indent=2) + "\n"
+                self.results_path.parent.mkdir(parents=True, exist_ok=True)
+                self.results_path.write_text(text, encoding="utf-8")

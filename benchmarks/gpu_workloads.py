@@ -69,4 +69,4 @@ def tiny_workloads() -> dict[str, Config]:
     summariser["data"]["max_target_length"] = 12
     summariser["bench"] |= {"min_length": 8, "min_target_length": 4}
     workloads["t5-small"]["data"]["max_target_length"] = 24
-    return {f"tiny {name}": settings for name, settings in workloads.items()}
+    return workloads

@@ -6,8 +6,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 tools_home=${NLPTRAIN_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/nlptrain}
 preset=${NLPTRAIN_PRESET:-release}
 build_dir=$root/build/$preset
-if [[ ! $preset =~ ^(release|debug|cuda|sanitize)$ ]]; then
-  echo "NLPTRAIN_PRESET: expected release, debug, cuda or sanitize, not $preset" >&2
+if [[ ! $preset =~ ^(release|debug|cuda|pack|sanitize)$ ]]; then
+  echo "NLPTRAIN_PRESET: expected release, debug, cuda, pack or sanitize, not $preset" >&2
   exit 2
 fi
 

@@ -1,5 +1,6 @@
 """The data and models that the reference tests share."""
 
+import ctypes
 import gc
 import os
 import tarfile
@@ -20,6 +21,10 @@ def pytest_configure():
     torch.set_num_threads(1)
     # The references make millions of lists of ids, which the collector would scan again and again.
     gc.set_threshold(100_000)
+    # glibc would map each of PyTorch's large tensors afresh, and fault its pages in at every step.
+    trim_threshold, most_mappings = -1, -4
+    for option, value in [(trim_threshold, 2**31 - 1), (most_mappings, 0)]:
+        ctypes.CDLL(None).mallopt(option, value)
 
 
 def forbid_skip(report):

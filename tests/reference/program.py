@@ -13,7 +13,7 @@ import hosts
 TIMEOUT_SECONDS = 600
 MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none"]
 # The ranks share one node, and looking for networks would slow every start, even of a lone rank.
-ONE_NODE = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,sm"}
+ONE_NODE = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader"}
 
 
 def mpirun(ranks):
