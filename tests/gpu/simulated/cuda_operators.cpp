@@ -145,7 +145,7 @@ void flash_backward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const Arguments arguments(op, *stack);
   const at::Tensor output_grad = arguments.tensor("grad_out");
   const auto seed = arguments.tensor("rng_state").item<std::int64_t>();
-  Flash flash(arguments, has_fault("flash masks") ? ~seed : seed);
+  Flash flash(arguments, has_fault("flash masks") ? seed + 1 : seed);
   for (const at::Tensor& grad : flash.backward(output_grad.to(at::kFloat)))
     stack->emplace_back(place(grad.to(output_grad.dtype())));
 }

@@ -44,6 +44,7 @@ TEST(SelfTest, NamesTheOperationOfEachFaultyKernelBeforeAnyStep) {
       {"AdamW", "AdamW's update", {}},
       {"AdafactorPass", "Adafactor's update", adafactor}};
   for (auto [fault, operation, flags] : cases) {
+    SCOPED_TRACE(fault);
     const Scratch scratch;
     flags["precision"] = "bf16";
     EXPECT_THAT(run(on_cuda(tiny_run(scratch.path()), flags), with_fault(fault), kFailed).log,
