@@ -69,7 +69,7 @@ def largest_difference(one_rank: Path, several: Path) -> float:
         [event[field] or math.inf for event in train_events(run) for field in ("loss", "grad_norm")]
         for run in (one_rank, several)
     )
-    differences = [abs(b / a - 1) for a, b in zip(expected, actual, strict=True)]
+    differences: list[float] = [abs(b / a - 1) for a, b in zip(expected, actual, strict=True)]
     if not all(difference <= NCCL_TOLERANCE for difference in differences):
         raise CheckError(f"the curves differ\none rank: {expected}\nseveral: {actual}")
     return max(differences)

@@ -12,7 +12,7 @@
 namespace nlptrain::comm {
 namespace {
 
-constexpr std::chrono::milliseconds kPause(50);
+constexpr std::chrono::milliseconds kPatrolPause(50);
 constexpr int kBeatTag = 3;
 constexpr double kBeatsPerTimeout = 10;
 constexpr double kLongestSecondsBetweenBeats = 5;
@@ -33,7 +33,8 @@ Heartbeat::Heartbeat(MPI_Comm handle) : ranks_(handle) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
     std::condition_variable_any sleep;
-    while (!sleep.wait_for(lock, stop, kPause, [&] { return stop.stop_requested(); })) patrol();
+    while (!sleep.wait_for(lock, stop, kPatrolPause, [&] { return stop.stop_requested(); }))
+      patrol();
   });
 }
 
@@ -55,7 +56,7 @@ void Heartbeat::patrol() {
   end_job_if_start_up_ignores_stop(elapsed);
   if (peers_.empty()) return;
 
-  if (const std::unique_lock lock(mpi_mutex(), kPause); lock.owns_lock()) {
+  if (const std::unique_lock lock(mpi_mutex(), kPatrolPause); lock.owns_lock()) {
     locked_out_ = 0;
     const bool is_new_timeout = timeout_ != wanted_timeout_;
     if (is_new_timeout) timeout_ = wanted_timeout_;

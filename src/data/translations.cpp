@@ -29,10 +29,11 @@ Json text_in(const Json& record, const Side& side, const std::string& place) {
   return columns[column];
 }
 
+using Names = std::vector<std::string>;
+
 }  // namespace
 
 PairFormat translation_format(const TranslationColumns& columns, bool needs_target) {
-  using Names = std::vector<std::string>;
   const Side source{
       columns.source.empty() ? Names{"source", "src", "input", "text"} : Names{columns.source},
       "data.source_column", true};
