@@ -28,7 +28,8 @@ RANKS_TOLERANCE = 0.05
 # In fp32 the masks are the same on any number of ranks, and only the order of sums differs.
 NCCL_TOLERANCE = 1e-4
 NCCL_FLAGS = ["--precision=fp32", "--gpu.bucket_mb=0.1", "--data.limit=32", "--train.log_every=1"]
-NCCL_FLAGS += ["--train.schedule=constant", "--train.warmup_steps=5", "--eval.loss_only"]
+NCCL_FLAGS += ["--train.schedule=constant", "--train.warmup_steps=5"]
+NCCL_FLAGS += ["--eval.loss_only", "--eval.metric=loss"]
 # By name, the batch size, and each launch's ranks and last step.
 NCCL_RUNS = {
     "2 ranks": (8, [(2, 10)]),

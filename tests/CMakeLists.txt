@@ -33,7 +33,13 @@ set_source_files_properties(fuzz/seeds_test.cpp
   PROPERTIES COMPILE_DEFINITIONS NLPTRAIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 nlptrain_test_program(unit_tests FOLDERS core comm/watchdog io text metrics report data html sweep fuzz
   LIBRARIES fuzz_targets nlptrain::data nlptrain::sweep nlptrain::metrics nlptrain::report GTest::gtest_main)
-gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120)
+if(NLPTRAIN_SANITIZE)
+  # One test to ctest, because starting and ending under ASan takes longer than most cases.
+  add_test(NAME unit_tests COMMAND unit_tests)
+  set_tests_properties(unit_tests PROPERTIES TIMEOUT 600)
+else()
+  gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120)
+endif()
 
 # In containers the only user is often root, whom mpirun refuses by default.
 set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
@@ -70,7 +76,7 @@ set_tests_properties(lone_failure PROPERTIES TIMEOUT 120 ENVIRONMENT "${mpi_envi
 
 if(NLPTRAIN_SANITIZE)
   nlptrain_precompile(test_headers HEADERS <gmock/gmock.h> LIBRARIES test_support
-    TARGETS unit_tests mpi_tests)
+    TARGETS fuzz_targets test_ranks unit_tests mpi_tests)
   return()
 endif()
 
@@ -115,6 +121,7 @@ set_target_properties(nlptrain-large-transfer
 include(gpu/Tests.cmake)
 
 nlptrain_precompile(small_test_headers HEADERS <gmock/gmock.h> LIBRARIES test_support
-  TARGETS unit_tests mpi_tests end_to_end_tests survival_tests)
+  TARGETS fuzz_targets test_ranks test_jobs unit_tests mpi_tests end_to_end_tests survival_tests
+    gpu_task_tests)
 nlptrain_precompile_libtorch(test_headers HEADERS <gmock/gmock.h> LIBRARIES test_support
   TARGETS gpu_tests tensor_tests train_tests)

@@ -55,6 +55,15 @@ def test_both_sides_have_the_same_model_and_lengths(name, tmp_path):
     assert tokens == pytest.approx(json.loads(ours)["tokens"], rel=0.05)
 
 
+@pytest.mark.parametrize(
+    "flags", [gpu_training.NCCL_FLAGS, gpu_training.STORY_FLAGS + gpu_training.FULL_SIZE]
+)
+def test_the_program_takes_the_flags_of_the_stages(flags, tmp_path):
+    program.run("nlptrain", "init", "summarization", tmp_path)
+    config = ["--config", tmp_path / "config.json", f"--cache_dir={tmp_path / 'cache'}"]
+    assert "parameters" in program.run("nlptrain", "check", *config, *flags).stdout
+
+
 def test_a_late_job_is_stopped_with_its_children(site):
     job = site.jobs.start("late", ["sh", "-c", "sleep 60 & echo $!; echo started; wait"])
     job.wait_for_line("started", soon())
