@@ -22,7 +22,7 @@ dependencies:
   - boto3 >=1.35,<2
   - seaweedfs >=3.80,<5
   - pip  # For environment-dev.txt.
-  - clang-22  # Builds the fuzzers.
+  - clang-22  # Precompiles headers for clang-tidy, and builds the fuzzers.
   - compiler-rt22
   - clang-tools 22.*
   - ruff 0.16.*

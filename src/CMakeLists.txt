@@ -100,7 +100,7 @@ foreach(option CUDA DOWNLOADS PARQUET ONEDNN)
   list(APPEND build_options "$<IF:$<BOOL:${NLPTRAIN_WITH_${option}}>,+,->${name}")
 endforeach()
 list(JOIN build_options " " build_options)
-set_source_files_properties(app/environment.cpp PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(app/version.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
   "NLPTRAIN_VERSION=\"${PROJECT_VERSION}\";NLPTRAIN_BUILD_OPTIONS=\"${build_options}\"")
 nlptrain_library(describe EXCLUDE describe/main.cpp PUBLIC nlptrain::app)
 nlptrain_precompile_libtorch(source_headers TARGETS nlptrain_ops nlptrain_nn nlptrain_models nlptrain_optim

@@ -10,6 +10,7 @@
 #include "nlptrain/kernels/instruction_set.h"
 #include "nlptrain/ops/gpu_backend.h"
 #include "nlptrain/ops/runtime.h"
+#include "version.h"
 
 namespace nlptrain::app {
 namespace {
@@ -24,7 +25,7 @@ Json main_versions() {
 }  // namespace
 
 std::string program_version() {
-  return NLPTRAIN_VERSION;
+  return kVersion;
 }
 
 std::string describe_versions() {
@@ -35,7 +36,7 @@ std::string describe_versions() {
   std::string lines;
   for (const auto& [name, version] : versions.items())
     lines += fmt::format("{} {}\n", name, version.get<std::string>());
-  return lines + fmt::format("options: {}\n", NLPTRAIN_BUILD_OPTIONS);
+  return lines + fmt::format("options: {}\n", kBuildOptions);
 }
 
 Json describe_environment(int ranks, int threads) {

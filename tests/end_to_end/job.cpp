@@ -25,6 +25,8 @@ Words command_for(const Words& arguments, const Launch& launch, const fs::path& 
   // The ranks share a node, and Open MPI's search for networks would add a second to each job.
   add({"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=^tcp,ofi,uct"});
   if (!launch.with_gpus) add({"CUDA_VISIBLE_DEVICES="});
+  // Under Open MPI 4, PMIx would keep its store in a file that is over the limit.
+  if (launch.max_file_bytes > 0) add({"PMIX_MCA_gds=hash"});
   add(launch.variables);
   add({"timeout", "--kill-after=5", "90"});
   if (launch.ranks != kAlone) {
