@@ -87,13 +87,14 @@ nlptrain_library(models PUBLIC nlptrain::nn)
 nlptrain_library(optim PUBLIC nlptrain::nn)
 nlptrain_library(decode PUBLIC nlptrain::ops)
 nlptrain_library(train PUBLIC nlptrain::optim nlptrain::html nlptrain::metrics nlptrain::report)
+# Out of turn, because it takes longest and would otherwise be left to compile alone at the end.
+nlptrain_library(app EXCLUDE app/main.cpp
+  PUBLIC nlptrain::tasks nlptrain::bench nlptrain::check nlptrain::sweep
+  PRIVATE Boost::program_options yaml-cpp::yaml-cpp)
 nlptrain_library(tasks PUBLIC nlptrain::train nlptrain::models nlptrain::decode nlptrain::metrics
   nlptrain::sources)
 nlptrain_library(bench PUBLIC nlptrain::train)
 nlptrain_library(check PUBLIC nlptrain::train)
-nlptrain_library(app EXCLUDE app/main.cpp
-  PUBLIC nlptrain::tasks nlptrain::bench nlptrain::check nlptrain::sweep
-  PRIVATE Boost::program_options yaml-cpp::yaml-cpp)
 set(build_options "")
 foreach(option CUDA DOWNLOADS PARQUET ONEDNN)
   string(TOLOWER ${option} name)
