@@ -25,7 +25,7 @@ Json main_versions() {
 }  // namespace
 
 std::string program_version() {
-  return kVersion;
+  return version_number();
 }
 
 std::string describe_versions() {
@@ -36,7 +36,7 @@ std::string describe_versions() {
   std::string lines;
   for (const auto& [name, version] : versions.items())
     lines += fmt::format("{} {}\n", name, version.get<std::string>());
-  return lines + fmt::format("options: {}\n", kBuildOptions);
+  return lines + fmt::format("options: {}\n", build_options());
 }
 
 Json describe_environment(int ranks, int threads) {

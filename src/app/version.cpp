@@ -4,7 +4,12 @@
 
 namespace nlptrain::app {
 
-const char* const kVersion = NLPTRAIN_VERSION;
-const char* const kBuildOptions = NLPTRAIN_BUILD_OPTIONS;
+const char* version_number() {
+  return NLPTRAIN_VERSION;
+}
+
+const char* build_options() {
+  return NLPTRAIN_BUILD_OPTIONS;
+}
 
 }  // namespace nlptrain::app

@@ -2,8 +2,8 @@
 
 namespace nlptrain::app {
 
-extern const char* const kVersion;
+const char* version_number();
 /// Each optional part, after a `+` or a `-`.
-extern const char* const kBuildOptions;
+const char* build_options();
 
 }  // namespace nlptrain::app
