@@ -43,17 +43,18 @@ else()
   target_sources(nlptrain_io PRIVATE io/parquet_absent.cpp)
 endif()
 nlptrain_library(text PUBLIC nlptrain::core PRIVATE Boost::headers external::pcre2 external::utf8proc)
-nlptrain_library(metrics PUBLIC nlptrain::core)
+nlptrain_library(metrics PUBLIC nlptrain::core PRIVATE external::utf8proc)
 nlptrain_library(report PUBLIC nlptrain::core PRIVATE Boost::headers)
 
 nlptrain_library(data PUBLIC nlptrain::comm nlptrain::io nlptrain::text)
 nlptrain_library(sources PUBLIC nlptrain::data PRIVATE Boost::headers)
 nlptrain_library(html PUBLIC nlptrain::io PRIVATE nlptrain::metrics nlptrain::report)
-nlptrain_library(sweep PUBLIC nlptrain::html nlptrain::io nlptrain::metrics nlptrain::report)
+nlptrain_library(runs PUBLIC nlptrain::html)
+nlptrain_library(sweep PUBLIC nlptrain::runs nlptrain::metrics nlptrain::report)
 
 nlptrain_precompile(small_headers
   TARGETS nlptrain_io nlptrain_text nlptrain_metrics nlptrain_report nlptrain_data nlptrain_html
-    nlptrain_sources nlptrain_sweep)
+    nlptrain_runs nlptrain_sources nlptrain_sweep)
 if(NLPTRAIN_SANITIZE)
   set_target_properties(nlptrain_kernels PROPERTIES EXCLUDE_FROM_ALL ON)
   return()
@@ -86,7 +87,7 @@ nlptrain_library(nn PUBLIC nlptrain::ops)
 nlptrain_library(models PUBLIC nlptrain::nn)
 nlptrain_library(optim PUBLIC nlptrain::nn)
 nlptrain_library(decode PUBLIC nlptrain::ops)
-nlptrain_library(train PUBLIC nlptrain::optim nlptrain::html nlptrain::metrics nlptrain::report)
+nlptrain_library(train PUBLIC nlptrain::optim nlptrain::runs nlptrain::metrics nlptrain::report)
 # Out of turn, because it takes longest and would otherwise be left to compile alone at the end.
 nlptrain_library(app EXCLUDE app/main.cpp
   PUBLIC nlptrain::tasks nlptrain::bench nlptrain::check nlptrain::sweep

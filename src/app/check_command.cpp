@@ -46,6 +46,8 @@ std::size_t check_run(const Invocation& invocation, std::vector<Layer> layers,
   if (purpose == tasks::Purpose::kEvaluate)
     layers.insert(layers.begin(),
                   model_layer(invocation.ranks, sources, given.task().model().pretrained));
+  if (purpose == tasks::Purpose::kTrain)
+    layers = resuming(invocation.ranks, layers, given.common().output_dir);
   Job job(invocation.session, invocation.ranks, layers);
   const train::Run run = job.load_dry(sources, job.start_runtime(), purpose);
   check::Findings findings;

@@ -22,6 +22,8 @@ Options glue_options(classification::DataConfig& d) {
   return {
       {"data.dir", words(d.glue_folder), kFree, "the glue_data folder, or its address"},
       {"data.name", name, kFixed, "the task in it, such as MRPC"},
+      {"data.classes", list(d.classes), kFixed,
+       "all the classes, in order; in GLUE, that of a head without names"},
   };
 }
 
@@ -29,7 +31,7 @@ Options own_data_options(classification::DataConfig& d) {
   return {
       {"data.text", list(d.text_columns, 2), kFixed,
        "the text's column; in classification, one or two"},
-      {"data.label", words(d.label_column), kFixed, "the label's column"},
+      {"data.label", column(d.label_column), kFixed, "the label's column"},
       {"data.label_type", named(d.label_type, {"auto", "class", "number"}), kFixed,
        "auto, class or number"},
       {"data.classes", list(d.classes), kFixed,
@@ -64,13 +66,14 @@ Options distill_options(classification::DistillConfig& d) {
 
 // A flag for one way to validate replaces the file's other way.
 void settle_validation(classification::DataConfig& data, Precedence& precedence) {
-  if (data.valid_fraction == 0 || data.valid.empty()) return;
-  if (precedence["data.valid"] == precedence["data.valid_fraction"])
+  if (data.valid_fraction == 0 || !data.valid.given()) return;
+  const std::size_t valid = std::max(precedence["data.valid"], precedence["data.valid.text"]);
+  if (valid == precedence["data.valid_fraction"])
     throw InputError("data.valid_fraction: data.valid is given too; leave one of them out");
-  if (precedence["data.valid"] > precedence["data.valid_fraction"]) {
+  if (valid > precedence["data.valid_fraction"]) {
     data.valid_fraction = 0;
   } else {
-    data.valid.clear();
+    data.valid = {};
   }
 }
 
@@ -91,7 +94,10 @@ class ClassificationSettings final : public TaskSettings {
                                           "pearson", "spearman", "combined_score"}),
          kFixed, "picks the best model"}};
     return concatenate({model_options(config_.model), freezing_options(config_.model),
-                        split_options(config_.data.train, config_.data.valid, config_.data.test),
+                        is_glue_
+                            ? split_options(config_.data.train.source, config_.data.valid.source,
+                                            config_.data.test.source)
+                            : splits().options(),
                         is_glue_ ? glue_options(config_.data) : own_data_options(config_.data),
                         classifier_data_options(config_.data), distill_options(config_.distill),
                         metric, bench_length_options(common_.synthetic)});
@@ -100,15 +106,17 @@ class ClassificationSettings final : public TaskSettings {
   void settle(Precedence& precedence) override {
     settle_one_rate(common_, 2e-5, 0);
     settle_validation(config_.data, precedence);
+    splits().check();
+    config_.data.has_max_length = precedence["data.max_length"] > 0;
   }
 
   [[nodiscard]] const tasks::ModelSource& model() const override { return config_.model; }
 
   void require_data(tasks::Purpose purpose) const override {
     const classification::DataConfig& data = config_.data;
-    const bool has_train = !data.train.empty();
+    const bool has_train = data.train.given();
     const bool has_others =
-        !data.valid.empty() || !data.test.empty() || (has_train && data.valid_fraction > 0);
+        data.valid.given() || data.test.given() || (has_train && data.valid_fraction > 0);
     if (!is_glue_) {
       require_splits(purpose, has_train, has_others);
     } else if (data.glue_name.empty()) {
@@ -132,6 +140,10 @@ class ClassificationSettings final : public TaskSettings {
   }
 
  private:
+  AlignedSplits splits() {
+    return {{&config_.data.train, &config_.data.valid, &config_.data.test}, "text", "label"};
+  }
+
   CommonSettings& common_;
   bool is_glue_;
   classification::Config config_;

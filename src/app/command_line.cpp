@@ -10,6 +10,8 @@
 #include "nlptrain/comm/stop.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/file.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/strings.h"
 #include "spelling.h"
 
 namespace nlptrain::app {
@@ -34,8 +36,10 @@ class Parser {
   explicit Parser(const Command& command) : command_(command) {
     flags_.add_options()("help,h", "show this text");
     for (const Argument& argument : command.arguments) {
+      auto* value = po::value<std::string>()->value_name(
+          argument.placeholder.empty() ? "VALUE" : argument.placeholder);
       flags_.add_options()(argument.name.c_str(),
-                           po::value<std::string>()->value_name(argument.placeholder),
+                           argument.placeholder.empty() ? value->implicit_value("true") : value,
                            argument.help.c_str());
       if (argument.positional) positions_.add(argument.name.c_str(), argument.repeats ? -1 : 1);
     }
@@ -111,9 +115,10 @@ class Parser {
 std::string usage_of(const Command& command) {
   std::string usage = "nlptrain " + command.name;
   for (const Argument& argument : command.arguments) {
-    const std::string words = argument.positional
-                                  ? argument.placeholder + (argument.repeats ? "..." : "")
-                                  : fmt::format("--{} {}", argument.name, argument.placeholder);
+    const std::string words =
+        argument.positional
+            ? argument.placeholder + (argument.repeats ? "..." : "")
+            : std::string(trim(fmt::format("--{} {}", argument.name, argument.placeholder)));
     usage += argument.optional ? " [" + words + "]" : " " + words;
   }
   return usage;
@@ -130,7 +135,7 @@ std::vector<KeyDescription> keys_of(const Command& command) {
 }
 
 void print(const comm::Communicator& ranks, const std::string& text) {
-  comm::on_root(ranks, [&] { write_file("-", text); });
+  comm::on_root(ranks, [&] { write_file("-", log::printable(text)); });
 }
 
 void run_command_line(const comm::MpiSession& session, const std::vector<Command>& commands,

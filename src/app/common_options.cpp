@@ -1,6 +1,8 @@
 // The config keys that tasks share. docs/configuration.md describes them for users.
 
 #include "nlptrain/app/task_settings.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/io/limits.h"
 #include "nlptrain/io/utf8_reader.h"
 
 namespace nlptrain::app {
@@ -41,20 +43,27 @@ Binding encoding_binding(std::string& field) {
 }
 
 Binding separator_binding(char& field) {
-  constexpr std::string_view kSeparators("\0,;\t|", 5);
+  constexpr std::string_view kSeparators("\0,;\t|\n", 6);
   return one_of([&field, kSeparators](int index) { field = kSeparators[index]; },
                 [&field, kSeparators] { return static_cast<int>(kSeparators.find(field)); },
-                {"auto", "comma", "semicolon", "tab", "pipe"});
+                {"auto", "comma", "semicolon", "tab", "pipe", "none"});
 }
 
-Options dialect_options(io::Dialect& d) {
+Options reading_options(CommonSettings& s) {
+  io::Dialect& d = s.dialect;
   return {
       {"data.encoding", encoding_binding(d.encoding), kFixed,
-       "of text files: auto, or a name such as utf-8 or windows-1251"},
+       "of text files with no byte-order mark, such as windows-1252; auto is UTF-8"},
       {"data.separator", separator_binding(d.separator), kFixed,
-       "of tables: auto, comma, semicolon, tab or pipe"},
+       "of tables: auto, comma, semicolon, tab or pipe; none for a text a line"},
       {"data.quoting", named(d.quoting, {"auto", "none", "csv"}), kFixed,
        "of tables: auto, none or csv"},
+      {"data.header", truth(d.has_header), kFixed,
+       "false for tables without one, whose columns are then 1, 2 and so on"},
+      {"data.max_unknown", number(s.max_unknown, {.lowest = 0, .below = 1, .includes_bound = true}),
+       kFree, "the largest share of a split's tokens that may be unknown"},
+      {"data.keep", list(s.keep, io::kMostColumns), kFree,
+       "columns that predict copies to its output; by default id"},
   };
 }
 
@@ -189,10 +198,10 @@ std::string_view command_of_key(const std::string& key) {
 }
 
 Options common_options(CommonSettings& settings) {
-  return concatenate({general_options(settings), dialect_options(settings.dialect),
-                      train_options(settings), eval_options(settings.run.eval),
-                      gpu_options(settings.hardware.gpu), download_options(settings.sources),
-                      sweep_options(settings.sweep), bench_options(settings)});
+  return concatenate({general_options(settings), reading_options(settings), train_options(settings),
+                      eval_options(settings.run.eval), gpu_options(settings.hardware.gpu),
+                      download_options(settings.sources), sweep_options(settings.sweep),
+                      bench_options(settings)});
 }
 
 // Paths may change on resuming: it is their content that is compared.
@@ -229,6 +238,44 @@ Options split_options(std::string& train, std::string& valid, std::string& test)
   return {{"data.train", words(train), kFree, kHelp},
           {"data.valid", words(valid), kFree, kHelp},
           {"data.test", words(test), kFree, kHelp}};
+}
+
+Options AlignedSplits::options() const {
+  Options options;
+  for (std::size_t i = 0; i < splits.size(); ++i) {
+    data::SplitSource& split = *splits[i];
+    const std::string key = kSplitKeys.at(i);
+    const Binding first = words(split.source);
+    const Binding both{.set =
+                           [&split, first](const Json& value) {
+                             split.target.clear();
+                             first.set(value);
+                           },
+                       .get =
+                           [&split, first, keys = *this] {
+                             return split.target.empty() ? first.get()
+                                                         : Json{{keys.source, split.source},
+                                                                {keys.target, split.target}};
+                           }};
+    options.insert(options.end(), {{key, both, kFree, "a file, folder or glob, or its address"},
+                                   {fmt::format("{}.{}", key, source),
+                                    {.set = first.set},
+                                    kFree,
+                                    fmt::format("or {}s, one a line", source)},
+                                   {fmt::format("{}.{}", key, target),
+                                    {.set = words(split.target).set},
+                                    kFree,
+                                    fmt::format("and their {}s, one a line", target)}});
+  }
+  return options;
+}
+
+void AlignedSplits::check() const {
+  for (std::size_t i = 0; i < splits.size(); ++i) {
+    if (!splits[i]->given() && !splits[i]->target.empty())
+      throw InputError("{0}.{1}: missing, though {0}.{2} is given", kSplitKeys.at(i), source,
+                       target);
+  }
 }
 
 }  // namespace nlptrain::app

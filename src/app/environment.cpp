@@ -4,13 +4,13 @@
 
 #include <boost/version.hpp>
 
+#include "nlptrain/app/version.h"
 #include "nlptrain/comm/mpi_session.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/io/hdf5_file.h"
 #include "nlptrain/kernels/instruction_set.h"
 #include "nlptrain/ops/gpu_backend.h"
 #include "nlptrain/ops/runtime.h"
-#include "version.h"
 
 namespace nlptrain::app {
 namespace {
@@ -23,10 +23,6 @@ Json main_versions() {
 }
 
 }  // namespace
-
-std::string program_version() {
-  return version_number();
-}
 
 std::string describe_versions() {
   Json versions = main_versions();

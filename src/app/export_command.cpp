@@ -21,7 +21,8 @@ void export_command(const Invocation& invocation) {
   sources::Sources sources(settings_in(invocation.overrides).sources);
   const fs::path found = sources.model(invocation.ranks, name, io::ModelParts::kAll);
   comm::on_root(invocation.ranks, [&] {
-    check_output_file(output);
+    check_output_file(output,
+                      fs::is_directory(name) ? std::vector<fs::path>() : sources.local_files(name));
     const bool is_run = fs::exists(found / "model" / "config.json");
     io::write_model_zip(is_run ? found / "model" : found, output);
     log::info("wrote {}", output.string());

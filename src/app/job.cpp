@@ -5,12 +5,17 @@
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/file.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/system.h"
 #include "nlptrain/io/model_format.h"
 #include "nlptrain/io/url.h"
 #include "nlptrain/models/gpt2_config.h"
 #include "nlptrain/models/t5_config.h"
 #include "nlptrain/ops/device.h"
 #include "nlptrain/ops/runtime.h"
+#include "nlptrain/runs/own_files.h"
+#include "nlptrain/tasks/model_advice.h"
+#include "split_checks.h"
 
 namespace nlptrain::app {
 namespace {
@@ -64,7 +69,10 @@ tasks::Context Job::context_for(sources::Sources& sources, tasks::Purpose purpos
           .cache_folder = common.token_cache,
           .sources = sources,
           .dialect = common.dialect,
-          .optimizer = common.run.train.optimizer.method};
+          .optimizer = common.run.train.optimizer.method,
+          // A run that has begun is past that question.
+          .max_unknown = common.is_resuming ? 1 : common.max_unknown,
+          .keep = common.keep};
 }
 
 train::Run Job::load_synthetic(sources::Sources& sources, const comm::ThreadLayout& layout) {
@@ -83,11 +91,17 @@ train::Run Job::load_synthetic(sources::Sources& sources, const comm::ThreadLayo
 }
 
 train::Run Job::load(const tasks::Context& context, const comm::ThreadLayout& layout) {
+  settings_.task().adopt_model(context);
+  const bool is_real = context.synthetic == nullptr;
+  if (is_real && context.purpose == tasks::Purpose::kTrain && !settings_.common().is_resuming)
+    require_useful_rates(settings_.common());
+  if (is_real && context.purpose != tasks::Purpose::kPredict) refuse_mixed_data(settings_, context);
   task_ = settings_.task().load(context);
 
   const Options& options = settings_.options();
   const auto goes_with_model = [&](const Option& option) {
-    return option.key == "task" || settings_.task().goes_with_model(option.key);
+    return option.key == "task" || option.key == "data.max_unknown" ||
+           settings_.task().goes_with_model(option.key);
   };
   const auto applies = [&](const Option& option) {
     const std::string_view command = command_of_key(option.key);
@@ -95,9 +109,13 @@ train::Run Job::load(const tasks::Context& context, const comm::ThreadLayout& la
   };
   train::RunRecords records{.config = io::without_any_secrets(values_of(options, applies)),
                             .model_settings = values_of(options, goes_with_model),
+                            .generation = settings_.task().generation_config(),
+                            .model = io::without_secrets(settings_.task().model().pretrained),
                             .environment = describe_environment(ranks_.size(), layout.threads)};
   for (const Option& option : options) {
     if (option.on_resume == OnResume::kFixed) records.identity[option.key] = option.binding.get();
+    if (option.key.starts_with("generate.") || option.key.ends_with("_tokenizer"))
+      records.scoring[option.key] = option.binding.get();
   }
   return {ranks_,
           *task_,
@@ -114,7 +132,7 @@ Layer config_layer(const Invocation& invocation) {
 
 Layer model_layer(const comm::Communicator& ranks, sources::Sources& sources,
                   const std::string& model) {
-  const fs::path folder = sources.model(ranks, model, io::ModelParts::kAll);
+  const fs::path folder = tasks::fetch_model(ranks, sources, model, io::ModelParts::kAll);
   const Json found = comm::json_from_root(ranks, [&] {
     io::refuse_newer_model(folder);
     const fs::path file = folder / io::kModelSettingsFile;
@@ -122,6 +140,50 @@ Layer model_layer(const comm::Communicator& ranks, sources::Sources& sources,
         {file, fs::exists(file) ? read_json_object(file) : Json{{"task", guess_task(folder)}}});
   });
   return {found[0], found[1], /*is_advice=*/true};
+}
+
+std::vector<Layer> resuming(const comm::Communicator& ranks, std::vector<Layer> layers,
+                            const fs::path& folder) {
+  const Json identity = comm::json_from_root(
+      ranks, [&] { return folder.empty() ? Json() : train::stored_identity(folder); });
+  if (identity.is_null()) return layers;
+  const Settings given(layers);
+  Json settled = {{"data.text", identity.value("data.text", Json())},
+                  {"data.end_records", identity.value("data.end_records", Json(false))}};
+  if (given.value_of("data.classes").is_null() && given.value_of("data.label_type") == "auto") {
+    for (const char* key : {"data.classes", "data.label_type"})
+      settled[key] = identity.value(key, Json());
+  }
+  if (identity.value("task", Json()) != given.common().task) settled = Json::object();
+  layers.insert(layers.begin(), {folder, settled, /*is_advice=*/true, /*is_resumed_run=*/true});
+  return layers;
+}
+
+bool asks_to_overwrite(const Invocation& invocation) {
+  bool asks = false;
+  if (const auto given = invocation.arguments.find("overwrite");
+      given != invocation.arguments.end())
+    blaming("--overwrite", [&] { truth(asks).set(given->second); });
+  // The flag was meant for the run before this one.
+  if (!asks || comm::from_root(invocation.ranks, [] {
+                 return environment_variable("SLURM_RESTART_COUNT").value_or("0");
+               }) == "0")
+    return asks;
+  log::info("Slurm has requeued this job, so it goes on in spite of --overwrite");
+  return false;
+}
+
+std::string model_in(const comm::Communicator& ranks, const std::string& name) {
+  return comm::from_root(ranks, [&] {
+    std::error_code ignored;
+    const fs::path inner = fs::path(name) / runs::kModel;
+    if (!fs::is_directory(name, ignored) || fs::exists(fs::path(name) / io::kWeightFiles.front()))
+      return name;
+    if (fs::exists(inner / "config.json")) return inner.string();
+    if (runs::holds_training_run(name))
+      throw InputError("{}: this run has exported no model", name);
+    return name;
+  });
 }
 
 void refuse_to_overwrite_models(const Settings& settings) {

@@ -47,6 +47,17 @@ Layer config_layer(const Invocation& invocation);
 Layer model_layer(const comm::Communicator& ranks, sources::Sources& sources,
                   const std::string& model);
 
+/// If `folder` holds a run, the layers with what that run took from its data beneath them, so that
+/// it goes on as it began, whatever a later release would make of the data. Collective.
+std::vector<Layer> resuming(const comm::Communicator& ranks, std::vector<Layer> layers,
+                            const std::filesystem::path& folder);
+
+/// Whether `--overwrite` is given, and applies. Collective.
+bool asks_to_overwrite(const Invocation& invocation);
+
+/// The `model/` of a run's folder; any other name as it is. Collective.
+std::string model_in(const comm::Communicator& ranks, const std::string& name);
+
 /// An InputError if a model that the run starts from lies where the run writes its own.
 void refuse_to_overwrite_models(const Settings& settings);
 

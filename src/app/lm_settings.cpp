@@ -1,6 +1,8 @@
 // The config keys and defaults of language modelling.
 
+#include "model_defaults.h"
 #include "nlptrain/app/task_settings.h"
+#include "nlptrain/models/gpt2_config.h"
 #include "nlptrain/tasks/lm/sample.h"
 #include "nlptrain/tasks/lm/task.h"
 #include "sample_configs.h"
@@ -14,6 +16,8 @@ Options lm_data_options(tasks::lm::DataConfig& d) {
   return concatenate(
       {split_options(d.train, d.valid, d.test),
        {{"data.text", list(d.text_column, 1), kFixed, "the text's column"},
+        {"data.end_records", truth(d.end_records), kFixed,
+         "put a pretrained model's end token after each record"},
         {"data.tokens",
          named(d.tokens, {tasks::lm::kTokenKindNames.begin(), tasks::lm::kTokenKindNames.end()}),
          kFixed, "words, chars, bpe, wordpiece or sentencepiece"},
@@ -50,6 +54,7 @@ class LmSettings final : public TaskSettings {
            "picks the best model"},
           {"eval.stride", whole(config_.stride, 0), kFixed,
            "tokens between windows; 0 for no overlap"},
+          model_defaults_option(uses_model_defaults_),
           {"generate.temperature", number(temperature_), kFree, "0 for greedy"},
           {"generate.top_k", whole(sampling.top_k, 0), kFree,
            "draw among the k likeliest tokens; 0 for all"},
@@ -64,10 +69,8 @@ class LmSettings final : public TaskSettings {
     // The recipe for a new model would wreck a trained one.
     const bool is_new = config_.model.pretrained.empty();
     settle_one_rate(common_, is_new ? 4e-4 : 5e-5, is_new ? 1000 : 0);
-    // The temperature stays unset, so that asking for top-k or top-p later turns sampling on.
-    decode::SamplingConfig& sampling = config_.sampling;
-    sampling.temperature = temperature_.value_or(sampling.top_k > 0 || sampling.top_p < 1 ? 1 : 0);
-    settle_output_lengths(sampling.min_length, sampling.max_length, precedence);
+    precedence_ = precedence;
+    settle_sampling();
   }
 
   [[nodiscard]] const tasks::ModelSource& model() const override { return config_.model; }
@@ -78,7 +81,39 @@ class LmSettings final : public TaskSettings {
   }
 
   [[nodiscard]] bool goes_with_model(const std::string& key) const override {
-    return key == "data.text" || key == "data.max_length" || key.starts_with("generate.");
+    return key == "data.text" || key == "data.end_records" || key == "data.max_length" ||
+           key.starts_with("generate.");
+  }
+
+  void adopt_model(const tasks::Context& context) override {
+    const tasks::ModelAdvice advice = tasks::read_model_advice(context, config_.model);
+    if (!uses_model_defaults_ || !models::is_gpt2_config(advice.config)) return;
+    const Json& generation = advice.generation;
+    if (context.purpose == tasks::Purpose::kPredict)
+      refuse_unimplemented(generation,
+                           {{"num_beams", 1}, {"no_repeat_ngram_size", 0}, {"min_length", 0}},
+                           advice.origin);
+    set_unless_given(options(), precedence_, sampling_keys_for(generation), advice.origin);
+    config_.sampling.counts_prompt = precedence_["generate.max_length"] == 0 &&
+                                     value_at_key(generation, "max_new_tokens").is_null() &&
+                                     !value_at_key(generation, "max_length").is_null();
+    for (const Json& id : value_at_key(generation, "eos_token_id")) {
+      if (id.is_number_integer()) config_.sampling.other_ends.push_back(id);
+    }
+    settle_sampling();
+  }
+
+  [[nodiscard]] Json generation_config() const override {
+    if (config_.objective != tasks::lm::Objective::kCausal) return {};
+    const decode::SamplingConfig& sampling = config_.sampling;
+    Json config = {{"max_new_tokens", sampling.max_length},
+                   {"do_sample", sampling.temperature > 0}};
+    if (sampling.min_length > 0) config["min_new_tokens"] = sampling.min_length;
+    if (sampling.temperature > 0)
+      config.update({{"temperature", sampling.temperature},
+                     {"top_k", sampling.top_k},
+                     {"top_p", sampling.top_p}});
+    return config;
   }
 
   std::unique_ptr<train::Task> load(const tasks::Context& context) override {
@@ -86,7 +121,16 @@ class LmSettings final : public TaskSettings {
   }
 
  private:
+  // The temperature stays unset, so that asking for top-k or top-p later turns sampling on.
+  void settle_sampling() {
+    decode::SamplingConfig& sampling = config_.sampling;
+    sampling.temperature = temperature_.value_or(sampling.top_k > 0 || sampling.top_p < 1 ? 1 : 0);
+    settle_output_lengths(sampling.min_length, sampling.max_length, precedence_);
+  }
+
   CommonSettings& common_;
+  Precedence precedence_;
+  bool uses_model_defaults_ = true;
   std::optional<double> temperature_;
   tasks::lm::Config config_;
 };

@@ -145,6 +145,12 @@ Binding words(std::string& field) {
   return bind_field(field, schema_of_type("string"), &as_text);
 }
 
+Binding column(std::string& field) {
+  return bind_field(field, {{"type", Json::array({"string", "integer"})}}, [](const Json& value) {
+    return value.is_number_integer() ? to_line(value) : as_text(value);
+  });
+}
+
 Binding words(std::optional<std::string>& field) {
   return bind_field(field, schema_of_type("string"), &as_text);
 }

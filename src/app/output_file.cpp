@@ -1,30 +1,68 @@
 #include "output_file.h"
 
+#include <unistd.h>
 #include "nlptrain/core/error.h"
-#include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/url.h"
 
 namespace nlptrain::app {
+namespace {
 
-void check_output_file(const fs::path& output, const fs::path& input) {
-  if (output == "-") return;
+void refuse_if_read(const fs::path& output, const std::vector<fs::path>& read) {
+  std::error_code ignored;
+  const fs::path written = output == "-" ? "/dev/stdout" : output;
+  if (!fs::is_regular_file(written, ignored)) return;
+  const auto refuse = [&](const fs::path& file) {
+    if (fs::equivalent(written, file, ignored))
+      throw InputError("--output: {} is the input too, or a file of the model",
+                       fs::canonical(written).string());
+  };
+  for (const fs::path& file : read) {
+    refuse(file == "-" ? "/dev/stdin" : file);
+    // mpirun keeps its standard input, and passes on what it reads there.
+    if (file == "-") refuse(fmt::format("/proc/{}/fd/0", ::getppid()));
+  }
+}
+
+}  // namespace
+
+void check_output_file(const fs::path& output, const std::vector<fs::path>& read) {
   if (output.empty()) throw InputError("--output must not be empty");
+  refuse_if_read(output, read);
+  if (output == "-") return;
   if (!io::Url::parse(output.native()).scheme.empty())
     throw InputError("--output: expected a local file");
-  std::error_code ignored;
   if (fs::is_directory(output)) throw InputError("--output: {} is a folder", output.string());
-  if (fs::equivalent(output, input, ignored))
-    throw InputError("--output: {} is the input too", output.string());
   io::make_folder(output.parent_path());
   const fs::path written = fs::exists(output) ? output : fs::absolute(output).parent_path();
   blaming("--output", [&] { io::require_writable(written); });
 }
 
+OutputTarget::OutputTarget(const fs::path& output) : output_(output) {
+  // Renaming a file over a device or a descriptor would replace that instead of writing to it.
+  const bool is_descriptor = output == "-" || output == "/dev/stdout" || output == "/dev/stderr" ||
+                             output.parent_path().filename() == "fd";
+  if (is_descriptor || (fs::exists(output) && !fs::is_regular_file(output))) return;
+  const fs::path file = fs::weakly_canonical(fs::absolute(output));
+  io::remove_dead_leftovers(file.parent_path());
+  const fs::path& temporary = staged_.emplace(file).path();
+  write_file(temporary, "");
+  permissions_ = fs::status(fs::exists(file) ? file : temporary).permissions();
+  // Some file systems have no permissions to set.
+  std::error_code ignored;
+  fs::permissions(temporary, fs::perms::owner_read | fs::perms::owner_write, ignored);
+}
+
+void OutputTarget::publish() {
+  if (!staged_) return;
+  std::error_code ignored;
+  fs::permissions(staged_->path(), permissions_, ignored);
+  staged_->publish();
+}
+
 void write_output_file(const fs::path& output, std::string_view content) {
-  // Renaming a file over a link or a device would replace that instead of writing to it.
-  const bool is_special =
-      output == "-" || (fs::exists(output) && !fs::is_regular_file(fs::symlink_status(output)));
-  (is_special ? write_file : io::write_file_atomically)(output, content);
+  OutputTarget target(output);
+  write_file(target.path(), content);
+  target.publish();
 }
 
 }  // namespace nlptrain::app

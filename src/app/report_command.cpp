@@ -3,6 +3,8 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/html/report.h"
+#include "nlptrain/io/paths.h"
+#include "nlptrain/runs/own_files.h"
 #include "output_file.h"
 
 namespace nlptrain::app {
@@ -13,11 +15,20 @@ void report_command(const Invocation& invocation) {
   if (const auto given = invocation.arguments.find("output"); given != invocation.arguments.end())
     output = given->second;
   comm::on_root(invocation.ranks, [&] {
-    std::vector<html::RunRecord> runs;
+    std::vector<html::RunRecord> records;
     for (const std::string& folder : folders)
-      std::ranges::move(html::read_runs(folder), std::back_inserter(runs));
-    check_output_file(output);
-    write_output_file(output, html::report_of(runs));
+      std::ranges::move(html::read_runs(folder), std::back_inserter(records));
+    if (!invocation.arguments.contains("output"))
+      runs::refuse_foreign(output, runs::is_own_report(output), "--output");
+    std::vector<fs::path> read;
+    for (const html::RunRecord& run : records) {
+      read.insert(read.end(), {run.folder / runs::kConfig, run.folder / runs::kResults,
+                               run.folder / runs::kMetrics});
+      std::ranges::move(io::files_named_by(run.folder / runs::kPredictions),
+                        std::back_inserter(read));
+    }
+    check_output_file(output, read);
+    write_output_file(output, html::report_of(records));
     if (output != "-") log::info("wrote {}", output.string());
   });
 }

@@ -133,6 +133,8 @@ void settle_caches(CommonSettings& settings) {
   const fs::path usual = user_cache_folder() / "nlptrain";
   settings.token_cache = chosen.empty() ? usual / "tokens" : chosen;
   settings.sources.cache = (chosen.empty() ? usual : chosen) / "downloads";
+  if (chosen.empty())
+    settings.sources.private_folders = {settings.token_cache, settings.sources.cache};
 }
 
 void check_agreement(const CommonSettings& settings) {
@@ -158,6 +160,7 @@ Settings::Settings(const std::vector<Layer>& layers)
   Mistakes mistakes;
   for (std::size_t i = 0; i < layers.size(); ++i) {
     Json values = layers[i].values;
+    common_.is_resuming = common_.is_resuming || layers[i].is_resumed_run;
     // What a model read before its input, and how it searched, were for its own task.
     if (layers[i].is_advice && values.value("task", Json()) != common_.task) {
       values.erase("generate");

@@ -24,8 +24,8 @@ Options decoder_options(tasks::summarization::ModelConfig& m) {
 
 Options article_data_options(tasks::summarization::Config& c) {
   return {
-      {"data.article_column", words(c.columns.article), kFixed, "in JSON and tables"},
-      {"data.summary_column", words(c.columns.summary), kFixed, "in JSON and tables"},
+      {"data.article_column", column(c.columns.article), kFixed, "in JSON and tables"},
+      {"data.summary_column", column(c.columns.summary), kFixed, "in JSON and tables"},
       {"data.skip_bad_rows", truth(c.skip_bad_rows), kFixed, "leave out and count bad rows"},
   };
 }
@@ -47,6 +47,7 @@ class SummarizationSettings final : public TaskSettings {
         {"eval.metric",
          one_of(common_.run.eval.metric, {"loss", "rouge1", "rouge2", "rougeL", "rougeLsum"}),
          kFixed, "picks the best model"},
+        rouge_tokenizer_option(config_.rouge_tokenizer),
     };
     return concatenate({model_options(config_.model), freezing_options(config_.model),
                         decoder_options(config_.model), seq2seq_options(config_, common_.synthetic),
@@ -70,19 +71,35 @@ class SummarizationSettings final : public TaskSettings {
     return goes_with_seq2seq_model(key);
   }
 
-  std::unique_ptr<train::Task> load(const tasks::Context& context) override {
-    const auto architecture = tasks::summarization::architecture_of(context, config_.model);
-    if (architecture == tasks::summarization::Architecture::kT5) {
-      take_t5_defaults();
-    } else if (!config_.data.prefix.value_or("").empty()) {
-      throw InputError("data.prefix: it is for T5, and this model is a BertSumAbs");
+  void adopt_model(const tasks::Context& context) override {
+    const tasks::ModelAdvice advice = tasks::read_model_advice(context, config_.model);
+    architecture_ = tasks::summarization::architecture_of(advice.config);
+    if (architecture_ != tasks::summarization::Architecture::kT5) {
+      if (!config_.data.prefix.value_or("").empty())
+        throw InputError("data.prefix: it is for T5, and this model is a BertSumAbs");
+      return;
     }
-    return tasks::summarization::make_task(context, architecture, config_);
+    take_t5_defaults();
+    const Json own = value_at_key(advice.config, "task_specific_params.summarization");
+    if (const Json prefix = value_at_key(own, "prefix");
+        prefix.is_string() && precedence_["data.prefix"] == 0)
+      config_.data.prefix = prefix;
+    adopt_t5(context, advice, own.is_object() ? own : Json::object(), config_, precedence_);
+  }
+
+  [[nodiscard]] Json generation_config() const override {
+    return architecture_ == tasks::summarization::Architecture::kT5
+               ? t5_generation_config(config_.search)
+               : Json();
+  }
+
+  std::unique_ptr<train::Task> load(const tasks::Context& context) override {
+    return tasks::summarization::make_task(context, architecture_, config_);
   }
 
  private:
-  // They take the place of BertSumAbs's, once the model is known. The search is the one that T5's
-  // published configs give for summarising, and the training is that of `transformers`' Trainer.
+  // They take the place of BertSumAbs's, once the model is known. The search is for a T5 that names
+  // none, and the training is that of `transformers`' Trainer.
   void take_t5_defaults() {
     for (const char* key : {"model.decoder.heads", "model.decoder.ff", "model.decoder.dropout",
                             "train.decoder_lr", "train.decoder_warmup_steps"}) {
@@ -94,7 +111,6 @@ class SummarizationSettings final : public TaskSettings {
       if (precedence_[key] == 0) field = value;
     };
     decode::SearchConfig& search = config_.search;
-    search.length_offset = 0;
     unless_given("data.prefix", config_.data.prefix, "summarize: ");
     unless_given("generate.beam_size", search.beam_size, 4);
     unless_given("generate.min_length", search.min_length,
@@ -131,6 +147,8 @@ class SummarizationSettings final : public TaskSettings {
   RateSettings given_rate_;
   RateSettings decoder_rate_;
   Precedence precedence_;
+  tasks::summarization::Architecture architecture_ =
+      tasks::summarization::Architecture::kBertSumAbs;
   tasks::summarization::Config config_;
 };
 

@@ -9,8 +9,10 @@
 #include "nlptrain/core/system.h"
 #include "nlptrain/html/report.h"
 #include "nlptrain/io/atomic_file.h"
+#include "nlptrain/io/model_files.h"
 #include "nlptrain/io/model_zip.h"
 #include "nlptrain/io/url.h"
+#include "nlptrain/runs/own_files.h"
 #include "nlptrain/sweep/summary.h"
 #include "nlptrain/train/run_folder.h"
 #include "nlptrain/train/run_state.h"
@@ -39,6 +41,7 @@ class Sweep {
  public:
   Sweep(const Invocation& invocation, SweepPlan plan)
       : ranks_(invocation.ranks),
+        overwrites_(asks_to_overwrite(invocation)),
         plan_(std::move(plan)),
         job_(invocation.session, ranks_, plan_.base),
         common_(checked_settings()),
@@ -78,12 +81,13 @@ class Sweep {
   }
 
   void open_folder() {
-    if (train::holds_training_run(common_.output_dir))
+    if (runs::holds_training_run(common_.output_dir))
       throw InputError("output_dir: {} holds a single run; choose another folder",
                        common_.output_dir);
     folder_ = std::make_unique<sweep::Folder>(common_.output_dir);
-    folder_->recall(plan_.trials);
-    const fs::path best = fs::weakly_canonical(folder_->best(""));
+    folder_->refuse_foreign_files(plan_.trials, common_.export_zip);
+    if (!overwrites_) folder_->recall(plan_.trials);
+    const fs::path best = fs::weakly_canonical(overwrites_ ? folder_->path() : folder_->best(""));
     for (const std::vector<std::size_t>& batch : plan_.batches) {
       for (const auto& [key, model] : Settings(plan_.layers_of(batch.front())).starting_models()) {
         std::error_code ignored;
@@ -111,7 +115,7 @@ class Sweep {
     std::string first_refusal;
     for (const std::vector<std::size_t>& batch : plan_.batches) {
       log::info("preparing {} trial(s) of {}", batch.size(), plan_.trials[batch.front()].task);
-      const Preview preview = runner_.preview(ranks_, batch.front());
+      const Preview preview = runner_.preview(ranks_, batch.front(), overwrites_);
       comm::on_root(ranks_, [&] {
         for (const std::size_t trial : batch) take_in(preview, trial);
       });
@@ -143,10 +147,22 @@ class Sweep {
     if (trial.state != kFinished) return;
     train::require_same_identity(trial.results["resume"]["identity"], preview.content,
                                  folder_->of(trial) / "results.json");
+    const bool has_model = fs::exists(folder_->of(trial) / runs::kModel / io::kWeightFiles.front());
+    const bool has_checkpoint =
+        !runs::checkpoint_steps(folder_->of(trial) / runs::kCheckpoints).empty();
+    const bool is_current = train::are_of_splits(trial.results, preview.splits);
+    if (!is_current && !has_model && !has_checkpoint) {
+      throw InputError(
+          "data.test: it has changed, and {} has no model left to score again; undo that, or start "
+          "afresh with --overwrite",
+          folder_->of(trial).string());
+    }
+    if (!is_current || (!has_model && has_checkpoint)) trial.state = kWaiting;
   }
 
   void begin() {
     folder_->begin();
+    if (overwrites_) folder_->clear();
     ledger_ = std::make_unique<sweep::Ledger>(plan_.trials, *folder_, common_.sweep.keep);
     const auto groups = static_cast<std::size_t>(ranks_.size() / common_.sweep.ranks_per_trial);
     if (const std::size_t waiting = ledger_->count(kWaiting); waiting > 0 && waiting < groups)
@@ -188,12 +204,12 @@ class Sweep {
   }
 
   void write_report() const {
-    std::vector<html::RunRecord> runs;
+    std::vector<html::RunRecord> records;
     for (const sweep::Trial& trial : plan_.trials) {
       if (fs::exists(folder_->of(trial) / "config.json"))
-        runs.push_back(html::read_run(folder_->of(trial), trial.results));
+        records.push_back(html::read_run(folder_->of(trial), trial.results));
     }
-    if (!runs.empty()) html::write_report(folder_->path() / html::kReportFile, runs);
+    if (!records.empty()) html::write_report(folder_->path() / html::kReportFile, records);
   }
 
   // Writes the summaries. summary.json comes last, because it shows that the sweep has ended.
@@ -201,17 +217,24 @@ class Sweep {
     Json summary = {{"format_version", kFormatVersion},
                     {"status", ledger_->count(kFailed) == 0 ? "finished" : "failed"}};
     summary.update(sweep::summarise(plan_.trials));
+    sweep::Trials contenders = plan_.trials;
     for (const auto& [task, best] : summary["best"].items()) {
-      const sweep::Trial* kept = folder_->settle_best(plan_.trials, task, common_.sweep.keep);
-      const bool is_kept = kept != nullptr && best["trial"] == kept->name;
+      const std::optional<sweep::Trial> kept =
+          folder_->settle_best(plan_.trials, task, common_.sweep.keep);
+      if (kept && kept->beats(*sweep::ranking(plan_.trials, task).front())) {
+        log::info("the best of {} is still {}, of an earlier launch", task, kept->name);
+        best.update({{"trial", kept->name}, {"score", kept->score().value()}});
+        contenders.push_back(*kept);
+      }
+      const bool is_kept = kept && best["trial"] == kept->name;
       best["model"] = is_kept ? Json("best/" + task) : Json();
       if (!is_kept)
         log::warn("the model of {}, the best of {}, is gone", best["trial"].get<std::string>(),
                   task);
-      if (kept != nullptr && common_.export_zip)
+      if (kept && common_.export_zip)
         io::write_model_zip(folder_->best(task), folder_->best(task).string() + ".zip");
     }
-    summary["leaderboard"] = sweep::write_leaderboard(plan_.trials, *folder_);
+    summary["leaderboard"] = sweep::write_leaderboard(contenders, *folder_);
     summary["config"] =
         io::without_any_secrets(values_of(job_.settings().options(), [](const Option& option) {
           return command_of_key(option.key) != "bench";
@@ -235,6 +258,7 @@ class Sweep {
   }
 
   const comm::Communicator& ranks_;
+  bool overwrites_;
   SweepPlan plan_;
   Job job_;
   const CommonSettings& common_;

@@ -56,4 +56,17 @@ void settle_output_lengths(std::int64_t& min_length, std::int64_t max_length,
   min_length = max_length;
 }
 
+void require_useful_rates(const CommonSettings& settings) {
+  constexpr double kLowestPeak = 2e-6;
+  for (const auto& [name, schedule] : settings.run.train.groups) {
+    const double peak = schedule.peak(std::max<std::int64_t>(schedule.warmup_steps, 1));
+    if (schedule.shape != optim::ScheduleShape::kNoam || peak == 0 || peak >= kLowestPeak) continue;
+    throw InputError(
+        "train.{0}: with the noam schedule it is a factor, and not the learning rate, which would "
+        "peak at only {1:.1e}. For a peak of {2:.3g}, set train.{0} to {3:.3g}, or train.schedule "
+        "to linear",
+        name, peak, schedule.rate, schedule.rate * schedule.rate / peak);
+  }
+}
+
 }  // namespace nlptrain::app

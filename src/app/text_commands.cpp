@@ -12,6 +12,7 @@
 #include "nlptrain/metrics/rouge.h"
 #include "nlptrain/text/sentences.h"
 #include "nlptrain/text/tokenizer_files.h"
+#include "seq2seq_settings.h"
 
 namespace nlptrain::app {
 namespace {
@@ -39,9 +40,9 @@ std::vector<std::string> read_texts(const fs::path& path, const io::Dialect& dia
   return texts;
 }
 
-template <class Metric>
+template <class Metric, class Tokenizer>
 Json score_files(const std::string& predictions_file, const std::string& references_file,
-                 const io::Dialect& dialect, bool heeds_marks) {
+                 const io::Dialect& dialect, Tokenizer tokenizer, bool heeds_marks) {
   std::vector<std::string> predictions =
       read_texts(predictions_file, dialect, "prediction", heeds_marks);
   std::vector<std::string> references =
@@ -58,7 +59,7 @@ Json score_files(const std::string& predictions_file, const std::string& referen
                      predictions.size(), references_file, references.size());
   }
   if (references.empty()) throw InputError("{}: there is nothing to score", references_file);
-  Metric metric;
+  Metric metric(settle_tokenizer(tokenizer, references));
   for (std::size_t i = 0; i < references.size(); ++i) metric.add(predictions[i], references[i]);
   Json scores = metric.scores();
   scores["examples"] = references.size();
@@ -97,11 +98,20 @@ void score_command(const Invocation& invocation) {
   if (!is_rouge && arguments.at("metric") != "bleu")
     throw InputError("--metric: expected rouge or bleu, got \"{}\"", arguments.at("metric"));
   const io::Dialect dialect = settings_in(invocation.overrides).dialect;
-  const auto score = is_rouge ? score_files<metrics::MeanRouge> : score_files<metrics::CorpusBleu>;
+  auto rouge = metrics::RougeTokenizer::kAuto;
+  auto bleu = metrics::BleuTokenizer::kAuto;
+  for (const Option& option : {rouge_tokenizer_option(rouge), bleu_tokenizer_option(bleu)})
+    blaming("--" + option.key,
+            [&] { option.binding.set(invocation.overrides.value(option.key, Json())); });
+  const std::string& predictions = arguments.at("predictions");
+  const std::string& references = arguments.at("references");
   comm::on_root(invocation.ranks, [&] {
-    write_file("-", to_line(score(arguments.at("predictions"), arguments.at("references"), dialect,
-                                  is_rouge)) +
-                        "\n");
+    const Json scores = is_rouge
+                            ? score_files<metrics::MeanRouge>(predictions, references, dialect,
+                                                              rouge, /*heeds_marks=*/true)
+                            : score_files<metrics::CorpusBleu>(predictions, references, dialect,
+                                                               bleu, /*heeds_marks=*/false);
+    write_file("-", to_line(scores) + "\n");
   });
 }
 

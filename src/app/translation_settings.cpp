@@ -18,21 +18,18 @@ class TranslationSettings final : public TaskSettings {
     common.run.eval.metric = "bleu";
     common.run.eval.batch_size = 32;
     config_.data.max_length = config_.data.max_target_length = 256;
-    config_.search = {.beam_size = 4,
-                      .max_length = 256,
-                      .length_penalty = 1,
-                      .no_repeat_ngram = 0,
-                      .length_offset = 0};
+    config_.search = {.beam_size = 4, .max_length = 256, .length_penalty = 1, .no_repeat_ngram = 0};
   }
 
   Options options() override {
     constexpr const char* kColumnHelp = R"(in JSON and tables, or a language in "translation")";
     const Options own{
         {"model.decoder.layers", whole(config_.decoder_layers, 1), kFixed, "decoder layers"},
-        {"data.source_column", words(config_.columns.source), kFixed, kColumnHelp},
-        {"data.target_column", words(config_.columns.target), kFixed, kColumnHelp},
+        {"data.source_column", column(config_.columns.source), kFixed, kColumnHelp},
+        {"data.target_column", column(config_.columns.target), kFixed, kColumnHelp},
         {"eval.metric", one_of(common_.run.eval.metric, {"loss", "bleu"}), kFixed,
          "picks the best model"},
+        bleu_tokenizer_option(config_.bleu_tokenizer),
     };
     return concatenate({model_options(config_.model), freezing_options(config_.model),
                         seq2seq_options(config_, common_.synthetic), own});
@@ -41,6 +38,7 @@ class TranslationSettings final : public TaskSettings {
   void settle(Precedence& precedence) override {
     settle_one_rate(common_, kT5Rate, 0);
     settle_seq2seq(config_, precedence);
+    precedence_ = precedence;
   }
 
   [[nodiscard]] const tasks::ModelSource& model() const override { return config_.model; }
@@ -53,12 +51,25 @@ class TranslationSettings final : public TaskSettings {
     return goes_with_seq2seq_model(key);
   }
 
+  void adopt_model(const tasks::Context& context) override {
+    const tasks::ModelAdvice advice = tasks::read_model_advice(context, config_.model);
+    const Json own = context.synthetic != nullptr ? Json::object()
+                                                  : tasks::translation::settle_direction(
+                                                        advice.config, context.purpose, config_);
+    adopt_t5(context, advice, own, config_, precedence_);
+  }
+
+  [[nodiscard]] Json generation_config() const override {
+    return t5_generation_config(config_.search);
+  }
+
   std::unique_ptr<train::Task> load(const tasks::Context& context) override {
     return tasks::translation::make_task(context, config_);
   }
 
  private:
   CommonSettings& common_;
+  Precedence precedence_;
   tasks::translation::Config config_;
 };
 

@@ -31,10 +31,9 @@ TrialRunner::TrialRunner(const comm::MpiSession& session, const SweepPlan& plan,
       layout_(layout),
       sources_(common.sources, sources::Readers::kAnyRank) {}
 
-void TrialRunner::with_run(const comm::Communicator& ranks, std::size_t trial,
+void TrialRunner::with_run(const comm::Communicator& ranks, std::vector<Layer> layers,
                            const fs::path& folder,
                            const std::function<void(const train::Run&)>& use) {
-  std::vector<Layer> layers = plan_.layers_of(trial);
   comm::ThreadLayout layout = layout_;
   if (const std::int64_t asked = Settings(layers).common().threads.value_or(0); asked > 0)
     layout.threads = static_cast<int>(asked);
@@ -66,16 +65,21 @@ comm::Outcome TrialRunner::attempt(const comm::Communicator& ranks, const std::s
   return outcome;
 }
 
-Preview TrialRunner::preview(const comm::Communicator& ranks, std::size_t trial) {
+Preview TrialRunner::preview(const comm::Communicator& ranks, std::size_t trial,
+                             bool starts_afresh) {
+  const fs::path folder =
+      starts_afresh ? "" : sweep::trial_folder(output_dir_, plan_.trials[trial].name);
   Preview preview;
   preview.outcome = attempt(ranks, "preparing", [&](const comm::Communicator& own) {
-    with_run(own, trial, output_dir_, [&](const train::Run& run) {
-      preview.content = train::content_identity(run.task);
-      const train::Split& split = *run.task.split("train");
-      preview.examples = split.size();
-      preview.tokens_per_example = mean_of(split, &train::Split::tokens);
-      preview.flops_per_example = mean_of(split, &train::Split::flops);
-    });
+    with_run(own, resuming(own, plan_.layers_of(trial), folder), output_dir_,
+             [&](const train::Run& run) {
+               preview.content = train::content_identity(run.task);
+               preview.splits = train::split_fingerprints(run.task);
+               const train::Split& split = *run.task.split("train");
+               preview.examples = split.size();
+               preview.tokens_per_example = mean_of(split, &train::Split::tokens);
+               preview.flops_per_example = mean_of(split, &train::Split::flops);
+             });
   });
   if (preview.outcome.kind == comm::Outcome::Kind::kStopped)
     throw comm::Stopped(preview.outcome.message);
@@ -89,7 +93,7 @@ sweep::Report TrialRunner::train(const comm::Communicator& group, std::size_t tr
   const log::Diversion own_log(group.is_root());
   sweep::Report report{.trial = trial, .host = host_name()};
   const comm::Outcome outcome = attempt(group, name, [&](const comm::Communicator& own) {
-    with_run(own, trial, folder, train::run_training);
+    with_run(own, resuming(own, plan_.layers_of(trial), folder), folder, train::run_training);
     report.results =
         comm::json_from_root(own, [&] { return read_json_object(folder / "results.json"); });
   });

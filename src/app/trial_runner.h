@@ -16,6 +16,7 @@ namespace nlptrain::app {
 struct Preview {
   comm::Outcome outcome;
   Json content;  ///< As `train::content_identity` gives it.
+  Json splits;   ///< As `train::split_fingerprints` does.
   std::int64_t examples = 0;
   double tokens_per_example = 0;
   double flops_per_example = 0;
@@ -28,7 +29,7 @@ class TrialRunner {
               const comm::ThreadLayout& layout);
 
   /// Loads the trial on all `ranks`, which fills the caches of every node. Collective.
-  Preview preview(const comm::Communicator& ranks, std::size_t trial);
+  Preview preview(const comm::Communicator& ranks, std::size_t trial, bool starts_afresh);
 
   /// Trains it in the folder of this `name`. The report is whole on the root. Collective.
   sweep::Report train(const comm::Communicator& group, std::size_t trial, const std::string& name);
@@ -37,7 +38,7 @@ class TrialRunner {
   /// `comm::attempt`, after which the GPU is ready for another trial.
   comm::Outcome attempt(const comm::Communicator& ranks, const std::string& name,
                         const std::function<void(const comm::Communicator&)>& work);
-  void with_run(const comm::Communicator& ranks, std::size_t trial, const fs::path& folder,
+  void with_run(const comm::Communicator& ranks, std::vector<Layer> layers, const fs::path& folder,
                 const std::function<void(const train::Run&)>& use);
 
   const comm::MpiSession& session_;

@@ -1,10 +1,10 @@
 // All that differs between builds of `app`, so that they share the rest in the compiler cache.
 
-#include "version.h"
+#include "nlptrain/app/version.h"
 
 namespace nlptrain::app {
 
-const char* version_number() {
+const char* program_version() {
   return NLPTRAIN_VERSION;
 }
 

@@ -26,8 +26,10 @@ void examine_tallies(const std::string& name, const train::Split& split, Finding
     if (!value.is_number() || key == "examples" || (value == 0 && !is_truncation)) continue;
     const std::string words = replace_all(key, "_", " ");
     const std::int64_t whole =
-        key == "unknown_tokens" ? description["tokens"].get<std::int64_t>() : split.size();
-    const bool is_part = key != "tokens" && key != "skipped";
+        key.starts_with("unknown_")
+            ? description[replace_all(key, "unknown_", "")].get<std::int64_t>()
+            : split.size();
+    const bool is_part = key != "tokens" && key != "target_tokens" && key != "skipped";
     findings.facts.push_back(
         fmt::format("  {}: {}", words, is_part ? with_share(value, whole) : to_line(value)));
     if (is_truncation && share_of(value, whole) > kWorryingShare) {

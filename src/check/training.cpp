@@ -26,6 +26,8 @@ void examine_schedule(const train::RunConfig& config, std::int64_t steps_per_epo
                                        steps_per_epoch,
                                        config.train.groups.front().schedule.warmup_steps));
   for (const auto& [name, schedule] : config.train.groups) {
+    findings.facts.push_back(
+        fmt::format("  the learning rate ({}) peaks at {:.2e}", name, schedule.peak(last_step)));
     if (schedule.warmup_steps <= last_step) continue;
     findings.warnings.push_back(fmt::format(
         "the warm-up of {} steps is longer than the run's {}, so train.{} is never reached",

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "nlptrain/comm/agreement.h"
+#include "nlptrain/core/file.h"
 #include "nlptrain/core/system.h"
 
 namespace nlptrain::comm {
@@ -28,6 +29,7 @@ std::atomic<bool> starting_up = true;
 static_assert(std::atomic<double>::is_always_lock_free, "a signal handler uses these");
 
 void end_by(int signal) {
+  remove_doomed_files();
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
@@ -60,8 +62,7 @@ void catch_stop_signals() {
 
 void refuse_stop_requests() {
   takes_requests = false;
-  std::signal(SIGTERM, SIG_DFL);
-  std::signal(SIGINT, SIG_DFL);
+  for (const int signal : {SIGTERM, SIGINT}) std::signal(signal, end_by);
   if (request == StopCause::kTerminate) end_by(SIGTERM);
   if (request == StopCause::kInterrupt) end_by(SIGINT);
 }

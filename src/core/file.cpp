@@ -8,9 +8,36 @@
 #include <cerrno>
 #include <system_error>
 
+#include <atomic>
 #include "nlptrain/core/error.h"
 
 namespace nlptrain {
+
+namespace {
+
+// It belongs to the process because signals do.
+std::array<std::atomic<const char*>, 32> doomed_files;
+
+}  // namespace
+
+DoomedFile::DoomedFile(fs::path path) : path_(std::move(path)) {
+  for (std::atomic<const char*>& slot : doomed_files) {
+    if (const char* none = nullptr; slot.compare_exchange_strong(none, path_.c_str())) return;
+  }
+}
+
+DoomedFile::~DoomedFile() {
+  for (std::atomic<const char*>& slot : doomed_files) {
+    const char* own = path_.c_str();
+    slot.compare_exchange_strong(own, nullptr);
+  }
+}
+
+void remove_doomed_files() {
+  for (const std::atomic<const char*>& slot : doomed_files) {
+    if (const char* path = slot) ::unlink(path);
+  }
+}
 
 std::string system_error_text() {
   return std::generic_category().message(errno);

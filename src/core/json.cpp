@@ -6,6 +6,7 @@
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/file.h"
+#include "nlptrain/core/strings.h"
 
 namespace nlptrain {
 namespace {
@@ -20,6 +21,20 @@ std::string cause_of(const Json::exception& error) {
   const std::size_t dash = message.find(" - ");
   message.erase(0, dash == std::string::npos ? message.find("] ") + 2 : dash + 3);
   return message.substr(0, message.find("; last read"));
+}
+
+// JSON lets DEL and the controls from U+0080 to U+009F stand, and a terminal would obey them.
+std::string with_all_controls_escaped(std::string json) {
+  if (json.find('\x7f') == std::string::npos && json.find('\xc2') == std::string::npos) return json;
+  std::string escaped;
+  for (const char c : json) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool is_upper_control = escaped.ends_with('\xc2') && byte <= 0x9f;
+    if (is_upper_control) escaped.pop_back();
+    escaped +=
+        is_upper_control || byte == 0x7f ? fmt::format("\\u{:04x}", byte) : std::string(1, c);
+  }
+  return escaped;
 }
 
 // A pass before the real one, whose own callback would be quadratic in an array of objects.
@@ -91,11 +106,22 @@ Json read_json_object(const std::filesystem::path& path) {
 }
 
 std::string to_line(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return with_all_controls_escaped(value.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 std::string to_document(const Json& value) {
-  return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return with_all_controls_escaped(value.dump(2, ' ', false, Json::error_handler_t::replace)) +
+         "\n";
+}
+
+Json value_at_key(const Json& nested, std::string_view key) {
+  const Json* value = &nested;
+  for (const std::string_view part : split(key, ".")) {
+    const auto found = value->find(part);
+    if (found == value->end()) return {};
+    value = &*found;
+  }
+  return *value;
 }
 
 }  // namespace nlptrain

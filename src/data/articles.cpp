@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "columns.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/text_reader.h"
@@ -28,8 +27,7 @@ TextPair read_story(io::TextReader& reader) {
 }
 
 // Text stays as it is. A list has sentences, each of them text or, in PreSumm's files, words.
-Json text_or_sentences(const Json& value, const std::string& column, const std::string& place) {
-  if (value.is_null()) return "";
+Json text_or_sentences(const Json& value) {
   if (value.is_string()) return value;
   try {
     std::vector<std::string> sentences;
@@ -39,42 +37,20 @@ Json text_or_sentences(const Json& value, const std::string& column, const std::
     }
     return sentences;
   } catch (const Json::exception&) {
-    throw InputError("{}: \"{}\" must be text or a list of sentences, got {}", place, column,
+    throw InputError("must be text or a list of sentences, got {}",
                      utf8_prefix(to_line(value), 60));
   }
 }
 
-using Names = std::vector<std::string>;
-
-TextPair article_from(const Json& record, const Names& article_names, const Names& summary_names,
-                      bool needs_summary, const std::string& place) {
-  const auto missing = [&](const std::string& name, const char* key) {
-    return InputError("{}: {}", place, describe_missing_column(record, name, key));
-  };
-  const std::string article = find_column(record, article_names);
-  const std::string summary = find_column(record, summary_names);
-  if (article.empty()) throw missing(article_names.front(), "data.article_column");
-  if (summary.empty() && needs_summary) throw missing(summary_names.front(), "data.summary_column");
-  return {text_or_sentences(record[article], article, place),
-          summary.empty() ? Json("") : text_or_sentences(record[summary], summary, place), place};
-}
-
 }  // namespace
 
-PairFormat article_format(const ArticleColumns& columns, bool insists) {
-  const Names articles = columns.article.empty()
-                             ? Names{"article", "src", "source", "document", "text"}
-                             : Names{columns.article};
-  const Names summaries = columns.summary.empty()
-                              ? Names{"highlights", "tgt", "target", "summary", "abstract"}
-                              : Names{columns.summary};
-  PairFormat format{.from_story = read_story, .columns = articles};
-  std::ranges::copy(summaries, std::back_inserter(format.columns));
-  format.from_record = [articles, summaries, is_needed = insists && !columns.summary.empty()](
-                           const Json& record, const std::string& place) {
-    return article_from(record, articles, summaries, is_needed, place);
-  };
-  return format;
+PairFormat article_format(const ArticleColumns& columns, Role::Need summary) {
+  return {.source = Role::of("data.article_column", columns.article,
+                             {"article", "src", "source", "document", "text"}, Role::Need::kInput),
+          .target = Role::of("data.summary_column", columns.summary,
+                             {"highlights", "tgt", "target", "summary", "abstract"}, summary),
+          .side_of = text_or_sentences,
+          .from_story = read_story};
 }
 
 text::Sentences body_sentences(const Json& body) {

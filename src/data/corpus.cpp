@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "data_file.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/data/labelled_texts.h"
@@ -41,47 +42,54 @@ void pass_on_all(std::string text, bool completes_lines, const StretchConsumer& 
 
 void read_plain(const fs::path& path, const CorpusLayout& layout, const StretchConsumer& consume) {
   io::TextReader reader(path, layout.dialect.encoding);
-  std::int64_t line = 1;
-  const StretchConsumer check_and_consume = [&](std::string_view passage) {
-    const std::vector<std::string_view> lines = split(passage, "\n");
-    const auto bad = std::ranges::find_if_not(lines, io::is_utf8);
-    if (bad != lines.end()) {
-      throw InputError("{}:{}: {}", reader.name(), line + (bad - lines.begin()), io::kNotUtf8);
-    }
-    line += std::ssize(lines) - 1;
-    consume(passage);
-  };
   std::string pending;
-  while (reader.append_block(pending)) pending.erase(0, pass_on_front(pending, check_and_consume));
-  if (!pending.empty()) pass_on_all(std::move(pending), layout.completes_lines, check_and_consume);
+  while (reader.append_block(pending)) pending.erase(0, pass_on_front(pending, consume));
+  if (!pending.empty()) pass_on_all(std::move(pending), layout.completes_lines, consume);
+}
+
+// JSON may be just what a model is to learn, unless it has the text's column.
+bool holds_records(const fs::path& path, const io::Dialect& dialect, const std::string& column) {
+  if (io::record_format_of(path)) return true;
+  const std::optional<io::RecordFormat> format = find_format(path, dialect, {column});
+  if (format != io::RecordFormat::kJson) return format.has_value();
+  const Json first =
+      Json::parse(first_lines(path, dialect).front(), nullptr, /*allow_exceptions=*/false);
+  return first.is_object() && !find_column(first, column).empty();
 }
 
 }  // namespace
 
 std::vector<std::filesystem::path> list_corpus_files(const std::string& pattern) {
   return io::expand_path(pattern,
-                         io::record_extensions({".txt", ".text", ".tokens", ".raw", ".md"}));
+                         {io::record_extensions({".txt", ".text", ".tokens", ".raw", ".md"})});
 }
 
-void read_corpus(const std::vector<std::filesystem::path>& files, const CorpusLayout& layout,
-                 const StretchConsumer& consume) {
-  const TextLayout columns{
-      .text_choices = {{layout.text_column.empty() ? "text" : layout.text_column}},
-      .dialect = layout.dialect,
-      .is_configurable = true};
-  const TextConsumer records{.row =
-                                 [&](const LabelledText& row) {
-                                   pass_on_all(row.texts.front(), layout.completes_lines, consume);
-                                   return true;
-                                 },
+std::string read_corpus(const std::vector<std::filesystem::path>& files, const CorpusLayout& layout,
+                        const StretchConsumer& consume, const std::function<void()>& end_record) {
+  const auto take = [&](const LabelledText& row) {
+    const bool has_text = !trim(row.texts.front()).empty();
+    pass_on_all(row.texts.front(), layout.completes_lines || (layout.completes_records && has_text),
+                consume);
+    if (has_text) end_record();
+    return true;
+  };
+  const TextConsumer records{.row = take,
                              .bad_row = [](const InputError& error) { throw InputError(error); }};
+  TextLayout columns{
+      .texts = Role::of("data.text", layout.text_column, {"text"}, Role::Need::kInput),
+      .dialect = layout.dialect,
+      .keeps_empty_texts = false};
+  std::vector<std::string> accounts;
   for (const fs::path& path : files) {
-    if (io::record_format_of(path)) {
-      read_labelled_texts({path}, columns, records);
-    } else {
+    if (!holds_records(path, layout.dialect, columns.texts.choices.front().front())) {
       read_plain(path, layout, consume);
+      continue;
     }
+    settle_headless_columns(path, /*needs_labels=*/false, columns);
+    const std::string account = read_labelled_texts({.sources = {path}}, columns, records);
+    if (!account.empty() && std::ranges::count(accounts, account) == 0) accounts.push_back(account);
   }
+  return join(accounts, "; elsewhere, ");
 }
 
 }  // namespace nlptrain::data

@@ -1,67 +1,21 @@
 #include "nlptrain/data/labelled_texts.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
-
-#include "columns.h"
+#include "data_file.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/numbers.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/io/atomic_file.h"
-#include "nlptrain/io/paths.h"
-#include "nlptrain/io/record_reader.h"
-#include "nlptrain/io/text_reader.h"
+#include "nlptrain/io/unicode.h"
 
 namespace nlptrain::data {
 namespace {
 
 using io::RecordFormat;
 
-std::string first_line_of(const fs::path& path, const TextLayout& layout) {
-  io::TextReader reader(path, layout.dialect.encoding, /*is_table=*/true);
-  std::string line;
-  while (reader.read_unchecked_line(line) && trim(line).empty()) {
-  }
-  // The tab of "sep=" is no padding.
-  return io::announced_separator(line) != 0 ? line : std::string(trim(line));
-}
-
-// The record's spelling of the first choice that it has in full; empty if there is none.
-ColumnNames find_text_columns(const Json& record, const TextLayout& layout) {
-  for (const ColumnNames& choice : layout.text_choices) {
-    ColumnNames found;
-    for (const std::string& name : choice) found.push_back(find_column(record, {name}));
-    if (std::ranges::count(found, "") == 0) return found;
-  }
-  return {};
-}
-
-bool is_header(const std::string& line, const TextLayout& layout) {
-  constexpr std::size_t kLongestHeader = 20'000;
-  return std::ranges::any_of(std::array{"\t", ",", ";"}, [&](const char* separator) {
-    // Prose has a space after its commas, and may well begin "Text, ".
-    if (*separator != '\t' && line.find(std::string(separator) + " ") != std::string::npos)
-      return false;
-    Json names = Json::object();
-    for (const std::string_view field : split(utf8_prefix(line, kLongestHeader), separator))
-      names[replace_all(field, "\"", "")] = true;
-    // A lone word is a text, even if the word is "text".
-    return names.size() > 1 && !find_text_columns(names, layout).empty();
-  });
-}
-
-// Nothing for a file of plain lines.
-std::optional<RecordFormat> format_of(const fs::path& path, const TextLayout& layout,
-                                      bool needs_labels) {
-  if (const auto named = io::record_format_of(path)) return named;
-  const std::string line = first_line_of(path, layout);
-  if (line == "[" || line.starts_with("[{") || line.starts_with("{\"") ||
-      (line.starts_with('{') && Json::accept(line)))
-    return RecordFormat::kJson;
-  if (needs_labels || io::announced_separator(line) != 0 || is_header(line, layout))
-    return RecordFormat::kTable;
-  return std::nullopt;
-}
+constexpr std::size_t kTextsRole = 0;
+constexpr std::size_t kLabelRole = 1;
 
 // pandas writes an empty text as null, and may write one of digits as a number.
 std::string text_of(const Json& value) {
@@ -75,21 +29,32 @@ bool has_decimal_comma(const Json& label) {
          !may_group_thousands(text, ',');
 }
 
-// Reads one file. Its first record settles which columns are used.
+ColumnChooser chooser_for(const TextLayout& layout, bool needs_labels) {
+  Role label = layout.label;
+  if (needs_labels) label.need = Role::Need::kAnswer;
+  return ColumnChooser({layout.texts, label}, layout.kept);
+}
+
+// Reads one file, which can be read more than once.
 class FileReader {
  public:
-  FileReader(fs::path path, const TextLayout& layout, const TextConsumer& consumer)
-      : path_(std::move(path)), layout_(layout), consumer_(consumer) {}
+  FileReader(fs::path path, const TextLayout& layout, const TextConsumer& consumer,
+             ColumnChooser& chooser)
+      : path_(std::move(path)), layout_(layout), consumer_(consumer), chooser_(chooser) {}
 
   // False if the consumer has had enough.
-  bool read() {
-    format_ = format_of(path_, layout_, consumer_.needs_labels);
-    io::RecordOptions options{.dialect = layout_.dialect,
-                              .known_columns = layout_.label_choices,
-                              .on_bad_row = consumer_.bad_row};
-    for (const ColumnNames& choice : layout_.text_choices)
-      std::ranges::copy(choice, std::back_inserter(options.known_columns));
-    if (format_ == RecordFormat::kTable && lacks_header()) options.header = layout_.implied_header;
+  bool read(std::optional<RecordFormat> named) {
+    io::RecordOptions options{
+        .dialect = layout_.dialect,
+        .known_columns = chooser_.known_names(),
+        .keeps_empty_texts = layout_.keeps_empty_texts,
+        .on_classes = [&](const std::string& column,
+                          const ColumnNames& names) { class_names_[column] = names; },
+        .on_bad_row = consumer_.bad_row};
+    format_ = named ? named : find_format(path_, layout_.dialect, options.known_columns);
+    if (!format_ && consumer_.needs_labels) format_ = RecordFormat::kTable;
+    if (format_ == RecordFormat::kTable && lacks_header(options.known_columns))
+      options.header = layout_.implied_header;
     if (format_) {
       io::read_records(path_, *format_, std::bind_front(&FileReader::take_record, this), options);
     } else {
@@ -98,103 +63,106 @@ class FileReader {
     return wanted_;
   }
 
+  bool read_with_labels(const fs::path& labels) {
+    read_aligned_lines(
+        path_, labels, layout_.dialect.encoding,
+        [&](const std::string& text, const std::string& label, const std::string& place) {
+          if (trim(text).empty() && trim(label).empty()) return true;
+          return pass_on({.texts = texts_in(text), .label = label, .place = place});
+        });
+    return wanted_;
+  }
+
  private:
-  [[nodiscard]] bool lacks_header() const {
+  [[nodiscard]] bool lacks_header(const ColumnNames& known) const {
     if (layout_.implied_header.empty()) return false;
-    const std::string line = first_line_of(path_, layout_);
-    return trim(line).find('\t') != std::string::npos && !is_header(line, layout_);
+    const std::vector<std::string> lines = first_lines(path_, layout_.dialect);
+    if (lines.empty() || trim(lines.front()).find('\t') == std::string::npos) return false;
+    return std::ranges::none_of(split(lines.front(), "\t"), [&](std::string_view field) {
+      return std::ranges::count(known, io::column_key(replace_all(field, "\"", "")),
+                                io::column_key) > 0;
+    });
+  }
+
+  [[nodiscard]] bool allows(std::size_t texts) const {
+    return std::ranges::count(layout_.texts.choices, texts, &ColumnNames::size) > 0;
+  }
+
+  [[nodiscard]] std::vector<std::string> texts_in(const std::string& line) const {
+    if (allows(2) && layout_.dialect.separator != io::kNoSeparator &&
+        std::ranges::count(line, '\t') == 1)
+      return {line.substr(0, line.find('\t')), line.substr(line.find('\t') + 1)};
+    return !allows(1) && trim(line).empty() ? std::vector<std::string>(2) : std::vector{line};
   }
 
   void read_lines() {
-    const auto allows = [&](std::size_t texts) {
-      return std::ranges::count(layout_.text_choices, texts, &ColumnNames::size) > 0;
-    };
+    if (allows(1)) refuse_headless_table(path_, layout_.dialect, allows(2) ? 1 : 0);
+    refuse_to_keep_from_lines(path_, layout_.kept);
     io::TextReader reader(path_, layout_.dialect.encoding);
     for (std::string line; wanted_ && reader.read_line(line);) {
-      const auto tabs = std::ranges::count(line, '\t');
-      std::vector<std::string> texts{line};
-      if (tabs == 1 && allows(2)) {
-        texts = {line.substr(0, line.find('\t')), line.substr(line.find('\t') + 1)};
-      } else if (!allows(1) && trim(line).empty()) {
-        texts = {"", ""};
-      } else if (!allows(1)) {
+      if (std::vector<std::string> texts = texts_in(line); allows(texts.size())) {
+        pass_on({.texts = std::move(texts), .place = reader.place()});
+      } else {
         consumer_.bad_row(InputError("{}: expected two texts with a tab between them, got {} tabs",
-                                     reader.place(), tabs));
-        continue;
+                                     reader.place(), std::ranges::count(line, '\t')));
       }
-      wanted_ = consumer_.row({.texts = std::move(texts), .place = reader.place()});
-    }
-  }
-
-  [[nodiscard]] std::string missing(const Json& record, const std::string& name,
-                                    const char* key) const {
-    return describe_missing_column(record, name, layout_.is_configurable ? key : "");
-  }
-
-  // Of the choice that the record comes nearest to having.
-  [[nodiscard]] std::string likeliest_missing_text(const Json& record) const {
-    const auto lacks = [&](const std::string& name) { return find_column(record, {name}).empty(); };
-    const ColumnNames& nearest = *std::ranges::min_element(
-        layout_.text_choices, {},
-        [&](const ColumnNames& choice) { return std::ranges::count_if(choice, lacks); });
-    return *std::ranges::find_if(nearest, lacks);
-  }
-
-  void settle_columns(const Json& record, const std::string& place) {
-    const std::string header = format_ == RecordFormat::kTable ? path_.string() + ":1" : place;
-    columns_ = find_text_columns(record, layout_);
-    if (columns_.empty())
-      throw InputError("{}: {}", header,
-                       missing(record, likeliest_missing_text(record), "data.text"));
-    if (consumer_.needs_labels && find_column(record, layout_.label_choices).empty() &&
-        format_ != RecordFormat::kJson) {
-      throw InputError("{}: {}", header,
-                       missing(record, layout_.label_choices.front(), "data.label"));
     }
   }
 
   [[nodiscard]] LabelledText row_of(const Json& record, const std::string& place) const {
-    LabelledText row{.columns = columns_, .place = place};
-    for (const std::string& name : columns_) {
-      const std::string column = find_column(record, {name});
-      if (column.empty()) throw InputError("{}: {}", place, missing(record, name, "data.text"));
+    chooser_.require_roles(place, /*has_header=*/false);
+    LabelledText row{.columns = chooser_.columns(kTextsRole),
+                     .place = place,
+                     .kept = chooser_.kept_cells(record, place)};
+    for (const std::string& column : row.columns) {
       const Json& value = record[column];
       if (value.is_structured())
         throw InputError("{}: \"{}\" must be text, got {}", place, column, value.type_name());
       row.texts.push_back(text_of(value));
     }
-    if (const std::string label = find_column(record, layout_.label_choices); !label.empty()) {
-      row.label = record[label];
-    } else if (consumer_.needs_labels) {
-      throw InputError("{}: {}", place,
-                       missing(record, layout_.label_choices.front(), "data.label"));
+    for (const std::string& column : chooser_.columns(kLabelRole)) {
+      row.label = record[column];
+      if (class_names_.contains(column)) row.class_names = class_names_.at(column);
     }
-    if (row.label.is_string() && trim(row.label.get_ref<const std::string&>()).empty())
-      row.label = nullptr;
     return row;
   }
 
   bool take_record(const Json& record, const std::string& place) {
-    if (columns_.empty()) settle_columns(record, place);
-    std::optional<LabelledText> row;
+    chooser_.choose(record, place);
+    // What the first record lacks is a mistake in the settings, and no bad row.
+    if (std::exchange(is_first_, false) &&
+        (format_ != RecordFormat::kJson || chooser_.columns(kTextsRole).empty())) {
+      const bool is_table = format_ == RecordFormat::kTable;
+      chooser_.require_roles(is_table ? path_.string() + ":1" : place,
+                             is_table && layout_.dialect.has_header);
+    }
+    LabelledText row;
     try {
       row = row_of(record, place);
     } catch (const InputError& error) {
       consumer_.bad_row(error);
+      return wanted_;
     }
-    if (row && layout_.decimal_mark && row->label.is_string()) ungroup(*row, *layout_.decimal_mark);
-    if (row) wanted_ = consumer_.row(*row);
-    return wanted_;
+    return pass_on(std::move(row));
+  }
+
+  bool pass_on(LabelledText row) {
+    if (row.label.is_string() && trim(row.label.get_ref<const std::string&>()).empty())
+      row.label = nullptr;
+    if (layout_.decimal_mark && row.label.is_string()) ungroup(row, *layout_.decimal_mark);
+    return wanted_ = consumer_.row(row);
   }
 
   [[nodiscard]] bool shows_decimal_commas() const {
+    if (!format_) return false;
     TextLayout plain = layout_;
     plain.decimal_mark.reset();
     const TextConsumer searcher{
         .row = [](const LabelledText& row) { return !has_decimal_comma(row.label); },
         .bad_row = [](const InputError& /*error*/) {},
         .needs_labels = consumer_.needs_labels};
-    return !FileReader(path_, plain, searcher).read();
+    ColumnChooser chooser = chooser_for(plain, searcher.needs_labels);
+    return !FileReader(path_, plain, searcher, chooser).read(format_);
   }
 
   // Takes the marks between thousands out of a label.
@@ -217,54 +185,45 @@ class FileReader {
   fs::path path_;
   const TextLayout& layout_;
   const TextConsumer& consumer_;
+  ColumnChooser& chooser_;
   std::optional<RecordFormat> format_;
-  ColumnNames columns_;
+  std::map<std::string, ColumnNames> class_names_;
+  bool is_first_ = true;
   bool wanted_ = true;
   bool has_decimal_commas_ = false;
 };
 
-// A stream is copied to a file first, because telling its format means reading it twice.
-bool read_stream(const fs::path& path, const TextLayout& layout, const TextConsumer& consumer) {
-  const io::Staged folder(fs::temp_directory_path() / "nlptrain-input");
-  fs::create_directory(folder.path());
-  fs::permissions(folder.path(), fs::perms::owner_all);
-  const fs::path copy = folder.path() / ("input" + io::format_of(path));
-  InputFile stream(path);
-  OutputFile file(copy);
-  stream.for_each_block([&](std::string_view block) { file.write(block); });
-  file.close();
-  const auto renamed = [&](const std::string& text) {
-    return replace_all(text, copy.string(), stream.name());
-  };
-  TextConsumer renaming = consumer;
-  renaming.row = [&](LabelledText row) {
-    row.place = renamed(row.place);
-    return consumer.row(row);
-  };
-  renaming.bad_row = [&](const InputError& error) {
-    consumer.bad_row(InputError("{}", renamed(error.what())));
-  };
-  try {
-    return FileReader(copy, layout, renaming).read();
-  } catch (const InputError& error) {
-    throw InputError("{}", renamed(error.what()));
-  }
-}
-
 }  // namespace
 
-std::vector<std::filesystem::path> list_text_files(const std::string& pattern) {
-  return io::expand_path(pattern, io::record_extensions());
+Json LabelledText::named_label() const {
+  const bool has_name = label.is_number_integer() && label >= 0 && label < class_names.size();
+  return has_name ? Json(class_names[label.get<std::size_t>()]) : label;
 }
 
-void read_labelled_texts(const std::vector<std::filesystem::path>& files, const TextLayout& layout,
-                         const TextConsumer& consumer) {
-  for (const fs::path& path : files) {
-    const bool is_stream = path == "-" || !fs::is_regular_file(path);
-    if (!(is_stream ? read_stream(path, layout, consumer)
-                    : FileReader(path, layout, consumer).read()))
-      return;
+std::string read_labelled_texts(const SplitFiles& files, const TextLayout& layout,
+                                const TextConsumer& consumer) {
+  ColumnChooser chooser = chooser_for(layout, consumer.needs_labels);
+  bool wanted = true;
+  for (std::size_t i = 0; i < files.sources.size() && wanted; ++i) {
+    const fs::path& path = files.sources[i];
+    if (!files.targets.empty()) {
+      wanted = FileReader(path, layout, consumer, chooser).read_with_labels(files.targets[i]);
+      continue;
+    }
+    with_regular_file(path, [&](const fs::path& file, const Renamer& renamed) {
+      TextConsumer renaming = consumer;
+      renaming.row = [&](LabelledText row) {
+        row.place = renamed(row.place);
+        return consumer.row(row);
+      };
+      renaming.bad_row = [&](const InputError& error) {
+        consumer.bad_row(InputError("{}", renamed(error.what())));
+      };
+      wanted = FileReader(file, layout, file == path ? consumer : renaming, chooser)
+                   .read(io::record_format_of(path));
+    });
   }
+  return chooser.account();
 }
 
 }  // namespace nlptrain::data

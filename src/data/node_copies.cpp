@@ -47,9 +47,15 @@ NodeCopy copy_to_nodes(const comm::Communicator& ranks, const fs::path& file, bo
   std::unique_ptr<io::Staged> staged;
   std::optional<OutputFile> destination;
   comm::on_all(ranks, [&] {
-    if (ranks.is_root() || !node->is_root() || stamp_of(file) == stamp || is_intact(file)) return;
+    if (ranks.is_root() || !node->is_root()) return;
+    // On NFS, removing a shared one would end the reads of other nodes.
+    if (!transient && (stamp_of(file) == stamp || is_intact(file))) return;
     blaming("cache_dir", [&] { io::make_folder(file.parent_path()); });
-    staged = std::make_unique<io::Staged>(file);
+    // Hosts may have one name, and their processes one number.
+    staged = transient
+                 ? std::make_unique<io::Staged>(fmt::format("{}.{}", file.string(), ranks.rank()),
+                                                io::Access::kPrivate)
+                 : std::make_unique<io::Staged>(file);
     destination.emplace(staged->path());
   });
 

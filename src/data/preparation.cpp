@@ -16,7 +16,10 @@ namespace nlptrain::data {
 namespace {
 
 // Raise this when the cache's layout changes. Old caches are then ignored, and rebuilt.
-constexpr std::string_view kCacheFormat = "token cache 1";
+constexpr std::string_view kCacheFormat = "token cache 2";
+// Some are named after characters of the text, and the common ones come early.
+constexpr std::size_t kMostTallies = 4000;
+
 constexpr std::size_t kShareBytes = std::size_t{1} << 20U;
 
 // A message is CBOR values end to end. Between the marks of an open-ended array they parse as one.
@@ -63,18 +66,21 @@ class CacheBuilder {
  public:
   CacheBuilder(const comm::Communicator& ranks, const Preparation& preparation,
                const fs::path& path)
-      : ranks_(ranks), preparation_(preparation), writer_(path), shares_(ranks.size()) {}
+      : ranks_(ranks),
+        preparation_(preparation),
+        writer_(path, preparation.transient ? io::Access::kPrivate : io::Access::kUsual),
+        shares_(ranks.size()) {}
 
   void build() {
     std::int64_t records = 0;
-    preparation_.read([&](const Json& record) {
+    const std::string note = preparation_.read([&](const Json& record) {
       append_packed(record, shares_[filling_]);
       if (shares_[filling_].size() >= kShareBytes) ++filling_;
       if (filling_ == shares_.size()) flush();
       return ++records != preparation_.limit;
     });
     flush();
-    writer_.finish(counts_);
+    writer_.finish(counts_, note);
   }
 
  private:
@@ -83,8 +89,10 @@ class CacheBuilder {
     for (const std::string& message : encode_round(ranks_, preparation_, shares_)) {
       std::vector<CachedExample> examples;
       for (const Json& result : unpack(message)) {
-        for (const auto& [name, count] : result[0].items())
-          counts_[name] += count.get<std::int64_t>();
+        for (const auto& [name, count] : result[0].items()) {
+          if (counts_.size() < kMostTallies || counts_.contains(name))
+            counts_[name] += count.get<std::int64_t>();
+        }
         if (result.size() > 1) examples.push_back({result[1], result[2]});
       }
       writer_.append(examples);
@@ -158,6 +166,7 @@ PreparedSplit prepare_split(const comm::Communicator& ranks, const Preparation& 
                             const fs::path& cache_folder) {
   const std::string fingerprint =
       comm::from_root(ranks, [&] { return fingerprint_of(preparation); });
+  io::remove_dead_leftovers(cache_folder);
   std::unique_ptr<io::Staged> transient_file;
   const fs::path path = comm::from_root(ranks, [&] {
     const fs::path named =
@@ -176,12 +185,13 @@ PreparedSplit prepare_split(const comm::Communicator& ranks, const Preparation& 
       log::info("tokenised into {} in {:.1f} s", path.string(), watch.seconds());
   }
 
-  NodeCopy copy =
+  // Once a transient file is open, its name goes, so that no death can leave it behind.
+  const NodeCopy copy =
       copy_to_nodes(ranks, cache_folder / path.filename(), preparation.transient, is_intact);
-  if (copy.transient_file) transient_file = std::move(copy.transient_file);
   std::unique_ptr<TokenCache> examples;
   comm::on_all(ranks, [&] { examples = std::make_unique<TokenCache>(copy.path); });
-  return {std::move(transient_file), std::move(*examples), fingerprint};
+  if (!examples->note().empty()) log::info("{}: {}", preparation.name, examples->note());
+  return {std::move(*examples), fingerprint};
 }
 
 }  // namespace nlptrain::data

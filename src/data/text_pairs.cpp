@@ -1,96 +1,121 @@
 #include "nlptrain/data/text_pairs.h"
 
-#include <algorithm>
-
+#include "data_file.h"
 #include "nlptrain/core/error.h"
-#include "nlptrain/core/strings.h"
 #include "nlptrain/io/paths.h"
-#include "nlptrain/io/record_reader.h"
-#include "nlptrain/io/text_reader.h"
 
 namespace nlptrain::data {
 namespace {
 
 using PairConsumer = std::function<bool(TextPair)>;
 
-void read_lines(io::TextReader reader, const PairConsumer& consume) {
-  for (std::string line; reader.read_line(line);) {
-    if (!consume({line, "", reader.place()})) return;
-  }
+std::vector<Role> roles_of(PairFormat format, const io::Dialect& dialect) {
+  if (!dialect.has_header && !format.source.is_settled && format.has_usual_order)
+    format.source.choices.push_back({"1"});
+  if (!dialect.has_header && !format.target.is_settled && format.has_usual_order)
+    format.target.choices.push_back({"2"});
+  return {format.source, format.target};
 }
 
-// Not counting blank lines at the end, which editors add.
-std::int64_t lines_with_text(io::TextReader reader) {
-  std::int64_t count = 0;
-  for (std::string line; reader.read_line(line);) {
-    if (!trim(line).empty()) count = reader.line();
-  }
-  return count;
-}
+class PairReader {
+ public:
+  PairReader(const PairFormat& format, const io::Dialect& dialect, const PairConsumer& consume)
+      : format_(format),
+        dialect_(dialect),
+        consume_(consume),
+        chooser_(roles_of(format, dialect), format.kept) {}
 
-void read_aligned_lines(const fs::path& source, const fs::path& target, const std::string& encoding,
-                        const PairConsumer& consume) {
-  const std::int64_t source_lines = lines_with_text(io::TextReader(source, encoding));
-  const std::int64_t target_lines = lines_with_text(io::TextReader(target, encoding));
-  const auto has_line = [&](const fs::path& path, std::int64_t number) {
-    io::TextReader reader(path, encoding);
-    for (std::string line; reader.line() < number && reader.read_line(line);) {
+  [[nodiscard]] bool is_wanted() const { return wanted_; }
+  [[nodiscard]] std::string account() const { return chooser_.account(); }
+
+  void read_aligned(const fs::path& source, const fs::path& target) {
+    read_aligned_lines(
+        source, target, dialect_.encoding,
+        [&](const std::string& one, const std::string& other, const std::string& place) {
+          return wanted_ = consume_({one, other, place});
+        });
+  }
+
+  void read(const fs::path& path) {
+    if (io::format_of(path) == ".story" && format_.from_story) {
+      io::TextReader story(path, dialect_.encoding);
+      wanted_ = consume_(format_.from_story(story));
+      return;
     }
-    return reader.line() == number;
-  };
-  const std::int64_t count = std::max(source_lines, target_lines);
-  if (source_lines != target_lines && !has_line(source_lines < count ? source : target, count)) {
-    throw InputError("{} has {} lines but {} has {}; they must align", source.string(),
-                     source_lines, target.string(), target_lines);
+    with_regular_file(path, [&](const fs::path& file, const Renamer& renamed) {
+      const io::RecordOptions options{
+          .dialect = dialect_, .known_columns = chooser_.known_names(), .keeps_empty_texts = true};
+      std::optional<io::RecordFormat> kind = io::record_format_of(path);
+      if (!kind) kind = find_format(file, dialect_, options.known_columns);
+      if (!kind) {
+        read_lines(file, renamed);
+        return;
+      }
+      const bool has_header = kind == io::RecordFormat::kTable && dialect_.has_header;
+      const auto take = [&](const Json& record, const std::string& place) {
+        return wanted_ = consume_(pair_in(record, renamed(place), has_header));
+      };
+      io::read_records(file, *kind, take, options);
+    });
   }
-  io::TextReader sources(source, encoding);
-  io::TextReader targets(target, encoding);
-  std::string source_line;
-  std::string target_line;
-  while (sources.line() < count && sources.read_line(source_line) &&
-         targets.read_line(target_line)) {
-    if (!consume({source_line, target_line, targets.place()})) return;
+
+ private:
+  void read_lines(const fs::path& file, const Renamer& renamed) {
+    refuse_headless_table(file, dialect_);
+    refuse_to_keep_from_lines(file, format_.kept);
+    io::TextReader reader(file, dialect_.encoding);
+    for (std::string line; wanted_ && reader.read_line(line);)
+      wanted_ = consume_({line, "", renamed(reader.place())});
   }
-}
+
+  TextPair pair_in(const Json& record, const std::string& place, bool has_header) {
+    const std::string nested = format_.nested.empty() ? "" : find_column(record, format_.nested);
+    if (!nested.empty() && record[nested].is_object()) {
+      Json flat = record[nested];
+      for (const auto& [name, cell] : record.items()) {
+        if (name != nested && !flat.contains(name)) flat[name] = cell;
+      }
+      flat.erase(nested);
+      return pair_in(flat, place, has_header);
+    }
+    chooser_.choose(record, place);
+    chooser_.require_roles(place, has_header);
+    const auto side = [&](std::size_t role) -> Json {
+      if (chooser_.columns(role).empty()) return "";
+      const std::string& column = chooser_.columns(role).front();
+      try {
+        return record[column].is_null() ? Json("") : format_.side_of(record[column]);
+      } catch (const InputError& error) {
+        throw InputError("{}: \"{}\" {}", place, column, error.what());
+      }
+    };
+    return {side(0), side(1), place, chooser_.kept_cells(record, place)};
+  }
+
+  const PairFormat& format_;
+  const io::Dialect& dialect_;
+  const PairConsumer& consume_;
+  ColumnChooser chooser_;
+  bool wanted_ = true;
+};
 
 }  // namespace
 
 SplitFiles list_pair_files(const SplitSource& split, const PairFormat& format) {
-  if (split.target.empty()) {
-    std::vector<std::string> extensions = io::record_extensions();
-    if (format.from_story) extensions.insert(extensions.begin(), ".story");
-    return {.sources = io::expand_path(split.source, extensions)};
-  }
-  SplitFiles files{io::expand_path(split.source, {".txt", ".source", ".src"}),
-                   io::expand_path(split.target, {".txt", ".target", ".tgt"})};
-  if (files.sources.size() != files.targets.size()) {
-    throw InputError("{} is {} file(s) but {} is {}; they must align", split.source,
-                     files.sources.size(), split.target, files.targets.size());
-  }
-  return files;
+  return format.from_story ? list_split_files(split, {".story"}) : list_split_files(split);
 }
 
-void read_pairs(const SplitFiles& files, const PairFormat& format, const io::Dialect& dialect,
-                const PairConsumer& consume) {
-  const io::RecordOptions options{.dialect = dialect, .known_columns = format.columns};
-  bool wanted = true;
-  const PairConsumer pass_on = [&](TextPair pair) { return wanted = consume(std::move(pair)); };
-  const auto pass_on_record = [&](const Json& record, const std::string& place) {
-    return pass_on(format.from_record(record, place));
-  };
-  for (std::size_t i = 0; i < files.sources.size() && wanted; ++i) {
-    const fs::path& path = files.sources[i];
-    if (!files.targets.empty()) {
-      read_aligned_lines(path, files.targets[i], dialect.encoding, pass_on);
-    } else if (io::format_of(path) == ".story" && format.from_story) {
-      io::TextReader story(path, dialect.encoding);
-      pass_on(format.from_story(story));
-    } else if (const auto records = io::record_format_of(path)) {
-      io::read_records(path, *records, pass_on_record, options);
+std::string read_pairs(const SplitFiles& files, const PairFormat& format,
+                       const io::Dialect& dialect, const PairConsumer& consume) {
+  PairReader reader(format, dialect, consume);
+  for (std::size_t i = 0; i < files.sources.size() && reader.is_wanted(); ++i) {
+    if (files.targets.empty()) {
+      reader.read(files.sources[i]);
     } else {
-      read_lines(io::TextReader(path, dialect.encoding), pass_on);
+      reader.read_aligned(files.sources[i], files.targets[i]);
     }
   }
+  return reader.account();
 }
 
 }  // namespace nlptrain::data

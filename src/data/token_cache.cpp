@@ -16,8 +16,8 @@ std::string text_column(std::size_t index) {
 
 }  // namespace
 
-TokenCacheWriter::TokenCacheWriter(const fs::path& path)
-    : staged_(path), file_(staged_.path(), io::Hdf5File::Mode::kCreate) {}
+TokenCacheWriter::TokenCacheWriter(const fs::path& path, io::Access access)
+    : staged_(path, access), file_(staged_.path(), io::Hdf5File::Mode::kCreate) {}
 
 // A column is its examples' values end to end, and where each example ends.
 template <class Column>
@@ -49,9 +49,11 @@ void TokenCacheWriter::append(const std::vector<CachedExample>& examples) {
   }
 }
 
-void TokenCacheWriter::finish(const Counts& counts) {
-  const std::string manifest = to_line(
-      {{"token_columns", token_columns_}, {"text_columns", text_columns_}, {"counts", counts}});
+void TokenCacheWriter::finish(const Counts& counts, const std::string& note) {
+  const std::string manifest = to_line({{"token_columns", token_columns_},
+                                        {"text_columns", text_columns_},
+                                        {"counts", counts},
+                                        {"note", note}});
   // Appended, not written, to get the chunks' checksums.
   file_.append("manifest", io::Element::kByte, std::as_bytes(std::span(manifest)));
   file_.close();
@@ -65,6 +67,7 @@ TokenCache::TokenCache(const fs::path& path) : file_(path, io::Hdf5File::Mode::k
   for (std::size_t i = 0; i < manifest.at("text_columns"); ++i)
     texts_.push_back(open_column(text_column(i)));
   counts_ = manifest.at("counts").get<Counts>();
+  note_ = manifest.at("note");
 }
 
 TokenCache::Column TokenCache::open_column(const std::string& name) const {

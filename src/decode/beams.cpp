@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "nlptrain/core/error.h"
 
 namespace nlptrain::decode {
 namespace {
@@ -43,6 +44,8 @@ std::vector<Beams::Candidate> Beams::best_candidates(const Offers& offers) const
     const double score = live_[beam].score;
     const Allowance allowed = allowance(beam);
     const std::span<float> row = offers.log_probabilities.subspan(beam * per_beam, count);
+    if (std::isfinite(score) && std::isnan(row.front()))
+      throw Error("the model's output is not a number");
     if (is_whole) {
       for (const text::TokenId token : repeats(beam)) row[token] = kImpossible;
     }
@@ -58,25 +61,36 @@ std::vector<Beams::Candidate> Beams::best_candidates(const Offers& offers) const
   return best;
 }
 
+double Beams::penalty_at(std::int64_t length) const {
+  const auto offset = static_cast<double>(config_->length_offset);
+  return std::pow((offset + static_cast<double>(length)) / (offset + 1), config_->length_penalty);
+}
+
 void Beams::advance(const Offers& offers) {
   const std::vector<Candidate> candidates = best_candidates(offers);
-  const auto offset = static_cast<double>(config_->length_offset);
-  const double penalty =
-      std::pow((offset + static_cast<double>(++length_)) / (offset + 1), config_->length_penalty);
+  const double penalty = penalty_at(++length_);
+  const bool is_cut_off = !config_->ends_at_limit && length_ == config_->max_length;
   std::vector<Hypothesis> next;
   for (std::size_t rank = 0; rank < candidates.size() && next.size() < live_.size(); ++rank) {
     const auto& [score, beam, token] = candidates[rank];
-    if (token != rules_->end) {
+    if (token != rules_->end && !is_cut_off) {
       parents_[next.size()] = beam;
       next.push_back({live_[beam].output, score});
       next.back().output.push_back(token);
     } else if (rank < live_.size()) {
-      keep_if_among_best(finished_, {live_[beam].output, score / penalty}, live_.size());
+      Hypothesis whole{live_[beam].output, score / penalty};
+      if (token != rules_->end) whole.output.push_back(token);
+      keep_if_among_best(finished_, std::move(whole), live_.size());
     }
   }
-  done_ = next.empty() || (finished_.size() == live_.size() &&
-                           next.front().score / penalty <= finished_.back().score);
-  // Only the rules, or a model that gives NaN, leave no way to go on and none to end.
+  const bool looks_ahead = config_->early_stopping == EarlyStopping::kNever &&
+                           config_->length_penalty > 0 && live_.size() > 1;
+  done_ = next.empty() ||
+          (finished_.size() == live_.size() &&
+           (config_->early_stopping == EarlyStopping::kOn ||
+            next.front().score / (looks_ahead ? penalty_at(config_->max_length) : penalty) <=
+                finished_.back().score));
+  // The rules may leave no way to go on and none to end.
   if (next.empty() && finished_.empty()) finished_.push_back(live_.front());
   next.resize(live_.size());
   live_ = std::move(next);

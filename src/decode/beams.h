@@ -66,6 +66,7 @@ class Beams {
   };
 
   [[nodiscard]] std::vector<Candidate> best_candidates(const Offers& offers) const;
+  [[nodiscard]] double penalty_at(std::int64_t length) const;
 
   const SearchConfig* config_;
   const TokenRules* rules_;

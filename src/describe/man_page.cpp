@@ -1,6 +1,6 @@
 #include "descriptions.h"
 #include "nlptrain/app/commands.h"
-#include "nlptrain/app/environment.h"
+#include "nlptrain/app/version.h"
 #include "nlptrain/core/strings.h"
 
 namespace nlptrain::describe {

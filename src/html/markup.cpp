@@ -5,17 +5,14 @@
 #include <cmath>
 
 #include "fields.h"
+#include "nlptrain/html/report.h"
 #include "nlptrain/io/unicode.h"
 
 namespace nlptrain::html {
 namespace {
 
-constexpr std::string_view kHead = R"(<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<style>
-body { font: 15px/1.45 system-ui, sans-serif; color: #1c2128; background: #fff; margin: 0 auto;
+constexpr std::string_view kStyle =
+    R"(body { font: 15px/1.45 system-ui, sans-serif; color: #1c2128; background: #fff; margin: 0 auto;
        max-width: 1040px; padding: 12px 24px 48px; overflow-wrap: break-word }
 h1 { margin-bottom: 4px } h2 { margin-top: 32px; border-bottom: 1px solid #d8dde3 }
 .note { color: #57606a; font-size: 13px }
@@ -97,7 +94,7 @@ std::string figure(const Json& number) {
 }
 
 std::string page(const std::string& title, const Markup& body) {
-  return fmt::format("{}{}</head>\n{}</html>\n", kHead, tag("title", title).source(),
+  return fmt::format("{}{}{}</head>\n{}</html>\n", kPageStart, kStyle, tag("title", title).source(),
                      tag("body", tag("h1", title) + body).source());
 }
 

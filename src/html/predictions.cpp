@@ -6,7 +6,7 @@
 #include "fields.h"
 #include "nlptrain/core/file.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/io/record_reader.h"
+#include "nlptrain/io/text_reader.h"
 #include "sections.h"
 
 namespace nlptrain::html {
@@ -29,12 +29,24 @@ std::string shortened(const Json& value) {
   return text.size() > kLongestBytes ? std::string(utf8_prefix(text, kLongestBytes)) + "…" : text;
 }
 
+// They are nearly all of a line, and are not shown. Inside a text, a quote has a backslash before
+// it.
+bool cut_out_probabilities(std::string& line) {
+  const std::size_t begin = line.find(R"(,"probabilities":{)");
+  if (begin == std::string::npos) return false;
+  const std::size_t reference = line.rfind(R"(},"reference":)");
+  line.erase(begin, (reference == std::string::npos ? line.size() - 1 : reference + 1) - begin);
+  return true;
+}
+
 Digest read_predictions(const fs::path& file) {
   Digest digest;
-  io::read_json_records(file, [&](const Json& line, const std::string& /*place*/) {
+  io::TextReader reader(file);
+  for (std::string text; reader.read_line(text);) {
+    const bool is_class = cut_out_probabilities(text);
+    const Json line = parse_json(text, reader.name(), reader.line());
     const Json& reference = field(line, {"reference"});
     const Json& prediction = field(line, {"prediction"});
-    const bool is_class = line.contains("probabilities");
     if (is_class && !reference.is_null()) {
       ++digest.counts[{plain(reference), plain(prediction)}];
       ++digest.support[plain(reference)];
@@ -43,8 +55,8 @@ Digest read_predictions(const fs::path& file) {
     if (digest.samples.size() < kMostSamples)
       digest.samples.push_back(
           {plain(field(line, {"index"})), shortened(prediction), shortened(reference)});
-    return is_class || digest.samples.size() < kMostSamples;
-  });
+    if (!is_class && digest.samples.size() == kMostSamples) break;
+  }
   return digest;
 }
 

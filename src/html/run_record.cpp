@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include <fstream>
 #include "fields.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/file.h"
-#include "nlptrain/io/record_reader.h"
 
 namespace nlptrain::html {
 namespace {
@@ -27,10 +27,13 @@ Curve thinned(const Curve& curve) {
 std::map<std::string, Curve> read_curves(const fs::path& file) {
   std::map<std::string, Curve> curves;
   if (!fs::exists(file)) return curves;
-  const auto take = [&](const Json& record, const std::string& /*place*/) {
+  std::ifstream lines(file);
+  for (std::string line; std::getline(lines, line);) {
+    // A live run may be in the middle of a line, and a crash may have damaged one.
+    const Json record = Json::parse(line, nullptr, /*allow_exceptions=*/false);
     const std::string event = plain(field(record, {"event"}));
     const Json& step = field(record, {"step"});
-    if (!step.is_number()) return true;
+    if (!step.is_number()) continue;
     for (const auto& [name, value] : record.items()) {
       if (value.is_number_float())
         curves[fmt::format("{}/{}", event, name)].push_back({step, value});
@@ -39,10 +42,7 @@ std::map<std::string, Curve> read_curves(const fs::path& file) {
     if (const Json& seconds = field(record, {"seconds"});
         tokens.is_number() && seconds.is_number() && seconds > 0)
       curves[event + "/throughput"].push_back({step, tokens.get<double>() / seconds.get<double>()});
-    return true;
-  };
-  // A live run may be in the middle of a line.
-  io::read_json_records(file, take, {.on_bad_row = [](const InputError& /*error*/) {}});
+  }
   for (auto& [name, curve] : curves) curve = thinned(curve);
   return curves;
 }

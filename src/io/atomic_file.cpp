@@ -6,6 +6,11 @@
 #include <cerrno>
 #include <vector>
 
+#include <sys/stat.h>
+#include <charconv>
+#include <csignal>
+#include <ctime>
+#include <optional>
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/system.h"
 
@@ -25,13 +30,46 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
   return {fs::directory_iterator(folder), fs::directory_iterator()};
 }
 
+struct Writer {
+  std::string name_and_host;
+  pid_t process = 0;
+};
+
+// Nothing unless the name is one that `Staged` gives.
+std::optional<Writer> writer_of(const fs::path& entry) {
+  const std::string name = entry.stem();
+  const std::size_t dash = name.rfind('-');
+  if (!name.starts_with('.') || entry.extension() != kStagedSuffix || dash == std::string::npos)
+    return std::nullopt;
+  Writer writer{name.substr(0, dash)};
+  const char* last = name.data() + name.size();
+  const bool is_number = std::from_chars(&name[dash + 1], last, writer.process).ptr == last;
+  return is_number && writer.process > 0 ? std::optional(writer) : std::nullopt;
+}
+
+bool is_abandoned(const fs::path& entry) {
+  // Another host's processes cannot be asked, but none goes this long without writing.
+  constexpr std::time_t kLongestSilence = std::time_t{24} * 3600;
+  const std::optional<Writer> writer = writer_of(entry);
+  struct stat status{};
+  if (!writer || ::lstat(entry.c_str(), &status) != 0 || status.st_uid != ::geteuid()) return false;
+  if (writer->name_and_host.ends_with("." + host_name()))
+    return ::kill(writer->process, 0) != 0 && errno == ESRCH;
+  return std::time(nullptr) - status.st_mtime > kLongestSilence;
+}
+
 }  // namespace
 
-Staged::Staged(fs::path destination)
+Staged::Staged(fs::path destination, Access access)
     : destination_(std::move(destination)),
-      temporary_(destination_.parent_path() /
-                 fmt::format(".{}.{}-{}{}", destination_.filename().string(), host_name(),
-                             ::getpid(), kStagedSuffix)) {}
+      temporary_(destination_.parent_path() / fmt::format(".{}.{}-{}{}",
+                                                          destination_.filename().string(),
+                                                          host_name(), ::getpid(), kStagedSuffix)) {
+  if (access == Access::kUsual) return;
+  ::unlink(temporary_.c_str());
+  const Descriptor file(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (file.get() < 0) throw Error("{}: cannot write: {}", temporary_.string(), system_error_text());
+}
 
 Staged::~Staged() {
   std::error_code ignored;
@@ -77,9 +115,22 @@ void write_file_atomically(const fs::path& path, std::string_view content) {
 void remove_staged_leftovers(const fs::path& folder) {
   if (!fs::is_directory(folder)) return;
   for (const fs::path& entry : entries_of(folder)) {
-    const std::string name = entry.filename();
-    if (name.starts_with('.') && name.ends_with(kStagedSuffix)) fs::remove_all(entry);
+    if (writer_of(entry)) fs::remove_all(entry);
   }
+}
+
+void remove_dead_leftovers(const fs::path& folder) {
+  std::error_code ignored;
+  for (const fs::path& entry : fs::directory_iterator(folder, ignored)) {
+    if (is_abandoned(entry)) fs::remove_all(entry, ignored);
+  }
+}
+
+void make_private_folder(const fs::path& folder) {
+  std::error_code ignored;
+  fs::create_directories(folder, ignored);
+  fs::permissions(folder, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove,
+                  ignored);
 }
 
 void make_folder(const fs::path& folder) {

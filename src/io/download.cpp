@@ -25,8 +25,12 @@ std::string version_in(const http::Response& response) {
 
 class Download {
  public:
-  Download(const http::Request& request, fs::path part, bool has_checksum)
-      : request_(request), part_(std::move(part)), has_checksum_(has_checksum) {}
+  Download(const http::Request& request, fs::path part, bool has_checksum,
+           std::uint64_t least_bytes)
+      : request_(request),
+        part_(std::move(part)),
+        has_checksum_(has_checksum),
+        least_bytes_(least_bytes) {}
 
   // Returns whether the file was pieced together.
   bool run() {
@@ -64,6 +68,11 @@ class Download {
     file->close();
     if (total_ > 0 && bytes_held() > total_) start_again("more came than the file has");
     if (bytes_held() < total_) throw http::Interrupted(request_, "the file came in part");
+    if (bytes_held() < least_bytes_) {
+      throw http::Interrupted(request_,
+                              fmt::format("only {} of the {} bytes that the server announced came",
+                                          bytes_held(), least_bytes_));
+    }
   }
 
   OutputFile open_for(const http::Response& response) {
@@ -103,6 +112,7 @@ class Download {
   const http::Request& request_;
   fs::path part_;
   bool has_checksum_;
+  std::uint64_t least_bytes_;
   std::string version_;
   std::uint64_t offset_ = 0;
   std::uint64_t total_ = 0;  // 0 if the server does not say.
@@ -115,10 +125,11 @@ class Download {
 }  // namespace
 
 void download(const http::Request& request, const std::filesystem::path& part,
-              const Checksum& expected) {
+              const Checksum& expected, std::uint64_t least_bytes) {
   constexpr int kMostPasses = 2;
   for (int pass = 1;; ++pass) {
-    const bool is_pieced = Download(request, part, expected.kind != Checksum::Kind::kNone).run();
+    const bool is_pieced =
+        Download(request, part, expected.kind != Checksum::Kind::kNone, least_bytes).run();
     const std::string mismatch = expected.mismatch(part);
     if (mismatch.empty()) return;
     fs::remove(part);

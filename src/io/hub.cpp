@@ -41,6 +41,10 @@ class Repository {
     has("tokenizer_config.json");
     refusal_.clear();
     if (!has("config.json") && parts == ModelParts::kAll) return false;
+    const auto vet = [&](ModelParts present) {
+      if (online && parts == ModelParts::kAll && hub_.vet) hub_.vet(snapshot(), present);
+    };
+    vet(ModelParts::kConfig);
     if (!has("tokenizer.json")) {
       if (!has("vocab.txt") && !(has("vocab.json") && has("merges.txt")) &&
           !std::ranges::any_of(kSentencePieceFiles, has))
@@ -49,7 +53,9 @@ class Repository {
       has("special_tokens_map.json");
     }
     if (parts == ModelParts::kTokenizer) return true;
+    vet(ModelParts::kTokenizer);
     has(kModelSettingsFile);
+    if (generates()) has(kGenerationFile);
     refusal_.clear();
     for (const std::string weights : kWeightFiles) {
       if (has(weights)) return true;
@@ -63,6 +69,15 @@ class Repository {
   [[nodiscard]] bool knows_tokenizer_config() const {
     return fs::exists(snapshot() / "tokenizer_config.json") ||
            fs::exists(absence_marker("tokenizer_config.json"));
+  }
+
+  // Whoever filled the cache may have left it out, so it is asked for, at the cached commit.
+  void add_generation_config() {
+    try {
+      if (generates()) obtain(kGenerationFile, /*online=*/true);
+    } catch (const Error& error) {
+      log::warn("{}: going on without asking for its {}: {}", name_, kGenerationFile, error.what());
+    }
   }
 
   // False if the hub does not show the repository, and then `refusal` has its status.
@@ -87,6 +102,14 @@ class Repository {
   }
 
  private:
+  [[nodiscard]] bool generates() const {
+    const std::string classes =
+        to_line(read_json_object(snapshot() / "config.json").value("architectures", Json()));
+    return std::ranges::any_of(
+        std::array{"LMHead", "CausalLM", "Generation"},
+        [&](const char* kind) { return classes.find(kind) != std::string::npos; });
+  }
+
   [[nodiscard]] fs::path main_ref() const { return folder_ / "refs" / "main"; }
   [[nodiscard]] fs::path absence_marker(const std::string& file) const {
     return folder_ / ".no_exist" / commit_ / file;
@@ -197,6 +220,12 @@ std::filesystem::path locate_model(const std::string& name, ModelParts parts, co
     Repository cached(hub, spelling);
     if (!cached.gather(parts, /*online=*/false)) continue;
     if (hub.refresh) continue;
+    if (parts == ModelParts::kAll && !hub.offline) {
+      Hub hasty = hub;
+      hasty.patience = {.stall_seconds = std::min<std::int64_t>(hub.patience.stall_seconds, 10),
+                        .retries = 0};
+      Repository(hasty, spelling).add_generation_config();
+    }
     if (parts == ModelParts::kConfig || cached.knows_tokenizer_config()) return cached.snapshot();
     usable = cached.snapshot();
   }

@@ -8,7 +8,6 @@ namespace nlptrain::io {
 namespace {
 
 Json parse_record(const std::string& text, const std::string& file, std::int64_t line) {
-  if (!is_utf8(text)) throw InputError("{}:{}: {}", file, line, kNotUtf8);
   Json record = parse_json(text, file, line);
   if (!record.is_object())
     throw InputError("{}:{}: expected a JSON object, got {}", file, line, record.type_name());
@@ -80,7 +79,7 @@ void read_json_records(const std::filesystem::path& path, const RecordConsumer& 
     read_array(reader, consume, options);
     return;
   }
-  for (std::string line; reader.read_unchecked_line(line);) {
+  for (std::string line; reader.read_line(line);) {
     if (!trim(line).empty() && !pass_on(line, reader.name(), reader.line(), consume, options))
       return;
   }

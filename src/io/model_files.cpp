@@ -51,9 +51,9 @@ std::vector<std::string> model_files_among(const std::vector<std::string>& names
 
 std::vector<std::string> usual_model_files() {
   std::vector<std::string> names{
-      "config.json",     "tokenizer.json", "tokenizer_config.json", "vocab.txt",
-      "vocab.json",      "merges.txt",     "added_tokens.json",     "special_tokens_map.json",
-      kModelSettingsFile};
+      "config.json",      "tokenizer.json", "tokenizer_config.json", "vocab.txt",
+      "vocab.json",       "merges.txt",     "added_tokens.json",     "special_tokens_map.json",
+      kModelSettingsFile, kGenerationFile};
   names.insert(names.end(), kSentencePieceFiles.begin(), kSentencePieceFiles.end());
   names.insert(names.end(), kWeightFiles.begin(), kWeightFiles.end());
   return names;

@@ -4,11 +4,6 @@
 #include "nlptrain/core/file.h"
 
 namespace nlptrain::io {
-namespace {
-
-constexpr const char* kVersionKey = "nlptrain_format_version";
-
-}  // namespace
 
 void refuse_newer_format(const std::string& file, const Json& version, int own_version) {
   if (version <= own_version) return;
@@ -17,7 +12,7 @@ void refuse_newer_format(const std::string& file, const Json& version, int own_v
 }
 
 void write_model_config(const fs::path& folder, Json config) {
-  config[kVersionKey] = kModelFormatVersion;
+  config[kModelVersionKey] = kModelFormatVersion;
   write_file(folder / "config.json", to_document(config));
 }
 
@@ -25,7 +20,7 @@ void refuse_newer_model(const fs::path& folder) {
   const fs::path file = folder / "config.json";
   std::error_code ignored;
   if (!fs::exists(file, ignored)) return;
-  refuse_newer_format(file, read_json_object(file).value(kVersionKey, Json(0)),
+  refuse_newer_format(file, read_json_object(file).value(kModelVersionKey, Json(0)),
                       kModelFormatVersion);
 }
 

@@ -8,6 +8,10 @@
 
 #include <cmath>
 
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/file_reader.h>
+#include <parquet/metadata.h>
+#include <algorithm>
 #include "nlptrain/core/file.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/record_reader.h"
@@ -131,6 +135,13 @@ class BatchReader {
     batches_ = checked(file_->GetRecordBatchReader());
   }
 
+  // Hugging Face's `datasets` notes its features here.
+  [[nodiscard]] Json features() const {
+    const auto metadata = file_->parquet_reader()->metadata()->key_value_metadata();
+    if (!metadata || !metadata->Contains("huggingface")) return {};
+    return value_at_key(parse_json(checked(metadata->Get("huggingface")), name_), "info.features");
+  }
+
   // Null at the end.
   std::shared_ptr<arrow::RecordBatch> next() {
     std::shared_ptr<arrow::RecordBatch> batch;
@@ -166,6 +177,12 @@ class BatchReader {
 void read_parquet_records(const std::filesystem::path& path, const RecordConsumer& consume,
                           const RecordOptions& options) {
   BatchReader reader(path);
+  const Json features = options.on_classes ? reader.features() : Json();
+  for (const auto& [column, feature] : features.items()) {
+    const Json names = value_at_key(feature, "names");
+    if (names.is_array() && std::ranges::all_of(names, &Json::is_string))
+      options.on_classes(column, names);
+  }
   std::int64_t number = 0;
   while (const std::shared_ptr<arrow::RecordBatch> batch = reader.next()) {
     for (std::int64_t row = 0; row < batch->num_rows(); ++row) {

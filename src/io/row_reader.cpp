@@ -10,11 +10,12 @@ namespace nlptrain::io {
 RowReader::RowReader(const fs::path& path, const RecordOptions& options)
     : reader_(path, options.dialect.encoding, /*is_table=*/true),
       start_(find_table_start(reader_, options)),
-      quoted_(options.dialect.quoting != Quoting::kNone) {}
+      quoted_(options.dialect.quoting != Quoting::kNone),
+      keeps_empty_texts_(options.keeps_empty_texts) {}
 
 bool RowReader::read_line() {
   if (start_.lines.empty()) {
-    const bool has_line = reader_.read_unchecked_line(line_);
+    const bool has_line = reader_.read_line(line_);
     line_number_ = reader_.line();
     return has_line;
   }
@@ -36,6 +37,7 @@ bool RowReader::read(Row& row) {
       row.fields.push_back(read_field(row));
     }
     if (row.unclosed_quote || std::ranges::any_of(row.fields, has_text)) return true;
+    if (keeps_empty_texts_ && row.fields.size() == 1) return true;
   }
   return false;
 }
@@ -47,7 +49,6 @@ std::string RowReader::place(const Row& row) const {
 void RowReader::begin_line(Row& row) {
   position_ = 0;
   row.last_line = line_number_;
-  if (!is_utf8(line_)) row.invalid_utf8 = true;
 }
 
 // Leaves `position_` on the separator after the field, or at the end of the line.

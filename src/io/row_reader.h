@@ -12,7 +12,6 @@ struct Row {
   std::vector<std::string> fields;
   std::int64_t first_line = 0;
   std::int64_t last_line = 0;
-  bool invalid_utf8 = false;
   bool unclosed_quote = false;
   bool text_after_quote = false;
   bool stray_quote = false;    ///< In a field that is not quoted, where no CSV writer leaves one.
@@ -41,6 +40,7 @@ class RowReader {
   TextReader reader_;
   TableStart start_;
   bool quoted_;
+  bool keeps_empty_texts_;
   std::string line_;
   std::int64_t line_number_ = 0;
   std::size_t position_ = 0;

@@ -71,6 +71,7 @@ bool is_bare(const fs::path& path, RecordOptions options) {
 Quoting detect_quoting(const fs::path& path, RecordOptions options) {
   if (path == "-" || !fs::is_regular_file(path)) return Quoting::kAuto;
   options.dialect.quoting = Quoting::kNone;
+  options.keeps_empty_texts = false;
   RowReader rows(path, options);
   Row first;
   if (!rows.read(first) || rows.separator() != '\t') return Quoting::kCsv;

@@ -2,6 +2,7 @@
 #include <optional>
 #include <set>
 
+#include "nlptrain/core/numbers.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/limits.h"
 #include "nlptrain/io/record_reader.h"
@@ -15,7 +16,6 @@ std::optional<std::string> fault_of(const Row& row) {
     return "a quote is never closed; if quotes are text, set data.quoting to none";
   if (row.text_after_quote)
     return R"(text follows a closing quote; inside a quoted field, write "" for ", or set data.quoting to none)";
-  if (row.invalid_utf8) return std::string(kNotUtf8);
   return std::nullopt;
 }
 
@@ -48,11 +48,34 @@ void check_names(const std::vector<std::string>& header, const std::string& plac
     if (bytes > kLongestHeaderBytes)
       throw InputError("{}: the header is longer than {} MiB", place, kLongestHeaderBytes >> 20U);
     if (!trim(name).empty() && !seen.insert(name).second)
-      throw InputError("{}: two columns are named \"{}\"", place, utf8_prefix(name, 80));
+      throw InputError("{}: two columns are named \"{}\"{}", place, utf8_prefix(name, 80),
+                       header_advice(header));
   }
 }
 
+bool is_blank(const Row& row) {
+  return row.fields.size() == 1 && !row.unclosed_quote && trim(row.fields.front()).empty();
+}
+
+std::vector<std::string> names_from(const Row& first, const std::string& place, bool is_header) {
+  if (const auto fault = fault_of(first)) throw InputError("{}: {}", place, *fault);
+  std::vector<std::string> names = first.fields;
+  for (std::size_t i = 0; i < names.size() && !is_header; ++i) names[i] = std::to_string(i + 1);
+  check_names(names, place);
+  return names;
+}
+
 }  // namespace
+
+std::string header_advice(const std::vector<std::string>& header) {
+  const auto is_data = [](const std::string& cell) {
+    return parse_number(cell) || std::ranges::count(trim(cell), ' ') >= 3 ||
+           (!trim(cell).empty() &&
+            std::string_view(".!?").find(trim(cell).back()) != std::string::npos) ||
+           cell.size() > 40;
+  };
+  return std::ranges::any_of(header, is_data) ? kNoHeaderAdvice : "";
+}
 
 void read_table_records(const std::filesystem::path& path, const RecordConsumer& consume,
                         const RecordOptions& options) {
@@ -61,18 +84,16 @@ void read_table_records(const std::filesystem::path& path, const RecordConsumer&
     settled.dialect.quoting = detect_quoting(path, options);
   RowReader rows(path, settled);
   Row row;
-
   std::vector<std::string> header = options.header;
   std::string header_place = "as given";
-  if (header.empty()) {
-    if (!rows.read(row)) return;
-    header_place = rows.place(row);
-    if (const auto fault = fault_of(row)) throw InputError("{}: {}", header_place, *fault);
-    header = row.fields;
-  }
-  check_names(header, options.header.empty() ? header_place : path.string());
-
+  check_names(header, path.string());
   while (rows.read(row)) {
+    if (is_blank(row) && header.size() != 1) continue;
+    if (header.empty()) {
+      header_place = rows.place(row);
+      header = names_from(row, header_place, options.dialect.has_header);
+      if (options.dialect.has_header) continue;
+    }
     if (settled.dialect.quoting == Quoting::kAuto && rows.separator() == '\t' &&
         may_be_bare_rows(row, header.size())) {
       throw InputError(

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/limits.h"
 #include "nlptrain/io/paths.h"
+#include "nlptrain/io/unicode.h"
 #include "warn_once.h"
 
 namespace nlptrain::io {
@@ -68,6 +70,8 @@ class Finder {
 
   TableStart find() && {
     if (!read_first_line()) return {};
+    if (!options_.dialect.has_header)
+      return {separator_ != 0 ? separator_ : steady_separator(), false, std::move(lines_)};
     Candidate header = best_reading(0, separator_);
     if (options_.header.empty() && !known_.empty()) header = look_below(header);
     drop_title(header);
@@ -79,7 +83,7 @@ class Finder {
  private:
   bool read_line() {
     std::string text;
-    if (!reader_.read_unchecked_line(text)) return false;
+    if (!reader_.read_line(text)) return false;
     lines_.push_back({std::move(text), reader_.line()});
     return true;
   }
@@ -91,6 +95,31 @@ class Finder {
       if (separator_ == 0) separator_ = announced;
     }
     return false;
+  }
+
+  // With no header to go by, it is the one that cuts the first lines alike. Prose has commas, but
+  // no tabs.
+  char steady_separator() {
+    while (may_be_title(lines_.back().text) && read_line()) {
+    }
+    const auto fields = [](const NumberedLine& line, char separator) {
+      return rough_fields(line.text, separator).size();
+    };
+    if (fields(lines_.front(), '\t') > 1 || format_of(reader_.name()) == ".tsv") return '\t';
+    std::string steady;
+    for (const char separator : kSeparators) {
+      const std::size_t count = fields(lines_.front(), separator);
+      const auto agrees = [&](const NumberedLine& line) {
+        return trim(line.text).empty() || std::ranges::count(line.text, '"') % 2 != 0 ||
+               fields(line, separator) == count;
+      };
+      if (count > 1 && std::ranges::all_of(lines_, agrees)) steady += separator;
+    }
+    if (steady.size() > 1) {
+      throw InputError("{}: the separator may be '{}' or '{}'; set data.separator", reader_.name(),
+                       steady[0], steady[1]);
+    }
+    return steady.empty() ? guess_separator(lines_.front().text, false, 0) : steady.front();
   }
 
   [[nodiscard]] Candidate reading(std::size_t position, char separator) const {

@@ -15,12 +15,6 @@ constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 TextReader::TextReader(const fs::path& path, const std::string& encoding, bool is_table)
     : file_(path, encoding) {
   fill();
-  if (buffer_.starts_with("\x1f\x8b") || buffer_.starts_with("PK\x03\x04")) {
-    throw InputError("{}: this is a compressed file; unpack it first", name());
-  }
-  // The magic, and the first byte of a page's header.
-  if (buffer_.starts_with("PAR1\x15"))
-    throw InputError("{}: this is a Parquet file, so its name must end in .parquet", name());
   // A stray CR in a file of LF lines is text: taking it for a line would shift aligned files. So CR
   // ends lines only if no LF follows, even after a first line that outruns the block.
   for (std::size_t searched = 0;
@@ -44,12 +38,6 @@ bool TextReader::fill() {
 }
 
 bool TextReader::read_line(std::string& line) {
-  if (!read_unchecked_line(line)) return false;
-  if (!is_utf8(line)) throw InputError("{}: {}", place(), kNotUtf8);
-  return true;
-}
-
-bool TextReader::read_unchecked_line(std::string& line) {
   line.clear();
   if (!fill()) return false;
   ++line_;

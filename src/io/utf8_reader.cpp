@@ -1,14 +1,11 @@
 #include "nlptrain/io/utf8_reader.h"
 
 #include <iconv.h>
-
 #include <algorithm>
-#include <cerrno>
-
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/io/paths.h"
 #include "nlptrain/io/unicode.h"
-#include "warn_once.h"
 
 namespace nlptrain::io {
 namespace {
@@ -16,18 +13,14 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::size_t kEncodedBlockBytes = 1U << 16U;
-constexpr int kSampleBlocks = 16;
 constexpr const char* kUtf8 = "UTF-8";
-constexpr const char* kWestern = "Windows-1252";
 
-// Null for UTF-8.
 std::shared_ptr<void> converter_from(const std::string& name) {
-  if (column_key(name) == "utf8" || column_key(name) == "utf8sig") return nullptr;
   // After a slash, iconv takes orders to drop what it cannot convert.
   if (!name.empty() && name.find('/') == std::string::npos) {
-    // The second spelling is for Python's names, such as latin-1.
-    for (const std::string& spelling : {name, column_key(name)}) {
-      iconv_t converter = iconv_open(kUtf8, spelling.c_str());
+    // The second spelling is for Python's names, such as latin-1 and utf-8-sig.
+    for (const std::string& spelling : {name, replace_all(column_key(name), "utf8sig", kUtf8)}) {
+      iconv_t converter = iconv_open(kUtf8, spelling == "utf8" ? kUtf8 : spelling.c_str());
       if (reinterpret_cast<std::intptr_t>(converter) != -1) return {converter, iconv_close};
     }
   }
@@ -35,7 +28,7 @@ std::shared_ptr<void> converter_from(const std::string& name) {
                    utf8_prefix(name, 80));
 }
 
-std::string marked_encoding(std::string_view start) {
+std::string encoding_of(std::string_view start, const std::string& given) {
   for (const auto& [mark, name] : {std::pair("\xef\xbb\xbf"sv, kUtf8),
                                    {"\xff\xfe\0\0"sv, "UTF-32LE"},
                                    {"\0\0\xfe\xff"sv, "UTF-32BE"},
@@ -43,29 +36,23 @@ std::string marked_encoding(std::string_view start) {
                                    {"\xfe\xff"sv, "UTF-16BE"}}) {
     if (start.starts_with(mark)) return name;
   }
-  return "";
+  return given.empty() ? kUtf8 : given;
 }
 
-// In UTF-16, every other byte of ASCII text is zero.
-std::string unmarked_utf16(std::string_view start) {
-  if (start.size() < 4 || (start[0] == 0) == (start[1] == 0)) return "";
-  if (start[0] == 0 && start[2] == 0) return "UTF-16BE";
-  return start[1] == 0 && start[3] == 0 ? "UTF-16LE" : "";
-}
-
-// Western words have an accent here and there. Cyrillic, Greek or Chinese ones are runs of such
-// bytes, which Windows-1252 would garble.
-bool has_lone_accents(std::string_view text) {
-  constexpr std::size_t kLongRun = 4;
-  std::size_t all = 0;
-  std::size_t in_long_runs = 0;
-  std::size_t run = 0;
-  for (const char byte : text) {
-    run = (byte & 0x80) == 0 ? 0 : run + 1;
-    if (run > 0) ++all;
-    if (run >= kLongRun) in_long_runs += run == kLongRun ? kLongRun : 1;
+// Advice on encodings would send the owner of such a file the wrong way.
+void refuse_binary_formats(std::string_view start, const std::string& name) {
+  const bool is_zip = start.starts_with("PK\x03\x04");
+  if (start.starts_with("\xd0\xcf\x11\xe0") ||
+      (is_zip && (start.find("xl/") != std::string::npos || extension_of(name) == ".xlsx" ||
+                  start.find("opendocument.spreadsheet") != std::string::npos))) {
+    throw InputError("{}: this is an Excel workbook, or the like; save its sheet as CSV UTF-8",
+                     name);
   }
-  return 3 * in_long_runs <= all;
+  if (is_zip || start.starts_with("\x1f\x8b"))
+    throw InputError("{}: this is a compressed file; unpack it first", name);
+  // The magic, and the first byte of a page's header.
+  if (start.starts_with("PAR1\x15"))
+    throw InputError("{}: this is a Parquet file, so its name must end in .parquet", name);
 }
 
 }  // namespace
@@ -76,8 +63,16 @@ void require_encoding(const std::string& name) {
 
 Utf8Reader::Utf8Reader(const fs::path& path, const std::string& encoding) : file_(path) {
   read_raw();
-  for (const std::string& found : {marked_encoding(raw_), encoding, unmarked_utf16(raw_)}) {
-    if (encoding_.empty() && !found.empty()) settle(found);
+  refuse_binary_formats(raw_, name());
+  encoding_ = encoding_of(raw_, encoding);
+  converter_ = converter_from(encoding_);
+  // To iconv they are as good as any character.
+  const auto zeros = std::ranges::count(raw_, '\0');
+  if (encoding.empty() && encoding_ == kUtf8 && zeros > 1 && 16 * zeros > std::ssize(raw_)) {
+    throw InputError(
+        "{}:1: it is full of zero bytes, so it is not UTF-8 text; if it is UTF-16, set "
+        "data.encoding to utf-16le or utf-16be",
+        name());
   }
 }
 
@@ -88,75 +83,33 @@ bool Utf8Reader::read_raw() {
   return raw_.size() > held;
 }
 
-void Utf8Reader::settle(const std::string& encoding) {
-  encoding_ = encoding;
-  converter_ = converter_from(encoding);
-}
-
-void Utf8Reader::guess_encoding() {
-  // A block at a time, so that each of many small files does not clear room for a whole sample.
-  for (int block = 0; block < kSampleBlocks; ++block) {
-    if (!read_raw()) break;
-  }
-  is_guessed_ = std::ranges::none_of(split(raw_, "\n"), is_mostly_utf8) &&
-                raw_.find('\0') == std::string::npos && has_lone_accents(raw_);
-  settle(is_guessed_ ? kWestern : kUtf8);
-  if (is_guessed_) {
-    warn_once(fmt::format("{}: not UTF-8, so it is read as {}; data.encoding can name another",
-                          name(), kWestern));
-  }
-}
-
-void Utf8Reader::refuse_utf8_lines() const {
-  const std::vector<std::string_view> lines = split(raw_, "\n");
-  const auto found = std::ranges::find_if(lines, is_mostly_utf8);
-  if (found == lines.end()) return;
-  throw InputError(
-      "{}:{}: this line is UTF-8, and earlier ones are not; save the file as UTF-8, or name its "
-      "encoding in data.encoding",
-      name(), lines_passed_ + 1 + (found - lines.begin()));
-}
-
-std::string Utf8Reader::place_after(std::string_view text) const {
-  return fmt::format("{}:{}", name(), lines_passed_ + 1 + std::ranges::count(text, '\n'));
-}
-
-// Leaves in `raw_` a character that the block's end has cut.
-void Utf8Reader::convert_into(std::string& text, bool is_last) {
-  constexpr std::size_t kMostGrowth = 6;
-  std::string converted(kMostGrowth * raw_.size(), '\0');
-  char* input = raw_.data();
-  char* output = converted.data();
-  std::size_t left = raw_.size();
-  std::size_t room = converted.size();
-  const bool has_failed =
-      iconv(converter_.get(), &input, &left, &output, &room) == static_cast<std::size_t>(-1) &&
-      (errno != EINVAL || is_last);
-  converted.resize(converted.size() - room);
-  if (has_failed) {
-    throw InputError("{}: not valid {}; data.encoding can name another encoding",
-                     place_after(converted), encoding_);
-  }
-  raw_.erase(0, raw_.size() - left);
-  text += converted;
-}
-
+// What is sound goes out first. A character that the block's end has cut stays in `raw_`.
 bool Utf8Reader::append_block(std::string& text) {
-  const std::size_t held = text.size();
-  while (text.size() == held) {
-    const bool is_last = !read_raw();
+  constexpr std::size_t kUsualGrowth = 3;
+  constexpr std::size_t kLongestCharacter = 16;
+  for (bool has_more = true; has_more;) {
+    has_more = raw_.size() >= kLongestCharacter || read_raw();
     if (raw_.empty()) return false;
-    if (encoding_.empty() && !is_ascii(raw_)) guess_encoding();
-    if (is_guessed_) refuse_utf8_lines();
-    if (converter_) {
-      convert_into(text, is_last);
-    } else {
-      text += raw_;
-      raw_.clear();
-    }
+    std::string converted(kUsualGrowth * raw_.size() + kLongestCharacter, '\0');
+    char* input = raw_.data();
+    char* output = converted.data();
+    std::size_t left = raw_.size();
+    std::size_t room = converted.size();
+    iconv(converter_.get(), &input, &left, &output, &room);
+    const bool is_stuck = left == raw_.size();
+    if (is_stuck && left >= kLongestCharacter) break;
+    has_more = has_more || !is_stuck;
+    raw_.erase(0, raw_.size() - left);
+    converted.resize(converted.size() - room);
+    line_feeds_ += std::ranges::count(converted, '\n');
+    if (line_feeds_ == 0) carriage_returns_ += std::ranges::count(converted, '\r');
+    text += converted;
+    if (!converted.empty()) return true;
   }
-  lines_passed_ += std::ranges::count(std::string_view(text).substr(held), '\n');
-  return true;
+  throw InputError(
+      "{}:{}: not valid {}; save the file as UTF-8, or name the data's encoding in data.encoding. "
+      "Excel's plain CSV is often windows-1252",
+      name(), 1 + (line_feeds_ > 0 ? line_feeds_ : carriage_returns_), encoding_);
 }
 
 }  // namespace nlptrain::io

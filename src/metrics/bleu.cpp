@@ -5,13 +5,15 @@
 #include <map>
 #include <span>
 
+#include <fmt/format.h>
 #include "nlptrain/core/strings.h"
+#include "scripts.h"
 
 namespace nlptrain::metrics {
 namespace {
 
 // The version is that of the sacreBLEU whose scores the tests hold these to.
-constexpr const char* kSignature = "nrefs:1|case:mixed|eff:no|tok:13a|smooth:exp|version:2.6.0";
+constexpr const char* kSignature = "nrefs:1|case:mixed|eff:no|tok:{}|smooth:exp|version:2.6.0";
 
 // Those at which Python's `str.split` cuts, besides the ones that C knows.
 constexpr std::array kOtherSpaces{"\x1c",   "\x1d",   "\x1e",   "\x1f",   "\xc2\x85", "\u00a0",
@@ -19,10 +21,13 @@ constexpr std::array kOtherSpaces{"\x1c",   "\x1d",   "\x1e",   "\x1f",   "\xc2\
                                   "\u2005", "\u2006", "\u2007", "\u2008", "\u2009",   "\u200a",
                                   "\u2028", "\u2029", "\u202f", "\u205f", "\u3000"};
 
-std::string without_markup(std::string_view text) {
+std::string with_plain_spaces(std::string_view text) {
   std::string plain(text);
   for (const char* space : kOtherSpaces) plain = replace_all(plain, space, " ");
-  plain = trim(plain);
+  return std::string(trim(plain));
+}
+
+std::string without_markup(std::string plain) {
   for (const auto& [markup, meaning] : {std::pair("<skipped>", ""),
                                         {"-\n", ""},
                                         {"&quot;", "\""},
@@ -70,22 +75,81 @@ std::int64_t count_matches(Words predicted, Words wanted, std::size_t length) {
   return matches;
 }
 
-}  // namespace
+// What sacreBLEU's `zh` sets apart. Its ranges beyond U+FFFF take effect as the first one here.
+bool is_chinese(CodePoint character) {
+  constexpr std::array<std::pair<CodePoint, CodePoint>, 13> kRanges{{{0x2001, 0x2a6d},
+                                                                     {0x2e80, 0x2fdf},
+                                                                     {0x2ff0, 0x303f},
+                                                                     {0x3100, 0x312f},
+                                                                     {0x31a0, 0x31ef},
+                                                                     {0x3200, 0x4db5},
+                                                                     {0x4e00, 0x9fbb},
+                                                                     {0xf900, 0xfa2d},
+                                                                     {0xfa30, 0xfa6a},
+                                                                     {0xfa70, 0xfad9},
+                                                                     {0xfe10, 0xfe1f},
+                                                                     {0xfe30, 0xfe4f},
+                                                                     {0xff00, 0xffef}}};
+  return std::ranges::any_of(kRanges, [&](const auto& range) {
+    return character >= range.first && character <= range.second;
+  });
+}
 
-std::vector<std::string> bleu_words(std::string_view text) {
+std::string with_characters_apart(std::string_view text, bool only_chinese) {
+  std::string spaced;
+  for (const CodePoint character : code_points_of(text)) {
+    const char* gap = !only_chinese || is_chinese(character) ? " " : "";
+    append_code_point(character, spaced += gap);
+    spaced += gap;
+  }
+  return spaced;
+}
+
+std::string with_punctuation_apart(std::string_view text) {
   constexpr std::string_view kSymbols = R"(!"#$%&()*+/:;<=>?@[\]^_`{|}~)";
-  std::string spaced = " ";
-  for (const char c : without_markup(text)) {
+  std::string spaced;
+  for (const char c : text) {
     if (kSymbols.find(c) == std::string_view::npos) {
-      spaced += is_ascii_space(c) ? ' ' : c;
+      spaced += c;
     } else {
       spaced += {' ', c, ' '};
     }
   }
-  spaced += ' ';
   spaced = set_apart(spaced, 1, [](char a, char b) { return !is_ascii_digit(a) && is_point(b); });
   spaced = set_apart(spaced, 0, [](char a, char b) { return is_point(a) && !is_ascii_digit(b); });
-  spaced = set_apart(spaced, 1, [](char a, char b) { return is_ascii_digit(a) && b == '-'; });
+  return set_apart(spaced, 1, [](char a, char b) { return is_ascii_digit(a) && b == '-'; });
+}
+
+}  // namespace
+
+BleuTokenizer settle_tokenizer(BleuTokenizer wanted, std::span<const std::string> references) {
+  if (wanted != BleuTokenizer::kAuto) return wanted;
+  std::int64_t letters = 0;
+  std::int64_t unspaced = 0;
+  std::int64_t han = 0;
+  for (const std::string& reference : references) {
+    for (const CodePoint character : code_points_of(reference)) {
+      if (!is_letter_or_digit(character)) continue;
+      ++letters;
+      if (is_unspaced(script_of(character))) ++unspaced;
+      if (script_of(character) == Script::kHan) ++han;
+    }
+  }
+  // A character of those scripts says as much as several letters.
+  if (5 * unspaced <= letters) return BleuTokenizer::k13a;
+  return 10 * han >= 9 * unspaced ? BleuTokenizer::kZh : BleuTokenizer::kChar;
+}
+
+std::vector<std::string> bleu_words(std::string_view text, BleuTokenizer tokenizer) {
+  std::string spaced = with_plain_spaces(text);
+  if (tokenizer == BleuTokenizer::kChar) {
+    spaced = with_characters_apart(spaced, /*only_chinese=*/false);
+  } else if (tokenizer == BleuTokenizer::kZh) {
+    spaced = with_punctuation_apart(with_characters_apart(spaced, /*only_chinese=*/true));
+  } else {
+    spaced = with_punctuation_apart(" " + without_markup(spaced) + " ");
+  }
+  std::ranges::replace_if(spaced, is_ascii_space, ' ');
 
   std::vector<std::string> words;
   for (const std::string_view word : split(spaced, " ")) {
@@ -95,8 +159,8 @@ std::vector<std::string> bleu_words(std::string_view text) {
 }
 
 void CorpusBleu::add(std::string_view prediction, std::string_view reference) {
-  const std::vector<std::string> predicted = bleu_words(prediction);
-  const std::vector<std::string> wanted = bleu_words(reference);
+  const std::vector<std::string> predicted = bleu_words(prediction, tokenizer_);
+  const std::vector<std::string> wanted = bleu_words(reference, tokenizer_);
   reference_words_ += std::ssize(wanted);
   for (std::size_t order = 0; order < std::min(kOrders, predicted.size()); ++order) {
     predicted_[order] += static_cast<std::int64_t>(predicted.size() - order);
@@ -132,7 +196,10 @@ Json CorpusBleu::scores() const {
   const double ratio = reference_words_ > 0 ? static_cast<double>(predicted_.front()) /
                                                   static_cast<double>(reference_words_)
                                             : 0;
-  return {{"bleu", bleu()}, {"length_ratio", ratio}, {"bleu_signature", kSignature}};
+  return {{"bleu", bleu()},
+          {"length_ratio", ratio},
+          {"bleu_signature",
+           fmt::format(kSignature, kBleuTokenizerNames.at(static_cast<std::size_t>(tokenizer_)))}};
 }
 
 }  // namespace nlptrain::metrics

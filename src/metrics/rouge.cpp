@@ -5,8 +5,10 @@
 #include <unordered_map>
 #include <vector>
 
+#include <functional>
 #include "nlptrain/core/strings.h"
 #include "nlptrain/metrics/porter_stemmer.h"
+#include "scripts.h"
 
 namespace nlptrain::metrics {
 namespace {
@@ -19,25 +21,59 @@ struct Summary {
   WordIds words;
 };
 
-Summary tokenise(std::string_view text, Numbering& numbering) {
-  constexpr std::size_t kLongestUnstemmed = 3;
+using Sentence = std::vector<std::string>;
+
+Sentence english_words(std::string_view line) {
   // İ and the Kelvin sign are the only other characters whose lower case has an ASCII letter.
-  const std::string lowered =
-      replace_all(replace_all(ascii_lowercase(text), "\u0130", "i "), "\u212a", "k") + '\n';
-  Summary summary{.sentences = {{}}};
-  std::string word;
-  for (const char letter : lowered) {
-    if (is_ascii_lower(letter) || is_ascii_digit(letter)) {
-      word += letter;
-    } else if (!word.empty()) {
-      const std::string stem = word.size() > kLongestUnstemmed ? porter_stem(word) : word;
-      const int number =
-          numbering.try_emplace(stem, static_cast<int>(numbering.size())).first->second;
-      summary.words.push_back(number);
-      summary.sentences.back().push_back(number);
-      word.clear();
+  Sentence words(1);
+  for (const char letter :
+       replace_all(replace_all(ascii_lowercase(line), "\u0130", "i "), "\u212a", "k")) {
+    if (is_ascii_alphanumeric(letter)) {
+      words.back() += letter;
+    } else if (!words.back().empty()) {
+      words.emplace_back();
     }
-    if (letter == '\n' && !summary.sentences.back().empty()) summary.sentences.emplace_back();
+  }
+  std::erase(words, "");
+  return words;
+}
+
+Sentence unicode_words(std::string_view line) {
+  Sentence words;
+  bool is_in_word = false;
+  bool takes_letters = false;
+  for (const CodePoint character : code_points_of(case_folded(line))) {
+    if (is_letter_or_digit(character)) {
+      const bool stands_alone = is_unspaced(script_of(character));
+      if (stands_alone || !is_in_word || !takes_letters) words.emplace_back();
+      is_in_word = true;
+      takes_letters = !stands_alone;
+    } else if (!is_mark(character)) {
+      is_in_word = false;
+    }
+    if (is_in_word) append_code_point(character, words.back());
+  }
+  return words;
+}
+
+bool is_plain_word(const std::string& word) {
+  return std::ranges::all_of(word, is_ascii_alphanumeric);
+}
+
+Summary tokenise(std::string_view text, RougeTokenizer tokenizer, Numbering& numbering) {
+  constexpr std::size_t kLongestUnstemmed = 3;
+  Summary summary;
+  for (const std::string_view line : split(text, "\n")) {
+    WordIds sentence;
+    for (const std::string& word :
+         tokenizer == RougeTokenizer::kUnicode ? unicode_words(line) : english_words(line)) {
+      const std::string stem =
+          word.size() > kLongestUnstemmed && is_plain_word(word) ? porter_stem(word) : word;
+      sentence.push_back(
+          numbering.try_emplace(stem, static_cast<int>(numbering.size())).first->second);
+    }
+    summary.words.insert(summary.words.end(), sentence.begin(), sentence.end());
+    if (!sentence.empty()) summary.sentences.push_back(std::move(sentence));
   }
   return summary;
 }
@@ -112,10 +148,33 @@ double union_subsequence_f1(const Summary& prediction, const Summary& reference)
 
 }  // namespace
 
-Rouge rouge(std::string_view prediction, std::string_view reference) {
+// English has a name or a loan word with an accent here and there, among its own small words.
+RougeTokenizer settle_tokenizer(RougeTokenizer wanted, std::span<const std::string> references) {
+  if (wanted != RougeTokenizer::kAuto) return wanted;
+  constexpr std::array kSmallWords{"the", "and", "of", "with", "that", "from", "at",
+                                   "his", "she", "is", "were", "this", "it"};
+  const auto is_not_latin = [](const std::string& word) {
+    return script_of(code_points_of(word).front()) > Script::kLatin;
+  };
+  std::int64_t all = 0;
+  std::int64_t foreign = 0;
+  std::int64_t small = 0;
+  for (const std::string& reference : references) {
+    const Sentence words = unicode_words(reference);
+    if (2 * std::ranges::count_if(words, is_not_latin) > std::ssize(words))
+      return RougeTokenizer::kUnicode;
+    all += std::ssize(words);
+    foreign += std::ranges::count_if(words, std::not_fn(is_plain_word));
+    for (const char* word : kSmallWords) small += std::ranges::count(words, word);
+  }
+  const bool is_english = 50 * foreign <= all || foreign <= 3 * small;
+  return is_english ? RougeTokenizer::kEnglish : RougeTokenizer::kUnicode;
+}
+
+Rouge rouge(std::string_view prediction, std::string_view reference, RougeTokenizer tokenizer) {
   Numbering numbering;
-  const Summary predicted = tokenise(prediction, numbering);
-  const Summary wanted = tokenise(reference, numbering);
+  const Summary predicted = tokenise(prediction, tokenizer, numbering);
+  const Summary wanted = tokenise(reference, tokenizer, numbering);
   return {.unigrams = ngram_f1(predicted.words, wanted.words, 1),
           .bigrams = ngram_f1(predicted.words, wanted.words, 2),
           .whole_subsequence = subsequence_f1(predicted.words, wanted.words),
@@ -124,7 +183,7 @@ Rouge rouge(std::string_view prediction, std::string_view reference) {
 
 void MeanRouge::add(std::string_view prediction, std::string_view reference) {
   MeanRouge one;
-  one.sums_ = rouge(prediction, reference);
+  one.sums_ = rouge(prediction, reference, tokenizer_);
   one.count_ = 1;
   *this += one;
 }
@@ -143,7 +202,8 @@ Json MeanRouge::scores() const {
   return {{"rouge1", sums_.unigrams / count},
           {"rouge2", sums_.bigrams / count},
           {"rougeL", sums_.whole_subsequence / count},
-          {"rougeLsum", sums_.sentence_subsequence / count}};
+          {"rougeLsum", sums_.sentence_subsequence / count},
+          {"rouge_tokenizer", kRougeTokenizerNames.at(static_cast<std::size_t>(tokenizer_))}};
 }
 
 }  // namespace nlptrain::metrics

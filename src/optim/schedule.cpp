@@ -21,4 +21,9 @@ double Schedule::at(std::int64_t step, std::int64_t last_step) const {
   return rate;
 }
 
+double Schedule::peak(std::int64_t last_step) const {
+  const std::int64_t top = shape == ScheduleShape::kNoam ? warmup_steps : warmup_steps + 1;
+  return at(std::clamp<std::int64_t>(top, 1, last_step), last_step);
+}
+
 }  // namespace nlptrain::optim

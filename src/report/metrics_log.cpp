@@ -3,22 +3,42 @@
 #include <fmt/format.h>
 
 #include <fstream>
+#include <optional>
 
 namespace nlptrain::report {
 namespace {
 
-// Steps never decrease, so what to keep is a prefix. A torn last line ends it too.
+// What a kill or a crash leaves of a last line.
+bool is_torn(std::string_view line) {
+  constexpr std::string_view kStart = R"({"event":)";
+  line = line.substr(0, line.find('\0'));
+  return line.starts_with(kStart) || kStart.starts_with(line);
+}
+
+// Steps never decrease, so what to drop is at the end. Lines that cannot be read stay before it.
 fs::path cut_back(const fs::path& path, std::int64_t first_step, bool validates_first) {
   if (!fs::exists(path)) return path;
-  std::uintmax_t kept = 0;
+  std::optional<std::uintmax_t> cut;
+  std::uintmax_t offset = 0;
   std::ifstream file(path);
-  for (std::string line; std::getline(file, line) && !file.eof(); kept += line.size() + 1) {
+  for (std::string line; std::getline(file, line); offset += line.size() + 1) {
     const Json event = Json::parse(line, nullptr, /*allow_exceptions=*/false);
-    if (!event.is_object() || event.value("step", first_step) >= first_step) break;
-    if (validates_first && event["step"] == first_step - 1 && event.value("event", "") != "train")
-      break;
+    const Json step = value_at_key(event, "step");
+    const bool is_event = step.is_number_integer();
+    const bool is_repeated =
+        is_event && (step >= first_step || (validates_first && step == first_step - 1 &&
+                                            value_at_key(event, "event") != "train"));
+    if (is_repeated || (!is_event && file.eof() && is_torn(line))) {
+      cut = cut.value_or(offset);
+    } else if (is_event) {
+      cut.reset();
+    }
   }
-  fs::resize_file(path, kept);
+  if (cut) {
+    fs::resize_file(path, *cut);
+  } else if (offset > fs::file_size(path)) {
+    OutputFile(path, OutputFile::Mode::kAppend).write("\n");
+  }
   return path;
 }
 

@@ -57,7 +57,7 @@ fs::path Cache::blob(const RemoteFile& file, const std::string& identity, bool r
 
   const fs::path part = place("partial", key);
   if (refresh) fs::remove(part);
-  io::download(file.request, part, file.checksum);
+  io::download(file.request, part, file.checksum, file.bytes);
   if (!is_named) sha256 = io::sha256_of(part);
   io::move_into_place(part, place("blobs", sha256));
   write_record(key,

@@ -22,7 +22,10 @@ class S3Store final : public Store {
       is_denied_ = is_denied_ || response.status == kForbidden;
       return std::nullopt;
     }
-    return RemoteFile{name, bucket_.request(key), response.header("etag")};
+    return RemoteFile{.name = name,
+                      .request = bucket_.request(key),
+                      .version = response.header("etag"),
+                      .bytes = size_in(response)};
   }
 
   std::optional<std::vector<RemoteFile>> list() override {
@@ -45,7 +48,10 @@ class S3Store final : public Store {
       for (const auto& [tag, object] : *page) {
         const std::string key = object.get("Key", "");
         if (tag != "Contents" || key.ends_with('/') || !key.starts_with(prefix)) continue;
-        files.push_back({key.substr(prefix.size()), bucket_.request(key), object.get("ETag", "")});
+        files.push_back({.name = key.substr(prefix.size()),
+                         .request = bucket_.request(key),
+                         .version = object.get("ETag", ""),
+                         .bytes = object.get<std::uint64_t>("Size", 0)});
       }
       const std::string next = page->get("NextContinuationToken", "");
       if (!next.empty() && next == token)

@@ -2,9 +2,11 @@
 
 #include <array>
 
+#include "address.h"
 #include "fetcher.h"
 #include "named_sets.h"
 #include "nlptrain/comm/agreement.h"
+#include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/paths.h"
 #include "node_trees.h"
 
@@ -54,7 +56,9 @@ Wanted model_files(io::ModelParts parts) {
 }  // namespace
 
 Sources::Sources(const Config& config, Readers readers)
-    : fetcher_(std::make_unique<Fetcher>(config)), readers_(readers) {}
+    : fetcher_(std::make_unique<Fetcher>(config)), readers_(readers) {
+  for (const fs::path& folder : config.private_folders) io::make_private_folder(folder);
+}
 
 Sources::~Sources() = default;
 
@@ -76,7 +80,7 @@ std::string Sources::data(const comm::Communicator& ranks, const std::string& ad
 }
 
 fs::path Sources::model(const comm::Communicator& ranks, const std::string& name,
-                        io::ModelParts parts) {
+                        io::ModelParts parts, const decltype(io::Hub::vet)& vet) {
   const Wanted wanted = model_files(parts);
   const std::pair key(name, wanted.tag);
   if (name.empty()) return {};
@@ -84,11 +88,18 @@ fs::path Sources::model(const comm::Communicator& ranks, const std::string& name
   const Finding finding = find_on_root(ranks, [&]() -> Finding {
     const Fetched fetched = fetcher_->fetch(name, wanted);
     if (!fetched.tree.empty()) return {fetched, io::files_below(fetched.tree)};
-    const fs::path folder = io::locate_model(fetched.path, parts, hub_for(fetcher_->config()));
+    io::Hub hub = hub_for(fetcher_->config());
+    hub.vet = vet;
+    const fs::path folder = io::locate_model(fetched.path, parts, hub);
     if (folder == fetched.path) return {fetched, {}};
     return {{.tree = folder}, wanted.select(io::files_below(folder))};
   });
   return known_[key] = path_on_this_rank(ranks, fetcher_->cache(), finding);
+}
+
+std::vector<fs::path> Sources::local_files(const std::string& address) const {
+  const Address parsed = Address::parse(expand_name(address, fetcher_->config()));
+  return parsed.is_remote() ? std::vector<fs::path>() : io::files_named_by(parsed.location.path);
 }
 
 io::Hub hub_for(const Config& config) {

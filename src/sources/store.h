@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <cstdlib>
 #include "nlptrain/io/checksum.h"
 #include "nlptrain/io/hub.h"
 #include "nlptrain/io/url.h"
@@ -21,6 +22,7 @@ struct RemoteFile {
   std::string version;  ///< Changes with the content; empty if the server does not tell.
   io::Checksum checksum;
   bool is_web_page = false;
+  std::uint64_t bytes = 0;  ///< 0 if the server does not tell.
 };
 
 /// What a server has at one location.
@@ -45,6 +47,14 @@ class Store {
 std::unique_ptr<Store> open_web(const io::Url& location, const io::http::Patience& patience);
 std::unique_ptr<Store> open_s3(const io::Url& location, const io::http::Patience& patience);
 std::unique_ptr<Store> open_hub(const io::Url& location, const io::Hub& hub);
+
+/// The size of the whole file that a reply is of, or is about; 0 if it does not tell.
+inline std::uint64_t size_in(const http::Response& response) {
+  const std::string range = response.header("content-range");
+  const std::string size =
+      range.empty() ? response.header("content-length") : range.substr(range.find('/') + 1);
+  return std::strtoull(size.c_str(), nullptr, 10);
+}
 
 /// `folder/name`, or either if the other is empty.
 inline std::string below(const std::string& folder, const std::string& name) {

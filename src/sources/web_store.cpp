@@ -23,10 +23,8 @@ http::Response first_byte(http::Request request) {
 
 std::string version_in(const http::Response& response) {
   const std::string mark = response.header("etag") + response.header("last-modified");
-  const std::string range = response.header("content-range");
-  const std::string size =
-      range.empty() ? response.header("content-length") : std::string(split(range, "/").back());
-  return mark.empty() ? "" : mark + " " + size;
+  const std::string size = size_in(response) > 0 ? std::to_string(size_in(response)) : "";
+  return mark.empty() && size.empty() ? "" : mark + " " + size;
 }
 
 class WebStore final : public Store {
@@ -60,7 +58,8 @@ class WebStore final : public Store {
     return RemoteFile{.name = name,
                       .request = request,
                       .version = version_in(response),
-                      .is_web_page = response.header("content-type").starts_with("text/html")};
+                      .is_web_page = response.header("content-type").starts_with("text/html"),
+                      .bytes = size_in(response)};
   }
 
   std::optional<std::vector<RemoteFile>> list() override { return std::nullopt; }

@@ -10,6 +10,7 @@
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/model_files.h"
 #include "nlptrain/io/paths.h"
+#include "nlptrain/runs/own_files.h"
 
 namespace nlptrain::sweep {
 namespace {
@@ -36,6 +37,33 @@ void discard(const fs::path& folder) {
   fs::rename(folder, doomed.path());
 }
 
+std::vector<fs::path> entries_in(const fs::path& folder) {
+  std::error_code ignored;
+  return {fs::directory_iterator(folder, ignored), fs::directory_iterator()};
+}
+
+bool is_trial(const fs::path& folder) {
+  return !noted<std::string>(folder, "name").empty() || runs::holds_any_run(folder);
+}
+
+bool is_promoted(const fs::path& place) {
+  return !noted<std::string>(place, "name").empty() &&
+         runs::is_own_results(place / io::kModelResultsFile);
+}
+
+void remove_zip_of(const fs::path& place) {
+  if (const fs::path zip = place.string() + ".zip"; runs::is_own_model_zip(zip)) fs::remove(zip);
+}
+
+void demote(const fs::path& place) {
+  remove_zip_of(place);
+  discard(place);
+}
+
+bool has_model(const fs::path& trial) {
+  return fs::exists(trial / runs::kModel / io::kWeightFiles.front());
+}
+
 }  // namespace
 
 fs::path trial_folder(const fs::path& sweep, const std::string& name) {
@@ -47,11 +75,36 @@ Folder::Folder(fs::path path) : path_(std::move(path)) {
   lock_ = io::FileLock::try_folder(path_);
   if (!lock_) throw InputError("output_dir: another job is using {}", path_.string());
   blaming("output_dir", [&] { io::require_writable(path_); });
-  if (fs::exists(path_ / kLog) || fs::exists(path_ / "trials")) return;
-  for (const char* name : {"best", kSummaryJson, kSummaryCsv, kLeaderboardZip, html::kReportFile}) {
-    if (fs::exists(path_ / name))
-      throw InputError("output_dir: {} is not a sweep's, and has a {} that a sweep would replace",
-                       path_.string(), name);
+}
+
+void Folder::refuse_foreign_files(const Trials& trials, bool zips) const {
+  const Json summary = runs::object_in(path_ / kSummaryJson);
+  const bool has_trials = std::ranges::any_of(entries_in(path_ / "trials"), is_trial);
+  const bool has_summary = summary.contains("format_version") && summary.contains("groups");
+  runs::refuse_foreign(path_ / kSummaryJson, has_summary);
+  runs::refuse_foreign(path_ / kSummaryCsv,
+                       runs::begins_with(path_ / kSummaryCsv, "task,setting,split,metric,count,"));
+  runs::refuse_foreign(path_ / html::kReportFile,
+                       has_trials && runs::is_own_report(path_ / html::kReportFile));
+  runs::refuse_foreign(
+      path_ / kLeaderboardZip,
+      has_summary ? !value_at_key(summary, "leaderboard.file").is_null() : has_trials);
+  runs::refuse_foreign(path_ / "best", has_trials || fs::is_directory(path_ / "best"));
+  for (const std::string& task : tasks_of(trials)) {
+    const fs::path zip = best(task).string() + ".zip";
+    runs::refuse_foreign(best(task), is_promoted(best(task)));
+    if (zips) runs::refuse_foreign(zip, runs::is_own_model_zip(zip));
+  }
+}
+
+void Folder::clear() const {
+  for (const fs::path& place : entries_in(path_ / "best")) {
+    if (is_promoted(place)) demote(place);
+  }
+  for (const fs::path& trial : entries_in(path_ / "trials")) {
+    if (!is_trial(trial)) continue;
+    runs::remove_training_run(trial);
+    fs::remove(trial / kTrialNote);
   }
 }
 
@@ -108,26 +161,43 @@ void Folder::promote(const Trial& trial) const {
   fs::copy_file(of(trial) / "config.json", staged.path() / io::kModelTrainingFile);
   write_file(staged.path() / kTrialNote,
              to_document({{"name", trial.name}, {"values", trial.values}}));
-  fs::remove(place.string() + ".zip");
+  remove_zip_of(place);
   const io::Staged earlier(place.string() + ".old");
   if (fs::exists(place)) fs::rename(place, earlier.path());
   staged.publish();
 }
 
-const Trial* Folder::settle_best(const Trials& trials, const std::string& task, Keep keep) const {
+std::optional<Trial> Folder::holder_of_best(Trial like) const {
+  const fs::path place = best(like.task);
+  if (!is_promoted(place) || !fs::exists(place / io::kWeightFiles.front())) return std::nullopt;
+  like.name = noted<std::string>(place, "name");
+  like.results = read_json_object(place / io::kModelResultsFile);
+  return like;
+}
+
+std::optional<Trial> Folder::settle_best(const Trials& trials, const std::string& task,
+                                         Keep keep) const {
   const std::vector<const Trial*> finished = ranking(trials, task);
-  const auto winner = std::ranges::find_if(finished, [&](const Trial* trial) {
-    return fs::exists(of(*trial) / "model" / "config.json");
-  });
-  if (winner == finished.end()) return nullptr;
-  promote(**winner);
-  if (keep == Keep::kAll) return *winner;
+  if (finished.empty()) return std::nullopt;
+  const auto winner =
+      std::ranges::find_if(finished, [&](const Trial* trial) { return has_model(of(*trial)); });
+  std::optional<Trial> kept = holder_of_best(*finished.front());
+  const bool is_rival = kept && kept->is_comparable_with(*finished.front());
+  if (!is_rival && winner == finished.end()) return std::nullopt;
+  if (winner != finished.end() && !(is_rival && kept->beats(**winner))) {
+    // It lost to nothing, and this is its only copy.
+    if (kept && !is_rival && !has_model(of(*kept)))
+      fs::rename(best(task), fmt::format("{}-{}", best(task).string(), hash_in(kept->name)));
+    promote(**winner);
+    kept = **winner;
+  }
+  if (keep == Keep::kAll || !kept) return kept;
   for (const Trial* trial : finished) {
     io::remove_staged_leftovers(of(*trial));
-    discard(of(*trial) / "checkpoints");
-    if (trial != *winner) discard(of(*trial) / "model");
+    discard(of(*trial) / runs::kCheckpoints);
+    if (trial->name != kept->name) discard(of(*trial) / runs::kModel);
   }
-  return *winner;
+  return kept;
 }
 
 }  // namespace nlptrain::sweep

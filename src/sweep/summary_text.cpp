@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "nlptrain/core/strings.h"
+#include "nlptrain/io/csv_writer.h"
 #include "nlptrain/sweep/summary.h"
 
 namespace nlptrain::sweep {
@@ -47,13 +48,6 @@ std::vector<Row> rows_of(const Json& summary, Format format, Filter is_shown) {
   return rows;
 }
 
-// After an apostrophe, a spreadsheet runs no formula.
-std::string csv_text(std::string text) {
-  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
-  if (text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
-  return '"' + replace_all(text, "\"", "\"\"") + '"';
-}
-
 bool is_headline(const Json& group, const std::string& split, const std::string& metric) {
   if (metric != kGlueScore) return group["metric"] == metric;
   const Json& scores = group["scores"][split];
@@ -64,11 +58,10 @@ bool is_headline(const Json& group, const std::string& split, const std::string&
 
 std::string summary_csv(const Json& summary) {
   std::string text;
-  for (Row row : rows_of(summary, to_line, [](const Json&, const std::string&, const std::string&) {
-         return true;
-       })) {
-    for (std::size_t i = 0; i < kTextColumns; ++i) row[i] = csv_text(row[i]);
-    text += join(row, ",") + "\n";
+  for (const Row& row :
+       rows_of(summary, to_line,
+               [](const Json&, const std::string&, const std::string&) { return true; })) {
+    text += io::csv_row({row.begin(), row.end()});
   }
   return text;
 }

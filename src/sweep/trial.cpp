@@ -86,10 +86,21 @@ bool Trial::prefers_lower(const std::string& metric) const {
   return direction == "min" || (direction != "max" && metrics::is_lower_better(metric));
 }
 
+bool Trial::is_comparable_with(const Trial& other) const {
+  constexpr std::array kKeys{"data.valid",         "data.valid_fraction", "data.label",
+                             "data.source_column", "data.target_column",  "data.summary_column",
+                             "eval.metric",        "eval.direction"};
+  return score() && std::ranges::all_of(kKeys, [&](const char* key) {
+           return setting_in(results, key) == setting_in(other.results, key);
+         });
+}
+
 bool Trial::beats(const Trial& other) const {
   const std::optional<double> own = score();
   const std::optional<double> theirs = other.score();
   if (!own || !theirs) return own.has_value();
+  if (*own == *theirs)
+    return value_at_key(results, "valid.loss") < value_at_key(other.results, "valid.loss");
   return prefers_lower(metric()) ? *own < *theirs : *own > *theirs;
 }
 

@@ -8,6 +8,7 @@
 #include "nlptrain/io/model_format.h"
 #include "nlptrain/models/gpt2_config.h"
 #include "nlptrain/models/t5_config.h"
+#include "nlptrain/tasks/model_advice.h"
 #include "nlptrain/text/tokenizer_files.h"
 #include "synthetic.h"
 
@@ -16,22 +17,22 @@ namespace {
 
 fs::path locate(const Context& context, const std::string& key, const std::string& name,
                 io::ModelParts parts) {
-  return blaming(key, [&] { return context.sources.model(context.ranks, name, parts); });
+  return blaming(key, [&] { return fetch_model(context.ranks, context.sources, name, parts); });
 }
 
-void read_config(ModelFolder& files) {
-  if (!fs::is_directory(files.folder))
-    throw InputError("{}: {} is not a folder that this rank can see", files.key,
-                     files.folder.string());
-  io::refuse_newer_model(files.folder);
-  files.stored = read_json_object(files.config_file());
-  // Before the tokenizer, whose complaint would hide that the whole model is of another kind.
-  if (!models::is_gpt2_config(files.stored) && !models::is_bert_config(files.stored) &&
-      !models::is_t5_config(files.stored)) {
-    throw InputError(
-        R"({}: model_type must be "bert", "distilbert", "roberta", "xlm-roberta", "gpt2" or "t5", got {})",
-        files.config_file(), to_line(files.stored["model_type"]));
-  }
+std::string describe_kind(const Json& config) {
+  const Json classes = config.value("architectures", Json());
+  const std::string name = classes.is_array() && !classes.empty() ? to_line(classes.front()) : "";
+  const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
+  const char* kind = "a model";
+  if (has("CausalLM") || has("LMHead")) kind = "a decoder";
+  if (has("MaskedLM")) kind = "an encoder";
+  if (has("Generation") || config.value("is_encoder_decoder", Json()) == true)
+    kind = "an encoder-decoder";
+  if (config.contains("num_mel_bins") || has("CTC")) kind = "a speech model";
+  if (config.contains("vision_config") || config.contains("num_channels")) kind = "an image model";
+  return fmt::format("{} of the model_type {}{}", kind, to_line(config.value("model_type", Json())),
+                     name.empty() ? "" : " (" + name + ")");
 }
 
 std::int64_t stored_vocabulary(const Json& config, const std::string& file) {
@@ -57,18 +58,33 @@ void read_tokenizer(const fs::path& path, ModelFolder& files) {
   }
 }
 
-fs::path locate_model(const Context& context, const std::string& key, const std::string& name) {
-  return locate(context, key, name,
-                context.synthetic == nullptr ? io::ModelParts::kAll : io::ModelParts::kConfig);
-}
-
 }  // namespace
 
-Json read_model_config(const Context& context, const ModelSource& source) {
-  ModelFolder files{.key = "model.pretrained", .stored = Json::object()};
-  files.folder = locate_model(context, files.key, source.pretrained);
-  if (files.is_pretrained()) comm::on_all(context.ranks, [&] { read_config(files); });
-  return files.stored;
+Json read_supported_config(const fs::path& folder) {
+  io::refuse_newer_model(folder);
+  Json config = read_json_object(folder / "config.json");
+  if (!models::is_gpt2_config(config) && !models::is_bert_config(config) &&
+      !models::is_t5_config(config)) {
+    throw InputError(
+        R"({}: this is {}, which is not supported; model_type must be "bert", "distilbert", "roberta", "xlm-roberta", "gpt2" or "t5")",
+        (folder / "config.json").string(), describe_kind(config));
+  }
+  return config;
+}
+
+ModelFolder open_model_config(const Context& context, const std::string& name,
+                              const std::string& key) {
+  const io::ModelParts parts =
+      context.synthetic == nullptr ? io::ModelParts::kAll : io::ModelParts::kConfig;
+  ModelFolder files{
+      .key = key, .folder = locate(context, key, name, parts), .stored = Json::object()};
+  if (!files.is_pretrained()) return files;
+  comm::on_all(context.ranks, [&] {
+    if (!fs::is_directory(files.folder))
+      throw InputError("{}: {} is not a folder that this rank can see", key, files.folder.string());
+    files.stored = read_supported_config(files.folder);
+  });
+  return files;
 }
 
 void ModelFolder::require_vocabulary(std::int64_t size) const {
@@ -89,12 +105,11 @@ std::string ModelFolder::fingerprint() const {
 ModelFolder open_model_folder(const Context& context, const std::string& name,
                               const std::string& key) {
   const bool is_real = context.synthetic == nullptr;
-  ModelFolder files{
-      .key = key, .folder = locate_model(context, key, name), .stored = Json::object()};
+  // Before the tokenizer, whose complaint would hide that the whole model is of another kind.
+  ModelFolder files = open_model_config(context, name, key);
   if (!files.is_pretrained()) return files;
   files.has_weights = is_real;
   comm::on_all(context.ranks, [&] {
-    read_config(files);
     files.tokenizer =
         is_real ? text::load_tokenizer(files.folder) : stand_in_for(files, *context.synthetic);
   });

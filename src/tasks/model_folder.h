@@ -30,8 +30,13 @@ struct ModelFolder {
 /// only its config is read. Collective.
 ModelFolder open_model_folder(const Context& context, const std::string& name,
                               const std::string& key);
-/// Only the `config.json` of `source.pretrained`, or an empty object. Collective.
-Json read_model_config(const Context& context, const ModelSource& source);
+/// Likewise, without the tokenizer.
+ModelFolder open_model_config(const Context& context, const std::string& name,
+                              const std::string& key);
+
+/// The folder's `config.json`. A kind of model that nlptrain does not run is an InputError.
+Json read_supported_config(const fs::path& folder);
+
 /// The folder of `source.pretrained`, or no folder and the tokenizer of a model from scratch.
 /// Collective.
 ModelFolder open_model_source(const Context& context, const ModelSource& source,

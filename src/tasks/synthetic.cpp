@@ -92,6 +92,7 @@ data::PreparedSplit prepare_synthetic(const Context& context, std::int64_t count
               const data::CachedExample example = make(key.with(number));
               consume(Json::array({Json(example.tokens), Json(example.texts)}));
             }
+            return "";
           },
       .encode = [](const Json& record,
                    data::Counts& /*counts*/) { return data::CachedExample{record[0], record[1]}; },

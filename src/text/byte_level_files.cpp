@@ -164,7 +164,7 @@ void ByteLevelBpe::save(const std::filesystem::path& folder, const Json& config)
   Json settings = {{"tokenizer_class", class_name(definition_)},
                    {"add_prefix_space", definition_.add_prefix_space}};
   settings.update(special_tokens_json(definition_, file["added_tokens"]));
-  write_tokenizer_config(folder, settings, config);
+  write_tokenizer_config(folder, settings, with_truncation(config));
 }
 
 }  // namespace nlptrain::text

@@ -8,11 +8,15 @@ namespace nlptrain::text {
 namespace {
 
 // The shorter text keeps up to half of the room, rounded down. Of equals, the first is the shorter.
-void share_room(std::size_t room, TokenIds& first, TokenIds& second) {
+void share_room(std::size_t room, bool keeps_end, TokenIds& first, TokenIds& second) {
   TokenIds& shorter = first.size() <= second.size() ? first : second;
   TokenIds& longer = &shorter == &first ? second : first;
-  shorter.resize(std::min(shorter.size(), room / 2));
-  longer.resize(room - shorter.size());
+  const auto cut = [&](TokenIds& ids, std::size_t length) {
+    if (keeps_end) ids.erase(ids.begin(), ids.end() - static_cast<std::ptrdiff_t>(length));
+    ids.resize(length);
+  };
+  cut(shorter, std::min(shorter.size(), room / 2));
+  cut(longer, room - shorter.size());
 }
 
 }  // namespace
@@ -37,18 +41,26 @@ FramedInput frame_texts(const Tokenizer& tokenizer, const std::vector<std::strin
   TokenIds second;
   FramedInput input;
   if (is_pair) {
-    tokenizer.append_past(texts[0], max_length - 1, first);
-    tokenizer.append_past(texts[1], max_length - 1, second);
+    const bool keeps_end = tokenizer.truncation().keeps_end;
+    const auto read = [&](const std::string& text, TokenIds& ids) {
+      if (keeps_end) {
+        tokenizer.append_truncated(text, max_length, ids);
+      } else {
+        tokenizer.append_past(text, max_length - 1, ids);
+      }
+    };
+    read(texts[0], first);
+    read(texts[1], second);
     input.truncated = first.size() + second.size() > room;
     if (input.truncated) {
-      share_room(room, first, second);
+      share_room(room, keeps_end, first, second);
     } else if (first.size() == max_length || second.size() == max_length) {
       // Without markers, one text can fill the room alone, and may have had more.
       TokenIds again;
       input.truncated = !tokenizer.append(texts[first.empty() ? 1 : 0], room, again);
     }
   } else {
-    input.truncated = !tokenizer.append(texts[0], room, first);
+    input.truncated = !tokenizer.append_truncated(texts[0], room, first);
   }
 
   const auto add = [&](const TokenIds& ids) {

@@ -66,6 +66,25 @@ bool Tokenizer::append(std::string_view text, std::size_t limit, TokenIds& ids) 
   return cut_to(limit, ids);
 }
 
+bool Tokenizer::append_truncated(std::string_view text, std::size_t limit, TokenIds& ids) const {
+  if (!truncation_.keeps_end) return append(text, limit, ids);
+  // Far enough back that the cut changes none of the tokens that are kept.
+  constexpr std::size_t kLongestToken = 256;
+  const std::size_t skipped = text.size() - std::min(text.size(), bytes_for(limit, kLongestToken));
+  const std::size_t held = ids.size();
+  append_past(text.substr(utf8_prefix(text, skipped).size()),
+              std::numeric_limits<std::size_t>::max(), ids);
+  const std::size_t excess = ids.size() - std::min(ids.size(), std::max(limit, held));
+  const auto first = ids.begin() + static_cast<std::ptrdiff_t>(held);
+  ids.erase(first, first + static_cast<std::ptrdiff_t>(excess));
+  return excess == 0 && skipped == 0;
+}
+
+Json Tokenizer::with_truncation(Json config) const {
+  if (truncation_.keeps_end) config["truncation_side"] = "left";
+  return config;
+}
+
 bool Tokenizer::append_plain(std::string_view text, std::size_t limit, TokenIds& ids) const {
   append_text(text, /*with_special=*/false, limit, ids);
   return cut_to(limit, ids);

@@ -32,11 +32,7 @@ std::string algorithm_of(const LargeJson& model) {
   return type;
 }
 
-}  // namespace
-
-std::unique_ptr<Tokenizer> load_tokenizer(const std::filesystem::path& file_or_folder) {
-  const fs::path file =
-      fs::is_directory(file_or_folder) ? main_file_in(file_or_folder) : file_or_folder;
+std::unique_ptr<Tokenizer> load_main_file(const fs::path& file) {
   if (file.filename() == "vocab.json" || file.filename() == "merges.txt") {
     const fs::path folder = file.parent_path();
     return std::make_unique<ByteLevelBpe>(
@@ -55,6 +51,28 @@ std::unique_ptr<Tokenizer> load_tokenizer(const std::filesystem::path& file_or_f
     return std::make_unique<WordPiece>(load_wordpiece(file, content));
   }
   return std::make_unique<WordPiece>(load_wordpiece(file));
+}
+
+}  // namespace
+
+std::unique_ptr<Tokenizer> load_tokenizer(const std::filesystem::path& file_or_folder) {
+  const fs::path file =
+      fs::is_directory(file_or_folder) ? main_file_in(file_or_folder) : file_or_folder;
+  std::unique_ptr<Tokenizer> tokenizer = load_main_file(file);
+  tokenizer->set_truncation(read_truncation(file.parent_path()));
+  return tokenizer;
+}
+
+Truncation read_truncation(const std::filesystem::path& folder) {
+  const fs::path file = folder / "tokenizer_config.json";
+  // `transformers` writes 1e30 for none.
+  constexpr double kLongestReal = 1e6;
+  const Json config = fs::exists(file) ? read_json_object(file) : Json::object();
+  Truncation truncation{.keeps_end = config.value("truncation_side", Json()) == "left"};
+  if (const Json most = config.value("model_max_length", Json());
+      most.is_number() && most > 2 && most <= kLongestReal)
+    truncation.max_length = most.get<std::int64_t>();
+  return truncation;
 }
 
 }  // namespace nlptrain::text

@@ -192,7 +192,7 @@ void Unigram::save(const std::filesystem::path& folder, const Json& config) cons
   Json settings = class_settings(definition_);
   settings["clean_up_tokenization_spaces"] = definition_.cleans_spaces;
   settings.update(special_tokens_json(definition_, file["added_tokens"]));
-  write_tokenizer_config(folder, settings, config);
+  write_tokenizer_config(folder, settings, with_truncation(config));
 }
 
 }  // namespace nlptrain::text

@@ -95,7 +95,7 @@ void WordTokenizer::save(const std::filesystem::path& folder, const Json& config
   }
   if (framing().has_segments)
     settings["model_input_names"] = {"input_ids", "token_type_ids", "attention_mask"};
-  write_tokenizer_config(folder, settings, config);
+  write_tokenizer_config(folder, settings, with_truncation(config));
 }
 
 MergeRules read_bpe_codes(const std::filesystem::path& file) {

@@ -112,7 +112,39 @@ void apply_older_files(const fs::path& folder, WordPieceDefinition& definition) 
   });
 }
 
+// Others, such as BertJapaneseTokenizer, have BERT's files and cut words in their own way.
+void require_bert_class(const fs::path& folder) {
+  constexpr std::array kLikeBert{"Bert",
+                                 "DistilBert",
+                                 "Electra",
+                                 "MobileBert",
+                                 "SqueezeBert",
+                                 "ConvBert",
+                                 "LayoutLM",
+                                 "Lxmert",
+                                 "RetriBert",
+                                 "MPNet",
+                                 "DPRQuestionEncoder",
+                                 "DPRContextEncoder",
+                                 "DPRReader",
+                                 "PreTrained"};
+  for (const fs::path& file : {folder / "tokenizer_config.json", folder / "config.json"}) {
+    // A vocabulary may lie beside any config.json, such as nlptrain's own.
+    const Json config = fs::exists(file)
+                            ? Json::parse(read_file(file), nullptr, /*allow_exceptions=*/false)
+                            : Json();
+    const Json name = value_at_key(config, "tokenizer_class");
+    if (!name.is_string()) continue;
+    const std::string family(split(name.get_ref<const std::string&>(), "Tokenizer").front());
+    if (name == "TokenizersBackend" || std::ranges::count(kLikeBert, family) > 0) return;
+    throw InputError(
+        "{}: the tokenizer_class {} is not supported; WordPiece is, as BertTokenizer runs it",
+        file.string(), to_line(name));
+  }
+}
+
 WordPiece finish(const fs::path& file, WordPieceDefinition definition) {
+  require_bert_class(file.parent_path());
   if (const fs::path config_file = file.parent_path() / "tokenizer_config.json";
       fs::exists(config_file)) {
     const Json config = read_json_object(config_file);
@@ -167,7 +199,7 @@ void WordPiece::save(const std::filesystem::path& folder, const Json& config) co
                           {"unk_token", definition_.unknown},
                           {"cls_token", definition_.first},
                           {"sep_token", definition_.separator}},
-                         config);
+                         with_truncation(config));
 }
 
 }  // namespace nlptrain::text

@@ -51,6 +51,7 @@ class CheckpointReader {
 
   void read(const std::string& name, std::span<float> values) const;
   [[nodiscard]] const Json& state() const { return manifest_.at("state"); }
+  [[nodiscard]] const Json& identity() const { return manifest_.at("identity"); }
 
  private:
   std::string path_;

@@ -2,8 +2,6 @@
 
 #include <c10/util/accumulate.h>
 
-#include <charconv>
-
 #include "checkpoint_file.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
@@ -11,35 +9,19 @@
 #include "nlptrain/core/pages.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/ops/tensors.h"
+#include "nlptrain/runs/own_files.h"
 
 namespace nlptrain::train {
 namespace {
 
 constexpr std::array kMoments{optim::Moment::kFirst, optim::Moment::kSecond};
 
-std::string file_name(std::int64_t step) {
-  return fmt::format("step-{:08}.h5", step);
-}
-
-// Newest first.
-std::vector<std::int64_t> saved_steps(const fs::path& folder) {
-  std::vector<std::int64_t> steps;
-  if (!fs::is_directory(folder)) return steps;
-  for (const auto& entry : fs::directory_iterator(folder)) {
-    const std::string name = entry.path().filename();
-    std::int64_t step = 0;
-    std::from_chars(name.data() + (name.find('-') + 1), name.data() + name.size(), step);
-    if (name == file_name(step)) steps.push_back(step);
-  }
-  std::ranges::sort(steps, std::greater());
-  return steps;
-}
-
 // Any of a later step is a damaged one that was passed over, and must not count as kept.
 void prune(const fs::path& folder, std::int64_t newest, std::int64_t keep) {
   std::int64_t kept = 0;
-  for (const std::int64_t step : saved_steps(folder)) {
-    if (keep > 0 && step <= newest && ++kept > keep) fs::remove(folder / file_name(step));
+  for (const std::int64_t step : runs::checkpoint_steps(folder)) {
+    if (keep > 0 && step <= newest && ++kept > keep)
+      fs::remove(folder / runs::checkpoint_name(step));
   }
 }
 
@@ -73,8 +55,8 @@ std::unique_ptr<CheckpointWriter> start_file(const fs::path& folder, const RunSt
       shapes.emplace_back(name, values.sizes().vec());
   }
   fs::create_directories(folder);
-  return std::make_unique<CheckpointWriter>(folder / file_name(state.step), state.to_json(),
-                                            identity, shapes);
+  return std::make_unique<CheckpointWriter>(folder / runs::checkpoint_name(state.step),
+                                            state.to_json(), identity, shapes);
 }
 
 void write_all(const Datasets& datasets, CheckpointWriter& writer, const std::stop_token& stop) {
@@ -170,10 +152,10 @@ Checkpoints::Writing Checkpoints::snapshot(const RunState& state, std::int64_t k
 }
 
 std::optional<RunState> Checkpoints::restore() const {
-  const Json steps = comm::json_from_root(ranks_, [&] { return saved_steps(folder_); });
+  const Json steps = comm::json_from_root(ranks_, [&] { return runs::checkpoint_steps(folder_); });
   if (steps.empty()) return std::nullopt;
   for (const std::int64_t step : steps) {
-    const fs::path path = folder_ / file_name(step);
+    const fs::path path = folder_ / runs::checkpoint_name(step);
     try {
       const RunState state = restore_from(path);
       log::info("resuming from {}", path.string());
@@ -185,7 +167,7 @@ std::optional<RunState> Checkpoints::restore() const {
     }
   }
   throw InputError(
-      "{}: every checkpoint is damaged; to start again, remove them or choose another output_dir",
+      "{}: every checkpoint is damaged; to start again, give --overwrite or another output_dir",
       folder_.string());
 }
 
@@ -216,9 +198,11 @@ RunState Checkpoints::restore_from(const std::filesystem::path& path) const {
 
 std::optional<std::int64_t> newest_checkpoint_step(const std::filesystem::path& folder,
                                                    const Json& identity) {
-  for (const std::int64_t step : saved_steps(folder)) {
+  for (const std::int64_t step : runs::checkpoint_steps(folder)) {
     try {
-      return RunState::from_json(CheckpointReader(folder / file_name(step), identity).state()).step;
+      return RunState::from_json(
+                 CheckpointReader(folder / runs::checkpoint_name(step), identity).state())
+          .step;
     } catch (const InputError&) {
       throw;
     } catch (const Error& error) {
@@ -226,6 +210,16 @@ std::optional<std::int64_t> newest_checkpoint_step(const std::filesystem::path& 
     }
   }
   return std::nullopt;
+}
+
+Json newest_checkpoint_identity(const std::filesystem::path& folder) {
+  for (const std::int64_t step : runs::checkpoint_steps(folder)) {
+    try {
+      return CheckpointReader(folder / runs::checkpoint_name(step), Json::object()).identity();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): restoring will say what is wrong.
+    }
+  }
+  return {};
 }
 
 }  // namespace nlptrain::train

@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include <span>
+#include <utility>
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/comm/stop.h"
 #include "nlptrain/core/log.h"
@@ -88,8 +90,14 @@ Evaluation evaluate(const comm::Communicator& ranks, const Split& split,
                     EvaluationRequest request) {
   request.with_predictions = request.with_predictions && split.makes_predictions();
   const data::Cost tokens = std::bind_front(&Split::tokens, &split);
-  const std::vector<data::Indices> batches =
-      data::batch_by_cost(request.examples, tokens, request.batch_size);
+  std::vector<data::Indices> batches;
+  for (std::span rest(request.examples); !rest.empty();) {
+    const auto part = rest.first(
+        request.window > 0 ? std::min<std::size_t>(request.window, rest.size()) : rest.size());
+    std::ranges::move(data::batch_by_cost({part.begin(), part.end()}, tokens, request.batch_size),
+                      std::back_inserter(batches));
+    rest = rest.subspan(part.size());
+  }
   std::vector<std::int64_t> costs;
   costs.reserve(batches.size());
   for (const data::Indices& batch : batches) costs.push_back(data::total_cost(batch, tokens));
@@ -99,7 +107,7 @@ Evaluation evaluate(const comm::Communicator& ranks, const Split& split,
 
   Json results;
   comm::stop_together(ranks, [&] { results = evaluate_batches(split, request, batches, own); });
-  const std::vector<std::string> messages = ranks.gather(pack(results));
+  const std::vector<std::string> messages = ranks.gather(pack(std::exchange(results, {})));
   Evaluation evaluation{.examples = request.examples};
   const std::string scores = comm::from_root(ranks, [&] {
     evaluation = combine(split, request, batches, messages);
@@ -117,17 +125,6 @@ void log_samples(const Split& split, const Evaluation& evaluation, std::int64_t 
     if (const Json reference = split.reference(example); !reference.is_null())
       log::info("  sample {} reference:  {}", example, to_line(reference));
   }
-}
-
-std::string prediction_lines(const Split& split, const Evaluation& evaluation) {
-  std::string lines;
-  for (std::size_t i = 0; i < evaluation.predictions.size(); ++i) {
-    Json line = split.present(evaluation.examples[i], evaluation.predictions[i]);
-    if (Json reference = split.reference(evaluation.examples[i]); !reference.is_null())
-      line["reference"] = std::move(reference);
-    lines += to_line(line) + "\n";
-  }
-  return lines;
 }
 
 }  // namespace nlptrain::train

@@ -1,6 +1,8 @@
 #include "results.h"
 
+#include <cmath>
 #include "nlptrain/comm/agreement.h"
+#include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/ops/rounded_weights.h"
@@ -49,9 +51,45 @@ void add_context(const Run& run, const std::string& name, const Evaluation& eval
   if (!found[1].is_null()) results["baselines"][name] = found[1];
 }
 
+// Says which step's model a run exported, and whether it beats the baseline.
+void log_verdict(const Json& results, const EvalConfig& config) {
+  const std::string model = fmt::format("the exported model is from step {} of {}",
+                                        to_line(results["best_step"]), to_line(results["step"]));
+  for (const std::string name : {"valid", "test"}) {
+    const Json baseline = value_at_key(results, "baselines." + name);
+    if (baseline.is_null()) continue;
+    // A baseline that gives no probabilities has no loss. Its first score follows its name.
+    const bool is_own = baseline.contains(config.metric);
+    const EvalConfig by{.metric = is_own ? config.metric : std::next(baseline.begin()).key(),
+                        .direction = is_own ? config.direction : Direction::kAuto};
+    const double ours = results[name][by.metric];
+    const double theirs = baseline[by.metric];
+    const bool beats = by.is_better(ours, theirs);
+    log::write(beats ? log::Level::kInfo : log::Level::kWarning,
+               fmt::format("{}, and {} the baseline ({}): {} {} {:.4f} against {:.4f}", model,
+                           beats ? "beats" : "does not beat", baseline["name"].get<std::string>(),
+                           name, by.metric, ours, theirs));
+    return;
+  }
+  log::info("{}; with no data to score, it is not known whether it beats a baseline", model);
+}
+
 }  // namespace
 
-Json finish_run(const Run& run, const RunFolder& folder, const Json& fields,
+void require_finite(const Json& scores, const std::string& name, const EvalConfig& config) {
+  for (const auto& [score, value] : scores.items()) {
+    // Text without spaces has so few words that a sound model's overflows.
+    if (score == "word_perplexity" && config.metric != score) continue;
+    if (!value.is_number_float() || std::isfinite(value.get<double>())) continue;
+    throw Error(
+        "the final {} {} is not finite, so there are no results. If training diverged, start "
+        "afresh "
+        "with a lower learning rate; in fp16, try another precision",
+        name, score);
+  }
+}
+
+Json finish_run(const Run& run, const RunFolder* folder, const Json& fields,
                 const std::optional<Evaluation>& validation) {
   Json results = {{"status", "finished"}};
   results.update(fields);
@@ -69,31 +107,60 @@ Json finish_run(const Run& run, const RunFolder& folder, const Json& fields,
             : evaluate(run.ranks, *split,
                        {data::first_indices(split->size()), run.config.eval.batch_size});
     log::info("final {}: {}", name, report::describe_scores(evaluation.scores));
+    require_finite(evaluation.scores, name, run.config.eval);
     log_samples(*split, evaluation, run.config.eval.samples);
-    if (split->makes_predictions()) folder.write_predictions(name, *split, evaluation);
+    if (folder != nullptr && split->makes_predictions())
+      folder->write_predictions(name, *split, evaluation);
     results[name] = evaluation.scores;
     add_context(run, name, evaluation, context);
   }
   results.update(context);
   results["data"] = descriptions;
   results.update(run.records.environment);
-  folder.write_results(results);
-  log::info("finished; the results are in {}", folder.path().string());
+  if (folder == nullptr) return results;
+  folder->write_results(results, run.records.config);
+  if (results.contains("best_step")) log_verdict(results, run.config.eval);
+  log::info("finished; the results are in {}", folder->path().string());
   return results;
 }
 
+Json split_fingerprints(const Task& task) {
+  Json fingerprints = Json::object();
+  for (const std::string& name : task.split_names()) {
+    if (const Split* split = task.split(name))
+      fingerprints[name] = split->description().at("fingerprint");
+  }
+  return fingerprints;
+}
+
+bool are_of_splits(const Json& results, const Json& fingerprints) {
+  const Json scored = results.value("data", Json::object());
+  for (const auto& [name, fingerprint] : fingerprints.items()) {
+    if (value_at_key(scored, name + ".fingerprint") != fingerprint) return false;
+  }
+  return scored.size() == fingerprints.size();
+}
+
 fs::path evaluation_subfolder(const fs::path& output_dir) {
-  return holds_training_run(output_dir) || fs::exists(output_dir / "model") ? "eval" : "";
+  return runs::holds_training_run(output_dir) || fs::exists(output_dir / runs::kModel)
+             ? runs::kEvaluation
+             : "";
 }
 
 Json run_evaluation(const Run& run) {
   const fs::path& wanted = run.config.output_dir;
-  const RunFolder folder(run.ranks, comm::from_root(run.ranks, [&] {
-                           const fs::path inner = evaluation_subfolder(wanted);
-                           return inner.empty() ? wanted : wanted / inner;
-                         }));
+  const Json fields = {{"model", run.records.model}};
+  log::info("scoring {}", run.records.model);
+  if (wanted.empty()) return finish_run(run, nullptr, fields, std::nullopt);
+  const RunFolder folder(run.ranks,
+                         comm::from_root(run.ranks,
+                                         [&] {
+                                           const fs::path inner = evaluation_subfolder(wanted);
+                                           return inner.empty() ? wanted : wanted / inner;
+                                         }),
+                         outputs_of(run.task, /*trains=*/false));
   folder.begin(run.records.config);
-  return finish_run(run, folder, Json::object(), std::nullopt);
+  return finish_run(run, &folder, fields, std::nullopt);
 }
 
 }  // namespace nlptrain::train

@@ -9,8 +9,12 @@ namespace nlptrain::train {
 
 /// Scores the present model on the whole of every split but the training one, writes the
 /// predictions, and last of all `results.json`, which starts with `fields`. `validation` spares
-/// working that split out again. Returns the results.
-Json finish_run(const Run& run, const RunFolder& folder, const Json& fields,
+/// working that split out again. With no `folder` it writes nothing. A score that is not finite is
+/// an Error.
+Json finish_run(const Run& run, const RunFolder* folder, const Json& fields,
                 const std::optional<Evaluation>& validation);
+
+/// An Error if any of these scores of the split `name` is not finite.
+void require_finite(const Json& scores, const std::string& name, const EvalConfig& config);
 
 }  // namespace nlptrain::train

@@ -1,5 +1,8 @@
 #include "nlptrain/train/run_folder.h"
 
+#include <unistd.h>
+#include <algorithm>
+#include <array>
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
@@ -7,23 +10,43 @@
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/model_files.h"
 #include "nlptrain/nn/weight_files.h"
+#include "nlptrain/train/predictions.h"
 
 namespace nlptrain::train {
 
-bool holds_training_run(const fs::path& folder) {
-  return fs::exists(folder / "metrics.jsonl") || fs::exists(folder / "checkpoints");
+namespace {
+
+// Where this file is, `transformers` looks for the special tokens nowhere else.
+void write_generation_config(const fs::path& model, Json settings) {
+  const Json config = read_json_object(model / "config.json");
+  for (const char* key :
+       {"bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id"}) {
+    if (!settings.contains(key) && !config.value(key, Json()).is_null())
+      settings[key] = config[key];
+  }
+  write_file(model / io::kGenerationFile, to_document(settings));
 }
 
-RunFolder::RunFolder(const comm::Communicator& ranks, fs::path path)
+}  // namespace
+
+runs::Outputs outputs_of(const Task& task, bool trains) {
+  runs::Outputs outputs{.trains = trains};
+  for (const std::string& name : task.split_names()) {
+    const Split* split = task.split(name);
+    if (name == "train" || split == nullptr || !split->makes_predictions()) continue;
+    outputs.prediction_files.push_back(name + ".jsonl");
+    outputs.prediction_files.push_back(name + split->native_form().extension);
+  }
+  return outputs;
+}
+
+RunFolder::RunFolder(const comm::Communicator& ranks, fs::path path, const runs::Outputs& outputs)
     : ranks_(ranks), path_(std::move(path)) {
   comm::on_root(ranks_, [&] {
     io::make_folder(path_);
-    if (fs::exists(path_ / "model.safetensors")) {
-      throw InputError("output_dir: {} is a model's folder, whose config.json a run would replace",
-                       path_.string());
-    }
     lock_ = io::FileLock::try_folder(path_);
     if (!lock_) throw InputError("output_dir: another job is using {}", path_.string());
+    runs::refuse_foreign_files(path_, outputs);
   });
 }
 
@@ -32,21 +55,22 @@ Json RunFolder::read_results() const {
       ranks_, [&] { return fs::exists(results()) ? read_json_object(results()) : Json(); });
 }
 
+void RunFolder::reopen() const {
+  comm::on_root(ranks_, [&] {
+    blaming("output_dir", [&] { io::require_writable(path_); });
+    for (const fs::path& folder : {path_, checkpoints(), path_ / runs::kPredictions})
+      io::remove_staged_leftovers(folder);
+    log::copy_to_file(path_ / runs::kLog);
+  });
+}
+
 void RunFolder::begin(const Json& config) const {
   comm::on_root(ranks_, [&] {
     blaming("output_dir", [&] { io::require_writable(path_); });
-    for (const fs::path& folder : {path_, checkpoints(), path_ / "predictions"})
-      io::remove_staged_leftovers(folder);
-    fs::remove(results());
-    fs::remove(path_ / html::kReportFile);
-    // With no log beside it, a config.json is the user's own.
-    if (fs::exists(path_ / "config.json") && !fs::exists(path_ / "train.log")) {
-      fs::copy_file(path_ / "config.json", path_ / "config.original.json",
-                    fs::copy_options::skip_existing);
-    }
-    io::write_file_atomically(path_ / "config.json", to_document(config));
-    log::copy_to_file(path_ / "train.log");
+    runs::remove_results(path_);
+    runs::save_config(path_, config);
   });
+  reopen();
 }
 
 void RunFolder::open_metrics(const std::optional<RunState>& restored) {
@@ -65,20 +89,34 @@ void RunFolder::sync_metrics() {
 }
 
 // Within a run only the weights change, so replacing the files one by one is as good as atomic.
-void RunFolder::export_model(Task& task, const Json& settings, std::int64_t step) const {
+void RunFolder::export_model(Task& task, const RunRecords& records, std::int64_t step) const {
   comm::on_root(ranks_, [&] {
     io::Staged staged(model());
     fs::create_directories(staged.path());
     task.describe_model(staged.path());
-    write_file(staged.path() / io::kModelSettingsFile, to_document(settings));
+    write_file(staged.path() / io::kModelSettingsFile, to_document(records.model_settings));
+    if (!records.generation.is_null()) write_generation_config(staged.path(), records.generation);
     nn::save_weights(task.parameters(), staged.path(), {{"step", std::to_string(step)}});
     staged.publish();
   });
 }
 
+bool RunFolder::has_whole_model(const Json& settings) const {
+  return comm::json_from_root(ranks_, [&] {
+    const auto has = [&](const char* name) { return fs::exists(model() / name); };
+    return Json(
+        std::ranges::all_of(std::array{"config.json", "model.safetensors", "tokenizer.json",
+                                       "tokenizer_config.json", io::kModelSettingsFile},
+                            has) &&
+        (settings.is_null() || runs::object_in(model() / io::kModelSettingsFile) == settings));
+  });
+}
+
 std::optional<std::int64_t> RunFolder::exported_step() const {
-  const std::string step = comm::from_root(
-      ranks_, [&] { return fs::exists(model()) ? nn::saved_metadata(model())["step"] : ""; });
+  const std::string step = comm::from_root(ranks_, [&] {
+    return fs::exists(model() / io::kWeightFiles.front()) ? nn::saved_metadata(model())["step"]
+                                                          : "";
+  });
   return step.empty() ? std::nullopt : std::optional(std::stoll(step));
 }
 
@@ -90,20 +128,34 @@ void RunFolder::load_exported_model(nn::Parameters& parameters) const {
 void RunFolder::write_predictions(const std::string& name, const Split& split,
                                   const Evaluation& evaluation) const {
   comm::on_root(ranks_, [&] {
-    const fs::path folder = path_ / "predictions";
+    const fs::path folder = path_ / runs::kPredictions;
     fs::create_directories(folder);
-    io::write_file_atomically(folder / (name + ".jsonl"), prediction_lines(split, evaluation));
-    const NativeOutput native = split.native_output(evaluation.predictions);
-    io::write_file_atomically(folder / (name + native.extension), native.content);
+    using enum PredictionWriter::Form;
+    for (const auto form : {kJsonLines, kNative}) {
+      io::Staged staged(folder /
+                        (name + (form == kNative ? split.native_form().extension : ".jsonl")));
+      PredictionWriter writer(split, form, staged.path());
+      writer.write(evaluation);
+      writer.close();
+      staged.publish();
+    }
   });
 }
 
-void RunFolder::write_results(const Json& results) const {
+void RunFolder::write_results(const Json& results, const Json& config) const {
   comm::on_root(ranks_, [&] {
-    const std::string document = to_document(results);
-    // As a later reader of the file would find them, with null for NaN.
-    html::write_report(path_ / html::kReportFile, {html::read_run(path_, Json::parse(document))});
-    io::write_file_atomically(this->results(), document);
+    fs::remove(path_ / html::kReportFile);
+    io::write_file_atomically(this->results(), to_document(results));
+    runs::save_config(path_, config);
+  });
+  write_report();
+}
+
+void RunFolder::write_report() const {
+  comm::on_root(ranks_, [&] {
+    const fs::path file = path_ / html::kReportFile;
+    if (!fs::exists(file) && ::access(path_.c_str(), W_OK) == 0)
+      html::write_report(file, {html::read_run(path_)});
   });
 }
 

@@ -4,14 +4,10 @@
 
 namespace nlptrain::train {
 
-NativeOutput Split::native_output(const std::vector<Json>& predictions) const {
-  NativeOutput output{.extension = ".txt"};
-  for (std::int64_t example = 0; example < std::ssize(predictions); ++example) {
-    std::string line = present(example, predictions[example]).at("prediction");
-    std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\r'; }, ' ');
-    output.content += line + "\n";
-  }
-  return output;
+std::string Split::native_line(std::int64_t example, const Json& prediction) const {
+  std::string line = present(example, prediction).at("prediction");
+  std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\r'; }, ' ');
+  return line;
 }
 
 }  // namespace nlptrain::train

@@ -2,6 +2,8 @@
 #include "nlptrain/comm/stop.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
+#include "nlptrain/data/slicing.h"
+#include "nlptrain/io/model_files.h"
 #include "nlptrain/train/checkpoints.h"
 #include "nlptrain/train/progress.h"
 #include "nlptrain/train/run.h"
@@ -32,6 +34,30 @@ std::optional<RunState> final_state_in(const Json& results, const Json& identity
   return RunState::from_json(results["resume"].at("state"));
 }
 
+// With no checkpoint to go on from, only a run that was cut short before its first may start again.
+void refuse_to_replace_other_work(const Run& run) {
+  const fs::path& folder = run.config.output_dir;
+  if (runs::object_in(folder / runs::kResults).contains("resume")) {
+    throw InputError(
+        "output_dir: {} has results but no checkpoint to go on from; choose another folder, or "
+        "start afresh with --overwrite",
+        folder.string());
+  }
+  if (!fs::exists(folder / runs::kModel / io::kWeightFiles.front())) return;
+  const Json saved = runs::object_in(folder / runs::kConfig);
+  Json wanted = run.records.identity;
+  for (const char* key : {"model.pretrained", "data.train", "data.valid"})
+    wanted[key] = value_at_key(run.records.config, key);
+  for (const auto& [key, value] : wanted.items()) {
+    const Json before = value_at_key(saved, key);
+    if (saved.contains("task") && (before.is_null() || before == value)) continue;
+    throw InputError(
+        "output_dir: {} has a model but no checkpoint to go on from; choose another folder, or "
+        "start afresh with --overwrite",
+        folder.string());
+  }
+}
+
 bool is_due(std::int64_t step, std::int64_t every) {
   return every > 0 && step % every == 0;
 }
@@ -42,7 +68,7 @@ class Trainer {
       : run_(run),
         config_(run.config),
         identity_(identity_of(run)),
-        folder_(run.ranks, config_.output_dir),
+        folder_(run.ranks, config_.output_dir, outputs_of(run.task, /*trains=*/true)),
         stepper_(run.ranks, run.task, config_, run.ranks_on_node),
         checkpoints_(folder_.checkpoints(), identity_, run.ranks, run.task.parameters(),
                      stepper_.optimizer()),
@@ -51,16 +77,22 @@ class Trainer {
 
   // Returns what stopped it early, if anything did.
   std::optional<std::string> run() {
+    if (config_.overwrites)
+      comm::on_root(run_.ranks, [&] { runs::remove_training_run(folder_.path()); });
     const Json earlier = folder_.read_results();
-    if (is_finished(earlier)) {
-      log::info("{} is already finished; to go on, raise train.max_steps or train.epochs",
-                folder_.path().string());
-      return std::nullopt;
+    const std::optional<RunState> ended = final_state_in(earlier, identity_, folder_.results());
+    if (ended && is_over(*ended) && folder_.exported_step()) {
+      state_ = *ended;
+      return review(earlier);
     }
     const std::optional<RunState> restored = checkpoints_.restore();
-    if (!restored) refuse_to_replace_other_work(earlier);
+    if (!restored) comm::on_root(run_.ranks, [&] { refuse_to_replace_other_work(run_); });
     state_ = restored.value_or(RunState());
-
+    if (state_.best_score && !folder_.exported_step()) {
+      log::warn("{} is gone, so the best model from here on takes its place",
+                folder_.model().string());
+      state_.best_score.reset();
+    }
     comm::end_start_up();
     folder_.begin(run_.records.config);
     folder_.open_metrics(restored);
@@ -83,20 +115,37 @@ class Trainer {
     return state.is_over(stepper_.last_step(), config_.eval.patience);
   }
 
-  [[nodiscard]] bool is_finished(const Json& results) const {
-    const std::optional<RunState> state = final_state_in(results, identity_, folder_.results());
-    return state && is_over(*state);
+  [[nodiscard]] bool scores_hold(const Json& results) const {
+    // The first release kept these settings only in the config.
+    const Json saved = comm::json_from_root(
+        run_.ranks, [&] { return runs::object_in(folder_.path() / runs::kConfig); });
+    const Json scoring = value_at_key(results, "resume.scoring");
+    for (const auto& [key, value] : run_.records.scoring.items()) {
+      const Json before = scoring.is_null() ? value_at_key(saved, key) : scoring.value(key, value);
+      if (before != value && !(scoring.is_null() && before.is_null())) return false;
+    }
+    return are_of_splits(results, split_fingerprints(run_.task));
   }
 
-  void refuse_to_replace_other_work(const Json& earlier) const {
-    comm::on_root(run_.ranks, [&] {
-      if (earlier.contains("resume") ||
-          (fs::exists(folder_.model()) && !holds_training_run(folder_.path()))) {
-        throw InputError(
-            "output_dir: {} has a model but no checkpoint to go on from; choose another folder",
-            folder_.path().string());
-      }
-    });
+  // The old results stay until the new ones replace them, since there may be no checkpoint.
+  std::optional<std::string> review(const Json& results) {
+    if (scores_hold(results) && folder_.has_whole_model()) {
+      folder_.write_report();
+      log::info("{} is already finished; to go on, raise train.max_steps or train.epochs",
+                folder_.path().string());
+      return std::nullopt;
+    }
+    comm::end_start_up();
+    folder_.reopen();
+    log::info(
+        "the run is finished, and is scored again: its test data, generation settings or model's "
+        "files have changed");
+    try {
+      score_exported_model();
+      return std::nullopt;
+    } catch (const comm::Stopped& stop) {
+      return stop.what();
+    }
   }
 
   void log_plan() const {
@@ -108,6 +157,9 @@ class Trainer {
         "tokens per pass",
         static_cast<double>(run_.task.parameters().values().numel()) / 1e6, stepper_.last_step(),
         batch, stepper_.steps_per_epoch(), stepper_.micro_batch_tokens());
+    for (const auto& [name, schedule] : config_.train.groups)
+      log::info("the learning rate ({}) peaks at {:.2e}", name,
+                schedule.peak(stepper_.last_step()));
     const std::int64_t warmup = config_.train.groups.front().schedule.warmup_steps;
     if (warmup > stepper_.last_step())
       log::warn("the run ends before its warm-up of {} steps does", warmup);
@@ -184,7 +236,7 @@ class Trainer {
     saver_.wait();
     throw Error(
         "the loss or gradient was not finite for {} steps in a row; try a lower learning rate, in "
-        "a new output_dir",
+        "a new output_dir or with --overwrite",
         state_.skipped_in_a_row);
   }
 
@@ -193,22 +245,32 @@ class Trainer {
       log::info("stopping early: {} validations without a better {}",
                 state_.validations_without_gain, config_.eval.metric);
     }
-    // The model says which step it is from, since it may be newer than the checkpoint resumed from.
-    const std::optional<std::int64_t> exported =
-        state_.best_score ? folder_.exported_step() : std::nullopt;
-    if (exported) {
-      folder_.load_exported_model(run_.task.parameters());
-    } else {
-      if (state_.best_score)
-        log::warn("{} is gone; the last model takes the place of the best",
-                  folder_.model().string());
-      folder_.export_model(run_.task, run_.records.model_settings, state_.step);
+    if (!state_.best_score) {
+      // With no validation, nothing has looked at what the last update made of the model.
+      const Evaluation trial =
+          evaluate(run_.ranks, *run_.task.split("train"),
+                   {.examples = data::first_indices(
+                        std::min(config_.eval.batch_size, run_.task.split("train")->size())),
+                    .batch_size = config_.eval.batch_size,
+                    .with_predictions = false});
+      require_finite(trial.scores, "training", config_.eval);
+      folder_.export_model(run_.task, run_.records, state_.step);
     }
-    const std::int64_t best_step = exported.value_or(state_.step);
-    const Json fields = {{"step", state_.step},
-                         {"best_step", best_step},
-                         {"resume", {{"state", state_.to_json()}, {"identity", identity_}}}};
-    finish_run(run_, folder_, fields, validator_.whole_validation_of(best_step));
+    score_exported_model();
+  }
+
+  // The model says which step it is from, since it may be newer than the checkpoint resumed from.
+  void score_exported_model() {
+    const std::optional<std::int64_t> best_step = folder_.exported_step();
+    if (!best_step) throw Error("{} is gone; run the same command again", folder_.model().string());
+    folder_.load_exported_model(run_.task.parameters());
+    if (!folder_.has_whole_model(run_.records.model_settings))
+      folder_.export_model(run_.task, run_.records, *best_step);
+    const Json resume = {
+        {"state", state_.to_json()}, {"identity", identity_}, {"scoring", run_.records.scoring}};
+    const Json fields = {
+        {"model", "model/"}, {"step", state_.step}, {"best_step", *best_step}, {"resume", resume}};
+    finish_run(run_, &folder_, fields, validator_.whole_validation_of(*best_step));
   }
 
   const Run& run_;
@@ -236,12 +298,22 @@ Json content_identity(const Task& task) {
 
 std::optional<std::int64_t> require_trainable(const Run& run) {
   require_validations_for_plateau(run);
-  const fs::path file = run.config.output_dir / "results.json";
+  runs::refuse_foreign_files(run.config.output_dir, outputs_of(run.task, /*trains=*/true));
+  const fs::path file = run.config.output_dir / runs::kResults;
   const Json identity = identity_of(run);
   if (const auto state =
           final_state_in(fs::exists(file) ? read_json_object(file) : Json(), identity, file))
     return state->step;
-  return newest_checkpoint_step(run.config.output_dir / "checkpoints", identity);
+  const auto step = newest_checkpoint_step(run.config.output_dir / runs::kCheckpoints, identity);
+  if (!step) refuse_to_replace_other_work(run);
+  return step;
+}
+
+Json stored_identity(const std::filesystem::path& output_dir) {
+  const Json identity =
+      value_at_key(runs::object_in(output_dir / runs::kResults), "resume.identity");
+  return identity.is_object() ? identity
+                              : newest_checkpoint_identity(output_dir / runs::kCheckpoints);
 }
 
 void run_training(const Run& run) {

@@ -4,7 +4,6 @@
 
 #include "nlptrain/core/log.h"
 #include "nlptrain/data/slicing.h"
-#include "nlptrain/metrics/direction.h"
 #include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/report/console.h"
 
@@ -48,7 +47,7 @@ void Validator::validate(RunState& state) {
   Evaluation samples;
   if (!training_examples_.empty()) training = score(*run_.task.split("train"), training_examples_);
   if (split != nullptr) evaluation = score(*split, data::first_indices(count));
-  if (split != nullptr && config.loss_only) {
+  if (split != nullptr && config.loss_only && std::isfinite(evaluation.scores.value("loss", 0.0))) {
     samples = evaluate(
         run_.ranks, *split,
         {.examples = data::first_indices(std::min(config.samples, count)), .with_scores = false});
@@ -60,27 +59,26 @@ void Validator::validate(RunState& state) {
   log_samples(*split, config.loss_only ? samples : evaluation, config.samples);
 
   const double value = evaluation.scores.at(config.metric);
-  if (!is_gain(value, state)) {
+  const double loss = evaluation.scores.value("loss", 0.0);
+  if (!is_gain(value, loss, state)) {
     count_miss(run_.config.train, state);
     return;
   }
   state.best_score = value;
+  state.best_loss = loss;
   state.validations_without_gain = 0;
-  folder_.export_model(run_.task, run_.records.model_settings, state.step);
+  folder_.export_model(run_.task, run_.records, state.step);
   log::info("the best {} so far; exported to {}", config.metric, folder_.model().string());
   if (config.loss_only || count < size) return;
   best_ = std::move(evaluation);
   best_step_ = state.step;
 }
 
-bool Validator::is_gain(double score, const RunState& state) const {
-  if (!std::isfinite(score)) return false;
+bool Validator::is_gain(double score, double loss, const RunState& state) const {
+  if (!std::isfinite(score) || !std::isfinite(loss)) return false;
   if (!state.best_score) return true;
-  const EvalConfig& config = run_.config.eval;
-  const bool minimise =
-      config.direction == Direction::kMinimise ||
-      (config.direction == Direction::kAuto && metrics::is_lower_better(config.metric));
-  return minimise ? score < *state.best_score : score > *state.best_score;
+  if (score == *state.best_score) return !state.best_loss || loss < *state.best_loss;
+  return run_.config.eval.is_better(score, *state.best_score);
 }
 
 std::optional<Evaluation> Validator::whole_validation_of(std::int64_t step) const {

@@ -13,11 +13,12 @@ using ::testing::HasSubstr;
 using testing::message_of;
 
 TextLayout one_text() {
-  return {.text_choices = {{"text"}}, .label_choices = {"label"}, .is_configurable = true};
+  return {.texts = {"data.text", {{"text"}}},
+          .label = Role::of("data.label", "label", {}, Role::Need::kOptional)};
 }
 
 TextLayout two_texts() {
-  return {.text_choices = {{"a", "b"}}, .label_choices = {"label"}};
+  return {.texts = {"", {{"a", "b"}}}, .label = Role::of("", "label", {}, Role::Need::kOptional)};
 }
 
 // Each row as "first|second=label", and each bad one as its message.
@@ -25,7 +26,7 @@ std::vector<std::string> rows_of(const std::string& name, const std::string& con
                                  const TextLayout& layout, bool needs_labels = true) {
   const testing::Scratch folder;
   std::vector<std::string> rows;
-  read_labelled_texts({folder.write(name, content)}, layout,
+  read_labelled_texts({.sources = {folder.write(name, content)}}, layout,
                       {.row =
                            [&](const LabelledText& row) {
                              rows.push_back(join(row.texts, "|") + "=" + to_line(row.label));

@@ -17,7 +17,8 @@ std::vector<std::string> read_pairs(const SplitSource& split,
                                     const TranslationColumns& columns = {},
                                     bool needs_target = true) {
   std::vector<std::string> pairs;
-  const PairFormat format = translation_format(columns, needs_target);
+  const PairFormat format =
+      translation_format(columns, needs_target ? Role::Need::kAnswer : Role::Need::kOptional);
   read_pairs(list_pair_files(split, format), format, {}, [&](const TextPair& pair) {
     pairs.push_back(pair.source.get<std::string>() + " > " + pair.target.get<std::string>());
     return true;

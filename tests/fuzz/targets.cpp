@@ -19,14 +19,15 @@ void require(bool holds, const char* promise) {
 }
 
 void read_rows(const char* name, std::string_view bytes) {
-  const data::TextLayout layout{.text_choices = {{"first", "second"}, {"text"}},
-                                .label_choices = {"label"},
-                                .decimal_mark = data::DecimalMark::kAuto};
+  const data::TextLayout layout{
+      .texts = {.choices = {{"first", "second"}, {"text"}}},
+      .label = {.choices = {{"label"}}, .need = data::Role::Need::kOptional},
+      .decimal_mark = data::DecimalMark::kAuto};
   const auto take = [](const data::LabelledText& row) {
     require(io::is_utf8(join(row.texts, " ")), "a row is UTF-8");
     return true;
   };
-  data::read_labelled_texts({Scratch().write(name, bytes)}, layout,
+  data::read_labelled_texts({.sources = {Scratch().write(name, bytes)}}, layout,
                             {.row = take, .bad_row = [](const InputError& /*error*/) {}});
 }
 

@@ -150,11 +150,12 @@ TEST(Paths, FoldersAndGlobsGiveSortedFilesWithoutHiddenOnes) {
   for (const char* name : {"b.story", "a/z.STORY", "._b.story", ".git/c.story", "notes.md"}) {
     scratch.write(name, "");
   }
-  EXPECT_THAT(expand_path(scratch.path(), {".story"}),
+  EXPECT_THAT(expand_path(scratch.path(), {{".story"}, {".md"}}),
               ElementsAre(scratch / "a/z.STORY", scratch / "b.story"));
-  EXPECT_THAT(expand_path(scratch / "*.md", {".story"}), ElementsAre(scratch / "notes.md"));
+  EXPECT_THAT(expand_path(scratch / "*.md", {.read = {".story"}}),
+              ElementsAre(scratch / "notes.md"));
   EXPECT_THAT(message_of([&] { expand_path(scratch / "*.csv", {}); }), HasSubstr("*.csv: no such"));
-  EXPECT_THAT(message_of([&] { expand_path(scratch.path(), {".csv"}); }),
+  EXPECT_THAT(message_of([&] { expand_path(scratch.path(), {.read = {".csv"}}); }),
               HasSubstr("no file ending in .csv"));
 }
 

@@ -1,6 +1,6 @@
 # Fails if a folder includes one of its own level or above. Run: cmake -DROOT=. -P <this file>
 set(levels
-  "core" "comm io text metrics report kernels" "data html" "sources sweep" "ops" "nn"
+  "core" "comm io text metrics report kernels" "data html" "sources runs" "sweep ops" "nn"
   "models optim decode" "train" "tasks bench check" "app" "describe")
 set(level 0)
 foreach(folders IN LISTS levels)

@@ -57,7 +57,7 @@ class ToySplit final : public Split {
                            const std::vector<Json>& predictions) const override {
     return {{"seen", predictions}};
   }
-  [[nodiscard]] NativeOutput native_output(const std::vector<Json>&) const override { return {}; }
+  [[nodiscard]] std::string native_line(std::int64_t, const Json&) const override { return ""; }
 
   std::int64_t poisoned = -1;
 

@@ -21,7 +21,7 @@ struct Invocation {
 
 struct Argument {
   std::string name;
-  std::string placeholder;
+  std::string placeholder;  ///< Empty for a switch.
   std::string help;
   bool positional = false;
   bool optional = false;

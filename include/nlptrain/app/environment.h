@@ -6,8 +6,6 @@
 
 namespace nlptrain::app {
 
-std::string program_version();
-
 /// For `--version`: the program, and then each library, a line each.
 std::string describe_versions();
 

@@ -25,7 +25,7 @@ struct Binding {
 
   /// As a flag it needs no value.
   [[nodiscard]] bool is_switch() const { return takes("boolean"); }
-  [[nodiscard]] bool is_whole() const { return takes("integer"); }
+  [[nodiscard]] bool is_whole() const { return schema.at("type").front() == "integer"; }
   [[nodiscard]] bool takes(const char* type) const;
 };
 
@@ -51,6 +51,8 @@ constexpr Interval kFraction{.lowest = 0, .below = 1};
 constexpr std::int64_t kMaxTokens = 1'000'000;
 
 Binding words(std::string& field);
+/// A column's name, which may be given as a number.
+Binding column(std::string& field);
 /// For a key whose empty text is not its default.
 Binding words(std::optional<std::string>& field);
 /// Lists. Text stands for one too: in JSON if it starts with `[`, or else with commas between

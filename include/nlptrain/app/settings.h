@@ -16,6 +16,7 @@ struct Layer {
   Json values;
   /// A model's own settings, which may be from another task. Keys that do not apply are ignored.
   bool is_advice = false;
+  bool is_resumed_run = false;  ///< What that settled when it began.
 };
 
 /// Everything that a config says. Not movable, because its options point into it.

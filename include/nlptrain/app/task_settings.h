@@ -7,10 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include <array>
 #include "nlptrain/app/deadlines.h"
 #include "nlptrain/app/options.h"
 #include "nlptrain/bench/config.h"
 #include "nlptrain/comm/mpi_session.h"
+#include "nlptrain/data/split_files.h"
 #include "nlptrain/ops/device_config.h"
 #include "nlptrain/sweep/config.h"
 #include "nlptrain/tasks/context.h"
@@ -37,6 +39,9 @@ struct CommonSettings {
   std::filesystem::path token_cache;  ///< Follows from `cache_dir`, as `sources.cache` does.
   sources::Config sources;
   io::Dialect dialect;
+  std::optional<double> max_unknown;
+  std::vector<std::string> keep;
+  bool is_resuming = false;
   std::string copy_to;
   bool export_zip = false;
   ops::DeviceConfig hardware;
@@ -73,6 +78,12 @@ class TaskSettings {
   virtual void require_data(tasks::Purpose purpose) const = 0;
   /// Whether an exported model keeps the key's value, as a default for using it.
   [[nodiscard]] virtual bool goes_with_model(const std::string& key) const = 0;
+  /// Takes the defaults that follow from the model's files. To be called before `load`. Collective.
+  virtual void adopt_model(const tasks::Context& /*context*/) {}
+
+  /// Its settings as `generate` in `transformers` takes them; null if that cannot run the model.
+  [[nodiscard]] virtual Json generation_config() const { return {}; }
+
   /// Loads the model and the data, which fills in more settings. Collective.
   [[nodiscard]] virtual std::unique_ptr<train::Task> load(const tasks::Context& context) = 0;
 };
@@ -109,6 +120,9 @@ void require_splits(tasks::Purpose purpose, bool has_train, bool has_valid_or_te
 void settle_one_rate(CommonSettings& settings, double rate, std::int64_t warmup_steps);
 /// By `train.lr_batch_size`, once the groups are settled.
 void scale_rates(CommonSettings& settings);
+/// An InputError for a Noam schedule that peaks too low to learn anything.
+void require_useful_rates(const CommonSettings& settings);
+
 /// Lowers the minimum to a maximum from a later layer. Any other clash is an InputError.
 void settle_output_lengths(std::int64_t& min_length, std::int64_t max_length,
                            Precedence& precedence);
@@ -125,5 +139,18 @@ Options model_options(tasks::ModelSource& model);
 Options freezing_options(tasks::ModelSource& model);
 Options bench_length_options(tasks::SyntheticPlan& synthetic);
 Options split_options(std::string& train, std::string& valid, std::string& test);
+
+inline constexpr std::array kSplitKeys{"data.train", "data.valid", "data.test"};
+
+/// Those keys, where each may be two line-aligned files.
+struct AlignedSplits {
+  std::array<data::SplitSource*, 3> splits;
+  std::string source;  ///< The key of the first file.
+  std::string target;
+
+  [[nodiscard]] Options options() const;
+  /// An InputError for a second file without a first.
+  void check() const;
+};
 
 }  // namespace nlptrain::app

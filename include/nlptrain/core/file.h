@@ -74,6 +74,21 @@ class OutputFile {
   Descriptor descriptor_;
 };
 
+/// While one lives, `remove_doomed_files` removes the file. Only the first few are kept track of.
+class DoomedFile {
+ public:
+  explicit DoomedFile(fs::path path);
+  DoomedFile(const DoomedFile&) = delete;
+  DoomedFile& operator=(const DoomedFile&) = delete;
+  ~DoomedFile();
+
+ private:
+  fs::path path_;
+};
+
+/// For the handler of a signal that ends the process.
+void remove_doomed_files();
+
 std::string read_file(const fs::path& path);
 void write_file(const fs::path& path, std::string_view content);
 

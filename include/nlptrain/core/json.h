@@ -21,7 +21,10 @@ Json parse_json(std::string_view text, const std::string& file, std::int64_t fir
 /// Reads a file that holds one JSON object.
 Json read_json_object(const std::filesystem::path& path);
 
-/// One line of JSON, without the newline.
+/// The value at a dotted key, such as `data.train`, in nested objects; null if there is none.
+Json value_at_key(const Json& nested, std::string_view key);
+
+/// One line of JSON, without the newline, and with no control character.
 std::string to_line(const Json& value);
 /// Indented JSON with a final newline.
 std::string to_document(const Json& value);

@@ -13,8 +13,8 @@ struct ArticleColumns {
 };
 
 /// Articles and their summaries. Each is raw text, or a list if the file gave sentences.
-/// If `insists`, a record must have the summary's column where `columns` names one.
-PairFormat article_format(const ArticleColumns& columns, bool insists = true);
+PairFormat article_format(const ArticleColumns& columns,
+                          Role::Need summary = Role::Need::kOptional);
 
 text::Sentences body_sentences(const Json& body);
 /// Like `body_sentences`, but a summary of several lines has exactly one sentence a line.

@@ -7,12 +7,13 @@
 #include <string>
 #include <vector>
 
+#include <span>
 #include "nlptrain/core/json.h"
+#include "nlptrain/data/columns.h"
+#include "nlptrain/data/split_files.h"
 #include "nlptrain/io/record_reader.h"
 
 namespace nlptrain::data {
-
-using ColumnNames = std::vector<std::string>;
 
 /// Settles whether a label such as "1,250" is above a thousand.
 enum class DecimalMark : std::uint8_t {
@@ -23,16 +24,15 @@ enum class DecimalMark : std::uint8_t {
 
 /// Where in a file the texts and the label are.
 struct TextLayout {
-  /// Sets of one column or two. The first set that a file has is taken.
-  std::vector<ColumnNames> text_choices;
-  ColumnNames label_choices;
+  Role texts;                                   ///< Each choice is of one column or two.
+  Role label{.need = Role::Need::kIncidental};  ///< It is needed only if the consumer says so.
   /// For a table whose first line names none of the text columns, as in CoLA.
   ColumnNames implied_header;
   io::Dialect dialect;
   /// Unless set, labels are passed on as they are.
   std::optional<DecimalMark> decimal_mark;
-  /// Whether a message about a missing column should point to `data.text` and `data.label`.
-  bool is_configurable = false;
+  std::optional<ColumnNames> kept;  ///< As `ColumnChooser` takes them.
+  bool keeps_empty_texts = true;    ///< As in `io::RecordOptions`.
 };
 
 struct LabelledText {
@@ -40,6 +40,12 @@ struct LabelledText {
   Json label;           ///< Null if the row has none.
   ColumnNames columns;  ///< Those of the texts; none in a file of plain lines.
   std::string place;    ///< "file:line"
+  std::string kept;     ///< As `ColumnChooser::kept_cells` gives them.
+  /// What a Parquet file calls the classes that its labels number.
+  std::span<const std::string> class_names;
+
+  /// The label by that name, or else as it is.
+  [[nodiscard]] Json named_label() const;
 };
 
 struct TextConsumer {
@@ -51,13 +57,15 @@ struct TextConsumer {
   bool needs_labels = false;
 };
 
-std::vector<std::filesystem::path> list_text_files(const std::string& pattern);
+/// Streams the rows in order. A file holds records, or else has a text a line, where a tab
+/// separates the two of a pair; `files.targets` have those lines' labels. Returns
+/// `ColumnChooser::account`.
+std::string read_labelled_texts(const SplitFiles& files, const TextLayout& layout,
+                                const TextConsumer& consumer);
 
-/// Streams the rows in order. `.jsonl`, `.ndjson` and `.json` are JSON, `.csv` and `.tsv` are
-/// tables, and `.parquet` is Parquet. In other files the first line decides: a JSON object, a
-/// header with the text columns, or else the first of plain lines, where a tab separates the texts
-/// of a pair.
-void read_labelled_texts(const std::vector<std::filesystem::path>& files, const TextLayout& layout,
-                         const TextConsumer& consumer);
+/// Names the columns of a table with no header where its cells leave no doubt: one holds a few
+/// words that recur, and the others prose. Otherwise an InputError. Settled roles stay.
+void settle_headless_columns(const std::filesystem::path& path, bool needs_labels,
+                             TextLayout& layout);
 
 }  // namespace nlptrain::data

@@ -18,7 +18,7 @@ struct NodeCopy {
 };
 
 /// Sends the root's `file` to the nodes that have no intact one at the path that their ranks pass.
-/// Where the folder is shared, nothing is read or sent. Collective.
+/// Where the folder is shared, nothing is read or sent, unless the file is `transient`. Collective.
 NodeCopy copy_to_nodes(const comm::Communicator& ranks, const fs::path& file, bool transient,
                        const std::function<bool(const fs::path&)>& is_intact);
 

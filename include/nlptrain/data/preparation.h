@@ -14,10 +14,12 @@ namespace nlptrain::data {
 
 /// How a task turns its files into cached examples.
 struct Preparation {
+  std::string name;  ///< Of the split, for the log.
   /// Root only: the files that `read` will read, whose content keys the cache.
   std::function<std::vector<fs::path>()> list_files;
-  /// Root only: passes each raw record on, until that returns false.
-  std::function<void(const std::function<bool(const Json&)>&)> read;
+  /// Root only: passes each raw record on, until that returns false. Returns what is to be logged
+  /// of the files whenever the split is used.
+  std::function<std::string(const std::function<bool(const Json&)>&)> read;
   /// On any rank and thread. May tally into its second argument, or drop the record.
   std::function<std::optional<CachedExample>(const Json&, Counts&)> encode;
   /// Whatever else decides the result, such as the tokenizer's fingerprint and length limits.
@@ -29,8 +31,6 @@ struct Preparation {
 };
 
 struct PreparedSplit {
-  /// On its writer, removes a transient cache. Not sooner: on NFS that would end others' reads.
-  std::unique_ptr<io::Staged> transient_file;
   TokenCache examples;
   std::string fingerprint;  ///< Of the files' content and the limit; not of their names.
 };

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "nlptrain/core/json.h"
+#include "nlptrain/data/columns.h"
+#include "nlptrain/data/split_files.h"
 #include "nlptrain/io/dialect.h"
 
 namespace nlptrain::io {
@@ -14,40 +16,31 @@ class TextReader;
 
 namespace nlptrain::data {
 
-/// Where a split is: a file, folder or glob, and for line-aligned files a second one.
-struct SplitSource {
-  std::string source;
-  std::string target;
-
-  [[nodiscard]] bool given() const { return !source.empty(); }
-};
-
-/// A SplitSource with its folders and globs listed.
-struct SplitFiles {
-  std::vector<std::filesystem::path> sources;
-  std::vector<std::filesystem::path> targets;  ///< None, or one per source.
-};
-
 /// What a model reads and what it should write, which is empty text if the file does not say.
 struct TextPair {
   Json source;
   Json target;
   std::string place;  ///< "file:line" of the target, or of the record that lacks one.
+  std::string kept;   ///< As `ColumnChooser::kept_cells` gives them.
 };
 
 /// What a task finds in files that are not plain lines.
 struct PairFormat {
-  std::function<TextPair(const Json& record, const std::string& place)> from_record;
+  Role source;
+  Role target;
+  /// A cell as a side of a pair. It may throw an InputError.
+  std::function<Json(const Json& cell)> side_of;
   std::function<TextPair(io::TextReader&)> from_story;  ///< Optional.
-  std::vector<std::string> columns;                     ///< All that `from_record` looks for.
+  std::string nested;               ///< A column that may hold the others, as an object.
+  bool has_usual_order = false;     ///< With no header, the source is first and the target second.
+  std::optional<ColumnNames> kept;  ///< As `ColumnChooser` takes them.
 };
 
 SplitFiles list_pair_files(const SplitSource& split, const PairFormat& format);
 
-/// Streams the pairs in order, until `consume` returns false. The extension decides the format:
-/// `.story`; `.jsonl`, `.ndjson` or `.json`; `.csv` or `.tsv`; `.parquet`; anything else has a
-/// source a line.
-void read_pairs(const SplitFiles& files, const PairFormat& format, const io::Dialect& dialect,
-                const std::function<bool(TextPair)>& consume);
+/// Streams the pairs in order, until `consume` returns false. A file is a `.story`, or holds
+/// records, or else has a source a line. Returns `ColumnChooser::account`.
+std::string read_pairs(const SplitFiles& files, const PairFormat& format,
+                       const io::Dialect& dialect, const std::function<bool(TextPair)>& consume);
 
 }  // namespace nlptrain::data

@@ -23,11 +23,11 @@ using Counts = std::map<std::string, std::int64_t>;
 /// Writes a token cache, which appears at `path` only when finished.
 class TokenCacheWriter {
  public:
-  explicit TokenCacheWriter(const fs::path& path);
+  explicit TokenCacheWriter(const fs::path& path, io::Access access = io::Access::kUsual);
 
   /// All examples must have the same columns.
   void append(const std::vector<CachedExample>& examples);
-  void finish(const Counts& counts);
+  void finish(const Counts& counts, const std::string& note = "");
 
  private:
   template <class Column>
@@ -48,6 +48,7 @@ class TokenCache {
 
   [[nodiscard]] std::int64_t size() const;
   [[nodiscard]] const Counts& counts() const { return counts_; }
+  [[nodiscard]] const std::string& note() const { return note_; }
   [[nodiscard]] std::int64_t token_count(std::size_t column, std::int64_t example) const;
   [[nodiscard]] text::TokenIds tokens(std::size_t column, std::int64_t example) const;
   /// Those of examples [begin, end), end to end.
@@ -79,6 +80,7 @@ class TokenCache {
   std::vector<Column> tokens_;
   std::vector<Column> texts_;
   Counts counts_;
+  std::string note_;
 };
 
 }  // namespace nlptrain::data

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-
 #include "nlptrain/data/text_pairs.h"
 
 namespace nlptrain::data {
@@ -13,7 +12,7 @@ struct TranslationColumns {
   std::string target;
 };
 
-/// Both sides are text. Unless `needs_target`, a record may lack that.
-PairFormat translation_format(const TranslationColumns& columns, bool needs_target);
+/// Both sides are text.
+PairFormat translation_format(const TranslationColumns& columns, Role::Need target);
 
 }  // namespace nlptrain::data

@@ -18,8 +18,8 @@ using StepFunction = std::function<at::Tensor(const std::vector<std::int64_t>& p
                                               const std::vector<std::int64_t>& tokens)>;
 
 /// The best output for each document, without markers. A document's search does not depend on the
-/// others, and its rows are dropped when it ends: once `beam_size` hypotheses have finished and no
-/// live one scores better than the worst of those. A beam of 1 is greedy search.
+/// others, and its rows are dropped when it ends: once `beam_size` hypotheses have finished and
+/// `early_stopping` allows it. A beam of 1 is greedy search.
 std::vector<text::TokenIds> beam_search(const StepFunction& step, std::int64_t documents,
                                         const SearchConfig& config, const TokenRules& rules);
 

@@ -4,6 +4,13 @@
 
 namespace nlptrain::decode {
 
+/// When a search that has `beam_size` finished hypotheses ends, as in `transformers`.
+enum class EarlyStopping : std::uint8_t {
+  kOff,    ///< Once no live one scores better than the worst of them.
+  kOn,     ///< At once.
+  kNever,  ///< Once none could, however long it grew.
+};
+
 /// Lengths count generated tokens, without the start and end markers.
 struct SearchConfig {
   std::int64_t beam_size = 5;
@@ -15,6 +22,9 @@ struct SearchConfig {
   /// No run of this many words may come twice; 0 allows any.
   std::int64_t no_repeat_ngram = 3;
   std::int64_t length_offset = 5;  ///< PreSumm's; `transformers` has 0.
+  EarlyStopping early_stopping = EarlyStopping::kOff;
+  /// An output of `max_length` is scored with an end marker after it. `transformers` cuts it off.
+  bool ends_at_limit = true;
 };
 
 }  // namespace nlptrain::decode

@@ -24,8 +24,9 @@ class WrongChecksum : public Error {
 
 /// Downloads to `part`, and logs its progress. It goes on from what an earlier attempt or process
 /// left there, if that is known to be of the same content. A file that does not match `expected` is
-/// removed. The caller keeps other processes away from `part`.
+/// removed. One of under `least_bytes` came in part. The caller keeps other processes away from
+/// `part`.
 void download(const http::Request& request, const std::filesystem::path& part,
-              const Checksum& expected);
+              const Checksum& expected, std::uint64_t least_bytes = 0);
 
 }  // namespace nlptrain::io

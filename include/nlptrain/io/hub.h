@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 
+#include <functional>
 #include "nlptrain/io/http.h"
 #include "nlptrain/io/model_files.h"
 
@@ -16,6 +17,9 @@ struct Hub {
   bool offline = false;
   bool refresh = false;  ///< Ask for the newest snapshot even if a whole one is cached.
   http::Patience patience;
+  /// Is shown a snapshot that has only its config, and again with its tokenizer, before any weights
+  /// are downloaded. It may throw.
+  std::function<void(const std::filesystem::path& folder, ModelParts present)> vet;
 
   /// As the `HF_*` variables say.
   static Hub from_environment();

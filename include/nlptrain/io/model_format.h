@@ -8,6 +8,7 @@ namespace nlptrain::io {
 
 /// Of what nlptrain adds to an exported model's folder, and of its tensors' names.
 inline constexpr int kModelFormatVersion = 1;
+inline constexpr const char* kModelVersionKey = "nlptrain_format_version";
 
 /// An InputError if the file's `version` is above the one that this build writes.
 void refuse_newer_format(const std::string& file, const Json& version, int own_version);

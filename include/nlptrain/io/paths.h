@@ -24,10 +24,21 @@ bool stays_inside(std::string_view path);
 /// The files at any depth of a folder, relative to it and sorted. Links to files count.
 std::vector<std::string> files_below(const std::filesystem::path& folder);
 
+/// All files that a file name, a folder or a glob stands for, if any, whatever their formats.
+std::vector<std::filesystem::path> files_named_by(const std::string& pattern);
+
+/// Whether the pattern would stand for this file too, once it is there.
+bool would_take_in(const std::string& pattern, const std::filesystem::path& file);
+
+/// The extensions that a folder of data may hold.
+struct Kinds {
+  std::vector<std::string> read;
+  std::vector<std::string> passed_over;
+};
+
 /// The files that a file name, a folder or a glob stands for, sorted by name. A folder gives its
-/// files, at any depth, whose format is among `extensions`; others are counted in a warning.
-/// Finding nothing is an InputError. `-` stands for itself.
-std::vector<std::filesystem::path> expand_path(const std::string& pattern,
-                                               const std::vector<std::string>& extensions);
+/// files at any depth. One of another kind there, a README or the like aside, is an InputError, and
+/// so is finding nothing. `-` stands for itself.
+std::vector<std::filesystem::path> expand_path(const std::string& pattern, const Kinds& kinds);
 
 }  // namespace nlptrain::io

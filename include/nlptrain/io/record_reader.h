@@ -22,10 +22,20 @@ struct RecordOptions {
   /// Names that the header may have. They tell it from a title above it, and give the separator.
   std::vector<std::string> known_columns;
   std::vector<std::string> header;  ///< For a table whose first line is data.
+  bool keeps_empty_texts = false;   ///< In a table of one column, `""` is a row.
+  /// If set, is told each Parquet column whose numbers stand for classes, with their names.
+  std::function<void(const std::string& column, const std::vector<std::string>& names)> on_classes;
   /// If set, takes the error of a bad row or JSON line, and reading goes on with the next. Damage
   /// that hides where the next begins, such as an unclosed quote, is still thrown.
   std::function<void(const InputError&)> on_bad_row;
 };
+
+inline constexpr const char* kNoHeaderAdvice =
+    ". There seems to be no header; if so, set data.header to false, which names the columns 1, 2 "
+    "and so on";
+
+/// What to add to a complaint about a header whose cells look like data; else nothing.
+std::string header_advice(const std::vector<std::string>& header);
 
 /// Streams a file of JSON lines, or one JSON array of objects, whichever it holds.
 void read_json_records(const std::filesystem::path& path, const RecordConsumer& consume,

@@ -12,7 +12,7 @@
 namespace nlptrain::io {
 
 /// Streams the lines of what a `Utf8Reader` gives. Drops a byte-order mark, and takes LF, CRLF, or
-/// CR throughout as the line ending. Bad UTF-8 is an InputError with file and line.
+/// CR throughout as the line ending.
 class TextReader {
  public:
   /// In a table the header's line ending decides, since its cells may hold others.
@@ -21,12 +21,10 @@ class TextReader {
 
   /// Reads the next line, without its ending. False at the end of the file.
   bool read_line(std::string& line);
-  /// The same, for a caller that checks the encoding itself and may go on after a bad line.
-  bool read_unchecked_line(std::string& line);
-  /// Appends the next part of the file, unchecked and with LF line endings, for a caller whose
+  /// Appends the next part of the file, with LF line endings, for a caller whose
   /// lines may be too long to hold. False at the end of the file. It does not count lines.
   bool append_block(std::string& text);
-  /// The next byte, unchecked, for formats whose records are not lines.
+  /// The next byte, for formats whose records are not lines.
   std::optional<char> read_byte();
   /// The file's first bytes, to tell formats apart. Valid before the first read.
   [[nodiscard]] std::string_view beginning() const {

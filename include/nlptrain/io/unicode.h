@@ -5,15 +5,10 @@
 
 namespace nlptrain::io {
 
-/// What follows "file:line: " where `is_utf8` fails.
-constexpr std::string_view kNotUtf8 =
-    "not valid UTF-8; save the file as UTF-8, or name the data's encoding in data.encoding";
-
-bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
 
-/// Whether the line has more well-formed UTF-8 characters beyond ASCII than stray bytes.
-bool is_mostly_utf8(std::string_view line);
+/// Equal for texts that differ only in Unicode's form.
+std::string normalised(std::string_view text);
 
 /// Equal for texts that differ only in case, in surrounding spaces, or in Unicode's form.
 std::string folded(std::string_view text);

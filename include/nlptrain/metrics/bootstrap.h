@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include <span>
 #include "nlptrain/core/json.h"
 
 namespace nlptrain::metrics {
@@ -19,8 +20,8 @@ Json bootstrap_intervals(std::int64_t items, const Rescorer& rescore);
 template <class Metric>
 Rescorer rescorer_by_sums(std::vector<Metric> items) {
   return [items = std::move(items)](const std::vector<std::int64_t>& positions) {
-    Metric total;
-    for (const std::int64_t position : positions) total += items[position];
+    Metric total = items[positions.front()];
+    for (const std::int64_t position : std::span(positions).subspan(1)) total += items[position];
     return total.scores();
   };
 }

@@ -15,6 +15,9 @@ struct Schedule {
   /// The rate of step `step`, from 1, of `last_step`. Shapes other than Noam follow `transformers`,
   /// whose warm-up starts with a rate of zero. `kPlateau` is constant here: validations cut it.
   [[nodiscard]] double at(std::int64_t step, std::int64_t last_step) const;
+
+  /// The highest rate of a run of that many steps.
+  [[nodiscard]] double peak(std::int64_t last_step) const;
 };
 
 }  // namespace nlptrain::optim

@@ -42,9 +42,14 @@ class Sources {
   std::string data(const comm::Communicator& ranks, const std::string& address,
                    const Wanted& wanted = {});
 
-  /// Where this rank finds the model, or its tokenizer. `name` may be a hub name too.
+  /// Where this rank finds the model, or its tokenizer. `name` may be a hub name too, and then
+  /// `vet` is as in `io::Hub`.
   std::filesystem::path model(const comm::Communicator& ranks, const std::string& name,
-                              io::ModelParts parts);
+                              io::ModelParts parts, const decltype(io::Hub::vet)& vet = {});
+
+  /// The files on this host that an address stands for, or the archive that holds them. Not
+  /// collective.
+  [[nodiscard]] std::vector<std::filesystem::path> local_files(const std::string& address) const;
 
  private:
   std::unique_ptr<Fetcher> fetcher_;

@@ -27,6 +27,12 @@ class Folder {
   [[nodiscard]] fs::path of(const Trial& trial) const { return trial_folder(path_, trial.name); }
   [[nodiscard]] fs::path best(const std::string& task) const { return path_ / "best" / task; }
 
+  /// An InputError if the sweep would replace a file that no sweep in this folder wrote.
+  void refuse_foreign_files(const Trials& trials, bool zips) const;
+
+  /// Removes the runs and the best models of earlier launches.
+  void clear() const;
+
   /// Fills in what earlier launches left of the trials, whose folders it finds by their hashes.
   void recall(Trials& trials) const;
   /// Removes the summaries, which will no longer hold, and starts the log.
@@ -34,12 +40,14 @@ class Folder {
   /// Keeps what `recall` cannot learn from the trial's results.
   void note(const Trial& trial) const;
 
-  /// Makes `best(task)` the best of the task's models, and returns its trial; null if none has one.
-  /// Only then, under `Keep::kBest`, does it remove the others' models and all checkpoints.
-  [[nodiscard]] const Trial* settle_best(const Trials& trials, const std::string& task,
-                                         Keep keep) const;
+  /// Makes `best(task)` the best of the task's models, and returns its trial, which may be one of
+  /// an earlier launch; nothing if none has a model. Only then, under `Keep::kBest`, does it remove
+  /// the others' models and all checkpoints.
+  [[nodiscard]] std::optional<Trial> settle_best(const Trials& trials, const std::string& task,
+                                                 Keep keep) const;
 
  private:
+  [[nodiscard]] std::optional<Trial> holder_of_best(Trial like) const;
   void promote(const Trial& trial) const;
 
   fs::path path_;

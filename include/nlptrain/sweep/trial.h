@@ -35,7 +35,10 @@ struct Trial {
   [[nodiscard]] std::string metric() const;
   [[nodiscard]] std::optional<double> score() const;
   [[nodiscard]] bool prefers_lower(const std::string& metric) const;
-  /// Whether its score is better. None is worse than any.
+  /// Whether its score is of the same data, by the same measure.
+  [[nodiscard]] bool is_comparable_with(const Trial& other) const;
+
+  /// Whether its score is better, or equal with a lower loss. None is worse than any.
   [[nodiscard]] bool beats(const Trial& other) const;
 };
 

@@ -8,6 +8,7 @@
 #include "nlptrain/comm/communicator.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/random.h"
+#include "nlptrain/data/columns.h"
 #include "nlptrain/io/dialect.h"
 #include "nlptrain/optim/config.h"
 #include "nlptrain/sources/sources.h"
@@ -41,6 +42,13 @@ struct Context {
   optim::Method optimizer = optim::Method::kAdamW;  ///< Its state counts in the check of memory.
   /// The task will be looked at and not run, so it does no arithmetic and asks no memory for that.
   bool is_dry_run = false;
+  std::optional<double> max_unknown;  ///< Of a split's tokens; by default the usual share.
+  data::ColumnNames keep;             ///< What `predict` is asked to copy to its output.
+
+  /// As `data::ColumnChooser` takes them.
+  [[nodiscard]] std::optional<data::ColumnNames> kept_columns() const {
+    return purpose == Purpose::kPredict ? std::optional(keep) : std::nullopt;
+  }
 
   [[nodiscard]] RandomKey weights_key() const { return RandomKey(seed).with("weights"); }
 

@@ -35,6 +35,12 @@ struct Framing {
   bool has_segments = false;  ///< The second text and `after` have token type 1.
 };
 
+/// What `tokenizer_config.json` says of long texts.
+struct Truncation {
+  bool keeps_end = false;
+  std::optional<std::int64_t> max_length;
+};
+
 /// A pretrained tokenizer's tokens, apart from how it cuts words into them.
 struct Vocabulary {
   std::vector<std::string> tokens;  ///< By id, added tokens included.
@@ -58,6 +64,9 @@ class Tokenizer {
   bool append(std::string_view text, std::size_t limit, TokenIds& ids) const;
   /// Like `append`, but the text cannot produce special tokens.
   bool append_plain(std::string_view text, std::size_t limit, TokenIds& ids) const;
+  /// Like `append`, but cuts on the side that the tokenizer's settings name.
+  bool append_truncated(std::string_view text, std::size_t limit, TokenIds& ids) const;
+
   /// Like `append`, but goes on to the end of the first word that leaves `ids` past `limit`. An
   /// added token is not a word.
   void append_past(std::string_view text, std::size_t limit, TokenIds& ids) const;
@@ -77,6 +86,14 @@ class Tokenizer {
   [[nodiscard]] bool is_special(TokenId id) const { return special_.at(id); }
   [[nodiscard]] bool lowercases() const { return lowercase_; }
   [[nodiscard]] const Framing& framing() const { return framing_; }
+
+  /// The token for what the vocabulary lacks, if it can lack anything.
+  [[nodiscard]] virtual std::optional<TokenId> unknown() const { return std::nullopt; }
+  /// Whether a token is a word, and never a part of one.
+  [[nodiscard]] virtual bool has_whole_words() const { return false; }
+
+  [[nodiscard]] const Truncation& truncation() const { return truncation_; }
+  void set_truncation(const Truncation& truncation) { truncation_ = truncation; }
 
   /// Equal for tokenizers that give equal ids, whichever files they came from.
   [[nodiscard]] virtual std::string fingerprint() const = 0;
@@ -100,6 +117,9 @@ class Tokenizer {
   Tokenizer(Tokenizer&&) = default;
   Tokenizer& operator=(const Tokenizer&) = default;
   Tokenizer& operator=(Tokenizer&&) = default;
+
+  /// `config`, with what `tokenizer_config.json` is to say of truncation.
+  [[nodiscard]] Json with_truncation(Json config) const;
 
   /// An InputError if the vocabulary lacks the token.
   [[nodiscard]] TokenId required(std::string_view token) const;
@@ -130,6 +150,7 @@ class Tokenizer {
   bool has_added_words_ = false;
   bool lowercase_ = false;
   Framing framing_;
+  Truncation truncation_;
 };
 
 }  // namespace nlptrain::text

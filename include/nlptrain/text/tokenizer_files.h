@@ -12,4 +12,6 @@ namespace nlptrain::text {
 /// `vocab.txt` and SentencePiece's own file. A `tokenizer_config.json` beside them is obeyed.
 std::unique_ptr<Tokenizer> load_tokenizer(const std::filesystem::path& file_or_folder);
 
+Truncation read_truncation(const std::filesystem::path& folder);
+
 }  // namespace nlptrain::text

@@ -27,6 +27,7 @@ class Unigram final : public Tokenizer {
 
   [[nodiscard]] std::string decode(const TokenIds& ids) const override;
   [[nodiscard]] std::string tidy(std::string text) const override;
+  [[nodiscard]] std::optional<TokenId> unknown() const override { return definition_.unknown; }
   [[nodiscard]] std::string fingerprint() const override;
   void save(const std::filesystem::path& folder, const Json& config) const override;
 

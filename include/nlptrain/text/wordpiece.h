@@ -28,6 +28,7 @@ class WordPiece final : public Tokenizer {
 
   /// The words, with a space between each two.
   [[nodiscard]] std::string decode(const TokenIds& ids) const override;
+  [[nodiscard]] std::optional<TokenId> unknown() const override { return unknown_; }
   [[nodiscard]] std::string fingerprint() const override;
   void save(const std::filesystem::path& folder, const Json& config) const override;
 

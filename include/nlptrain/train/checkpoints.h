@@ -51,4 +51,7 @@ class Checkpoints {
 std::optional<std::int64_t> newest_checkpoint_step(const std::filesystem::path& folder,
                                                    const Json& identity);
 
+/// Null if none can be read.
+Json newest_checkpoint_identity(const std::filesystem::path& folder);
+
 }  // namespace nlptrain::train

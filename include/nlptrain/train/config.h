@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "nlptrain/metrics/direction.h"
 #include "nlptrain/optim/config.h"
 #include "nlptrain/optim/schedule.h"
 
@@ -53,10 +54,18 @@ struct EvalConfig {
   std::int64_t samples = 2;        ///< Predictions shown in the log.
   std::int64_t train_batches = 0;  ///< Training batches scored with each validation.
   std::int64_t batch_size = 16;
+
+  /// Of two values of `metric`.
+  [[nodiscard]] bool is_better(double score, double other) const {
+    const bool minimises = direction == Direction::kMinimise ||
+                           (direction == Direction::kAuto && metrics::is_lower_better(metric));
+    return minimises ? score < other : score > other;
+  }
 };
 
 struct RunConfig {
   std::filesystem::path output_dir;
+  bool overwrites = false;  ///< Removes an earlier run from there.
   std::int64_t seed = 42;
   TrainConfig train;
   EvalConfig eval;

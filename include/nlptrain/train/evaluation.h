@@ -14,6 +14,7 @@ struct EvaluationRequest {
   std::int64_t batch_size = 1;
   bool with_scores = true;  ///< The loss, and the metrics of any predictions.
   bool with_predictions = true;
+  std::int64_t window = 0;  ///< Batches are formed within so many examples; 0 for all.
 };
 
 struct BatchLoss {
@@ -34,8 +35,5 @@ Evaluation evaluate(const comm::Communicator& ranks, const Split& split, Evaluat
 
 /// Logs the first `count` predictions beside their references.
 void log_samples(const Split& split, const Evaluation& evaluation, std::int64_t count);
-
-/// The predictions as JSON lines of `index`, `prediction` and, where known, `reference`.
-std::string prediction_lines(const Split& split, const Evaluation& evaluation);
 
 }  // namespace nlptrain::train

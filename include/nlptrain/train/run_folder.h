@@ -7,7 +7,9 @@
 #include "nlptrain/comm/communicator.h"
 #include "nlptrain/io/file_lock.h"
 #include "nlptrain/report/metrics_log.h"
+#include "nlptrain/runs/own_files.h"
 #include "nlptrain/train/evaluation.h"
+#include "nlptrain/train/run.h"
 #include "nlptrain/train/run_state.h"
 
 namespace nlptrain::train {
@@ -16,19 +18,22 @@ namespace nlptrain::train {
 /// that all ranks learn of a failure.
 class RunFolder {
  public:
-  /// Takes the folder for this job. Nothing in it changes before `begin`.
-  RunFolder(const comm::Communicator& ranks, fs::path path);
+  /// Takes the folder for this job, unless the job would replace someone's file there. Nothing in
+  /// it changes before `begin`.
+  RunFolder(const comm::Communicator& ranks, fs::path path, const runs::Outputs& outputs);
 
   [[nodiscard]] const fs::path& path() const { return path_; }
-  [[nodiscard]] fs::path checkpoints() const { return path_ / "checkpoints"; }
-  [[nodiscard]] fs::path model() const { return path_ / "model"; }
-  [[nodiscard]] fs::path results() const { return path_ / "results.json"; }
+  [[nodiscard]] fs::path checkpoints() const { return path_ / runs::kCheckpoints; }
+  [[nodiscard]] fs::path model() const { return path_ / runs::kModel; }
+  [[nodiscard]] fs::path results() const { return path_ / runs::kResults; }
 
   /// The content of `results.json`; null if there is none.
   [[nodiscard]] Json read_results() const;
 
-  /// Clears away what a killed job left half written, and results that will no longer hold. Writes
-  /// `config.json` and starts `train.log`.
+  /// Clears away what a killed job left half written, and starts `train.log`.
+  void reopen() const;
+
+  /// Likewise, and removes results that will no longer hold. Writes `config.json`.
   void begin(const Json& config) const;
 
   /// Starts recording; drops earlier records of what follows the `restored` state.
@@ -37,16 +42,23 @@ class RunFolder {
   /// The exception: for the root alone, on any thread.
   void sync_metrics();
 
-  /// Writes the task's present model. `settings` are those it is to be used with.
-  void export_model(Task& task, const Json& settings, std::int64_t step) const;
+  /// Writes the task's present model, with the settings that it is to be used with.
+  void export_model(Task& task, const RunRecords& records, std::int64_t step) const;
+
+  /// Whether the exported model has all its files, and these settings unless they are null.
+  [[nodiscard]] bool has_whole_model(const Json& settings = {}) const;
+
   /// The step at which the exported model was taken, if there is one.
   [[nodiscard]] std::optional<std::int64_t> exported_step() const;
   void load_exported_model(nn::Parameters& parameters) const;
 
   void write_predictions(const std::string& name, const Split& split,
                          const Evaluation& evaluation) const;
-  /// The report first, since the results mark a finished run.
-  void write_results(const Json& results) const;
+  /// With the config that gave them, and then the report.
+  void write_results(const Json& results, const Json& config) const;
+
+  /// Unless it is there, or the folder is read-only.
+  void write_report() const;
 
  private:
   const comm::Communicator& ranks_;
@@ -55,7 +67,7 @@ class RunFolder {
   std::unique_ptr<report::MetricsLog> metrics_;
 };
 
-/// Whether training has ever begun in this folder.
-bool holds_training_run(const fs::path& folder);
+/// What a job on this task writes.
+runs::Outputs outputs_of(const Task& task, bool trains);
 
 }  // namespace nlptrain::train

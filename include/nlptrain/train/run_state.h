@@ -14,6 +14,7 @@ struct RunState {
   std::int64_t updates = 0;  ///< Steps that changed the weights.
   std::int64_t skipped_in_a_row = 0;
   std::optional<double> best_score;
+  std::optional<double> best_loss;  ///< Of that validation. It breaks ties.
   std::int64_t validations_without_gain = 0;
   std::int64_t rate_cuts = 0;       ///< By the plateau schedule.
   std::optional<float> loss_scale;  ///< Once a step has been taken in fp16.
@@ -35,5 +36,7 @@ struct RunState {
 /// an InputError that names each entry in which `stored`, from `file`, differs from `current`.
 /// Entries that only one has are passed over, so that releases can add settings.
 void require_same_identity(const Json& stored, const Json& current, const std::string& file);
+
+bool is_from_first_release(const Json& identity);
 
 }  // namespace nlptrain::train

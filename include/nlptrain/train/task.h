@@ -29,9 +29,9 @@ struct LossRequest {
 };
 
 /// Predictions in the form that is usual in the task's field.
-struct NativeOutput {
-  std::string extension;
-  std::string content;
+struct NativeForm {
+  std::string extension = ".txt";
+  std::string heading;
 };
 
 struct Assessment {
@@ -103,8 +103,18 @@ class Split {
   [[nodiscard]] virtual Json intervals(const std::vector<Json>& /*predictions*/) const {
     return Json::object();
   }
-  /// Of all the examples. By default each one's presented prediction, a text, on a line of its own.
-  [[nodiscard]] virtual NativeOutput native_output(const std::vector<Json>& predictions) const;
+  [[nodiscard]] virtual NativeForm native_form() const { return {}; }
+
+  /// By default the presented prediction, a text.
+  [[nodiscard]] virtual std::string native_line(std::int64_t example, const Json& prediction) const;
+
+  /// What a table shows of a prediction, by column.
+  [[nodiscard]] virtual Json cells(std::int64_t example, const Json& prediction) const {
+    return {{"prediction", present(example, prediction).at("prediction")}};
+  }
+
+  /// The cells of the input that go with its prediction, as a JSON object on a line, or nothing.
+  [[nodiscard]] virtual std::string kept_cells(std::int64_t /*example*/) const { return ""; }
 };
 
 /// A model with its data. The trainer knows tasks only through this.

@@ -12,13 +12,14 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/data/slicing.h"
+#include "nlptrain/data/unknown_tokens.h"
 #include "nlptrain/text/framed_input.h"
 
 namespace nlptrain::tasks::classification {
 namespace {
 
 // Raise this when reading, framing or `Facts` changes, so that caches are rebuilt.
-constexpr int kRecipeVersion = 1;
+constexpr int kRecipeVersion = 2;
 constexpr std::size_t kTokenColumn = 0;
 constexpr std::size_t kFactsColumn = 1;
 
@@ -29,8 +30,9 @@ data::CachedExample as_cached(text::TokenIds ids, const Facts& facts) {
   return {.tokens = {std::move(ids), {words.begin(), words.end()}}};
 }
 
-// Turns rows into records for `encode`: [texts, target, row], or null for a skipped row. Labels are
-// checked here, on the root, so that the first mistake in the file is the one reported.
+// Turns rows into records for `encode`: [texts, target, row, kept cells], or null for a skipped
+// row. Labels are checked here, on the root, so that the first mistake in the file is the one
+// reported.
 class RowChecker {
  public:
   using Sink = std::function<bool(const Json&)>;
@@ -40,18 +42,36 @@ class RowChecker {
 
   bool take(const data::LabelledText& row) {
     if (!wanted_) return false;
-    std::optional<double> target = problem_.labels.target_of(row.label);
+    std::optional<double> target = problem_.labels.target_of(row.named_label());
+    if (!target) target = problem_.labels.target_of(row.label);
     if (is_hidden(row.label, target)) {
       target.reset();
+      if (label_key(row.label) == "-1" && minus_one_.empty()) minus_one_ = row.place;
     } else if (row.label.is_null()) {
       return skip(InputError("{}: the row has no label", row.place));
+    } else if (!target && may_mark_no_label(row.label)) {
+      return skip(
+          InputError("{}: the label \"{}\" seems to mean that the row has none; data.skip_bad_rows "
+                     "leaves such "
+                     "rows out, and data.classes can list it as a class",
+                     row.place, label_text(row.label)));
     } else if (!target) {
       return skip(InputError("{}: label \"{}\" is not {}", row.place,
-                             utf8_prefix(label_text(row.label), 80),
+                             utf8_prefix(label_text(row.named_label()), 80),
                              problem_.labels.expectation()));
     }
-    return wanted_ =
-               sink_(Json::array({Json(row.texts), target ? Json(*target) : Json(), rows_++}));
+    if (target) (label_key(row.label) == "1" ? has_ones_ : has_others_) = true;
+    return wanted_ = sink_(
+               Json::array({Json(row.texts), target ? Json(*target) : Json(), rows_++, row.kept}));
+  }
+
+  // Without its -1s, a split of -1 and 1 would be scored on one class.
+  void finish() const {
+    if (minus_one_.empty() || !has_ones_ || has_others_ || files_.is_new_text()) return;
+    throw InputError(
+        "{}: beside 1 alone, the label -1 is a class, and it is not {}; relabel the data, or list "
+        "its classes in data.classes",
+        minus_one_, problem_.labels.expectation());
   }
 
   bool skip(const InputError& error) {
@@ -67,8 +87,8 @@ class RowChecker {
   // Exports write -1 for a test row's hidden label, and new text may come with any label at all.
   [[nodiscard]] bool is_hidden(const Json& label, const std::optional<double>& target) const {
     if (files_.needs_labels()) return false;
-    if (label_number(label) == -1) return !target || problem_.glue != nullptr;
-    return label.is_null() || (!target && files_.is_new_text());
+    if (label_number(label) == -1 && problem_.glue != nullptr) return true;
+    return !target && (label.is_null() || may_mark_no_label(label) || files_.is_new_text());
   }
 
   const Problem& problem_;
@@ -78,10 +98,13 @@ class RowChecker {
   std::int64_t rows_ = 0;
   std::int64_t skipped_ = 0;
   bool wanted_ = true;
+  std::string minus_one_;  // Where the first is that was taken for no label.
+  bool has_ones_ = false;
+  bool has_others_ = false;
 };
 
 std::optional<data::CachedExample> encode(const Json& record, const Encoding& encoding,
-                                          data::Counts& counts) {
+                                          bool keeps_cells, data::Counts& counts) {
   if (record.is_null()) {
     counts["skipped"] = 1;
     return std::nullopt;
@@ -90,22 +113,30 @@ std::optional<data::CachedExample> encode(const Json& record, const Encoding& en
   text::FramedInput input = text::frame_texts(encoding.tokenizer, texts, encoding.max_length);
   const bool is_empty =
       std::ranges::any_of(texts, [](const std::string& one) { return trim(one).empty(); });
-  return as_cached(std::move(input.ids),
-                   {.target = record[1].is_null() ? std::nan("") : record[1].get<double>(),
-                    .row = record[2],
-                    .first_segment = input.first_segment,
-                    .is_truncated = input.truncated ? 1 : 0,
-                    .is_empty = is_empty ? 1 : 0});
+  data::UnknownTokens(encoding.tokenizer, data::UnknownTokens::Side::kInput)
+      .tally(join(texts, " "), input.ids, counts);
+  data::CachedExample example = as_cached(
+      std::move(input.ids), {.target = record[1].is_null() ? std::nan("") : record[1].get<double>(),
+                             .row = record[2],
+                             .first_segment = input.first_segment,
+                             .is_truncated = input.truncated ? 1 : 0,
+                             .is_empty = is_empty ? 1 : 0});
+  if (keeps_cells) example.texts = {record[3].get<std::string>()};
+  return example;
 }
 
 std::string recipe_of(const Problem& problem, const SplitFiles& files, bool may_skip,
                       const Encoding& encoding) {
   std::vector<std::string> classes;
-  for (const Class& one : problem.labels.classes()) classes.push_back(one.name);
+  for (const Class& one : problem.labels.classes()) {
+    classes.push_back(one.name);
+    classes.insert(classes.end(), one.aliases.begin(), one.aliases.end());
+  }
   return to_line(Json::array(
       {"classification", kRecipeVersion, encoding.tokenizer.fingerprint(), encoding.max_length,
-       problem.glue != nullptr ? problem.glue->name : "", problem.layout.text_choices,
-       problem.layout.label_choices, problem.layout.dialect.recipe(),
+       problem.glue != nullptr ? problem.glue->name : "", problem.layout.texts.choices,
+       problem.layout.texts.is_settled, problem.layout.label.choices, files.source.target.empty(),
+       encoding.tokenizer.truncation().keeps_end, problem.layout.dialect.recipe(),
        problem.layout.decimal_mark.value_or(data::DecimalMark::kAuto), classes,
        files.needs_labels(), may_skip}));
 }
@@ -139,6 +170,10 @@ text::TokenIds Examples::ids(std::int64_t example) const {
   return all_->prepared.examples.tokens(kTokenColumn, origin(example));
 }
 
+std::string Examples::kept_cells(std::int64_t example) const {
+  return all_->prepared.examples.text(0, origin(example));
+}
+
 Json Examples::description() const {
   const auto count = [&](const data::Cost& holds) {
     return data::total_cost(data::first_indices(size()), holds);
@@ -149,7 +184,9 @@ Json Examples::description() const {
           {"truncated_texts", count([&](std::int64_t i) { return facts(i).is_truncated; })},
           {"empty_texts", count([&](std::int64_t i) { return facts(i).is_empty; })},
           {"without_label", count([&](std::int64_t i) { return has_label(i) ? 0 : 1; })},
-          {"skipped", counts["skipped"]}};
+          {"skipped", counts["skipped"]},
+          {"tokens", counts["tokens"]},
+          {"unknown_tokens", counts["unknown_tokens"]}};
 }
 
 void Examples::digest(const data::DigestConsumer& consume) const {
@@ -195,28 +232,37 @@ Examples prepare_examples(const Context& context, const Problem& problem, const 
                           const DataConfig& config, const Encoding& encoding) {
   // The leaderboard refuses a file with a row missing.
   const bool may_skip = config.skip_bad_rows && (problem.glue == nullptr || files.needs_labels());
-  std::vector<fs::path> paths;
+  data::SplitFiles paths;
   const data::Preparation preparation{
-      .list_files = [&] { return paths = files.list(); },
+      .name = files.is_new_text() ? "input" : files.name,
+      .list_files = [&] { return (paths = files.list()).all(); },
       .read =
           [&](const RowChecker::Sink& sink) {
             RowChecker checker(problem, files, may_skip, sink);
-            data::read_labelled_texts(paths, problem.layout,
-                                      {.row = std::bind_front(&RowChecker::take, &checker),
-                                       .bad_row = std::bind_front(&RowChecker::skip, &checker),
-                                       .needs_labels = files.needs_labels()});
+            std::string account =
+                data::read_labelled_texts(paths, problem.layout,
+                                          {.row = std::bind_front(&RowChecker::take, &checker),
+                                           .bad_row = std::bind_front(&RowChecker::skip, &checker),
+                                           .needs_labels = files.needs_labels()});
+            checker.finish();
+            return account;
           },
-      .encode = [&](const Json& record,
-                    data::Counts& counts) { return encode(record, encoding, counts); },
+      .encode =
+          [&](const Json& record, data::Counts& counts) {
+            return encode(record, encoding, files.is_new_text(), counts);
+          },
       .recipe = recipe_of(problem, files, may_skip, encoding),
       .limit = config.limit > 0 ? std::optional(config.limit) : std::nullopt,
       .transient = files.is_new_text()};
 
-  Examples examples(data::prepare_split(context.ranks, preparation, context.cache_folder),
-                    preparation.recipe);
+  data::PreparedSplit prepared =
+      data::prepare_split(context.ranks, preparation, context.cache_folder);
+  data::UnknownTokens(encoding.tokenizer, data::UnknownTokens::Side::kInput)
+      .require_few(prepared.examples.counts(), files.key, context.max_unknown);
+  Examples examples(std::move(prepared), preparation.recipe);
   if (examples.size() == 0 && !files.is_new_text()) {
     const std::int64_t skipped = examples.description()["skipped"];
-    throw InputError("{}: {} has no examples{}", files.key, files.pattern,
+    throw InputError("{}: {} has no examples{}", files.key, files.source.source,
                      skipped > 0 ? fmt::format("; all {} rows were skipped", skipped) : "");
   }
   return examples;
@@ -238,8 +284,8 @@ Examples make_up_examples(const Context& context, const Labels& labels, const En
 void log_examples(const std::string& name, const Examples& examples, std::int64_t max_length) {
   const Json description = examples.description();
   const auto count = [&](const char* key) { return description[key].get<std::int64_t>(); };
-  log::info("{}: {} examples; {} truncated to {} tokens", name, examples.size(),
-            count("truncated_texts"), max_length);
+  log::info("{}: {} examples; {} truncated to {} tokens; {} unknown tokens", name, examples.size(),
+            count("truncated_texts"), max_length, count("unknown_tokens"));
   if (count("skipped") > 0) log::warn("{}: skipped {} bad row(s)", name, count("skipped"));
   if (count("empty_texts") > 0)
     log::warn("{}: {} row(s) have an empty text; they keep their places", name,

@@ -38,6 +38,8 @@ class Examples {
   [[nodiscard]] bool has_label(std::int64_t example) const;
   [[nodiscard]] std::int64_t length(std::int64_t example) const;
   [[nodiscard]] text::TokenIds ids(std::int64_t example) const;
+  /// Only of the input of `nlptrain predict`.
+  [[nodiscard]] std::string kept_cells(std::int64_t example) const;
 
   /// `examples`, `fingerprint` and the tallies.
   [[nodiscard]] Json description() const;

@@ -10,13 +10,16 @@ using Names = std::vector<std::string>;
 
 // `texts` are the columns of the original files. Exports have those, or one of the usual sets.
 data::TextLayout layout_of(const Names& texts, const std::string& label) {
-  data::TextLayout layout{.text_choices = {texts}, .label_choices = {label, "label"}};
+  data::TextLayout layout{.texts = {.choices = {texts}, .is_settled = true},
+                          .label = {.choices = {{label}, {"label"}},
+                                    .is_settled = true,
+                                    .need = data::Role::Need::kOptional}};
   if (texts.size() == 1) {
-    layout.text_choices.push_back({"text"});
+    layout.texts.choices.push_back({"text"});
   } else {
     for (const auto& [first, second] :
          {std::pair("sentence1", "sentence2"), {"premise", "hypothesis"}, {"text1", "text2"}})
-      layout.text_choices.push_back({first, second});
+      layout.texts.choices.push_back({first, second});
   }
   return layout;
 }

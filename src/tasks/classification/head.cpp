@@ -33,7 +33,8 @@ StoredHead StoredHead::from_config(const Json& config, std::size_t outputs,
   if (!names.is_null() && (!names.is_object() || names.size() != outputs))
     throw InputError("{}: id2label must name the {} output(s) that the weights have", file,
                      outputs);
-  StoredHead head;
+  StoredHead head{.is_regression =
+                      outputs == 1 || config.value("problem_type", Json()) == "regression"};
   for (std::size_t row = 0; row < outputs; ++row) {
     const std::string id = std::to_string(row);
     if (!names.is_null() && !names.contains(id))
@@ -51,30 +52,39 @@ bool StoredHead::is_unnamed() const {
 }
 
 Labels StoredHead::labels() const {
-  return names.size() == 1 ? Labels() : Labels::spelt({names.begin(), names.end()});
+  if (names.size() == 1) return {};
+  return is_regression ? Labels::numbers(names) : Labels::spelt({names.begin(), names.end()});
 }
 
 std::string StoredHead::describe() const {
-  return names.size() == 1 ? "a number" : "the classes " + abridge(names);
+  if (names.size() == 1) return "a number";
+  return (is_regression ? "the numbers " : "the classes ") + abridge(names);
 }
 
-std::optional<HeadMatch> match_head(const StoredHead& head, const Labels& labels) {
-  if (labels.is_number())
-    return head.names.size() == 1 ? std::optional(HeadMatch{.rows = {0}}) : std::nullopt;
+std::optional<HeadMatch> match_head(const StoredHead& head, const Labels& labels,
+                                    const std::vector<Json>& order) {
   const bool same_count = head.names.size() == labels.outputs();
+  HeadMatch in_order{.rows = std::vector<std::size_t>(labels.outputs())};
+  std::iota(in_order.rows.begin(), in_order.rows.end(), 0);
+  const Labels own = head.labels();
+  if (labels.is_number() || own.is_number())
+    return same_count && labels.is_number() && own.is_number() ? std::optional(in_order)
+                                                               : std::nullopt;
   // Positions as names say nothing of which classes a larger head shares with the data.
-  if (same_count || !head.labels().are_positions()) {
+  if (same_count || !own.are_positions()) {
     if (auto match = match_by_name(head, labels)) return match;
   }
-  // A head's 1 is never the data's 2.
-  const bool has_numbers = label_number(head.names.front()).has_value();
-  const bool lacks_names =
-      head.is_unnamed() || (labels.are_positions() && !has_numbers) ||
-      (head.labels().are_positions() && !label_number(labels.classes().front().name));
-  if (!same_count || !lacks_names) return std::nullopt;
-  HeadMatch match{.rows = std::vector<std::size_t>(labels.outputs()), .is_guess = true};
-  std::iota(match.rows.begin(), match.rows.end(), 0);
-  return match;
+  // A head's 1 is never the data's 2, nor its word the data's other word.
+  const bool may_pair =
+      labels.are_numerals() ? !own.are_numerals() : head.is_unnamed() || own.are_positions();
+  if (!same_count || !may_pair) return std::nullopt;
+  StoredHead renamed;
+  for (const Json& label : order) renamed.names.push_back(label_text(label));
+  if (auto match = order.size() == labels.outputs() ? match_by_name(renamed, labels) : std::nullopt)
+    return match;
+  in_order.is_guess = true;
+  in_order.needs_order = !labels.are_positions() && !(head.is_unnamed() && labels.are_numerals());
+  return in_order;
 }
 
 }  // namespace nlptrain::tasks::classification

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <array>
 #include "nlptrain/core/numbers.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/unicode.h"
@@ -21,11 +22,31 @@ std::optional<double> label_number(const Json& label) {
 }
 
 std::string label_key(const Json& label) {
-  // Beyond this, different whole numbers can be the same double.
-  constexpr double kLargestExact = 9e15;
-  const std::optional<double> number = label_number(label);
-  if (number && std::abs(*number) < kLargestExact) return fmt::format("{}", *number + 0.0);
-  return io::folded(label_text(label));
+  std::string key = io::folded(label_text(label));
+  if (!parse_number(key)) return key;
+  if (key.starts_with('+')) key.erase(0, 1);
+  std::ranges::replace(key, ',', '.');
+  if (const std::size_t point = key.find('.');
+      point != std::string::npos && point > 0 &&
+      key.find_first_not_of('0', point + 1) == std::string::npos)
+    key.resize(point);
+  return key == "-0" ? "0" : key;
+}
+
+bool may_mark_no_label(const Json& label) {
+  constexpr std::array kMarks{"-1", "-", "na", "n/a", "#n/a", "nan", "null"};
+  return std::ranges::count(kMarks, label_key(label)) > 0;
+}
+
+Labels Labels::numbers(std::vector<std::string> names) {
+  Labels labels;
+  labels.number_names_ = std::move(names);
+  return labels;
+}
+
+bool Labels::are_numerals() const {
+  return std::ranges::all_of(classes_,
+                             [](const Class& one) { return parse_number(one.name).has_value(); });
 }
 
 Labels::Labels(std::vector<Class> classes) : classes_(std::move(classes)) {
@@ -69,6 +90,7 @@ Json Labels::spell(double target) const {
 }
 
 std::string Labels::expectation() const {
+  if (!number_names_.empty()) return "the numbers " + abridge(number_names_);
   if (is_number()) return "a number";
   std::vector<std::string> names;
   names.reserve(classes_.size());

@@ -74,24 +74,26 @@ ClassifierFiles ClassifierFiles::open(const Context& context, ModelSource& sourc
         "{}: the tokenizer puts no token before a text, and a classifier reads that one",
         from_scratch ? "data.tokenizer" : key);
   }
-  const Json names = comm::json_from_root(context.ranks, [&] {
+  const Json found = comm::json_from_root(context.ranks, [&] {
     const auto head = files.blueprint.has_weights ? find_head(files.blueprint) : std::nullopt;
-    return head ? Json(head->names) : Json();
+    return head ? Json::array({Json(head->names), head->is_regression}) : Json();
   });
-  if (!names.is_null()) files.head = StoredHead{names};
+  if (!found.is_null()) files.head = StoredHead{found[0], found[1]};
   if (must_be_trained && !files.head) {
     throw InputError(
         "{}: this needs a trained classifier, such as a run's model/ folder, and "
-        "\"{}\" has no classification head",
-        key, source.pretrained);
+        "\"{}\" has no classification head; its architectures are {}",
+        key, source.pretrained,
+        to_line(files.blueprint.stored.value("architectures", Json::array())));
   }
   return files;
 }
 
-std::vector<std::size_t> ClassifierFiles::head_rows(const Labels& labels,
+std::vector<std::size_t> ClassifierFiles::head_rows(const Problem& problem,
                                                     bool must_be_trained) const {
+  const Labels& labels = problem.labels;
   if (!head) return {};
-  const std::optional<HeadMatch> match = match_head(*head, labels);
+  const std::optional<HeadMatch> match = match_head(*head, labels, problem.head_order);
   const std::string comparison = fmt::format("{}: it predicts {}, and a label here is {}",
                                              blueprint.key, head->describe(), labels.expectation());
   if (!match && must_be_trained) throw InputError("{}", comparison);
@@ -99,7 +101,8 @@ std::vector<std::size_t> ClassifierFiles::head_rows(const Labels& labels,
     log::warn("{}; its output layer is replaced", comparison);
     return {};
   }
-  if (match->is_guess) log::warn("{}; they are taken to be in the same order", comparison);
+  if (match->needs_order && must_be_trained) throw InputError("{}; {}", comparison, kOrderAdvice);
+  if (match->is_guess) log::info("{}; they are taken to be in the same order", comparison);
   return match->rows;
 }
 

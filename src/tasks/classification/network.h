@@ -20,9 +20,9 @@ struct ClassifierFiles {
   static ClassifierFiles open(const Context& context, ModelSource& source, const std::string& key,
                               bool must_be_trained);
 
-  /// The head's rows for `labels`; none if it is to be replaced, which is an InputError with
+  /// The head's rows for its labels; none if it is to be replaced, which is an InputError with
   /// `must_be_trained`.
-  [[nodiscard]] std::vector<std::size_t> head_rows(const Labels& labels,
+  [[nodiscard]] std::vector<std::size_t> head_rows(const Problem& problem,
                                                    bool must_be_trained) const;
 
   /// `wanted`, or the most that the model's positions allow.

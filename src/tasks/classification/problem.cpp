@@ -21,7 +21,7 @@ bool has_split(const Problem& problem, const std::string& name) {
 std::vector<SplitFiles> find_splits(const Context& context, const DataConfig& config,
                                     const GlueTask* glue) {
   if (context.purpose == Purpose::kPredict)
-    return {{"test", context.locate_data("--input", config.test), "--input"}};
+    return {{"test", {context.locate_data("--input", config.test.source)}, "--input"}};
   Json patterns = Json::object();
   if (glue != nullptr && !config.glue_folder.empty()) {
     const fs::path folder =
@@ -30,14 +30,15 @@ std::vector<SplitFiles> find_splits(const Context& context, const DataConfig& co
       Json found = Json::object();
       blaming("data.dir", [&] {
         for (const GlueFile& file : find_glue_files(folder, *glue))
-          found[file.split] = Json::array({file.path, "data.dir"});
+          found[file.split] = Json::array({file.path, "data.dir", ""});
       });
       return found;
     });
   }
-  for (const auto& [name, pattern] :
+  for (const auto& [name, split] :
        {std::pair("train", config.train), {"valid", config.valid}, {"test", config.test}}) {
-    if (!pattern.empty()) patterns[name] = Json::array({pattern, std::string("data.") + name});
+    if (split.given())
+      patterns[name] = Json::array({split.source, std::string("data.") + name, split.target});
   }
   // To evaluate on a carved split, the training data is read after all.
   if (context.purpose == Purpose::kEvaluate && config.valid_fraction == 0) patterns.erase("train");
@@ -45,7 +46,9 @@ std::vector<SplitFiles> find_splits(const Context& context, const DataConfig& co
   for (const auto& [name, found] : patterns.items()) {
     const std::string key = found[1];
     splits.push_back(
-        {name, key == "data.dir" ? found[0].get<std::string>() : context.locate_data(key, found[0]),
+        {name,
+         {key == "data.dir" ? found[0].get<std::string>() : context.locate_data(key, found[0]),
+          context.locate_data(key, found[2])},
          key});
   }
   return splits;
@@ -64,19 +67,40 @@ void check_glue_splits(const Context& context, const DataConfig& config, const P
   }
 }
 
-data::TextLayout own_layout(const DataConfig& config) {
-  data::TextLayout layout{.text_choices = {config.text_columns},
-                          .label_choices = {config.label_column},
-                          .is_configurable = true};
-  if (config.label_column.empty()) layout.label_choices = {"label", "labels"};
-  if (!config.text_columns.empty()) return layout;
-  layout.text_choices.clear();
+data::TextLayout own_layout(const Context& context, const DataConfig& config) {
+  using enum data::Role::Need;
+  data::TextLayout layout{
+      .texts = {"data.text", {config.text_columns}, !config.text_columns.empty()},
+      .label = data::Role::of("data.label", config.label_column, {"label", "labels"},
+                              context.purpose == Purpose::kPredict ? kIncidental : kOptional),
+      .dialect = context.dialect,
+      .kept = context.kept_columns()};
+  if (context.purpose != Purpose::kPredict) layout.decimal_mark = config.decimal_mark;
+  if (layout.texts.is_settled) return layout;
+  layout.texts.choices.clear();
   for (const char* names : {"sentence1 sentence2", "premise hypothesis", "text1 text2",
                             "question1 question2", "question sentence", "text", "sentence"}) {
     const auto choice = split(names, " ");
-    layout.text_choices.emplace_back(choice.begin(), choice.end());
+    layout.texts.choices.emplace_back(choice.begin(), choice.end());
   }
   return layout;
+}
+
+// All splits are read as the first is.
+void name_headless_columns(const Context& context, const Problem& problem, DataConfig& config) {
+  if (context.dialect.has_header || problem.splits.empty() ||
+      !problem.splits.front().source.target.empty())
+    return;
+  const Json found = comm::json_from_root(context.ranks, [&] {
+    const SplitFiles& first = problem.splits.front();
+    data::TextLayout layout = own_layout(context, config);
+    data::settle_headless_columns(first.list().sources.front(), first.needs_labels(), layout);
+    return Json::array(
+        {layout.texts.is_settled ? layout.texts.choices.front() : data::ColumnNames(),
+         layout.label.is_settled ? layout.label.choices.front().front() : ""});
+  });
+  config.text_columns = found[0].get<data::ColumnNames>();
+  config.label_column = found[1];
 }
 
 // Gives `look` the rows that can be read. Bad ones are left for tokenising to count, if allowed.
@@ -109,11 +133,17 @@ void define_glue_problem(const Context& context, const DataConfig& config, Probl
   check_glue_splits(context, config, problem);
   problem.layout = problem.glue->layout;
   problem.layout.dialect = context.dialect;
-  problem.labels = problem.glue->labels(
-      comm::json_from_root(context.ranks, [&] { return find_glue_spelling(problem, config); }));
+  problem.layout.kept = context.kept_columns();
+  const Json example =
+      comm::json_from_root(context.ranks, [&] { return find_glue_spelling(problem, config); });
+  problem.labels = problem.glue->labels(example);
+  problem.head_order = config.classes;
+  if (!config.classes.empty() || !label_number(example)) return;
+  for (const Class& one : problem.labels.classes()) problem.head_order.emplace_back(one.name);
 }
 
-// {"columns": the text columns, "classes": the classes, none for a number}
+// {"columns": the text columns, "classes": the classes, none for a number, "declared": those that
+// a Parquet file names}
 Json survey_own_data(const Context& context, const DataConfig& config, const Problem& problem,
                      const std::optional<StoredHead>& head) {
   // Evaluation takes its classes from the model, and training from the training data alone.
@@ -126,18 +156,20 @@ Json survey_own_data(const Context& context, const DataConfig& config, const Pro
       continue;
     look_through(files, problem, config, [&](const data::LabelledText& row) {
       if (columns.empty()) columns = row.columns;
-      survey.add(row.label, row.place);
+      survey.add(row);
       return is_open;
     });
   }
 
   std::vector<Json> classes = config.classes;
   if (is_open && trained != nullptr) {
-    if (trained->names.size() > 1) classes = survey.classes_of(*trained);
-  } else if (is_open && (config.label_type == LabelType::kClass || !survey.suggests_numbers())) {
-    classes = survey.classes_to_learn();
+    if (!trained->labels().is_number()) classes = survey.classes_of(*trained);
+  } else if (is_open) {
+    const bool is_class = config.label_type == LabelType::kClass;
+    if (!is_class) survey.refuse_lists(config.decimal_mark == data::DecimalMark::kComma);
+    if (is_class || !survey.suggests_numbers()) classes = survey.classes_to_learn();
   }
-  return {{"columns", columns}, {"classes", classes}};
+  return {{"columns", columns}, {"classes", classes}, {"declared", survey.declared_classes()}};
 }
 
 void check_listed_classes(const DataConfig& config) {
@@ -158,16 +190,28 @@ void define_own_problem(const Context& context, DataConfig& config,
   if (std::ranges::count(config.text_columns, label_key(config.label_column),
                          [](const std::string& name) { return label_key(name); }) > 0)
     throw InputError("data.text: it includes the label column, \"{}\"", config.label_column);
-  problem.layout = own_layout(config);
-  problem.layout.dialect = context.dialect;
-  if (context.purpose != Purpose::kPredict) problem.layout.decimal_mark = config.decimal_mark;
+  name_headless_columns(context, problem, config);
+  problem.layout = own_layout(context, config);
+  problem.head_order = config.classes;
   const Json found = comm::json_from_root(
       context.ranks, [&] { return survey_own_data(context, config, problem, head); });
   config.text_columns = found["columns"].get<data::ColumnNames>();
   config.classes = found["classes"].get<std::vector<Json>>();
   config.label_type = config.classes.empty() ? LabelType::kNumber : LabelType::kClass;
-  if (!config.text_columns.empty()) problem.layout.text_choices = {config.text_columns};
-  problem.labels = Labels::spelt(config.classes);
+  if (!config.text_columns.empty())
+    problem.layout.texts = {"data.text", {config.text_columns}, true};
+  if (context.purpose == Purpose::kPredict && head && head->labels().is_number()) {
+    problem.labels = head->labels();
+    return;
+  }
+  std::vector<Class> classes = Labels::spelt(config.classes).classes();
+  if (found["declared"] == found["classes"]) {
+    problem.head_order = config.classes;
+    // Another split may have just the numbers.
+    for (std::size_t i = 0; i < classes.size() && !label_number(config.classes.front()); ++i)
+      classes[i].aliases = {std::to_string(i)};
+  }
+  problem.labels = Labels(std::move(classes));
 }
 
 // With no data to look at, two classes stand for any number: the output layer costs next to
@@ -181,11 +225,11 @@ Labels assume_labels(const DataConfig& config, const GlueTask* glue) {
 
 }  // namespace
 
-std::vector<fs::path> SplitFiles::list() const {
+data::SplitFiles SplitFiles::list() const {
   return blaming(key, [&] {
-    if (!is_new_text() && (pattern == "-" || fs::is_fifo(pattern)))
-      throw InputError("{}: not a regular file; a split is read more than once", pattern);
-    return data::list_text_files(pattern);
+    if (!is_new_text() && (source.source == "-" || fs::is_fifo(source.source)))
+      throw InputError("{}: not a regular file; a split is read more than once", source.source);
+    return data::list_split_files(source);
   });
 }
 

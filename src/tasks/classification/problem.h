@@ -15,14 +15,14 @@ namespace nlptrain::tasks::classification {
 
 struct SplitFiles {
   std::string name;
-  std::string pattern;  ///< A file, folder or glob.
-  std::string key;      ///< The config key or flag that led to it, for messages.
+  data::SplitSource source;
+  std::string key;  ///< The config key or flag that led to it, for messages.
 
   [[nodiscard]] bool needs_labels() const { return name == "train" || name.starts_with("valid"); }
   /// Whether it is the input of `nlptrain predict`.
   [[nodiscard]] bool is_new_text() const { return key == "--input"; }
   /// On the root only.
-  [[nodiscard]] std::vector<fs::path> list() const;
+  [[nodiscard]] data::SplitFiles list() const;
 };
 
 /// The data of a run: its files, how to read them and what their labels are.
@@ -31,6 +31,8 @@ struct Problem {
   std::vector<SplitFiles> splits;
   data::TextLayout layout;
   Labels labels;
+  /// What the outputs of a head are that does not name them; empty if that is not known.
+  std::vector<Json> head_order;
 };
 
 /// Finds the files, and the labels from GLUE, the config, the data or the model's `head`, in that

@@ -35,9 +35,14 @@ class Classification final : public train::Task {
     models::BertConfig& encoder = files_.blueprint.encoder;
     if (!files_.blueprint.is_pretrained())
       encoder.positions = std::max(encoder.positions, config.data.max_length);
+    if (!is_training_ && !config.data.has_max_length) {
+      config.data.max_length = std::min(
+          encoder.longest_sequence(),
+          files_.blueprint.tokenizer->truncation().max_length.value_or(encoder.longest_sequence()));
+    }
     const std::int64_t max_length = files_.longest_input(config.data.max_length);
     const NetworkPlan plan{.outputs = static_cast<std::int64_t>(problem_.labels.outputs()),
-                           .head_rows = files_.head_rows(problem_.labels, !is_training_),
+                           .head_rows = files_.head_rows(problem_, !is_training_),
                            .freeze_encoder = config.model.freeze_encoder};
     if (context.synthetic != nullptr) {
       const Examples examples =

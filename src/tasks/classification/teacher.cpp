@@ -44,7 +44,7 @@ Teacher::Teacher(const Context& context, const Problem& problem, const Config& c
       config_(config),
       files_(open_teacher(context, config.distill.teacher)),
       plan_{.outputs = static_cast<std::int64_t>(problem.labels.outputs()),
-            .head_rows = files_.head_rows(problem.labels, /*must_be_trained=*/true)},
+            .head_rows = files_.head_rows(problem, /*must_be_trained=*/true)},
       max_length_(files_.longest_input(config.data.max_length)),
       fingerprint_(comm::from_root(context.ranks, [&] { return files_.blueprint.fingerprint(); })) {
 }
@@ -62,8 +62,8 @@ std::vector<float> Teacher::compute(const Examples& examples) {
                        .batch_size = kBatchSize,
                        .with_scores = false});
   std::vector<float> values;
-  for (const Json& logits : evaluation.predictions)
-    values.insert(values.end(), logits.begin(), logits.end());
+  for (const Json& prediction : evaluation.predictions)
+    std::ranges::copy(logits_in(prediction), std::back_inserter(values));
   return values;
 }
 

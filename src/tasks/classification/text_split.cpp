@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include <fmt/ranges.h>
+#include <cmath>
+#include <cstring>
+#include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/ops/tensors.h"
@@ -12,11 +16,19 @@ namespace {
 
 std::vector<Json> rows_of(const at::Tensor& logits) {
   const at::Tensor plain = ops::on_host(logits);
-  const std::span<const float> values = ops::floats_of(plain);
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(ops::floats_of(plain).data());
+  const std::size_t row_bytes = plain.size(1) * sizeof(float);
   std::vector<Json> rows;
-  for (auto row = values.begin(); row != values.end(); row += plain.size(1))
-    rows.emplace_back(Logits(row, row + plain.size(1)));
+  for (std::int64_t row = 0; row < plain.size(0); ++row, bytes += row_bytes)
+    rows.push_back(Json::binary(std::vector(bytes, bytes + row_bytes)));
   return rows;
+}
+
+bool are_finite(const std::vector<Json>& predictions) {
+  return std::ranges::all_of(predictions, [](const Json& prediction) {
+    return std::ranges::all_of(logits_in(prediction),
+                               [](float logit) { return std::isfinite(logit); });
+  });
 }
 
 std::vector<double> values_at(const std::vector<double>& values, const data::Indices& positions) {
@@ -27,6 +39,13 @@ std::vector<double> values_at(const std::vector<double>& values, const data::Ind
 }
 
 }  // namespace
+
+Logits logits_in(const Json& prediction) {
+  const auto& bytes = prediction.get_binary();
+  Logits logits(bytes.size() / sizeof(float));
+  std::memcpy(logits.data(), bytes.data(), bytes.size());
+  return logits;
+}
 
 std::vector<double> TextSplit::targets_of(const data::Indices& examples) const {
   std::vector<double> targets;
@@ -85,7 +104,7 @@ Json TextSplit::intervals(const std::vector<Json>& predictions) const {
   const std::vector<double> targets = targets_of(examples);
   std::vector<double> predicted;
   for (const std::int64_t example : examples)
-    predicted.push_back(predicted_target(predictions[example].get<Logits>()));
+    predicted.push_back(predicted_target(logits_in(predictions[example])));
   return metrics::bootstrap_intervals(std::ssize(examples), [&](const data::Indices& positions) {
     return main_scores(values_at(targets, positions), values_at(predicted, positions),
                        context_.problem.labels, context_.problem.glue);
@@ -112,19 +131,28 @@ at::Tensor TextSplit::loss(const data::Indices& examples, const train::LossReque
 }
 
 std::vector<Json> TextSplit::predict(const data::Indices& examples) const {
-  return rows_of(context_.network.logits(examples_, examples));
+  std::vector<Json> predictions = rows_of(context_.network.logits(examples_, examples));
+  if (!are_finite(predictions)) throw Error("the model's output is not a number");
+  return predictions;
 }
 
 train::Assessment TextSplit::assess(const data::Indices& examples) const {
+  if (std::ranges::none_of(examples, std::bind_front(&Examples::has_label, &examples_)))
+    return {.predictions = predict(examples)};
   const at::Tensor logits = context_.network.logits(examples_, examples);
-  return {label_loss(logits, targets_of(examples)).item<double>(), rows_of(logits)};
+  train::Assessment assessment{label_loss(logits, targets_of(examples)).item<double>(),
+                               rows_of(logits)};
+  if (!are_finite(assessment.predictions)) assessment.loss = std::nan("");
+  return assessment;
 }
 
 Json TextSplit::present(std::int64_t example, const Json& prediction) const {
   const Labels& labels = context_.problem.labels;
-  const Logits logits = prediction;
+  const Logits logits = logits_in(prediction);
   Json line = {{"index", examples_.facts(example).row},
                {"prediction", labels.spell(predicted_target(logits))}};
+  if (!labels.number_names().empty())
+    line.update({{"prediction", logits}, {"scores", cells(example, prediction)}});
   if (labels.is_number()) return line;
   // Appended directly, since inserting by key would search the object each time.
   Json::object_t by_class;
@@ -147,7 +175,7 @@ Json TextSplit::score_labelled(const data::Indices& examples,
   for (std::size_t i = 0; i < examples.size(); ++i) {
     if (!examples_.has_label(examples[i])) continue;
     references.push_back(examples_.facts(examples[i]).target);
-    predicted.push_back(predicted_target(predictions[i].get<Logits>()));
+    predicted.push_back(predicted_target(logits_in(predictions[i])));
   }
   return score_targets(references, predicted, context_.problem.labels, context_.problem.glue);
 }
@@ -170,32 +198,42 @@ std::string TextSplit::leaderboard_line(std::int64_t example, const Logits& logi
   constexpr double kHighestSimilarity = 5;
   const Labels& labels = context_.problem.labels;
   const double target = predicted_target(logits);
-  return fmt::format("{}\t{}\n", examples_.facts(example).row,
+  return fmt::format("{}\t{}", examples_.facts(example).row,
                      labels.is_number()
                          ? fmt::format("{:.3f}", std::clamp(target, 0.0, kHighestSimilarity))
                          : labels.classes()[static_cast<std::size_t>(target)].name);
 }
 
-std::string TextSplit::plain_line(const Logits& logits) const {
+bool TextSplit::is_for_leaderboard() const {
+  return context_.problem.glue != nullptr && context_.purpose != Purpose::kPredict;
+}
+
+train::NativeForm TextSplit::native_form() const {
+  return is_for_leaderboard() ? train::NativeForm{".tsv", "index\tprediction\n"}
+                              : train::NativeForm();
+}
+
+std::string TextSplit::native_line(std::int64_t example, const Json& prediction) const {
   const Labels& labels = context_.problem.labels;
-  if (labels.is_number()) return fmt::format("{}\n", logits.front());
+  const Logits logits = logits_in(prediction);
+  if (is_for_leaderboard()) return leaderboard_line(example, logits);
+  if (labels.is_number()) return fmt::to_string(fmt::join(logits, "\t"));
   std::string line = label_text(labels.spell(predicted_target(logits)));
   std::ranges::replace_if(line, is_ascii_space, ' ');
   if (context_.purpose == Purpose::kPredict)
     line += fmt::format("\t{:.6f}", std::ranges::max(probabilities_of(logits)));
-  return line + "\n";
+  return line;
 }
 
-train::NativeOutput TextSplit::native_output(const std::vector<Json>& predictions) const {
-  const bool for_leaderboard =
-      context_.problem.glue != nullptr && context_.purpose != Purpose::kPredict;
-  train::NativeOutput output{".txt", ""};
-  if (for_leaderboard) output = {".tsv", "index\tprediction\n"};
-  for (std::int64_t example = 0; example < std::ssize(predictions); ++example) {
-    const Logits logits = predictions[example];
-    output.content += for_leaderboard ? leaderboard_line(example, logits) : plain_line(logits);
-  }
-  return output;
+Json TextSplit::cells(std::int64_t /*example*/, const Json& prediction) const {
+  const Labels& labels = context_.problem.labels;
+  const Logits logits = logits_in(prediction);
+  Json cells = Json::object();
+  for (std::size_t i = 0; i < labels.number_names().size(); ++i)
+    cells[labels.number_names()[i]] = logits[i];
+  if (cells.empty()) cells["prediction"] = labels.spell(predicted_target(logits));
+  if (!labels.is_number()) cells["probability"] = std::ranges::max(probabilities_of(logits));
+  return cells;
 }
 
 }  // namespace nlptrain::tasks::classification

@@ -17,7 +17,10 @@ struct SplitContext {
   Purpose purpose;
 };
 
-/// Examples with their labels. A prediction is the list of its logits.
+/// A prediction is the bytes of its logits, which as a list would take four times the room.
+Logits logits_in(const Json& prediction);
+
+/// Examples with their labels.
 class TextSplit final : public train::Split {
  public:
   /// `teacher_logits` are [examples of the files, outputs], or undefined.
@@ -52,8 +55,13 @@ class TextSplit final : public train::Split {
   [[nodiscard]] Json score(const data::Indices& examples,
                            const std::vector<Json>& predictions) const override;
   [[nodiscard]] Json intervals(const std::vector<Json>& predictions) const override;
-  [[nodiscard]] train::NativeOutput native_output(
-      const std::vector<Json>& predictions) const override;
+  [[nodiscard]] train::NativeForm native_form() const override;
+  [[nodiscard]] std::string native_line(std::int64_t example,
+                                        const Json& prediction) const override;
+  [[nodiscard]] Json cells(std::int64_t example, const Json& prediction) const override;
+  [[nodiscard]] std::string kept_cells(std::int64_t example) const override {
+    return context_.purpose == Purpose::kPredict ? examples_.kept_cells(example) : "";
+  }
 
  private:
   [[nodiscard]] data::Indices labelled() const;
@@ -63,7 +71,7 @@ class TextSplit final : public train::Split {
   [[nodiscard]] Json score_labelled(const data::Indices& examples,
                                     const std::vector<Json>& predictions) const;
   [[nodiscard]] std::string leaderboard_line(std::int64_t example, const Logits& logits) const;
-  [[nodiscard]] std::string plain_line(const Logits& logits) const;
+  [[nodiscard]] bool is_for_leaderboard() const;
 
   SplitContext context_;
   Examples examples_;

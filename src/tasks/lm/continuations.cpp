@@ -26,7 +26,7 @@ Tokens encode_prompt(const std::string& text, const Encoding& encoding) {
 Continuations::Continuations(const Context& context, const Config& config,
                              const models::Gpt2& model, const Encoding& encoding,
                              std::int64_t window)
-    : PromptSplit(context, config.data,
+    : PromptSplit(context, config.data, *encoding.tokenizer,
                   [&](const std::string& text, data::Counts& counts) {
                     text::TokenIds ids = encode_prompt(text, encoding).ids;
                     counts["too_long"] = std::ssize(ids) > window ? 1 : 0;
@@ -34,10 +34,13 @@ Continuations::Continuations(const Context& context, const Config& config,
                   }),
       model_(model),
       encoding_(encoding),
-      end_(end_marker(*encoding.tokenizer)),
+      ends_(config.sampling.other_ends),
       sampling_(config.sampling),
       window_(window),
       key_(RandomKey(context.seed).with("sampling")) {
+  if (const auto end = end_marker(*encoding.tokenizer)) ends_.push_back(*end);
+  std::erase_if(ends_,
+                [&](text::TokenId id) { return id < 0 || id >= encoding.tokenizer->size(); });
   if (const std::int64_t too_long = counts()["too_long"]; too_long > 0)
     log::warn("of {} prompt(s) only the last {} tokens are read", too_long, window);
 }
@@ -67,12 +70,16 @@ void Continuations::append_unread(Draft& draft, data::Packed& batch,
 
 void Continuations::extend(Draft& draft, std::span<float> logits) const {
   const std::int64_t added = std::ssize(draft.tokens.ids) - draft.prompt_length;
-  if (end_ && added < sampling_.min_length) logits[*end_] = -std::numeric_limits<float>::infinity();
+  for (const text::TokenId end : ends_) {
+    if (added < sampling_.min_length) logits[end] = -std::numeric_limits<float>::infinity();
+  }
   // Some models pad their output layer past the last token.
   const text::TokenId id = decode::draw_token(logits.first(encoding_.tokenizer->size()), sampling_,
                                               key_.with(draft.example).with(added));
-  draft.is_finished = id == end_ || added + 1 == sampling_.max_length;
-  if (id == end_) return;
+  const bool is_end = std::ranges::count(ends_, id) > 0;
+  draft.is_finished = is_end || added + 1 + (sampling_.counts_prompt ? draft.prompt_length : 0) >=
+                                    sampling_.max_length;
+  if (is_end) return;
   draft.tokens.ids.push_back(id);
   if (encoding_.keeps_spellings) draft.tokens.spellings.push_back(encoding_.tokenizer->token(id));
 }

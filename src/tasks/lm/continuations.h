@@ -31,7 +31,7 @@ class Continuations final : public PromptSplit {
 
   const models::Gpt2& model_;
   Encoding encoding_;
-  std::optional<text::TokenId> end_;
+  text::TokenIds ends_;
   decode::SamplingConfig sampling_;
   std::int64_t window_;
   RandomKey key_;

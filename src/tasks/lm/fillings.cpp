@@ -11,7 +11,7 @@ namespace nlptrain::tasks::lm {
 
 Fillings::Fillings(const Context& context, const DataConfig& config, const models::MaskedLm& model,
                    const text::Tokenizer& tokenizer, text::TokenId mask, std::int64_t window)
-    : PromptSplit(context, config,
+    : PromptSplit(context, config, tokenizer,
                   [&](const std::string& text, data::Counts& counts) {
                     text::TokenIds ids = tokenizer.encode(text);
                     if (std::ssize(ids) > window)
@@ -51,6 +51,7 @@ std::vector<Json> Fillings::predict(const data::Indices& examples) const {
   const auto& [weight, bias] = model_.output();
   const at::Tensor logits = ops::on_host(ops::logits(model_(batch, rows), weight, bias));
 
+  if (!logits.isfinite().all().item<bool>()) throw Error("the model's output is not a number");
   std::vector<Json> predictions(examples.size(), Json::array());
   for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
     const auto sequence =

@@ -20,6 +20,9 @@ class PromptSplit : public train::Split {
   [[nodiscard]] std::int64_t labels(std::int64_t /*example*/) const final { return 0; }
   [[nodiscard]] std::int64_t flops(std::int64_t /*example*/) const final { return 0; }
   [[nodiscard]] Json description() const final { return {{"examples", size()}}; }
+  [[nodiscard]] std::string kept_cells(std::int64_t example) const final {
+    return prepared_.examples.text(1, example);
+  }
   /// Throws, since prompts have no labels.
   [[nodiscard]] at::Tensor loss(const data::Indices& examples,
                                 const train::LossRequest& request) const final;
@@ -29,7 +32,8 @@ class PromptSplit : public train::Split {
   using Encode = std::function<text::TokenIds(const std::string&, data::Counts&)>;
 
   /// Reads `config.test`. Collective.
-  PromptSplit(const Context& context, const DataConfig& config, const Encode& encode);
+  PromptSplit(const Context& context, const DataConfig& config, const text::Tokenizer& tokenizer,
+              const Encode& encode);
 
   [[nodiscard]] text::TokenIds ids(std::int64_t example) const {
     return prepared_.examples.tokens(0, example);
@@ -41,7 +45,7 @@ class PromptSplit : public train::Split {
 
  private:
   static data::PreparedSplit prepare(const Context& context, const DataConfig& config,
-                                     const Encode& encode);
+                                     const text::Tokenizer& tokenizer, const Encode& encode);
 
   data::PreparedSplit prepared_;
 };

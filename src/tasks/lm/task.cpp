@@ -53,10 +53,19 @@ ModelFolder open_model(const Context& context, Config& config) {
   return files;
 }
 
-Encoding encoding_of(const ModelFolder& files, const Config& config) {
+Encoding encoding_of(const Context& context, const ModelFolder& files, Config& config) {
   Encoding encoding{.tokenizer = files.tokenizer,
+                    .is_causal = config.objective == Objective::kCausal,
                     .keeps_spellings = config.data.tokens == TokenKind::kChars};
-  if (files.is_pretrained() && files.stored.value(kMarksLines, Json()) != true) return encoding;
+  // Only the first release's models do not say, and they were trained and scored without.
+  config.data.end_records = config.data.end_records.value_or(
+      context.purpose == Purpose::kTrain || !files.stored.contains(io::kModelVersionKey));
+  if (files.is_pretrained() && files.stored.value(kMarksLines, Json()) != true) {
+    encoding.ends_records = *config.data.end_records;
+    if (encoding.ends_records && encoding.is_causal)
+      encoding.record_end = end_marker(*files.tokenizer);
+    return encoding;
+  }
   encoding.line_end = end_marker(*files.tokenizer);
   if (!encoding.line_end)
     throw InputError(
@@ -88,7 +97,7 @@ class LanguageModelling final : public train::Task {
  public:
   LanguageModelling(const Context& context, Config& config)
       : files_(open_model(context, config)),
-        encoding_(encoding_of(files_, config)),
+        encoding_(encoding_of(context, files_, config)),
         model_(config.objective == Objective::kCausal ? make_causal_model(files_, encoding_, config)
                                                       : make_masked_model(files_, config)),
         window_(settle_window(*model_, config)) {

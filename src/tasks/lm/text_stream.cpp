@@ -6,6 +6,7 @@
 #include "../synthetic.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/data/unknown_tokens.h"
 #include "nlptrain/text/spaced_words.h"
 #include "vocabulary.h"
 
@@ -13,7 +14,7 @@ namespace nlptrain::tasks::lm {
 namespace {
 
 // Raise this when reading or encoding changes, so that caches are rebuilt.
-constexpr int kStreamVersion = 1;
+constexpr int kStreamVersion = 2;
 
 // A cached token is its id, plus this times the words that end with it.
 constexpr text::TokenId kOneWord = 1 << 24;
@@ -159,8 +160,9 @@ Json TextStream::description() const {
 
 data::CorpusLayout layout_of(const Context& context, const DataConfig& config,
                              bool completes_lines) {
-  return {config.text_column.empty() ? "" : config.text_column.front(), completes_lines,
-          context.dialect};
+  return {.text_column = config.text_column.empty() ? "" : config.text_column.front(),
+          .completes_lines = completes_lines,
+          .dialect = context.dialect};
 }
 
 TextStream prepare_stream(const Context& context, const std::string& name,
@@ -170,7 +172,10 @@ TextStream prepare_stream(const Context& context, const std::string& name,
     throw InputError("data.max_vocabulary: the vocabulary may have at most {} tokens", kOneWord);
   const std::string local = context.locate_data("data." + name, pattern);
   std::vector<fs::path> files;
+  using enum data::UnknownTokens::Side;
+  const data::UnknownTokens unknown(*encoding.tokenizer, encoding.is_causal ? kCorpus : kInput);
   const data::Preparation preparation{
+      .name = name,
       .list_files =
           [&] {
             return files = blaming("data." + name, [&] { return data::list_corpus_files(local); });
@@ -178,21 +183,33 @@ TextStream prepare_stream(const Context& context, const std::string& name,
       .read =
           [&](const auto& consume) {
             if (encoding.starts_with_line_end) consume("\n");
-            data::read_corpus(files, layout_of(context, config, encoding.line_end.has_value()),
-                              [&](std::string_view passage) { consume(passage); });
+            data::CorpusLayout layout = layout_of(context, config, encoding.line_end.has_value());
+            layout.completes_records = encoding.ends_records && !encoding.record_end;
+            return data::read_corpus(
+                files, layout, [&](std::string_view passage) { consume(passage); },
+                [&] {
+                  if (encoding.record_end) consume(*encoding.record_end);
+                });
           },
       .encode =
           [&](const Json& record, data::Counts& counts) {
-            Passage passage = PassageEncoder(encoding).encode(record.get_ref<const std::string&>());
+            if (record.is_number())
+              return data::CachedExample{{{record.get<text::TokenId>() + kOneWord}}, {""}};
+            const auto& text = record.get_ref<const std::string&>();
+            Passage passage = PassageEncoder(encoding).encode(text);
+            unknown.tally(text, without_counts(passage.counted_ids), counts);
             counts["unknown_tokens"] = passage.unknown_tokens;
             return data::CachedExample{{std::move(passage.counted_ids)},
                                        {join(passage.unknown_words, "\n")}};
           },
-      .recipe =
-          to_line({"stream", kStreamVersion, encoding.tokenizer->fingerprint(), config.text_column,
-                   encoding.line_end.value_or(-1), encoding.starts_with_line_end,
-                   encoding.keeps_spellings, context.dialect.recipe()})};
-  return {data::prepare_split(context.ranks, preparation, context.cache_folder), encoding};
+      .recipe = to_line(
+          {"stream", kStreamVersion, encoding.tokenizer->fingerprint(), config.text_column,
+           encoding.line_end.value_or(-1), encoding.starts_with_line_end, encoding.keeps_spellings,
+           encoding.ends_records, encoding.record_end.value_or(-1), context.dialect.recipe()})};
+  data::PreparedSplit prepared =
+      data::prepare_split(context.ranks, preparation, context.cache_folder);
+  unknown.require_few(prepared.examples.counts(), "data." + name, context.max_unknown);
+  return {std::move(prepared), encoding};
 }
 
 TextStream make_up_stream(const Context& context, std::int64_t window, const Encoding& encoding) {

@@ -19,6 +19,10 @@ struct Encoding {
   std::optional<text::TokenId> line_end;
   /// A line end comes first, so that a causal model can predict the first word too.
   bool starts_with_line_end = false;
+  /// Follows each record. A masked model has none, and gets a line break if it `ends_records`.
+  std::optional<text::TokenId> record_end;
+  bool ends_records = false;
+  bool is_causal = false;
   bool keeps_spellings = false;  ///< Of unknown words, for a model that reads characters.
 };
 

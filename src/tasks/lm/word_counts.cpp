@@ -17,7 +17,7 @@ namespace nlptrain::tasks::lm {
 namespace {
 
 // Raise this when counting changes, so that caches are rebuilt.
-constexpr int kCountsVersion = 1;
+constexpr int kCountsVersion = 2;
 // Longer ones are junk, such as encoded images, and stay unknown.
 constexpr std::size_t kLongestWordBytes = 1000;
 

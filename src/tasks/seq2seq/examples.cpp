@@ -4,12 +4,15 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/data/unknown_tokens.h"
 
 namespace nlptrain::tasks::seq2seq {
 namespace {
 
+using enum data::UnknownTokens::Side;
+
 // Raise this when reading, sentence splitting or encoding changes, so that caches are rebuilt.
-constexpr int kRecipeVersion = 4;
+constexpr int kRecipeVersion = 5;
 // ROUGE-L is quadratic, so one freak line must not reach it whole.
 constexpr std::size_t kMaxScoredBytes = 100'000;
 // Far more than any model reads. Cut into short sentences, a text takes many times its own size.
@@ -34,7 +37,8 @@ bool keep_beginning(Json& text) {
   return false;
 }
 
-// `record` is [source, target, place, whether the source was cut, whether the target was].
+// `record` is [source, target, place, whether the source was cut, whether the target was,
+// kept cells].
 std::optional<data::CachedExample> encode(const Json& record, const Reading& reading,
                                           const DataConfig& config, const Codec& codec,
                                           data::Counts& counts) {
@@ -54,6 +58,11 @@ std::optional<data::CachedExample> encode(const Json& record, const Reading& rea
   counts["empty_sources"] = has_source ? 0 : 1;
   counts["without_target"] = has_target ? 0 : 1;
   for (std::string& text : example.texts) text.resize(utf8_prefix(text, kMaxScoredBytes).size());
+  if (reading.format.kept) example.texts.push_back(record[5]);
+  data::UnknownTokens(codec.tokenizer(), kInput)
+      .tally(join(example.source, " "), source.ids, counts);
+  data::UnknownTokens(codec.tokenizer(), kTarget)
+      .tally(join(example.target, " "), target.ids, counts);
   return data::CachedExample{{std::move(source.ids), std::move(target.ids)},
                              std::move(example.texts)};
 }
@@ -61,9 +70,10 @@ std::optional<data::CachedExample> encode(const Json& record, const Reading& rea
 void log_counts(const std::string& name, const data::TokenCache& examples, const Reading& reading,
                 const DataConfig& config) {
   data::Counts counts = examples.counts();
-  log::info("{}: {} examples; {} {}s truncated to {} tokens, {} {} to {}", name, examples.size(),
-            counts["truncated_sources"], reading.source_noun, config.max_length,
-            counts["truncated_targets"], reading.target_nouns, config.max_target_length);
+  log::info("{}: {} examples; {} {}s truncated to {} tokens, {} {} to {}; {} and {} unknown tokens",
+            name, examples.size(), counts["truncated_sources"], reading.source_noun,
+            config.max_length, counts["truncated_targets"], reading.target_nouns,
+            config.max_target_length, counts["unknown_tokens"], counts["unknown_target_tokens"]);
   if (counts["skipped"] > 0)
     log::warn("{}: skipped {} example(s) with {}", name, counts["skipped"], reading.skipped_for);
   if (counts["empty_sources"] > 0) {
@@ -89,21 +99,23 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
                                 context.locate_data(key, source.target)};
   data::SplitFiles files;
   const data::Preparation preparation{
+      .name = is_prediction ? "input" : name,
       .list_files =
           [&] {
             files = blaming(key, [&] { return data::list_pair_files(local, reading.format); });
-            std::vector<fs::path> all = files.sources;
-            all.insert(all.end(), files.targets.begin(), files.targets.end());
-            return all;
+            return files.all();
           },
       .read =
           [&](const auto& consume) {
-            data::read_pairs(files, reading.format, context.dialect, [&](data::TextPair pair) {
-              const bool source_is_cut = keep_beginning(pair.source);
-              const bool target_is_cut = keep_beginning(pair.target);
-              return consume(Json::array({std::move(pair.source), std::move(pair.target),
-                                          pair.place, source_is_cut, target_is_cut}));
-            });
+            const bool may_cut = !codec.tokenizer().truncation().keeps_end;
+            return data::read_pairs(
+                files, reading.format, context.dialect, [&](data::TextPair pair) {
+                  const bool source_is_cut = may_cut && keep_beginning(pair.source);
+                  const bool target_is_cut = may_cut && keep_beginning(pair.target);
+                  return consume(
+                      Json::array({std::move(pair.source), std::move(pair.target), pair.place,
+                                   source_is_cut, target_is_cut, pair.kept}));
+                });
           },
       .encode =
           [&](const Json& record, data::Counts& counts) {
@@ -111,7 +123,8 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
           },
       .recipe =
           to_line({kRecipeVersion, codec.fingerprint(), config.max_length, config.max_target_length,
-                   source.target.empty(), reading.recipe, context.dialect.recipe()}),
+                   source.target.empty(), codec.tokenizer().truncation().keeps_end, reading.recipe,
+                   context.dialect.recipe()}),
       .limit = config.limit > 0 ? std::optional(config.limit) : std::nullopt,
       .transient = is_prediction};
 
@@ -119,6 +132,11 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
   if (split.examples.size() == 0 && !is_prediction)
     throw InputError("data.{}: {} has no examples", name, local.source);
   if (split.examples.size() == 0) log::warn("{} has no examples", local.source);
+  data::UnknownTokens(codec.tokenizer(), kInput)
+      .require_few(split.examples.counts(), key, context.max_unknown);
+  if (!is_prediction)
+    data::UnknownTokens(codec.tokenizer(), kTarget)
+        .require_few(split.examples.counts(), key, context.max_unknown);
   log_counts(is_prediction ? "input" : name, split.examples, reading, config);
   return split;
 }

@@ -16,6 +16,7 @@ constexpr std::size_t kSourceTokens = 0;
 constexpr std::size_t kTargetTokens = 1;  ///< Empty if there is no target.
 constexpr std::size_t kReferenceText = 0;
 constexpr std::size_t kBaselineText = 1;  ///< What a simple rule would write.
+constexpr std::size_t kKeptText = 2;      ///< Only in the input of `nlptrain predict`.
 
 /// What a task makes of a pair as read.
 struct Example {

@@ -42,8 +42,8 @@ Encoded T5Codec::encode_source(const text::Sentences& sentences, std::size_t max
   Encoded source{framing.before};
   // What the tokenizer makes nothing of, such as a no-break space, is no text either.
   if (text::TokenIds none; !tokenizer().append(whole, 0, none)) {
-    source.truncated =
-        !tokenizer().append(form_.prefix + whole, max_length - framing.after.size(), source.ids);
+    source.truncated = !tokenizer().append_truncated(form_.prefix + whole,
+                                                     max_length - framing.after.size(), source.ids);
   }
   source.ids.insert(source.ids.end(), framing.after.begin(), framing.after.end());
   return source;
@@ -51,7 +51,7 @@ Encoded T5Codec::encode_source(const text::Sentences& sentences, std::size_t max
 
 Encoded T5Codec::encode_target(const text::Sentences& sentences, std::size_t max_length) const {
   Encoded target{{rules().start}};
-  target.truncated = !tokenizer().append(join(sentences, " "), max_length, target.ids);
+  target.truncated = !tokenizer().append_truncated(join(sentences, " "), max_length, target.ids);
   if (target.ids.size() == 1) return {};
   target.ids.push_back(rules().end);
   return target;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include <cmath>
 #include "nlptrain/core/log.h"
 #include "nlptrain/data/slicing.h"
+#include "nlptrain/data/unknown_tokens.h"
 #include "nlptrain/decode/beam_search.h"
 
 namespace nlptrain::tasks::seq2seq {
@@ -33,8 +35,9 @@ struct Parts {
 
 class Pairs final : public train::Split {
  public:
-  Pairs(data::PreparedSplit prepared, const Parts& parts, bool scores_blank_targets)
-      : prepared_(std::move(prepared)), parts_(parts) {
+  Pairs(data::PreparedSplit prepared, const Parts& parts, bool scores_blank_targets,
+        bool keeps_cells = false)
+      : prepared_(std::move(prepared)), parts_(parts), keeps_cells_(keeps_cells) {
     for (std::int64_t example = 0; scores_blank_targets && example < cache_.size() && !scores_all_;
          ++example)
       scores_all_ = cache_.token_count(kTargetTokens, example) > 0;
@@ -53,7 +56,9 @@ class Pairs final : public train::Split {
 
   [[nodiscard]] Json description() const override {
     Json description = {{"examples", size()}, {"fingerprint", prepared_.fingerprint}};
-    description.update(cache_.counts());
+    for (const auto& [name, count] : cache_.counts()) {
+      if (!data::is_private_tally(name)) description[name] = count;
+    }
     return description;
   }
 
@@ -106,6 +111,16 @@ class Pairs final : public train::Split {
     for (const std::int64_t example : examples)
       texts.emplace_back(is_empty(example) ? "" : codec.decode(*output++));
     return texts;
+  }
+
+  // A search would fail on a model that has diverged, which is for the trainer to judge.
+  [[nodiscard]] train::Assessment assess(const data::Indices& examples) const override {
+    const auto sum = loss(examples, {}).item<double>();
+    return {sum, std::isfinite(sum) ? predict(examples) : std::vector<Json>(examples.size(), "")};
+  }
+
+  [[nodiscard]] std::string kept_cells(std::int64_t example) const override {
+    return keeps_cells_ ? cache_.text(kKeptText, example) : "";
   }
 
   [[nodiscard]] Json reference(std::int64_t example) const override {
@@ -171,6 +186,7 @@ class Pairs final : public train::Split {
   const data::TokenCache& cache_ = prepared_.examples;
   const Parts& parts_;
   const Network& network_ = *parts_.loaded.network;
+  bool keeps_cells_;
   bool scores_all_ = false;
 };
 
@@ -189,10 +205,11 @@ class PairTask final : public train::Task {
          {std::pair("valid", data.valid), {"test", data.test}, {"train", data.train}}) {
       if (!source.given() || (context.purpose != Purpose::kTrain && name == std::string("train")))
         continue;
-      const Reading reading = rules.reading_of(name);
+      Reading reading = rules.reading_of(name);
+      reading.format.kept = context.kept_columns();
       splits_.try_emplace(name,
                           prepare_examples(context, name, source, reading, data, network_.codec()),
-                          parts_, reading.scores_blank_targets);
+                          parts_, reading.scores_blank_targets, reading.format.kept.has_value());
     }
     require_references();
   }

@@ -25,9 +25,18 @@ struct Rules {
   std::string baseline_name;  ///< Of the rule that gives each example's `kBaselineText`.
 };
 
-template <class Metric>
-metrics::Rescorer rescorer_of(const std::vector<Scored>& outputs) {
-  std::vector<Metric> items(outputs.size());
+/// A metric with the tokenizer that is `wanted`, or that suits these references.
+template <class Metric, class Tokenizer>
+Metric metric_for(Tokenizer wanted, const std::vector<Scored>& outputs) {
+  std::vector<std::string> references;
+  references.reserve(outputs.size());
+  for (const Scored& output : outputs) references.push_back(output.reference);
+  return Metric(settle_tokenizer(wanted, references));
+}
+
+template <class Metric, class Tokenizer>
+metrics::Rescorer rescorer_of(Tokenizer wanted, const std::vector<Scored>& outputs) {
+  std::vector<Metric> items(outputs.size(), metric_for<Metric>(wanted, outputs));
   for (std::size_t i = 0; i < outputs.size(); ++i)
     items[i].add(outputs[i].prediction, outputs[i].reference);
   return metrics::rescorer_by_sums(std::move(items));

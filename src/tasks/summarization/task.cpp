@@ -31,7 +31,10 @@ seq2seq::Reading reading_of(const Config& config, Purpose purpose, const std::st
         "{}: this example has no summary; data.skip_bad_rows would leave out such examples",
         article.place);
   };
-  return {.format = data::article_format(config.columns, purpose != Purpose::kPredict),
+  using enum data::Role::Need;
+  const data::Role::Need need = !config.columns.summary.empty() ? kAnswer : kOptional;
+  return {.format = data::article_format(config.columns,
+                                         purpose == Purpose::kPredict ? kIncidental : need),
           .example_of = example_of,
           .keeps_incomplete = keeps,
           .recipe = {"summarization", config.columns.article, config.columns.summary, needs_summary,
@@ -42,15 +45,17 @@ seq2seq::Reading reading_of(const Config& config, Purpose purpose, const std::st
           .skipped_for = "no summary"};
 }
 
-Json score(const data::TokenCache& articles, const std::vector<seq2seq::Scored>& summaries) {
-  metrics::MeanRouge model;
-  metrics::MeanRouge lead;
+Json score(metrics::RougeTokenizer tokenizer, const data::TokenCache& articles,
+           const std::vector<seq2seq::Scored>& summaries) {
+  auto model = seq2seq::metric_for<metrics::MeanRouge>(tokenizer, summaries);
+  metrics::MeanRouge lead = model;
   for (const auto& [example, prediction, reference] : summaries) {
     model.add(prediction, reference);
     lead.add(articles.text(seq2seq::kBaselineText, example), reference);
   }
   Json scores = model.scores();
   scores["lead3"] = lead.scores();
+  scores["lead3"].erase("rouge_tokenizer");
   return scores;
 }
 
@@ -62,9 +67,8 @@ seq2seq::LoadedNetwork load_t5(const Context& context, Config& config) {
 
 }  // namespace
 
-Architecture architecture_of(const Context& context, const ModelSource& model) {
-  return models::is_t5_config(read_model_config(context, model)) ? Architecture::kT5
-                                                                 : Architecture::kBertSumAbs;
+Architecture architecture_of(const Json& model_config) {
+  return models::is_t5_config(model_config) ? Architecture::kT5 : Architecture::kBertSumAbs;
 }
 
 std::unique_ptr<train::Task> make_task(const Context& context, Architecture architecture,
@@ -72,9 +76,13 @@ std::unique_ptr<train::Task> make_task(const Context& context, Architecture arch
   seq2seq::LoadedNetwork network = architecture == Architecture::kT5
                                        ? load_t5(context, config)
                                        : load_summariser(context, config);
-  return seq2seq::make_task(context, std::move(network), config,
-                            {std::bind_front(reading_of, std::cref(config), context.purpose), score,
-                             seq2seq::rescorer_of<metrics::MeanRouge>, "Lead-3"});
+  return seq2seq::make_task(
+      context, std::move(network), config,
+      {std::bind_front(reading_of, std::cref(config), context.purpose),
+       std::bind_front(score, config.rouge_tokenizer),
+       std::bind_front(seq2seq::rescorer_of<metrics::MeanRouge, metrics::RougeTokenizer>,
+                       config.rouge_tokenizer),
+       "Lead-3"});
 }
 
 }  // namespace nlptrain::tasks::summarization

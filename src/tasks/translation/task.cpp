@@ -2,7 +2,6 @@
 
 #include "../seq2seq/t5_network.h"
 #include "../seq2seq/task.h"
-#include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/metrics/bleu.h"
 
@@ -14,7 +13,9 @@ seq2seq::Reading reading_of(const Config& config, Purpose purpose, const std::st
   const bool is_training = split == "train";
   const bool needs_target =
       purpose != Purpose::kPredict && (split != "test" || !config.columns.target.empty());
-  return {.format = data::translation_format(config.columns, needs_target),
+  using enum data::Role::Need;
+  const data::Role::Need otherwise = purpose == Purpose::kPredict ? kIncidental : kOptional;
+  return {.format = data::translation_format(config.columns, needs_target ? kAnswer : otherwise),
           .example_of =
               [is_training](const data::TextPair& pair) {
                 const std::string source = pair.source;
@@ -28,44 +29,51 @@ seq2seq::Reading reading_of(const Config& config, Purpose purpose, const std::st
           .scores_blank_targets = true};
 }
 
-Json score(const data::TokenCache& /*pairs*/, const std::vector<seq2seq::Scored>& translations) {
-  metrics::CorpusBleu bleu;
+Json score(metrics::BleuTokenizer tokenizer, const data::TokenCache& /*pairs*/,
+           const std::vector<seq2seq::Scored>& translations) {
+  auto bleu = seq2seq::metric_for<metrics::CorpusBleu>(tokenizer, translations);
   for (const seq2seq::Scored& one : translations) bleu.add(one.prediction, one.reference);
   return bleu.scores();
 }
 
-// The prefix that the model was trained with for these columns, if they are named by language.
-std::optional<std::string> own_prefix(const models::T5Config& model,
-                                      const data::TranslationColumns& columns) {
-  const std::string wanted =
-      ascii_lowercase(fmt::format("translation_{}_to_{}", columns.source, columns.target));
-  std::vector<std::string> known;
-  for (const auto& [task, settings] : model.task_settings.items()) {
-    if (!task.starts_with("translation") || !settings.contains("prefix") ||
-        !settings["prefix"].is_string())
-      continue;
-    if (task == wanted) return settings["prefix"];
-    known.push_back(to_line(settings["prefix"]));
-  }
-  if (!known.empty())
-    log::warn("data.prefix is not set, and this model learnt to translate after {}",
-              join(known, " or "));
-  return std::nullopt;
-}
-
 }  // namespace
+
+Json settle_direction(const Json& model_config, Purpose purpose, Config& config) {
+  const std::string wanted = ascii_lowercase(
+      fmt::format("translation_{}_to_{}", config.columns.source, config.columns.target));
+  std::optional<std::string>& prefix = config.data.prefix;
+  std::vector<std::string> known;
+  const Json tasks = value_at_key(model_config, "task_specific_params");
+  for (const auto& [task, settings] : tasks.items()) {
+    const Json own = value_at_key(settings, "prefix");
+    if (!task.starts_with("translation") || !own.is_string()) continue;
+    if (prefix ? trim(*prefix) == trim(own.get_ref<const std::string&>()) : task == wanted) {
+      prefix = prefix.value_or(own);
+      return settings;
+    }
+    known.push_back(to_line(own));
+  }
+  // Training teaches it the direction, with a prefix or without.
+  if (!prefix && !known.empty() && purpose != Purpose::kTrain) {
+    throw InputError(
+        R"(data.prefix: missing, and this model learnt to translate after {}; give one, or "" for none)",
+        join(known, " or "));
+  }
+  return Json::object();
+}
 
 std::unique_ptr<train::Task> make_task(const Context& context, Config& config) {
   const seq2seq::T5Blueprint blueprint =
       seq2seq::read_t5_blueprint(context, config.model, config.decoder_layers);
-  if (!config.data.prefix && context.synthetic == nullptr)
-    config.data.prefix = own_prefix(blueprint.shape, config.columns);
   config.data.prefix = config.data.prefix.value_or("");
   return seq2seq::make_task(
       context, seq2seq::load_t5(context, blueprint, {*config.data.prefix}, config.data.max_length),
       config,
-      {std::bind_front(reading_of, std::cref(config), context.purpose), score,
-       seq2seq::rescorer_of<metrics::CorpusBleu>, "copy of the source"});
+      {std::bind_front(reading_of, std::cref(config), context.purpose),
+       std::bind_front(score, config.bleu_tokenizer),
+       std::bind_front(seq2seq::rescorer_of<metrics::CorpusBleu, metrics::BleuTokenizer>,
+                       config.bleu_tokenizer),
+       "copy of the source"});
 }
 
 }  // namespace nlptrain::tasks::translation

@@ -26,6 +26,7 @@ class PrepareSplit : public ::testing::Test {
       io::TextReader reader(input_);
       for (std::string line; reader.read_line(line) && consume(line);) {
       }
+      return "";
     };
     preparation_.encode = [this](const Json& record, Counts& counts) {
       ++encoded_here_;

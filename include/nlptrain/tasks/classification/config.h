@@ -15,12 +15,13 @@ enum class LabelType : std::uint8_t { kAuto, kClass, kNumber };
 
 struct DataConfig {
   /// Files, folders or globs. In GLUE they take the place of those in `glue_folder`.
-  std::string train;
-  std::string valid;
-  std::string test;
+  data::SplitSource train;
+  data::SplitSource valid;
+  data::SplitSource test;
 
   std::string glue_folder;
-  std::string glue_name;  ///< Empty for the user's own data, which the next six describe.
+  std::string glue_name;  ///< Empty for the user's own data, which the next six describe. In GLUE,
+                          ///< `classes` only name a head's outputs.
 
   std::vector<std::string> text_columns;  ///< If empty, the usual names are tried.
   std::string label_column;
@@ -30,6 +31,7 @@ struct DataConfig {
   double valid_fraction = 0;  ///< Of the training rows, to validate on instead.
   data::DecimalMark decimal_mark = data::DecimalMark::kAuto;
   std::int64_t max_length = 128;  ///< Special tokens included.
+  bool has_max_length = false;    ///< If not, a model that is only used reads as much as it can.
   std::int64_t limit = 0;         ///< Rows taken from each split; 0 for all.
   bool skip_bad_rows = false;
 };

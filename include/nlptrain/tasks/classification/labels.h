@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <algorithm>
 #include "nlptrain/core/json.h"
 
 namespace nlptrain::tasks::classification {
@@ -15,8 +16,11 @@ std::string label_text(const Json& label);
 /// The finite number that a label is or spells, if any.
 std::optional<double> label_number(const Json& label);
 /// Equal for labels that differ only in case, surrounding spaces or Unicode's form, or as `1`,
-/// `1.0` and `1,0` do.
+/// `1.0` and `1,0` do. Other digits may be a code's, so `3.10` is not `3.1`, nor `007` `7`.
 std::string label_key(const Json& label);
+
+/// Whether the label is one that stands for none where it is no class: -1, - or NA.
+bool may_mark_no_label(const Json& label);
 
 struct Class {
   Json spelling;     ///< As the data has it, and so as predictions do.
@@ -30,10 +34,18 @@ class Labels {
   Labels() = default;
   explicit Labels(std::vector<Class> classes);
   static Labels spelt(const std::vector<Json>& spellings);
+  /// Several numbers a text, which can only be predicted.
+  static Labels numbers(std::vector<std::string> names);
 
   [[nodiscard]] bool is_number() const { return classes_.empty(); }
   [[nodiscard]] const std::vector<Class>& classes() const { return classes_; }
-  [[nodiscard]] std::size_t outputs() const { return is_number() ? 1 : classes_.size(); }
+  [[nodiscard]] std::size_t outputs() const {
+    return std::max({std::size_t{1}, classes_.size(), number_names_.size()});
+  }
+  /// None unless there are several.
+  [[nodiscard]] const std::vector<std::string>& number_names() const { return number_names_; }
+  /// Whether all the classes are named by numbers.
+  [[nodiscard]] bool are_numerals() const;
   /// Whether the classes are named by their own positions, from 0.
   [[nodiscard]] bool are_positions() const;
 
@@ -47,6 +59,7 @@ class Labels {
 
  private:
   std::vector<Class> classes_;
+  std::vector<std::string> number_names_;
   std::unordered_map<std::string, std::size_t> by_name_;
   std::unordered_map<std::string, std::size_t> by_key_;
 };

@@ -22,6 +22,8 @@ struct DataConfig {
   std::string valid;
   std::string test;
   std::vector<std::string> text_column;  ///< None or one.
+  /// Whether a pretrained model's records are marked off from each other.
+  std::optional<bool> end_records;
 
   TokenKind tokens = TokenKind::kAuto;
   std::optional<bool> lowercase;    ///< By default words are, and BPE's are not.

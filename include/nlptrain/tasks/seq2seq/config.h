@@ -23,6 +23,7 @@ struct DataConfig {
 struct Config {
   DataConfig data;
   decode::SearchConfig search;
+  bool uses_model_defaults = true;  ///< For the search.
   double label_smoothing = 0;
 };
 

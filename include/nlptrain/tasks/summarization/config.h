@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "nlptrain/data/articles.h"
+#include "nlptrain/metrics/rouge.h"
 #include "nlptrain/tasks/model_source.h"
 #include "nlptrain/tasks/seq2seq/config.h"
 
@@ -20,6 +21,7 @@ struct ModelConfig : ModelSource {
 struct Config : seq2seq::Config {
   ModelConfig model;
   data::ArticleColumns columns;
+  metrics::RougeTokenizer rouge_tokenizer = metrics::RougeTokenizer::kAuto;
   bool skip_bad_rows = false;  ///< Leave out, rather than refuse, examples with no summary.
 };
 

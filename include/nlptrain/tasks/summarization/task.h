@@ -11,8 +11,7 @@ namespace nlptrain::tasks::summarization {
 
 enum class Architecture : std::uint8_t { kBertSumAbs, kT5 };
 
-/// Finds the model, downloading it if need be. Collective.
-Architecture architecture_of(const Context& context, const ModelSource& model);
+Architecture architecture_of(const Json& model_config);
 
 /// Loads the model and prepares the splits. Fills in what `config` left to the model. Collective.
 std::unique_ptr<train::Task> make_task(const Context& context, Architecture architecture,

@@ -8,6 +8,10 @@
 
 namespace nlptrain::tasks::translation {
 
+/// Finds, among a T5's `task_specific_params`, those for the prefix or else for the columns'
+/// languages, and takes their prefix. An empty object if there are none.
+Json settle_direction(const Json& model_config, Purpose purpose, Config& config);
+
 /// Loads the model and prepares the splits. Fills in what `config` left to the model. Collective.
 std::unique_ptr<train::Task> make_task(const Context& context, Config& config);
 

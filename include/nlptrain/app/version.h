@@ -2,7 +2,8 @@
 
 namespace nlptrain::app {
 
-const char* version_number();
+const char* program_version();
+
 /// Each optional part, after a `+` or a `-`.
 const char* build_options();
 

@@ -1,0 +1,34 @@
+#include "nlptrain/tasks/model_advice.h"
+
+#include "model_folder.h"
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/text/tokenizer_files.h"
+
+namespace nlptrain::tasks {
+
+ModelAdvice read_model_advice(const Context& context, const ModelSource& source) {
+  const ModelFolder files = open_model_config(context, source.pretrained, "model.pretrained");
+  ModelAdvice advice{.origin = files.folder, .config = files.stored};
+  if (!files.is_pretrained() || context.synthetic != nullptr) return advice;
+  comm::on_all(context.ranks, [&] {
+    advice.max_length = text::read_truncation(files.folder).max_length;
+    if (fs::exists(files.folder / io::kModelSettingsFile)) return;
+    // Older models have these settings among the others.
+    const fs::path own = files.folder / io::kGenerationFile;
+    advice.generation = fs::exists(own) ? read_json_object(own) : files.stored;
+  });
+  return advice;
+}
+
+fs::path fetch_model(const comm::Communicator& ranks, sources::Sources& sources,
+                     const std::string& name, io::ModelParts parts) {
+  return sources.model(ranks, name, parts, [](const fs::path& folder, io::ModelParts present) {
+    if (present == io::ModelParts::kTokenizer) {
+      text::load_tokenizer(folder);
+    } else {
+      read_supported_config(folder);
+    }
+  });
+}
+
+}  // namespace nlptrain::tasks
