@@ -74,6 +74,7 @@ class Workbench:
             "device": "cpu",
             "precision": "fp32",
             "threads": self.options.threads,
+            "data.max_unknown": 1,  # Any model's speed may be measured on any text.
         }
         path = self.work / f"{name}.json"
         path.write_text(json.dumps(common | settings, default=str), encoding="utf-8")

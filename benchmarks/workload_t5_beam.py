@@ -35,7 +35,10 @@ def peer_result(bench: Workbench, library: str, sentences: Path) -> Any:
 
 def t5_beam(bench: Workbench) -> Result:
     model, count = bench.options.translator, bench.options.sentences
-    sentences, settings = write_sentences(bench), SEARCH | {"data.prefix": recipes.T5_PREFIX}
+    sentences = write_sentences(bench)
+    # The peers do not read the model's settings for the task.
+    own = {"generate.model_defaults": False, "data.max_unknown": 1}
+    settings = SEARCH | own | {"data.prefix": recipes.T5_PREFIX}
     paths = ["--model", model, "--input", str(sentences), "--output", "-", "--device=cpu"]
     flags = [f"--{key}={value}" for key, value in settings.items()]
     flags += [f"--cache_dir={bench.work / 'cache'}"]

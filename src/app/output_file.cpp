@@ -39,7 +39,9 @@ void check_output_file(const fs::path& output, const std::vector<fs::path>& read
 
 OutputTarget::OutputTarget(const fs::path& output) : output_(output) {
   // Renaming a file over a device or a descriptor would replace that instead of writing to it.
-  const bool is_descriptor = output == "-" || output == "/dev/stdout" || output == "/dev/stderr" ||
+  std::error_code ignored;
+  const bool is_descriptor = output == "-" || fs::equivalent(output, "/dev/stdout", ignored) ||
+                             fs::equivalent(output, "/dev/stderr", ignored) ||
                              output.parent_path().filename() == "fd";
   if (is_descriptor || (fs::exists(output) && !fs::is_regular_file(output))) return;
   const fs::path file = fs::weakly_canonical(fs::absolute(output));
@@ -48,7 +50,6 @@ OutputTarget::OutputTarget(const fs::path& output) : output_(output) {
   write_file(temporary, "");
   permissions_ = fs::status(fs::exists(file) ? file : temporary).permissions();
   // Some file systems have no permissions to set.
-  std::error_code ignored;
   fs::permissions(temporary, fs::perms::owner_read | fs::perms::owner_write, ignored);
 }
 

@@ -45,8 +45,10 @@ Json text_or_sentences(const Json& value) {
 }  // namespace
 
 PairFormat article_format(const ArticleColumns& columns, Role::Need summary) {
-  return {.source = Role::of("data.article_column", columns.article,
-                             {"article", "src", "source", "document", "text"}, Role::Need::kInput),
+  Role article = Role::of("data.article_column", columns.article,
+                          {"article", "src", "source", "document", "text"}, Role::Need::kInput);
+  article.first_is_telling = true;
+  return {.source = article,
           .target = Role::of("data.summary_column", columns.summary,
                              {"highlights", "tgt", "target", "summary", "abstract"}, summary),
           .side_of = text_or_sentences,

@@ -46,6 +46,13 @@ bool hold_the_same(const Json& record, const ColumnNames& one, const ColumnNames
   });
 }
 
+bool outweighs(const Role& role, const Json& record, const std::string& column,
+               const std::string& rival) {
+  return role.first_is_telling && io::column_key(column) == role.choices.front().front() &&
+         io::column_key(rival) == "text" &&
+         2 * to_line(record[column]).size() > to_line(record[rival]).size();
+}
+
 // The choices that the record has in full, in its spelling. A part of another is no rival to it.
 std::vector<ColumnNames> candidates_for(const Role& role, const Json& record) {
   std::vector<ColumnNames> found;
@@ -144,7 +151,9 @@ void ColumnChooser::choose(const Json& record, const std::string& place) {
   for (std::size_t role = 0; role < roles_.size(); ++role) {
     for (const ColumnNames& rival :
          std::span(candidates_[role]).subspan(chosen_[role].empty() ? 0 : 1)) {
-      if (hold_the_same(record, rival, chosen_[role])) continue;
+      if (hold_the_same(record, rival, chosen_[role]) ||
+          outweighs(roles_[role], record, chosen_[role].front(), rival.front()))
+        continue;
       throw InputError(R"({}: "{}" and "{}" could each be meant; set {} to one of them)", place,
                        join(chosen_[role], ","), join(rival, ","), roles_[role].key);
     }

@@ -29,20 +29,26 @@ void UnknownTokens::tally(std::string_view text, std::span<const text::TokenId> 
   counts[noun_] += std::ranges::count_if(
       ids, [&](text::TokenId id) { return id == unknown || !tokenizer_.is_special(id); });
   counts["unknown_" + noun_] += found;
-  if (!unknown || found == 0 || tokenizer_.has_whole_words()) return;
+  if (!unknown || found == 0 || tokenizer_.is_built_from_corpus()) return;
   // Some corpora spell the token out, and nothing of those is lost.
   const std::int64_t spelt =
       std::min(found, std::ssize(split(text, tokenizer_.token(*unknown))) - 1);
   counts[noun_ + " spelt"] += spelt;
   if (spelt == found) return;
-  std::map<std::string_view, std::int64_t> characters;
-  for (const std::string_view character : text::characters_of(utf8_prefix(text, kBytesLookedAt)))
-    ++characters[character];
-  for (const auto& [character, count] : characters) {
+  const auto is_unknown = [&](std::string_view part) {
     text::TokenIds alone;
-    tokenizer_.append_plain(character, kBytesLookedAt, alone);
-    if (std::ranges::count(alone, *unknown) > 0)
-      counts[fmt::format("{} lack {}", noun_, character)] += count;
+    tokenizer_.append_plain(part, kBytesLookedAt, alone);
+    return std::ranges::count(alone, *unknown) > 0;
+  };
+  std::map<std::string_view, std::int64_t> characters;
+  for (const std::string_view word : split(utf8_prefix(text, kBytesLookedAt), " ")) {
+    if (!is_unknown(word)) continue;
+    for (const std::string_view character : text::characters_of(word)) ++characters[character];
+  }
+  for (const auto& [character, count] : characters) {
+    if (!is_unknown(character)) continue;
+    counts[fmt::format("{} lack {}", noun_, character)] += count;
+    counts[noun_ + " characters"] += count;
   }
 }
 
@@ -64,12 +70,17 @@ void UnknownTokens::require_few(const Counts& counts, const std::string& key,
                                 const std::optional<double>& most) const {
   constexpr double kMostOfInputs = 0.2;
   constexpr double kMostOfTargets = 0.01;
-  if (!tokenizer_.unknown() || (!most && tokenizer_.has_whole_words())) return;
+  if (!tokenizer_.unknown() || (!most && tokenizer_.is_built_from_corpus())) return;
   const double limit = most.value_or(side_ == Side::kInput ? kMostOfInputs : kMostOfTargets);
   const std::int64_t all = tally_of(counts, noun_);
   const std::int64_t lost =
       tally_of(counts, "unknown_" + noun_) - tally_of(counts, noun_ + " spelt");
   if (static_cast<double>(lost) <= limit * static_cast<double>(all)) return;
+  // An emoji may be half of one short text, which says nothing of its language.
+  constexpr std::int64_t kFewestToJudge = 8;
+  if (!most && side_ == Side::kInput &&
+      std::max(lost, tally_of(counts, noun_ + " characters")) < kFewestToJudge)
+    return;
   throw InputError(
       "{}: {} of its {} {} ({:.1f}%) are unknown, so the model cannot {} them{}. Take a model "
       "whose "

@@ -116,7 +116,9 @@ bool begins_with(const fs::path& file, std::string_view start) {
 }
 
 bool is_own_results(const fs::path& file) {
-  return value_at_key(object_in(file), "versions.nlptrain").is_string();
+  const Json results = object_in(file);
+  return value_at_key(results, "versions.nlptrain").is_string() ||
+         value_at_key(results, "resume.identity").is_object();
 }
 
 bool is_own_report(const fs::path& file) {

@@ -48,7 +48,7 @@ bool is_trial(const fs::path& folder) {
 
 bool is_promoted(const fs::path& place) {
   return !noted<std::string>(place, "name").empty() &&
-         runs::is_own_results(place / io::kModelResultsFile);
+         runs::object_in(place / io::kModelResultsFile).contains("resume");
 }
 
 void remove_zip_of(const fs::path& place) {

@@ -51,6 +51,15 @@ void add_context(const Run& run, const std::string& name, const Evaluation& eval
   if (!found[1].is_null()) results["baselines"][name] = found[1];
 }
 
+std::string first_not_finite(const Json& scores, const EvalConfig& config) {
+  for (const auto& [score, value] : scores.items()) {
+    // Text without spaces has so few words that a sound model's overflows.
+    if (score == "word_perplexity" && config.metric != score) continue;
+    if (value.is_number_float() && !std::isfinite(value.get<double>())) return score;
+  }
+  return "";
+}
+
 // Says which step's model a run exported, and whether it beats the baseline.
 void log_verdict(const Json& results, const EvalConfig& config) {
   const std::string model = fmt::format("the exported model is from step {} of {}",
@@ -76,17 +85,16 @@ void log_verdict(const Json& results, const EvalConfig& config) {
 
 }  // namespace
 
+bool are_finite(const Json& scores, const EvalConfig& config) {
+  return first_not_finite(scores, config).empty();
+}
+
 void require_finite(const Json& scores, const std::string& name, const EvalConfig& config) {
-  for (const auto& [score, value] : scores.items()) {
-    // Text without spaces has so few words that a sound model's overflows.
-    if (score == "word_perplexity" && config.metric != score) continue;
-    if (!value.is_number_float() || std::isfinite(value.get<double>())) continue;
-    throw Error(
-        "the final {} {} is not finite, so there are no results. If training diverged, start "
-        "afresh "
-        "with a lower learning rate; in fp16, try another precision",
-        name, score);
-  }
+  if (are_finite(scores, config)) return;
+  throw Error(
+      "the final {} {} is not finite, so there are no results. If training diverged, start afresh "
+      "with a lower learning rate; in fp16, try another precision",
+      name, first_not_finite(scores, config));
 }
 
 Json finish_run(const Run& run, const RunFolder* folder, const Json& fields,

@@ -14,6 +14,8 @@ namespace nlptrain::train {
 Json finish_run(const Run& run, const RunFolder* folder, const Json& fields,
                 const std::optional<Evaluation>& validation);
 
+bool are_finite(const Json& scores, const EvalConfig& config);
+
 /// An Error if any of these scores of the split `name` is not finite.
 void require_finite(const Json& scores, const std::string& name, const EvalConfig& config);
 

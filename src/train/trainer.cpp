@@ -2,8 +2,8 @@
 #include "nlptrain/comm/stop.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
-#include "nlptrain/data/slicing.h"
 #include "nlptrain/io/model_files.h"
+#include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/train/checkpoints.h"
 #include "nlptrain/train/progress.h"
 #include "nlptrain/train/run.h"
@@ -240,20 +240,28 @@ class Trainer {
         state_.skipped_in_a_row);
   }
 
+  // With no validation, nothing has looked at what the last update made of the model. One example
+  // may be at fault itself.
+  void require_sound_model() const {
+    constexpr std::int64_t kExamples = 4;
+    const Split& split = *run_.task.split("train");
+    const ops::RoundedWeights rounded(run_.task.parameters().values());
+    for (std::int64_t example = 0, last = std::min(kExamples, split.size()) - 1; example <= last;
+         ++example) {
+      const Json scores =
+          evaluate(run_.ranks, split, {.examples = {example}, .with_predictions = false}).scores;
+      if (example == last) require_finite(scores, "training", config_.eval);
+      if (are_finite(scores, config_.eval)) return;
+    }
+  }
+
   void finish() {
     if (state_.is_out_of_patience(config_.eval.patience)) {
       log::info("stopping early: {} validations without a better {}",
                 state_.validations_without_gain, config_.eval.metric);
     }
     if (!state_.best_score) {
-      // With no validation, nothing has looked at what the last update made of the model.
-      const Evaluation trial =
-          evaluate(run_.ranks, *run_.task.split("train"),
-                   {.examples = data::first_indices(
-                        std::min(config_.eval.batch_size, run_.task.split("train")->size())),
-                    .batch_size = config_.eval.batch_size,
-                    .with_predictions = false});
-      require_finite(trial.scores, "training", config_.eval);
+      require_sound_model();
       folder_.export_model(run_.task, run_.records, state_.step);
     }
     score_exported_model();

@@ -60,25 +60,24 @@ void Validator::validate(RunState& state) {
 
   const double value = evaluation.scores.at(config.metric);
   const double loss = evaluation.scores.value("loss", 0.0);
-  if (!is_gain(value, loss, state)) {
+  const bool is_finite = std::isfinite(value) && std::isfinite(loss);
+  const bool is_gain =
+      is_finite && (!state.best_score || config.is_better(value, *state.best_score));
+  const bool wins_tie =
+      is_finite && value == state.best_score && (!state.best_loss || loss < *state.best_loss);
+  if (is_gain) {
+    state.validations_without_gain = 0;
+  } else {
     count_miss(run_.config.train, state);
-    return;
   }
+  if (!is_gain && !wins_tie) return;
   state.best_score = value;
   state.best_loss = loss;
-  state.validations_without_gain = 0;
   folder_.export_model(run_.task, run_.records, state.step);
   log::info("the best {} so far; exported to {}", config.metric, folder_.model().string());
   if (config.loss_only || count < size) return;
   best_ = std::move(evaluation);
   best_step_ = state.step;
-}
-
-bool Validator::is_gain(double score, double loss, const RunState& state) const {
-  if (!std::isfinite(score) || !std::isfinite(loss)) return false;
-  if (!state.best_score) return true;
-  if (score == *state.best_score) return !state.best_loss || loss < *state.best_loss;
-  return run_.config.eval.is_better(score, *state.best_score);
 }
 
 std::optional<Evaluation> Validator::whole_validation_of(std::int64_t step) const {

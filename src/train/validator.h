@@ -24,7 +24,6 @@ class Validator {
  private:
   [[nodiscard]] Evaluation score(const Split& split, const data::Indices& examples) const;
   void record(const std::string& event, std::int64_t step, const Json& scores);
-  [[nodiscard]] bool is_gain(double score, double loss, const RunState& state) const;
 
   const Run& run_;
   RunFolder& folder_;

@@ -157,7 +157,10 @@ TEST(ConfigFile, EveryShippedOneIsValid) {
 TEST(Settings, EveryKeyIsInTheManual) {
   const std::string manual = read_file(source_folder() / "docs" / "configuration.md");
   for (const KeyDescription& option : all_keys()) {
-    if (option.key.ends_with(".source") || option.key.ends_with(".target")) continue;
+    const auto is_part = [&](const char* split) {
+      return option.key.starts_with(fmt::format("{}.", split));
+    };
+    if (std::ranges::any_of(kSplitKeys, is_part)) continue;
     EXPECT_NE(manual.find("`" + option.key + "`"), std::string::npos) << option.key;
   }
 }

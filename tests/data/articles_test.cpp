@@ -17,7 +17,8 @@ using Lines = std::vector<std::string>;
 // Each article as "sentence|sentence > sentence|sentence".
 Lines read(const SplitSource& split, const ArticleColumns& columns = {}, std::size_t limit = 100) {
   Lines articles;
-  const PairFormat format = article_format(columns);
+  const PairFormat format = article_format(
+      columns, columns.summary.empty() ? Role::Need::kOptional : Role::Need::kAnswer);
   read_pairs(list_pair_files(split, format), format, {}, [&](const TextPair& article) {
     articles.push_back(join(body_sentences(article.source), "|") + " > " +
                        join(summary_sentences(article.target), "|"));

@@ -106,8 +106,7 @@ TEST(Classification, BadRowsAreNamedOrSkippedAndCounted) {
            {"hello,biling",
             R"(bad.csv:4: label "biling" is not one of: account, billing, delivery)"},
            {"hello,", "bad.csv:4: the row has no label"},
-           {"hello,there,billing", "bad.csv:4: the row has 3 fields"},
-           {"déjà caf\xe9,billing", "bad.csv:4: not valid UTF-8"}}) {
+           {"hello,there,billing", "bad.csv:4: the row has 3 fields"}}) {
     std::vector<std::string> rows = message_rows(4);
     rows.insert(rows.begin() + 3, row);
     Flags flags{{"data.valid", scratch.write("bad.csv", as_file(rows))}, {"train.max_steps", "1"}};

@@ -59,17 +59,12 @@ TEST(TextReader, LinesAndCharactersMayStraddleBlocks) {
   EXPECT_TRUE(text_of(line + "\rend\r") == line + "\nend\n");
 }
 
-TEST(TextReader, ReadsUtf16Utf32AndWindows1252) {
+TEST(TextReader, AByteOrderMarkGivesTheEncoding) {
   for (const std::string& content :
        {"\xff\xfeh\0\xe9\0\r\0\n\0\xac\x20"s, "\xfe\xff\0h\0\xe9\0\n\x20\xac"s,
-        "h\0\xe9\0\n\0\xac\x20"s, "\xff\xfe\0\0h\0\0\0\xe9\0\0\0\n\0\0\0\xac\x20\0\0"s,
-        "h\xe9\r\n\x80"s}) {
+        "\xff\xfe\0\0h\0\0\0\xe9\0\0\0\n\0\0\0\xac\x20\0\0"s}) {
     EXPECT_EQ(text_of(content), "hé\n€\n");
   }
-  // The last two bytes happen to be a character of UTF-8.
-  EXPECT_EQ(text_of("\x84gro\xdf\x93"), "„groß“\n");
-  const std::string ascii(3'000'000, 'a');
-  EXPECT_TRUE(text_of(ascii + "\xe9") == ascii + "é\n");
 }
 
 TEST(TextReader, SurrogatePairsMayStraddleBlocks) {
@@ -84,13 +79,16 @@ TEST(TextReader, SurrogatePairsMayStraddleBlocks) {
 
 TEST(TextReader, AnUnclearEncodingIsRefusedWithTheSettingThatSettlesIt) {
   const std::string russian = "ok\n\xef\xf0\xe8\xe2\xe5\xf2\n";
-  const std::string far_apart = "caf\xe9\n" + std::string(3'000'000, 'a') + "\ncafé\n";
+  const std::string far_apart = std::string(3'000'000, 'a') + "\ncaf\xe9\n";
   for (const auto& [content, message] : std::vector<std::pair<std::string, std::string>>{
            {russian, "/in:2: not valid UTF-8"},
            {"caf\xe9\ncafé\n", "/in:1: not valid UTF-8"},
            {"\ufeff\ncaf\xe9\n", "/in:2: not valid UTF-8"},
-           {far_apart, "/in:3: this line is UTF-8, and earlier ones are not"},
-           {"\n\nundefined \x81", "/in:3: not valid Windows-1252"},
+           {far_apart, "/in:2: not valid UTF-8"},
+           {"\n\nundefined \x81", "often windows-1252"},
+           {"one\rtwo\rcaf\xe9", "/in:3: not valid UTF-8"},
+           {"cut \xe2\x82", "/in:1: not valid UTF-8"},
+           {"h\0i\0\n\0"s, "utf-16le"},
            {"\xff\xfe\n\0cut"s, "/in:2: not valid UTF-16LE"}}) {
     EXPECT_THAT(error_of(text_of, content), AllOf(HasSubstr(message), HasSubstr("data.encoding")));
   }
@@ -145,6 +143,23 @@ TEST(JsonRecords, MalformedRecordsNameTheirLine) {
   EXPECT_THAT(error_of(kJson, "[{}]\n[{}]"), HasSubstr("/in:2: text after the end"));
 }
 
+TEST(Paths, AFolderOrAGlobWouldTakeInWhatIsWrittenThereLater) {
+  const Scratch scratch;
+  scratch.write("data/a.jsonl", "");
+  for (const auto& [pattern, file, takes] : std::vector<std::tuple<std::string, std::string, bool>>{
+           {"data", "data/run/metrics.jsonl", true},
+           {"data/", "data/run/metrics.jsonl", true},
+           {"data/*", "data/run/metrics.jsonl", true},
+           {"d*/", "data/run/metrics.jsonl", true},
+           {"data/*.jsonl", "data/metrics.jsonl", true},
+           {"data/*.jsonl", "data/run/metrics.jsonl", false},
+           {"data", "data/.run/metrics.jsonl", false},
+           {"data", "data2/metrics.jsonl", false},
+           {"data/a.jsonl", "data/metrics.jsonl", false}}) {
+    EXPECT_EQ(would_take_in(scratch / pattern, scratch / file), takes) << pattern << " " << file;
+  }
+}
+
 TEST(Paths, FoldersAndGlobsGiveSortedFilesWithoutHiddenOnes) {
   const Scratch scratch;
   for (const char* name : {"b.story", "a/z.STORY", "._b.story", ".git/c.story", "notes.md"}) {
@@ -152,6 +167,9 @@ TEST(Paths, FoldersAndGlobsGiveSortedFilesWithoutHiddenOnes) {
   }
   EXPECT_THAT(expand_path(scratch.path(), {{".story"}, {".md"}}),
               ElementsAre(scratch / "a/z.STORY", scratch / "b.story"));
+  scratch.write("README.txt", "");
+  EXPECT_THAT(message_of([&] { expand_path(scratch.path(), {.read = {".story"}}); }),
+              HasSubstr("1 file(s), such as notes.md, are in no format"));
   EXPECT_THAT(expand_path(scratch / "*.md", {.read = {".story"}}),
               ElementsAre(scratch / "notes.md"));
   EXPECT_THAT(message_of([&] { expand_path(scratch / "*.csv", {}); }), HasSubstr("*.csv: no such"));

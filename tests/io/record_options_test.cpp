@@ -168,22 +168,29 @@ TEST(TableStart, KnownNamesDecideTheSeparatorAndLinesKeepTheirNumbers) {
 
 TEST(OnBadRow, TakesEachBadRowOfATableAndReadingGoesOn) {
   std::vector<std::string> errors;
-  EXPECT_THAT(
-      rows_of("a,b\n1\nok,1\ncaf\xe9,2\n\"x\" y,3\nok,4\n", noting_errors(errors), "in.csv"),
-      ElementsAre("ok|1", "ok|4"));
+  EXPECT_THAT(rows_of("a,b\n1\nok,1\n\"x\" y,3\nok,4\n", noting_errors(errors), "in.csv"),
+              ElementsAre("ok|1", "ok|4"));
   EXPECT_THAT(errors, ElementsAre(HasSubstr("in.csv:2: the row has 1 fields"),
-                                  HasSubstr("in.csv:4: not valid UTF-8"),
-                                  HasSubstr("in.csv:5: text follows a closing quote")));
+                                  HasSubstr("in.csv:4: text follows a closing quote")));
 }
 
 TEST(OnBadRow, TakesEachBadJsonLineAndReadingGoesOn) {
   std::vector<std::string> errors;
-  EXPECT_THAT(
-      rows_of("{\"a\":\n7\n{\"a\":\"\xe9\"}\n{\"a\":\"ok\"}\n", noting_errors(errors), "in.jsonl"),
-      ElementsAre("ok"));
+  EXPECT_THAT(rows_of("{\"a\":\n7\n{\"a\":\"ok\"}\n", noting_errors(errors), "in.jsonl"),
+              ElementsAre("ok"));
   EXPECT_THAT(errors, ElementsAre(HasSubstr("in.jsonl:1: not valid JSON"),
-                                  HasSubstr("in.jsonl:2: expected a JSON object"),
-                                  HasSubstr("in.jsonl:3: not valid UTF-8")));
+                                  HasSubstr("in.jsonl:2: expected a JSON object")));
+}
+
+TEST(OnBadRow, AWrongEncodingIsNoBadRow) {
+  std::vector<std::string> errors;
+  EXPECT_THAT(message_of([&] {
+                rows_of(
+                    "a,b\nok,1\n\xa3"
+                    "5,2\n",
+                    noting_errors(errors), "in.csv");
+              }),
+              HasSubstr("in.csv:3: not valid"));
 }
 
 TEST(OnBadRow, TakesABadObjectOfAnArray) {

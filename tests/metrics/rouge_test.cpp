@@ -35,8 +35,9 @@ TEST(Rouge, TheMeanCountsEmptyTextAsZero) {
   mean.add("", "a b");
   mean.add("a b", "");
   mean.add("", "");
-  EXPECT_EQ(to_line(mean.scores()),
-            R"({"rouge1":0.25,"rouge2":0.25,"rougeL":0.25,"rougeLsum":0.25})");
+  EXPECT_EQ(
+      to_line(mean.scores()),
+      R"({"rouge1":0.25,"rouge2":0.25,"rougeL":0.25,"rougeLsum":0.25,"rouge_tokenizer":"english"})");
 }
 
 TEST(PorterStemmer, GivesNltksStems) {

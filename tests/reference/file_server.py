@@ -62,6 +62,8 @@ class Handler(BaseHTTPRequestHandler):
         if fault == "corrupt":
             reply.body = reply.body[:-1] + b"?"
 
+        if fault == "short":
+            reply.body = reply.body[: reply.body.index(b"\n", len(reply.body) // 2) + 1]
         self.send_response(reply.status)
         for name, value in (reply.headers | {"Content-Length": len(reply.body)}).items():
             self.send_header(name, str(value))
@@ -102,11 +104,13 @@ class FileServer(ThreadingHTTPServer):
         self.url = f"http{'s' if certificate else ''}://127.0.0.1:{self.server_port}"
         self.files = files
         self.requests = []
-        # By (method, file), how the next replies go wrong: a status, "corrupt", or halfway "cut",
-        # "reset", "stall" or "pause". A pause ends when `go_on` is set.
+        # By (method, file), how the next replies go wrong: a status, "corrupt", "short" with a
+        # length to match, or halfway "cut", "reset", "stall" or "pause".
+        # A pause ends when `go_on` is set.
         self.faults = {}
         self.go_on = threading.Event()
         self.heeds_ranges = True
+        self.has_validators = True
         # Another server, to which requests for files are redirected.
         self.storage = None
 
@@ -134,7 +138,7 @@ class FileServer(ThreadingHTTPServer):
             return Reply(302, {"X-Linked-Etag": etag, "Location": location})
         wanted = re.fullmatch(r"bytes=(\d+)-(\d*)", request.headers.get("Range", ""))
         if not wanted or not self.heeds_ranges or request.headers.get("If-Range", etag) != etag:
-            return Reply(200, {"ETag": etag}, content)
+            return Reply(200, {"ETag": etag} if self.has_validators else {}, content)
         first, last = int(wanted[1]), int(wanted[2] or len(content) - 1)
         headers = {"ETag": etag, "Content-Range": f"bytes {first}-{last}/{len(content)}"}
         return Reply(206, headers, content[first : last + 1])

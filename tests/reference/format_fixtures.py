@@ -36,20 +36,17 @@ TRAINING = {
 SHAPE = {"model.layers": 1, "model.width": 4, "model.heads": 1, "model.ff": 4}
 ENCODER = SHAPE | {"data.tokenizer": "data/vocab.txt"}
 DECODER = {"model.decoder": {"layers": 1, "heads": 1, "ff": 4}, "generate.max_length": 6}
+PAIRS = {"data.text": ["sentence1", "sentence2"], "data.label": "class"}
 LM = {"task": "lm", "generate.max_length": 4}
 RECIPES = {
     "summariser": {"task": "summarization", **ENCODER, **DECODER},
-    "classifier": {"task": "classification", **ENCODER, "data.label": "class"},
+    "classifier": {"task": "classification", **ENCODER, **PAIRS},
     "glue": {"task": "glue", "data.name": "STS-B", "model.pretrained": "data/distilbert"},
     "words": LM | SHAPE,
     "chars": LM | SHAPE | {"data.tokens": "chars", "train.max_steps": 1, "train.save_every": 0},
     "bpe-codes": LM | SHAPE | {"data.tokenizer": "data/codes.txt"},
     "masked": {"task": "lm", "model.objective": "masked", **ENCODER},
-    "roberta": {
-        "task": "classification",
-        "model.pretrained": "data/roberta",
-        "data.label": "class",
-    },
+    "roberta": {"task": "classification", "model.pretrained": "data/roberta", **PAIRS},
     "gpt2": LM | {"model.pretrained": "data/gpt2"},
     "translator": {
         "task": "translation",
@@ -91,7 +88,10 @@ def train(fixture, **options):
         shutil.copytree(fixture / "checkpoints", "run/checkpoints")
         flags = []
     program.run("nlptrain", "--config", fixture / "config.json", *flags, **options)
-    run = program.Run(Path("run"), "")
+    return losses_of(program.Run(Path("run"), ""))
+
+
+def losses_of(run):
     losses = {f"loss at step {event['step']}": event["loss"] for event in run.events("train")}
     return losses | {"valid loss": run.results()["valid"]["loss"]}
 

@@ -86,10 +86,23 @@ def test_other_classes_get_a_new_layer_in_training_and_an_error_elsewhere(model,
     assert "distill.teacher: it predicts the classes contradiction" in refused.stderr
 
 
-def test_unnamed_classes_are_taken_in_order_with_a_warning(model, data, tmp_path):
+def test_unnamed_outputs_are_matched_to_words_only_in_a_given_order(model, data, tmp_path):
     edit_config(model, id2label={i: f"LABEL_{i}" for i in range(3)})
-    run = evaluate(tmp_path, settings_for(model, data))
-    assert "taken to be in the same order" in run.stderr
+    settings = settings_for(model, data)
+    assert "data.classes" in evaluate(tmp_path, settings, status=2).stderr
+    taught = settings | {"task": "classification", "data.train": data, "distill.teacher": model}
+    assert "data.classes" in program.train(tmp_path, taught, status=2).stderr
+    run = evaluate(tmp_path, settings | {"data.classes": CLASSES})
+    assert run.results()["valid"]["accuracy"] == 0.8
+
+    glue = {"task": "glue", "data.name": "MNLI", "model.pretrained": model}
+    rows = [
+        {"sentence1": row["first"], "sentence2": row["second"], "label": row["label"]}
+        for row in program.read_records(data)
+    ]
+    glue["data.valid"] = classifiers.write_rows(tmp_path / "dev.jsonl", rows)
+    assert "data.classes" in evaluate(tmp_path, glue, status=2).stderr
+    run = evaluate(tmp_path, glue | {"data.classes": CLASSES})
     assert run.results()["valid"]["accuracy"] == 0.8
 
 

@@ -84,6 +84,26 @@ def test_passing_faults_are_retried_and_the_download_goes_on_where_it_broke(site
     site.assert_secret(run, SECRET, SESSION_TOKEN)
 
 
+@on("web", "s3")
+def test_a_download_shorter_than_announced_is_not_kept(site):
+    site.server.heeds_ranges = False
+    site.server.faults[GET] = ["short"] * 2
+    run = site.train({"download.retries": 0}, status=2)
+    assert_named_once_before_training(run, f"of the {len(site.content)} bytes")
+    site.train()
+    site.assert_cached()
+
+
+def test_a_file_with_no_validator_is_fetched_again_when_its_size_changes(site):
+    site.server.has_validators = False
+    site.train(job="first")
+    site.train(job="same")
+    assert site.server.downloads() == [FILE]
+    site.server.files[f"owner/set/{FILE}"] = site.content * 2
+    assert "has changed" in site.train(job="longer").stderr
+    assert site.content * 2 in files_in(site.cache / "blobs").values()
+
+
 def test_a_stalled_download_is_given_up_and_tried_again(site):
     site.server.faults[GET] = ["stall"]
     site.train({"download.timeout": 1})

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import h5py
@@ -52,6 +53,19 @@ def make_model_newer(model):
 @each("checkpoint")
 def test_a_checkpoint_is_resumed(fixture):
     assert formats.train(fixture) == recorded(fixture)
+
+
+def test_a_run_whose_input_was_guessed_at_resumes_once_the_encoding_is_named():
+    """Its labels are in Windows-1252, -1 is among them, and a `query` column is ignored."""
+    fixture = formats.FOLDER / "guessed-1"
+    shutil.copy(fixture / "rows.csv", ".")
+    shutil.copytree(fixture / "checkpoints", "run/checkpoints")
+    command = ["nlptrain", "--config", fixture / "config.json"]
+    assert "data.encoding" in program.run(*command, status=2).stderr
+    program.run(*command, "--data.encoding=windows-1250", status=2)
+    for steps in [formats.SAVED_STEP + 2, formats.SAVED_STEP + formats.COMPARED_STEPS]:
+        program.run(*command, "--data.encoding=windows-1252", f"--train.max_steps={steps}")
+    assert formats.losses_of(program.Run(Path("run"), "")) == recorded(fixture)
 
 
 @each("model")

@@ -126,9 +126,8 @@ def test_bare_quotes_merge_no_rows_in_a_users_own_file(name, rows, glue_data, tm
     model = classifiers.write_toy(tmp_path / "model", "bert", ["a", "b"])
     columns = ",".join(GLUE_TEXTS[name.split("/")[0]])
     paths = ["--model", model, "--input", glue_data / f"{name}.tsv", "--output", "-"]
-    output = program.run(
-        "nlptrain", "predict", *paths, "--data.text", columns, "--threads=1"
-    ).stdout
+    flags = ["--data.text", columns, "--threads=1", "--data.max_unknown=1"]
+    output = program.run("nlptrain", "predict", *paths, *flags).stdout
     assert len(output.splitlines()) == rows
 
 
@@ -138,7 +137,7 @@ def test_the_diagnostic_files_have_the_same_rows_and_an_mnli_model_scores_them(g
     assert [tuple(text.strip() for text in pair) for pair in texts] == plain
     model = classifiers.write_toy(tmp_path / "model", "bert", GLUE_WORDS["MNLI"])
     settings = {"task": "glue", "data.dir": glue_data, "data.name": "ax", "model.pretrained": model}
-    run = evaluate(tmp_path, settings)
+    run = evaluate(tmp_path, settings | {"data.max_unknown": 1})
     assert [line["reference"] for line in run.predictions("test")] == labels
     assert "matthews_correlation" in run.results()["test"]
 

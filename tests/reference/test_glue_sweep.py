@@ -111,7 +111,9 @@ def test_the_leaderboard_has_the_best_models_predictions_and_names_the_rest(swee
         members = {name: archive.read(name) for name in archive.namelist()}
     assert set(members) == {f"{task}.tsv" for task in SCORES}
     for task, metric in (SCORES | {"MRPC": "f1"}).items():
-        best = max(sweep.trials(task), key=lambda trial: trial.results()["valid"][metric])
+        scores = {trial.folder: trial.results()["valid"] for trial in sweep.trials(task)}
+        ranks = {folder: (valid[metric], -valid["loss"]) for folder, valid in scores.items()}
+        best = program.Run(max(ranks, key=ranks.get), "")
         assert members[f"{task}.tsv"] == (best.folder / "predictions/test.tsv").read_bytes()
         assert list(sweep.folder.glob(f"trials/{task}_*/model")) == [best.model]
         assert files_in(best.model).items() < files_in(sweep.folder / "best" / task).items()

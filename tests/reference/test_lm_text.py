@@ -55,6 +55,7 @@ def test_gpt2_gets_a_file_as_it_stands(layout, wikitext, tmp_path):
     path.write_text(content, encoding="utf-8", newline="\r\n" if layout == "crlf" else "\n")
     settings = {"model.pretrained": lm.GPT2, "data.test": path, "data.max_length": 4}
     run = lm.evaluate(tmp_path, settings | {"data.limit": 1}, ranks=2)
+    text += "<|endoftext|>" if layout == "jsonl" else ""
     expected = AutoTokenizer.from_pretrained(lm.GPT2)(text, verbose=False).input_ids
     assert lm.cached_ids(run) == expected
 

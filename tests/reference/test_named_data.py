@@ -38,7 +38,7 @@ def shards(stem, rows, count=1, schema=None):
 
 def run_config(name, settings, work, hub):
     common = {"output_dir": work / "run", "cache_dir": work / "cache", "train.max_steps": 1}
-    common |= {"threads": 1, "device": "cpu", "data.max_length": 32}
+    common |= {"threads": 1, "device": "cpu", "data.max_length": 32, "data.max_unknown": 1}
     command = ["nlptrain", "--config", ROOT / "configs" / name, *program.flags(common | settings)]
     result = program.run(*command, environment=ISOLATED | {"HF_ENDPOINT": hub.url})
     return program.Run(work / "run", result.stderr)

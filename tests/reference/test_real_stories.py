@@ -55,6 +55,7 @@ def test_layout_trains_and_predicts(cnndm, toy_bert, tmp_path, name):
         "data.test": split,
         "data.max_length": 64,
         "data.max_target_length": 16,
+        "data.max_unknown": 1,
         "train.epochs": 1,
         "train.batch_size": 32,
         **toy.DECODER,

@@ -75,6 +75,8 @@ def echoing_rows(task):
 
 
 LEARNING = {"train.max_steps": 40, "eval.every": 0, "train.lr": 0.02, "generate.max_length": 8}
+# The targets are cut in the middle of a word.
+LEARNING |= {"data.max_unknown": 1}
 
 
 def test_translation_has_the_interval_of_bleu_and_the_score_of_copying(tmp_path):

@@ -71,6 +71,30 @@ def test_stemming_of_every_word_in_the_stories(cnndm, tmp_path):
     assert_equals_rouge_score(score_pairs(pairs, tmp_path), pairs, ["rouge1"])
 
 
+@pytest.mark.parametrize(
+    ("prediction", "reference"),
+    [
+        ("ПОЕЗД ушёл вовремя", "поезд ушёл, поздно!"),
+        ("火车晚", "火车到。"),
+        ("ट्रेन आज चली", "ट्रेन आज चलें"),
+        ("tàu đến má", "Tàu đến mà"),
+        ("ดีมีก", "ดีมีข"),
+    ],
+)
+def test_words_of_any_script_count(prediction, reference, tmp_path):
+    """The first two words of three are the same."""
+    scores = score_pairs([(prediction, reference)], tmp_path)
+    assert [scores[name] for name in NAMES] == pytest.approx([2 / 3, 1 / 2, 2 / 3, 2 / 3])
+    assert scores["rouge_tokenizer"] == "unicode"
+
+
+def test_english_with_accented_names_is_scored_as_rouge_score_does(tmp_path):
+    pairs = [("Beyonce sang in the cafe", "Beyoncé sang at the café in São Paulo")]
+    scores = score_pairs(pairs, tmp_path)
+    assert_equals_rouge_score(scores, pairs, ["rouge1", "rougeL"])
+    assert scores["rouge_tokenizer"] == "english"
+
+
 def test_results_score_the_written_predictions(toy_bert, tmp_path):
     test = toy.stories(7, seed=3)
     settings = {

@@ -70,12 +70,17 @@ def test_folders_and_globs_with_awkward_names_read_as_on_disk(train, s3, tmp_pat
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text("ba de fi go\n" * (number + 1))
     address = s3.put_folder("my texts", folder)
+    other = tmp_path / "other.txt"
+    other.write_text("ba de\n")
     local, remote = (
-        train({"data.train": place, "data.valid": f"{place}/*.txt"}, job=job).results()["data"]
+        train({"data.train": other, "data.test": place, "data.valid": f"{place}/*.txt"}, job=job)
         for job, place in [("local", folder), ("remote", address)]
     )
+    local, remote = local.results()["data"], remote.results()["data"]
+    mixed = {"data.train": address, "data.valid": f"{address}/*.txt"}
+    assert "in data.valid too" in train(mixed, job="mixed", status=2).stderr
     assert local == remote
-    assert remote["valid"]["tokens"] < remote["train"]["tokens"]
+    assert remote["valid"]["tokens"] < remote["test"]["tokens"]
 
 
 def test_results_are_copied_and_the_copy_predicts(s3, tmp_path):

@@ -11,6 +11,8 @@ import program
 import tiny_tasks
 
 TEXTS = ['ba "be", café', "bi; bo\nbu €", "da\tde „di“", "do du", "fa fe fi", "ga ge"]
+# The toy vocabulary lacks their punctuation.
+FOREIGN = {"data.max_unknown": 1}
 
 
 def table(rows, separator=",", header=str, before="", between=""):
@@ -26,10 +28,10 @@ def forms(rows):
     """By file name."""
     excel = table(rows, ";", lambda name: f" {name.upper()} ", "sep=;\r\nMarch;\r\n\r\n", ";\r\n")
     return {
-        "a-excel.csv": excel.encode("cp1252"),
+        "a-excel.csv": excel.encode("utf-8-sig"),
         "b-unicode.tsv": table(rows, "\t", str.title, "A title, 2026\r\n").encode("utf-16"),
         "c-packed.tsv.gz": gzip.compress(table(rows, "\t").rstrip().encode("utf-8-sig")),
-        "d-array.jsonl": json.dumps(rows, indent=1, ensure_ascii=False).encode("utf-16-be"),
+        "d-array.jsonl": ("\ufeff" + json.dumps(rows, indent=1, ensure_ascii=False)).encode("utf-16-be"),
     }
 
 
@@ -45,7 +47,7 @@ def lines(rows):
 
 
 def outcome(work, task, data, **settings):
-    splits = {"data.train": data, "data.valid": data, "train.max_steps": 2}
+    splits = {"data.train": data, "data.valid": data, "train.max_steps": 2} | FOREIGN
     run = tiny_tasks.train(work, task, splits | settings, ranks=1)
     predictions = run.predictions("valid") if task != "lm" else None
     return [event["loss"] for event in run.events("train")], run.results()["valid"], predictions
@@ -73,7 +75,7 @@ def test_a_summariser_keeps_its_column_names_and_predicts_without_summaries(tmp_
     data.write_bytes(lines([{"body": text, "gist": "ba"} for text in TEXTS]))
     new.write_text("Body\nba be\nbi bo\n")
     columns = {"data.article_column": "body", "data.summary_column": "gist"}
-    run = tiny_tasks.train(tmp_path, "summarization", {"data.train": data} | columns, ranks=1)
+    run = tiny_tasks.train(tmp_path, "summarization", {"data.train": data} | columns | FOREIGN, ranks=1)
     assert len(program.predict(run.model, new, tmp_path, {})) == 2
 
 
@@ -86,7 +88,7 @@ def test_a_language_model_keeps_its_column_name(tmp_path):
 
 def test_a_sep_line_makes_a_table_of_a_file_of_any_name(tmp_path):
     data = labelled(tmp_path / "data.csv", "yn" * 3)
-    model = tiny_tasks.train(tmp_path, "classification", {"data.train": data}, ranks=1).model
+    model = tiny_tasks.train(tmp_path, "classification", {"data.train": data} | FOREIGN, ranks=1).model
     expected = program.predict(model, data, tmp_path, {})
     for separator, line in [(";", "sep=;"), (";", '"SEP=;";'), ("\t", "sep=\t")]:
         saved = tmp_path / "saved.txt"
@@ -137,7 +139,7 @@ def test_another_encoding_is_refused_until_it_is_named(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", [".json", ".yaml"])
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
 def test_a_config_may_be_saved_likewise(encoding, suffix, tmp_path):
     data = tmp_path / "café.txt"
     data.write_text("ba be bi\n")

@@ -117,7 +117,8 @@ def test_translations_of_multi30k(beams, t5_small, multi30k, tmp_path):
     run = translators.train(tmp_path, t5_small, settings, command="eval")
     ours = [record["prediction"] for record in run.predictions("valid")]
     sources = [PREFIX + source for source, _ in pairs]
-    theirs = translators.generate(t5_small, sources, num_beams=beams, max_new_tokens=128)
+    search = {"num_beams": beams, "max_new_tokens": 128, "early_stopping": beams > 1}
+    theirs = translators.generate(t5_small, sources, **search)
 
     same = sum(a == b for a, b in zip(ours, theirs, strict=True))
     references = [[target for _, target in pairs]]
@@ -135,13 +136,9 @@ def test_summaries_with_no_settings_are_those_of_the_published_ones(t5_small, cn
     ours = program.predict(t5_small, source, tmp_path, {"task": "summarization", "threads": 0})
 
     published = json.loads((t5_small / "config.json").read_text())["task_specific_params"]
-    search = published["summarization"] | {"early_stopping": False}
+    search = published["summarization"]
     prefix = search.pop("prefix")
-    search["min_new_tokens"], search["max_new_tokens"] = (
-        search.pop("min_length"),
-        search.pop("max_length"),
-    )
     articles = [prefix + " ".join(story["article"]) for story in stories]
-    theirs = translators.generate(t5_small, articles, max_length=512, **search)
+    theirs = translators.generate(t5_small, articles, longest_input=512, **search)
     assert [summary.replace("\n", " ") for summary in ours] == theirs
     assert all("\n" in summary for summary in ours)

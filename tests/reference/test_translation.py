@@ -138,13 +138,13 @@ def test_a_published_models_prefix_is_taken_or_asked_for(t5_small, tmp_path):
     command = ["nlptrain", "predict", "--model", t5_small, "--input", source, "--output", "-"]
     command += ["--data.source_column=en"]
     assert program.run(*command, "--data.target_column=de").stdout == "Das Haus ist klein.\n"
-    assert f'learnt to translate after "{translators.PREFIX}"' in program.run(*command).stderr
+    assert f'after "{translators.PREFIX}"' in program.run(*command, status=2).stderr
 
 
 def test_summarisation_takes_a_t5_with_defaults_that_suit_it(model, tmp_path):
     stories = write_jsonl(tmp_path / "stories.jsonl", toy.stories(6, seed=0))
     settings = {"task": "summarization", "data.train": stories, "data.valid": stories}
-    settings |= {"train.max_steps": 2, "generate.beam_size": 2}
+    settings |= {"train.max_steps": 2, "generate.beam_size": 2, "data.max_unknown": 1}
     run = translators.train(tmp_path, model, settings)
     config = saved_config(run)
     assert config["data"]["prefix"] == "summarize: "

@@ -39,7 +39,7 @@ def test_stray_quotes_in_tab_separated_text_are_text(tmp_path):
     rows = [tiny_tasks.row("classification", text, n) for n, text in enumerate(texts)]
     table = tmp_path / "bare.tsv"
     table.write_text("text\tlabel\n" + "".join(f"{r['text']}\t{r['label']}\n" for r in rows))
-    settings = {"data.train": table, "data.valid": table}
+    settings = {"data.train": table, "data.valid": table, "data.max_unknown": 1}
     settings["data.test"] = classifiers.write_rows(tmp_path / "same.jsonl", rows)
     results = tiny_tasks.train(tmp_path, "classification", settings).results()
     assert results["valid"]["examples"] == len(rows)

@@ -93,11 +93,11 @@ def train_reference(folder, examples, batch_size, rate, weight_decay):
 
 
 @torch.inference_mode()
-def generate(folder, texts, max_length=None, **search):
+def generate(folder, texts, longest_input=None, **search):
     tokenizer = AutoTokenizer.from_pretrained(folder)
     model = T5ForConditionalGeneration.from_pretrained(folder).eval()
     order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
-    limit = {"truncation": True, "max_length": max_length} if max_length else {}
+    limit = {"truncation": True, "max_length": longest_input} if longest_input else {}
     outputs = {}
     for first in range(0, len(order), 32):
         chosen = order[first : first + 32]

@@ -24,11 +24,22 @@ TEST(MetricsLog, ResumingDropsTheStepsThatWillBeRepeated) {
 }
 
 TEST(MetricsLog, ResumingDropsATornLastLine) {
-  for (const std::string torn : {"{\"step\":2}", "{\"ste", "\x01\x01\n"}) {
+  for (const std::string& torn :
+       {std::string(R"({"event":"train","st)"), std::string("{\"ev"), std::string(9, '\0')}) {
     const Scratch scratch;
     const fs::path file = scratch.write("metrics.jsonl", "{\"step\":1}\n" + torn);
     const MetricsLog resumed(scratch.path(), 10);
     EXPECT_EQ(read_file(file), "{\"step\":1}\n");
+  }
+}
+
+TEST(MetricsLog, DamageCostsNoOtherLine) {
+  const std::string kept = "\x01\x01\n{\"step\":1}\n{\"step\":\"x\"}\n{\"step\":92}\n{\"step\":3}";
+  for (const std::string later : {"", "\n", "\n{\"step\":10}\n{\"step\":11}\n"}) {
+    const Scratch scratch;
+    const fs::path file = scratch.write("metrics.jsonl", kept + later);
+    const MetricsLog resumed(scratch.path(), 10);
+    EXPECT_EQ(read_file(file), kept + "\n");
   }
 }
 

@@ -33,7 +33,8 @@ Trial finished(Trial trial, double score, const char* metric = "accuracy") {
 // Leaves what a run would, with its name for weights.
 Report run(const Scratch& scratch, const Trials& trials, std::size_t index, double score) {
   const fs::path folder = trial_folder("", trials[index].name);
-  for (const char* file : {"model/config.json", "model/weights", "checkpoints/1", "config.json"})
+  for (const char* file :
+       {"model/config.json", "model/model.safetensors", "checkpoints/1", "config.json"})
     scratch.write(folder / file, trials[index].name);
   scratch.write(folder / "results.json", to_document(results_of(score)));
   return {.trial = index, .results = results_of(score), .host = "node", .seconds = 2};
@@ -73,7 +74,7 @@ TEST(Ledger, OnlyTheBestModelIsKeptAndOfEqualsTheEarlier) {
   for (const auto& [index, score, best] : {std::tuple(3, 0.5, 3), std::tuple(2, 0.7, 2),
                                            std::tuple(0, 0.6, 2), std::tuple(1, 0.7, 1)}) {
     ledger.record(run(scratch, trials, index, score));
-    EXPECT_EQ(read_file(folder.best("RTE") / "weights"), trials[best].name);
+    EXPECT_EQ(read_file(folder.best("RTE") / "model.safetensors"), trials[best].name);
     for (const Trial& trial : trials) {
       EXPECT_EQ(fs::exists(folder.of(trial) / "model"), trial.name == trials[best].name);
       EXPECT_FALSE(fs::exists(folder.of(trial) / "checkpoints"));
@@ -90,16 +91,35 @@ TEST(Ledger, TheOldBestStaysIfTheNewCannotBePutInPlace) {
   const Report better = run(scratch, trials, 1, 0.9);
   fs::remove(folder.of(trials[1]) / "config.json");
   EXPECT_ANY_THROW(ledger.record(better));
-  EXPECT_EQ(read_file(folder.best("RTE") / "weights"), trials[0].name);
-  for (const Trial& trial : trials) EXPECT_TRUE(fs::exists(folder.of(trial) / "model/weights"));
+  EXPECT_EQ(read_file(folder.best("RTE") / "model.safetensors"), trials[0].name);
+  for (const Trial& trial : trials)
+    EXPECT_TRUE(fs::exists(folder.of(trial) / "model/model.safetensors"));
 }
 
 TEST(Folder, IsNotTakenTwiceNorFromOtherWork) {
   const Scratch scratch;
   const Folder first(scratch / "a");
   EXPECT_THAT(message_of([&] { Folder(scratch / "a"); }), HasSubstr("another job"));
-  scratch.write("b/best/mine", "");
-  EXPECT_THAT(message_of([&] { Folder(scratch / "b"); }), HasSubstr("is not a sweep's"));
+  for (const std::string name : {"best/RTE/mine", "summary.json", "summary.csv", "report.html"}) {
+    const Scratch other;
+    other.write("sweep.log", "");
+    other.write("trials/notes.txt", "");
+    other.write(name, "{}");
+    EXPECT_THAT(
+        message_of([&] { Folder(other.path()).refuse_foreign_files({trial_of("RTE", 1)}, false); }),
+        HasSubstr(name.substr(0, 8)));
+  }
+}
+
+TEST(Ledger, TheBestOfAnEarlierLaunchStaysUntilItIsBeaten) {
+  const Scratch scratch;
+  const Folder folder(scratch.path());
+  for (const auto& [seed, score, best] :
+       {std::tuple(0, 0.7, 0), std::tuple(1, 0.6, 0), std::tuple(2, 0.8, 2)}) {
+    Trials trials{trial_of("RTE", seed)};
+    Ledger(trials, folder, Keep::kBest).record(run(scratch, trials, 0, score));
+    EXPECT_EQ(read_file(folder.best("RTE") / "model.safetensors"), trial_of("RTE", best).name);
+  }
 }
 
 TEST(Summary, HasEachSettingsStatisticsAndTheGlueAverage) {

@@ -26,6 +26,9 @@ struct Role {
   std::vector<ColumnNames> choices;
   bool is_settled = false;  ///< By the user or by the data set, so the first choice that fits wins.
   Need need = Need::kInput;
+  /// The first choice's name says just what it is, so it wins over `text`, unless it is as short as
+  /// a title.
+  bool first_is_telling = false;
 
   /// The column that `given` names, or if that is empty one of the `usual` ones.
   static Role of(std::string key, const std::string& given, const ColumnNames& usual, Need need);

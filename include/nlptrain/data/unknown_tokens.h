@@ -23,7 +23,7 @@ class UnknownTokens {
   void tally(std::string_view text, std::span<const text::TokenId> ids, Counts& counts) const;
 
   /// An InputError if they are over `most` of the tokens, or over the usual share where that is not
-  /// given. It names the commonest characters. Whole words are meant to be unknown at times.
+  /// given. It names the commonest characters. A vocabulary from a corpus has no usual share.
   void require_few(const Counts& counts, const std::string& key,
                    const std::optional<double>& most) const;
 

@@ -31,7 +31,7 @@ struct RecordOptions {
 };
 
 inline constexpr const char* kNoHeaderAdvice =
-    ". There seems to be no header; if so, set data.header to false, which names the columns 1, 2 "
+    "; there seems to be no header, so set data.header to false, which names the columns 1, 2 "
     "and so on";
 
 /// What to add to a complaint about a header whose cells look like data; else nothing.

@@ -89,8 +89,9 @@ class Tokenizer {
 
   /// The token for what the vocabulary lacks, if it can lack anything.
   [[nodiscard]] virtual std::optional<TokenId> unknown() const { return std::nullopt; }
-  /// Whether a token is a word, and never a part of one.
-  [[nodiscard]] virtual bool has_whole_words() const { return false; }
+  /// Whether nlptrain made the vocabulary from a training split, whose rare words are meant to be
+  /// unknown.
+  [[nodiscard]] virtual bool is_built_from_corpus() const { return false; }
 
   [[nodiscard]] const Truncation& truncation() const { return truncation_; }
   void set_truncation(const Truncation& truncation) { truncation_ = truncation; }

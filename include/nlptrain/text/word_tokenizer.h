@@ -33,7 +33,7 @@ class WordTokenizer final : public Tokenizer {
   /// The words, with a space between each two.
   [[nodiscard]] std::string decode(const TokenIds& ids) const override;
   [[nodiscard]] std::optional<TokenId> unknown() const override { return unknown_; }
-  [[nodiscard]] bool has_whole_words() const override { return definition_.merges.empty(); }
+  [[nodiscard]] bool is_built_from_corpus() const override { return true; }
   [[nodiscard]] std::string fingerprint() const override;
   void save(const std::filesystem::path& folder, const Json& config) const override;
 

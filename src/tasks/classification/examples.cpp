@@ -49,7 +49,7 @@ class RowChecker {
       if (label_key(row.label) == "-1" && minus_one_.empty()) minus_one_ = row.place;
     } else if (row.label.is_null()) {
       return skip(InputError("{}: the row has no label", row.place));
-    } else if (!target && may_mark_no_label(row.label)) {
+    } else if (!target && !problem_.labels.is_number() && may_mark_no_label(row.label)) {
       return skip(
           InputError("{}: the label \"{}\" seems to mean that the row has none; data.skip_bad_rows "
                      "leaves such "
