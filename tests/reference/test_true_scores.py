@@ -93,7 +93,7 @@ def test_a_model_that_gives_no_numbers_fails(task, tmp_path):
     model = train(tmp_path, task, {"data.train": rows}).model
     weights = safetensors.torch.load_file(model / "model.safetensors")
     # Finite weights, whose products overflow.
-    broken = {name: tensor * 1e30 for name, tensor in weights.items()}
+    broken = {name: tensor * 1e18 for name, tensor in weights.items()}
     safetensors.torch.save_file(broken, model / "model.safetensors")
     output, cache = tmp_path / "out.txt", f"--cache_dir={tmp_path / 'cache'}"
     for command, *flags in [
