@@ -141,7 +141,7 @@ BleuTokenizer settle_tokenizer(BleuTokenizer wanted, std::span<const std::string
 }
 
 std::vector<std::string> bleu_words(std::string_view text, BleuTokenizer tokenizer) {
-  std::string spaced = with_plain_spaces(text);
+  std::string spaced = with_plain_spaces(composed(text));
   if (tokenizer == BleuTokenizer::kChar) {
     spaced = with_characters_apart(spaced, /*only_chinese=*/false);
   } else if (tokenizer == BleuTokenizer::kZh) {

@@ -25,6 +25,16 @@ void append_code_point(CodePoint character, std::string& text) {
   text.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(character, bytes.data()));
 }
 
+std::string composed(std::string_view text) {
+  if (text.empty()) return {};
+  utf8proc_uint8_t* bytes = nullptr;
+  const auto length =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &bytes,
+                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(bytes, std::free);
+  return length < 0 ? std::string(text) : std::string(bytes, bytes + length);
+}
+
 std::string case_folded(std::string_view text) {
   std::string whole(text);
   std::ranges::replace(whole, '\0', ' ');

@@ -15,6 +15,9 @@ std::vector<CodePoint> code_points_of(std::string_view text);
 
 void append_code_point(CodePoint character, std::string& text);
 
+/// In Unicode's composed form (NFC), in which an accent has one spelling.
+std::string composed(std::string_view text);
+
 /// In lower case and in Unicode's compatibility form.
 std::string case_folded(std::string_view text);
 

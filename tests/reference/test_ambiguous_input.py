@@ -47,10 +47,19 @@ def test_an_encoding_is_never_guessed_nor_skipped_as_a_bad_row(tmp_path):
     path = tmp_path / "rows.csv"
     path.write_bytes("text,label\nba,tak\nbe,błąd\n".encode("cp1250"))
     settings = {"data.train": path, "data.skip_bad_rows": True}
-    assert_refused(tmp_path, "classification", settings, f"{path}:3", "data.encoding", "windows-1252")
+    assert_refused(
+        tmp_path, "classification", settings, f"{path}:3", "data.encoding", "windows-1252"
+    )
     run = train(tmp_path, "classification", settings | {"data.encoding": "windows-1250"})
     assert classes_of(run) == ["błąd", "tak"]
     assert_refused(tmp_path / "b", "classification", settings | {"cache_dir": tmp_path / "cache"})
+
+
+def test_a_text_column_with_nothing_in_it_is_refused(tmp_path):
+    path = write_table(tmp_path / "rows.csv", [("text", "label"), ("", "a"), (" ", "b")])
+    assert_refused(tmp_path, "classification", {"data.train": path}, "is empty", "data.text")
+    path = write_table(tmp_path / "pairs.csv", [("source", "target"), ("", TEXTS[0])])
+    assert_refused(tmp_path, "translation", {"data.test": path}, "data.test", "is empty")
 
 
 def test_a_workbook_is_named_as_one(tmp_path):
@@ -98,8 +107,10 @@ def test_a_table_is_one_under_any_name_and_without_a_header(task, tmp_path):
     }
     numbers = {key: number for number, key in enumerate(keys[task], 2)} | {"data.header": False}
     weights = {
-        (train(tmp_path / path.stem, task, {"data.train": path} | more).model / "model.safetensors")
-        .read_bytes()
+        (
+            train(tmp_path / path.stem, task, {"data.train": path} | more).model
+            / "model.safetensors"
+        ).read_bytes()
         for path, more in [(clean, {}), (named, {}), (bare, numbers)]
     }
     assert len(weights) == 1
@@ -191,7 +202,9 @@ def test_a_parquet_files_class_names_count(sentiment, tmp_path):
     model, outputs = sentiment
     features = {"label": {"names": ["positive", "negative"], "_type": "ClassLabel"}}
     metadata = {"huggingface": json.dumps({"info": {"features": features}})}
-    table = pa.table({"text": TEXTS, "label": [1 - output for output in outputs]}, metadata=metadata)
+    table = pa.table(
+        {"text": TEXTS, "label": [1 - output for output in outputs]}, metadata=metadata
+    )
     pq.write_table(table, path := tmp_path / "rows.parquet")
     run = classifiers.evaluate(tmp_path / "eval", {"model.pretrained": model, "data.valid": path})
     assert run.results()["valid"]["accuracy"] == 1

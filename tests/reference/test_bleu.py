@@ -2,6 +2,7 @@
 
 import json
 import random
+import unicodedata
 
 import pytest
 import sacrebleu
@@ -12,13 +13,17 @@ from classifiers import write_rows
 from token_checks import HARD_LINES
 
 
+def spelt(form, lines):
+    return [unicodedata.normalize(form, line) for line in lines]
+
+
 def assert_agrees(predictions, references, work, tokenizer="13a", asked="auto"):
     rows = [{"prediction": a, "reference": b} for a, b in zip(predictions, references, strict=True)]
     path = write_rows(work / "both.jsonl", rows)
     command = ["nlptrain", "score", "--metric", "bleu", "--predictions", path, "--references", path]
     ours = json.loads(program.run(*command, f"--eval.bleu_tokenizer={asked}").stdout)
     scorer = sacrebleu.BLEU(tokenize=tokenizer)
-    expected = scorer.corpus_score(predictions, [references])
+    expected = scorer.corpus_score(spelt("NFC", predictions), [spelt("NFC", references)])
     assert ours["bleu"] == pytest.approx(expected.score, abs=1e-9)
     assert ours["length_ratio"] == pytest.approx(expected.ratio, abs=1e-12)
     assert ours["bleu_signature"] == str(scorer.get_signature())
@@ -31,6 +36,11 @@ def test_real_sentences_with_words_left_out(multi30k, tmp_path):
     shortened = [" ".join(w for w in line.split(" ") if draw.random() > 0.2) for line in references]
     assert 30 < assert_agrees(shortened, references, tmp_path) < 70
     assert 30 < assert_agrees(references, shortened, tmp_path) < 70
+
+
+def test_an_accent_matches_however_it_is_spelt(tmp_path):
+    lines = ["Zwei Männer überqueren die Straße.", "Das Mädchen lächelt müde."]
+    assert assert_agrees(lines, spelt("NFD", lines), tmp_path) == pytest.approx(100)
 
 
 @pytest.mark.parametrize("tokenizer", ["13a", "zh", "char"])

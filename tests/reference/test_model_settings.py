@@ -105,7 +105,9 @@ def test_a_classifier_reads_to_its_own_limit_and_cuts_on_its_own_side(side, tmp_
     amend(model / "tokenizer_config.json", truncation_side=side)
     rows = classifiers.toy_rows(8, ["a"])
     words = toy.WORDS * 9
-    pairs = [(" ".join(words[n : n + 31 * n + 9]), " ".join(words[: 300 - 40 * n])) for n in range(8)]
+    pairs = [
+        (" ".join(words[n : n + 31 * n + 9]), " ".join(words[: 300 - 40 * n])) for n in range(8)
+    ]
     for texts in [pairs, [pair[:1] for pair in pairs], classifiers.pairs_of(rows)]:
         source = write_lines(tmp_path / "in", ["\t".join(parts) for parts in texts])
         program.predict(model, source, tmp_path, {})
@@ -139,7 +141,9 @@ def test_several_regression_outputs_are_numbers(tmp_path):
         ),
     ],
 )
-def test_an_unsupported_model_is_refused_before_its_weights(file, fields, message, toy_bert, tmp_path):
+def test_an_unsupported_model_is_refused_before_its_weights(
+    file, fields, message, toy_bert, tmp_path
+):
     model = shutil.copytree(toy_bert, tmp_path / "model")
     amend(model / file, **fields)
     assert message in refusal(model)

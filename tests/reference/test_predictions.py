@@ -20,7 +20,9 @@ def trained(request, tmp_path_factory):
     """The task, and a run's folder."""
     work = tmp_path_factory.mktemp("run")
     rows = tiny_tasks.write_rows(work / "rows.jsonl", request.param, 4)
-    return request.param, tiny_tasks.train(work, request.param, {"data.train": rows}, ranks=1).folder
+    return request.param, tiny_tasks.train(
+        work, request.param, {"data.train": rows}, ranks=1
+    ).folder
 
 
 def predict(model, source, output, *flags, **options):

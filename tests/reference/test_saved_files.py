@@ -31,7 +31,9 @@ def forms(rows):
         "a-excel.csv": excel.encode("utf-8-sig"),
         "b-unicode.tsv": table(rows, "\t", str.title, "A title, 2026\r\n").encode("utf-16"),
         "c-packed.tsv.gz": gzip.compress(table(rows, "\t").rstrip().encode("utf-8-sig")),
-        "d-array.jsonl": ("\ufeff" + json.dumps(rows, indent=1, ensure_ascii=False)).encode("utf-16-be"),
+        "d-array.jsonl": ("\ufeff" + json.dumps(rows, indent=1, ensure_ascii=False)).encode(
+            "utf-16-be"
+        ),
     }
 
 
@@ -75,7 +77,9 @@ def test_a_summariser_keeps_its_column_names_and_predicts_without_summaries(tmp_
     data.write_bytes(lines([{"body": text, "gist": "ba"} for text in TEXTS]))
     new.write_text("Body\nba be\nbi bo\n")
     columns = {"data.article_column": "body", "data.summary_column": "gist"}
-    run = tiny_tasks.train(tmp_path, "summarization", {"data.train": data} | columns | FOREIGN, ranks=1)
+    run = tiny_tasks.train(
+        tmp_path, "summarization", {"data.train": data} | columns | FOREIGN, ranks=1
+    )
     assert len(program.predict(run.model, new, tmp_path, {})) == 2
 
 
@@ -88,7 +92,9 @@ def test_a_language_model_keeps_its_column_name(tmp_path):
 
 def test_a_sep_line_makes_a_table_of_a_file_of_any_name(tmp_path):
     data = labelled(tmp_path / "data.csv", "yn" * 3)
-    model = tiny_tasks.train(tmp_path, "classification", {"data.train": data} | FOREIGN, ranks=1).model
+    model = tiny_tasks.train(
+        tmp_path, "classification", {"data.train": data} | FOREIGN, ranks=1
+    ).model
     expected = program.predict(model, data, tmp_path, {})
     for separator, line in [(";", "sep=;"), (";", '"SEP=;";'), ("\t", "sep=\t")]:
         saved = tmp_path / "saved.txt"

@@ -50,7 +50,9 @@ def test_someone_elses_file_is_named_and_kept(name, data, finished, tmp_path):
     if not name.startswith("model"):
         scored = data | {"model.pretrained": finished.model}
         errors.append(train(tmp_path, scored, command="eval", status=2).stderr)
-    assert all(f"run/{name.removesuffix('/config.json')} is not this job's own" in e for e in errors)
+    assert all(
+        f"run/{name.removesuffix('/config.json')} is not this job's own" in e for e in errors
+    )
     assert files_in(tmp_path / "run") == before
 
 

@@ -265,6 +265,9 @@ Examples prepare_examples(const Context& context, const Problem& problem, const 
     throw InputError("{}: {} has no examples{}", files.key, files.source.source,
                      skipped > 0 ? fmt::format("; all {} rows were skipped", skipped) : "");
   }
+  if (examples.description()["tokens"] == 0 && !files.is_new_text())
+    throw InputError("{}: every text in {} is empty; data.text names another column", files.key,
+                     files.source.source);
   return examples;
 }
 

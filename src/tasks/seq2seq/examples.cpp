@@ -132,6 +132,9 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
   if (split.examples.size() == 0 && !is_prediction)
     throw InputError("data.{}: {} has no examples", name, local.source);
   if (split.examples.size() == 0) log::warn("{} has no examples", local.source);
+  if (!is_prediction &&
+      data::Counts(split.examples.counts())["empty_sources"] == split.examples.size())
+    throw InputError("{}: every {} in {} is empty", key, reading.source_noun, local.source);
   data::UnknownTokens(codec.tokenizer(), kInput)
       .require_few(split.examples.counts(), key, context.max_unknown);
   if (!is_prediction)
