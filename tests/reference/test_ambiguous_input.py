@@ -11,7 +11,6 @@ from transformers import AutoTokenizer
 
 import classifiers
 import language_models
-import program
 import tiny_tasks
 import toy
 import translators
@@ -183,7 +182,8 @@ def sentiment(tmp_path_factory):
     work = tmp_path_factory.mktemp("sentiment")
     model = classifiers.write_toy(work / "model", "bert", ["NEGATIVE", "POSITIVE"])
     logits = classifiers.logits_of(*classifiers.load(model), [(text,) for text in TEXTS], 128)
-    assert len(set(outputs := logits.argmax(1).tolist())) == 2
+    outputs = logits.argmax(1).tolist()
+    assert len(set(outputs)) == 2
     return model, outputs
 
 

@@ -1,7 +1,6 @@
 """A job replaces its own files and no others, and leaves no one's text lying about."""
 
 import json
-import os
 import shutil
 import signal
 import subprocess
@@ -154,9 +153,9 @@ def test_an_interrupted_prediction_leaves_no_text(ending, finished, tmp_path):
         process.send_signal(ending)
         process.send_signal(signal.SIGCONT)
         process.wait(60)
-    assert bool(os.listdir(cache)) == (ending == signal.SIGKILL)
+    assert any(cache.iterdir()) == (ending == signal.SIGKILL)
     program.run(*command, "-", stdin="ba\n")
-    assert os.listdir(cache) == ["out.txt"]
+    assert [path.name for path in cache.iterdir()] == ["out.txt"]
 
 
 def test_the_default_cache_is_private(finished, data, tmp_path):
