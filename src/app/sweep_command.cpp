@@ -223,7 +223,7 @@ class Sweep {
           folder_->settle_best(plan_.trials, task, common_.sweep.keep);
       if (kept && kept->beats(*sweep::ranking(plan_.trials, task).front())) {
         log::info("the best of {} is still {}, of an earlier launch", task, kept->name);
-        best.update({{"trial", kept->name}, {"score", kept->score().value()}});
+        best.update({{"trial", kept->name}, {"score", kept->score().value_or(0)}});
         contenders.push_back(*kept);
       }
       const bool is_kept = kept && best["trial"] == kept->name;

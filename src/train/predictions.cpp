@@ -37,6 +37,7 @@ std::string PredictionWriter::table_row(Json cells) {
     text = io::csv_row({columns_.begin(), columns_.end()}, separator);
   }
   std::vector<Json> row;
+  row.reserve(columns_.size());
   for (const std::string& name : columns_) row.push_back(std::move(cells[name]));
   if (cells.size() > columns_.size())
     throw InputError(

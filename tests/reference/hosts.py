@@ -112,11 +112,17 @@ class Host:
         return found
 
 
+def has_stopped(process):
+    return all("\nState:\tT" in text_of(status) for status in process.glob("task/*/status"))
+
+
 @contextmanager
 def frozen(processes):
     for process in processes:
         os.kill(int(process.name), signal.SIGSTOP)
     try:
+        # A thread that waits for the disk stops late, and until then the others take signals.
+        wait_for(lambda: all(map(has_stopped, processes)), lambda: f"{processes} do not stop")
         yield
     finally:
         for process in processes:

@@ -103,7 +103,8 @@ def test_summarisation_has_the_interval_of_rouge_and_the_score_of_lead_3(tmp_pat
         for line in run.predictions("valid")
     ]
     assert_interval(results["intervals"]["valid"]["rouge1"], scores, np.mean)
-    assert results["baselines"]["valid"] == {"name": "Lead-3"} | results["valid"]["lead3"]
+    named = {"name": "Lead-3", "rouge_tokenizer": "english"}
+    assert results["baselines"]["valid"] == named | results["valid"]["lead3"]
 
 
 def test_a_language_model_has_an_interval_and_the_perplexity_of_unigrams(tmp_path):

@@ -214,7 +214,7 @@ std::vector<Json> LabelSurvey::classes_to_learn() const {
 }
 
 std::vector<Json> LabelSurvey::classes_of(const StoredHead& head) const {
-  const std::vector<Json> seen = sorted_spellings();
+  std::vector<Json> seen = sorted_spellings();
   const Labels own = head.labels();
   if (auto by_name = respelt(own, seen)) return *by_name;
   std::vector<Json> positions;
