@@ -58,7 +58,9 @@ def test_a_text_column_with_nothing_in_it_is_refused(tmp_path):
     path = write_table(tmp_path / "rows.csv", [("text", "label"), ("", "a"), (" ", "b")])
     assert_refused(tmp_path, "classification", {"data.train": path}, "is empty", "data.text")
     path = write_table(tmp_path / "pairs.csv", [("source", "target"), ("", TEXTS[0])])
-    assert_refused(tmp_path, "translation", {"data.test": path}, "data.test", "is empty")
+    rows = tiny_tasks.write_rows(tmp_path / "rows.jsonl", "translation", 8)
+    settings = {"data.train": rows, "data.test": path}
+    assert_refused(tmp_path, "translation", settings, "data.test", "is empty")
 
 
 def test_a_workbook_is_named_as_one(tmp_path):
