@@ -147,7 +147,7 @@ class Sweep {
     if (trial.state != kFinished) return;
     train::require_same_identity(trial.results["resume"]["identity"], preview.content,
                                  folder_->of(trial) / "results.json");
-    const bool has_model = fs::exists(folder_->of(trial) / runs::kModel / io::kWeightFiles.front());
+    const bool has_model = runs::has_model(folder_->of(trial));
     const bool has_checkpoint =
         !runs::checkpoint_steps(folder_->of(trial) / runs::kCheckpoints).empty();
     const bool is_current = train::are_of_splits(trial.results, preview.splits);

@@ -21,9 +21,9 @@ void require(bool holds, const char* message) {
 
 // Launched again, a finished run changes nothing.
 void export_zip_once(const fs::path& folder) {
-  const fs::path zip = folder / "model.zip";
-  if (!fs::exists(zip) || fs::last_write_time(zip) < fs::last_write_time(folder / "results.json"))
-    io::write_model_zip(folder / "model", zip);
+  const fs::path zip = folder / runs::kModelZip;
+  if (!fs::exists(zip) || fs::last_write_time(zip) < fs::last_write_time(folder / runs::kResults))
+    io::write_model_zip(folder / runs::kModel, zip);
 }
 
 fs::path bench_output(const Invocation& invocation, const fs::path& output_dir) {
@@ -62,10 +62,10 @@ void train_command(const Invocation& invocation) {
   run.config.overwrites = overwrites;
   train::run_training(run);
   std::vector<std::string> entries = run_records_in("");
-  entries.insert(entries.begin(), "model");
+  entries.insert(entries.begin(), runs::kModel);
   if (common.export_zip) {
     comm::on_root(ranks, [&] { export_zip_once(folder); });
-    entries.insert(entries.begin(), "model.zip");
+    entries.insert(entries.begin(), runs::kModelZip);
   }
   delivery.copy(entries);
 }

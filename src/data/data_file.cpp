@@ -95,8 +95,7 @@ void refuse_headless_table(const fs::path& path, const io::Dialect& dialect, int
     return;
   throw InputError(
       "{}:1: its lines have {} fields each, and none names a column that is read{}. If each line "
-      "is "
-      "one text, set data.separator to none",
+      "is one text, set data.separator to none",
       path.string(), tabs_in(lines.front()) + 1, io::kNoHeaderAdvice);
 }
 

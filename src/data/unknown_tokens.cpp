@@ -83,16 +83,10 @@ void UnknownTokens::require_few(const Counts& counts, const std::string& key,
     return;
   throw InputError(
       "{}: {} of its {} {} ({:.1f}%) are unknown, so the model cannot {} them{}. Take a model "
-      "whose "
-      "vocabulary has them, or raise data.max_unknown from {}",
+      "whose vocabulary has them, or raise data.max_unknown from {}",
       key, lost, all, replace_all(noun_, "_", " "),
       100 * static_cast<double>(lost) / static_cast<double>(all),
       side_ == Side::kInput ? "read" : "write", commonest_characters(counts), limit);
-}
-
-Json UnknownTokens::description(const Counts& counts) const {
-  return {{noun_, tally_of(counts, noun_)},
-          {"unknown_" + noun_, tally_of(counts, "unknown_" + noun_)}};
 }
 
 bool is_private_tally(const std::string& name) {

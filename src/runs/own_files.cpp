@@ -83,6 +83,15 @@ void remove_own_curves(const fs::path& folder) {
   }
 }
 
+// Whether the folder's `config.json` is as a run saved it.
+bool has_own_config(const fs::path& folder) {
+  const Json config = object_in(folder / kConfig);
+  return !value_at_key(config, "train.max_skipped_steps").is_null() &&
+         !value_at_key(config, "eval.train_batches").is_null() &&
+         read_file(folder / kConfig) == to_document(config) &&
+         (is_there(folder / kLog) || is_there(folder / kResults) || holds_training_run(folder));
+}
+
 }  // namespace
 
 std::string checkpoint_name(std::int64_t step) {
@@ -138,16 +147,12 @@ bool holds_training_run(const fs::path& folder) {
          !value_at_key(object_in(folder / kResults), "resume.identity").is_null();
 }
 
-bool has_own_config(const fs::path& folder) {
-  const Json config = object_in(folder / kConfig);
-  return !value_at_key(config, "train.max_skipped_steps").is_null() &&
-         !value_at_key(config, "eval.train_batches").is_null() &&
-         read_file(folder / kConfig) == to_document(config) &&
-         (is_there(folder / kLog) || is_there(folder / kResults) || holds_training_run(folder));
-}
-
 bool holds_any_run(const fs::path& folder) {
   return holds_training_run(folder) || is_own_results(folder / kResults) || has_own_config(folder);
+}
+
+bool has_model(const fs::path& folder) {
+  return fs::exists(folder / kModel / io::kWeightFiles.front());
 }
 
 void refuse_foreign(const fs::path& file, bool is_own, const char* key) {

@@ -60,10 +60,6 @@ void demote(const fs::path& place) {
   discard(place);
 }
 
-bool has_model(const fs::path& trial) {
-  return fs::exists(trial / runs::kModel / io::kWeightFiles.front());
-}
-
 }  // namespace
 
 fs::path trial_folder(const fs::path& sweep, const std::string& name) {
@@ -179,14 +175,14 @@ std::optional<Trial> Folder::settle_best(const Trials& trials, const std::string
                                          Keep keep) const {
   const std::vector<const Trial*> finished = ranking(trials, task);
   if (finished.empty()) return std::nullopt;
-  const auto winner =
-      std::ranges::find_if(finished, [&](const Trial* trial) { return has_model(of(*trial)); });
+  const auto winner = std::ranges::find_if(
+      finished, [&](const Trial* trial) { return runs::has_model(of(*trial)); });
   std::optional<Trial> kept = holder_of_best(*finished.front());
   const bool is_rival = kept && kept->is_comparable_with(*finished.front());
   if (!is_rival && winner == finished.end()) return std::nullopt;
   if (winner != finished.end() && !(is_rival && kept->beats(**winner))) {
     // It lost to nothing, and this is its only copy.
-    if (kept && !is_rival && !has_model(of(*kept)))
+    if (kept && !is_rival && !runs::has_model(of(*kept)))
       fs::rename(best(task), fmt::format("{}-{}", best(task).string(), hash_in(kept->name)));
     promote(**winner);
     kept = **winner;

@@ -113,10 +113,8 @@ bool RunFolder::has_whole_model(const Json& settings) const {
 }
 
 std::optional<std::int64_t> RunFolder::exported_step() const {
-  const std::string step = comm::from_root(ranks_, [&] {
-    return fs::exists(model() / io::kWeightFiles.front()) ? nn::saved_metadata(model())["step"]
-                                                          : "";
-  });
+  const std::string step = comm::from_root(
+      ranks_, [&] { return runs::has_model(path_) ? nn::saved_metadata(model())["step"] : ""; });
   return step.empty() ? std::nullopt : std::optional(std::stoll(step));
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 // Release 0.1 guessed where later ones ask, so its runs go on with the answer given.
 bool spells_out_a_guess(const Json& stored, const std::string& key, const Json& value) {
-  if (!is_from_first_release(stored)) return false;
+  if (stored.contains("data.header")) return false;  // Only the later ones have that key.
   if (key != "data.encoding")
     return stored[key].is_null() &&
            (key.ends_with("_column") || key == "data.text" || key == "data.label");
@@ -19,10 +19,6 @@ bool spells_out_a_guess(const Json& stored, const std::string& key, const Json& 
 }
 
 }  // namespace
-
-bool is_from_first_release(const Json& identity) {
-  return !identity.contains("data.header");
-}
 
 Json RunState::to_json() const {
   Json json = {{"step", step},

@@ -43,7 +43,7 @@ void refuse_to_replace_other_work(const Run& run) {
         "start afresh with --overwrite",
         folder.string());
   }
-  if (!fs::exists(folder / runs::kModel / io::kWeightFiles.front())) return;
+  if (!runs::has_model(folder)) return;
   const Json saved = runs::object_in(folder / runs::kConfig);
   Json wanted = run.records.identity;
   for (const char* key : {"model.pretrained", "data.train", "data.valid"})

@@ -27,9 +27,6 @@ class UnknownTokens {
   void require_few(const Counts& counts, const std::string& key,
                    const std::optional<double>& most) const;
 
-  /// `tokens` and `unknown_tokens`, or for targets `target_tokens` and `unknown_target_tokens`.
-  [[nodiscard]] Json description(const Counts& counts) const;
-
  private:
   [[nodiscard]] std::string commonest_characters(const Counts& counts) const;
 

@@ -33,8 +33,8 @@ bool holds_training_run(const fs::path& folder);
 /// Whether a run or an evaluation has begun there.
 bool holds_any_run(const fs::path& folder);
 
-/// Whether the folder's `config.json` is as a run saved it.
-bool has_own_config(const fs::path& folder);
+/// Whether the run's `model/` has weights.
+bool has_model(const fs::path& folder);
 
 bool is_own_results(const fs::path& file);
 bool is_own_report(const fs::path& file);

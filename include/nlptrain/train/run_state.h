@@ -37,6 +37,4 @@ struct RunState {
 /// Entries that only one has are passed over, so that releases can add settings.
 void require_same_identity(const Json& stored, const Json& current, const std::string& file);
 
-bool is_from_first_release(const Json& identity);
-
 }  // namespace nlptrain::train

@@ -52,8 +52,7 @@ class RowChecker {
     } else if (!target && !problem_.labels.is_number() && may_mark_no_label(row.label)) {
       return skip(
           InputError("{}: the label \"{}\" seems to mean that the row has none; data.skip_bad_rows "
-                     "leaves such "
-                     "rows out, and data.classes can list it as a class",
+                     "leaves such rows out, and data.classes can list it as a class",
                      row.place, label_text(row.label)));
     } else if (!target) {
       return skip(InputError("{}: label \"{}\" is not {}", row.place,
@@ -257,15 +256,16 @@ Examples prepare_examples(const Context& context, const Problem& problem, const 
 
   data::PreparedSplit prepared =
       data::prepare_split(context.ranks, preparation, context.cache_folder);
+  data::Counts counts = prepared.examples.counts();
   data::UnknownTokens(encoding.tokenizer, data::UnknownTokens::Side::kInput)
-      .require_few(prepared.examples.counts(), files.key, context.max_unknown);
+      .require_few(counts, files.key, context.max_unknown);
   Examples examples(std::move(prepared), preparation.recipe);
   if (examples.size() == 0 && !files.is_new_text()) {
-    const std::int64_t skipped = examples.description()["skipped"];
+    const std::int64_t skipped = counts["skipped"];
     throw InputError("{}: {} has no examples{}", files.key, files.source.source,
                      skipped > 0 ? fmt::format("; all {} rows were skipped", skipped) : "");
   }
-  if (examples.description()["tokens"] == 0 && !files.is_new_text())
+  if (counts["tokens"] == 0 && !files.is_new_text())
     throw InputError("{}: every text in {} is empty; data.text names another column", files.key,
                      files.source.source);
   return examples;

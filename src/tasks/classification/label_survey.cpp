@@ -99,8 +99,7 @@ void LabelSurvey::refuse_lists(bool has_decimal_commas) const {
   const bool may_be_number = label_number(example->spelling).has_value();
   throw InputError(
       "{}: the label {} may be a list of labels, which is not supported, or {}; if it is no list, "
-      "set "
-      "data.label_type to {}",
+      "set data.label_type to {}",
       example->place, quoted_label(example->spelling), may_be_number ? "a number" : "one class",
       may_be_number ? "number or class" : "class");
 }
@@ -122,8 +121,7 @@ bool LabelSurvey::suggests_numbers() const {
   if (!has_whole && twin->count > 1) return false;
   throw InputError(
       "{}: the label {} is also there without its last zero, so the labels may be codes or "
-      "numbers; "
-      "set data.label_type to class or number",
+      "numbers; set data.label_type to class or number",
       twin->place, quoted_label(twin->spelling));
 }
 
