@@ -1,6 +1,8 @@
 #include "output_file.h"
 
+#include <sys/ioctl.h>
 #include <unistd.h>
+#include <thread>
 #include "nlptrain/core/error.h"
 #include "nlptrain/io/url.h"
 
@@ -23,6 +25,18 @@ void refuse_if_read(const fs::path& output, const std::vector<fs::path>& read) {
   }
 }
 
+// mpirun reads 4 KiB at a time, and moves a line that this cuts to standard error if it reads from
+// there next. The wait is bounded, because a pager may never read.
+void wait_until_log_is_read() {
+  constexpr int kMostMilliseconds = 2000;
+  std::error_code ignored;
+  if (!fs::is_fifo("/dev/stderr", ignored)) return;
+  for (int waited = 0; waited < kMostMilliseconds; ++waited) {
+    if (int unread = 0; ::ioctl(STDERR_FILENO, FIONREAD, &unread) != 0 || unread == 0) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
 }  // namespace
 
 void check_output_file(const fs::path& output, const std::vector<fs::path>& read) {
@@ -38,6 +52,7 @@ void check_output_file(const fs::path& output, const std::vector<fs::path>& read
 }
 
 OutputTarget::OutputTarget(const fs::path& output) : output_(output) {
+  if (output == "-") wait_until_log_is_read();
   // Renaming a file over a device or a descriptor would replace that instead of writing to it.
   std::error_code ignored;
   const bool is_descriptor = output == "-" || fs::equivalent(output, "/dev/stdout", ignored) ||

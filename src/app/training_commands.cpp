@@ -84,14 +84,13 @@ void bench_command(const Invocation& invocation) {
   sources::Sources sources(common.sources);
   const Json report =
       bench::run_benchmark(job.load_synthetic(sources, job.start_runtime()), common.bench);
-  comm::on_root(ranks, [&] { write_output_file(output, to_document(report)); });
   const std::string summary = bench::summarise(report);
-  if (output == "-") {
-    log::info("finished\n{}", trim(summary));
-  } else {
-    log::info("finished; the report is in {}", output.string());
-    print(ranks, summary);
-  }
+  // First, since a line of the log that followed the report could take a piece out of it.
+  if (output == "-") log::info("finished\n{}", trim(summary));
+  comm::on_root(ranks, [&] { write_output_file(output, to_document(report)); });
+  if (output == "-") return;
+  log::info("finished; the report is in {}", output.string());
+  print(ranks, summary);
 }
 
 }  // namespace nlptrain::app
