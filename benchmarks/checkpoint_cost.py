@@ -16,8 +16,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from measured_run import Command, killed_if_late, run_measured
-from workbench import launcher
+from suite.measured_run import Command, killed_if_late, run_measured
+from suite.workbench import launcher
 
 TARGET = 1 / 3
 

@@ -18,8 +18,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from measured_run import killed_if_late, run_measured
-from workbench import launcher
+from suite.measured_run import killed_if_late, run_measured
+from suite.workbench import launcher
 
 SAVE_EVERY = 5
 ENDLESS = 10**6

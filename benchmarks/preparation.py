@@ -14,7 +14,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from measured_run import run_measured
+from suite.measured_run import run_measured
 
 COPIES = 10
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
-from scaling_model import Cluster, Measurement, Point, project
+from suite.scaling_model import Cluster, Measurement, Point, project
 
 KINDS = ["strong", "weak"]
 COLUMNS = ["ranks", "batch", "step (s)", "examples/s", "speed-up", "efficiency", "communication"]

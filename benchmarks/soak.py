@@ -9,8 +9,7 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-import soak_large_tensor
-import soak_steps
+from suite import soak_large_tensor, soak_steps
 
 ALLOWED_MIB = 2
 ALLOWED_SLOWDOWN = 1.25

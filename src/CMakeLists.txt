@@ -1,8 +1,9 @@
 # One static library per folder, lowest level first. docs/architecture.md gives the levels.
-function(nlptrain_library name)
+function(nlptrain_library folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE;EXCLUDE")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${name}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
   list(REMOVE_ITEM sources ${arg_EXCLUDE})
+  cmake_path(GET folder FILENAME name)
   add_library(nlptrain_${name} STATIC ${sources})
   add_library(nlptrain::${name} ALIAS nlptrain_${name})
   target_include_directories(nlptrain_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
@@ -12,7 +13,7 @@ endfunction()
 
 nlptrain_library(core
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json
-  PRIVATE spdlog::spdlog external::xxhash OpenMP::OpenMP_CXX)
+  PRIVATE spdlog::spdlog external::utf8proc external::xxhash OpenMP::OpenMP_CXX)
 
 nlptrain_library(comm EXCLUDE comm/nccl_group.cpp
   PUBLIC nlptrain::core PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX Threads::Threads)
@@ -25,36 +26,45 @@ set_target_properties(nlptrain_kernels PROPERTIES UNITY_BUILD OFF)
 # kernels keep vectors in arrays, which length-agnostic instruction sets forbid.
 target_compile_definitions(nlptrain_kernels PRIVATE
   "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR))")
-nlptrain_library(io
-  EXCLUDE io/http_absent.cpp io/http_curl.cpp io/sha_absent.cpp io/sha_openssl.cpp
-    io/parquet_absent.cpp io/parquet_records.cpp
-  PUBLIC nlptrain::core
-  PRIVATE external::archive external::hdf5 external::iconv external::utf8proc external::zlib)
-if(NLPTRAIN_WITH_DOWNLOADS)
-  target_sources(nlptrain_io PRIVATE io/http_curl.cpp io/sha_openssl.cpp)
-  target_link_libraries(nlptrain_io PRIVATE CURL::libcurl OpenSSL::Crypto)
-else()
-  target_sources(nlptrain_io PRIVATE io/http_absent.cpp io/sha_absent.cpp)
-endif()
-if(NLPTRAIN_WITH_PARQUET)
-  target_sources(nlptrain_io PRIVATE io/parquet_records.cpp)
-  target_link_libraries(nlptrain_io PRIVATE external::parquet)
-else()
-  target_sources(nlptrain_io PRIVATE io/parquet_absent.cpp)
-endif()
+nlptrain_library(config PUBLIC nlptrain::core)
+nlptrain_library(io EXCLUDE io/sha_absent.cpp io/sha_openssl.cpp
+  PUBLIC nlptrain::core PRIVATE external::archive external::hdf5 external::zlib)
 nlptrain_library(text PUBLIC nlptrain::core PRIVATE Boost::headers external::pcre2 external::utf8proc)
 nlptrain_library(metrics PUBLIC nlptrain::core PRIVATE external::utf8proc)
-nlptrain_library(report PUBLIC nlptrain::core PRIVATE Boost::headers)
+nlptrain_library(telemetry PUBLIC nlptrain::core PRIVATE Boost::headers)
 
-nlptrain_library(data PUBLIC nlptrain::comm nlptrain::io nlptrain::text)
-nlptrain_library(sources PUBLIC nlptrain::data PRIVATE Boost::headers)
-nlptrain_library(html PUBLIC nlptrain::io PRIVATE nlptrain::metrics nlptrain::report)
-nlptrain_library(runs PUBLIC nlptrain::html)
-nlptrain_library(sweep PUBLIC nlptrain::runs nlptrain::metrics nlptrain::report)
+nlptrain_library(records EXCLUDE records/parquet_absent.cpp records/parquet_records.cpp
+  PUBLIC nlptrain::io PRIVATE external::iconv external::utf8proc)
+if(NLPTRAIN_WITH_PARQUET)
+  target_sources(nlptrain_records PRIVATE records/parquet_records.cpp)
+  target_link_libraries(nlptrain_records PRIVATE external::parquet)
+else()
+  target_sources(nlptrain_records PRIVATE records/parquet_absent.cpp)
+endif()
+nlptrain_library(weights PUBLIC nlptrain::io)
+
+nlptrain_library(remote EXCLUDE remote/http_absent.cpp remote/http_curl.cpp
+  PUBLIC nlptrain::comm nlptrain::records nlptrain::weights PRIVATE Boost::headers)
+if(NLPTRAIN_WITH_DOWNLOADS)
+  target_sources(nlptrain_io PRIVATE io/sha_openssl.cpp)
+  target_link_libraries(nlptrain_io PRIVATE OpenSSL::Crypto)
+  target_sources(nlptrain_remote PRIVATE remote/http_curl.cpp)
+  target_link_libraries(nlptrain_remote PRIVATE CURL::libcurl)
+else()
+  target_sources(nlptrain_io PRIVATE io/sha_absent.cpp)
+  target_sources(nlptrain_remote PRIVATE remote/http_absent.cpp)
+endif()
+nlptrain_library(tools/report PUBLIC nlptrain::records PRIVATE nlptrain::metrics nlptrain::telemetry)
+
+nlptrain_library(data PUBLIC nlptrain::remote nlptrain::text)
+nlptrain_library(runs PUBLIC nlptrain::report nlptrain::weights)
+nlptrain_library(tools/sweep
+  PUBLIC nlptrain::runs nlptrain::remote nlptrain::metrics nlptrain::telemetry)
 
 nlptrain_precompile(small_headers
-  TARGETS nlptrain_io nlptrain_text nlptrain_metrics nlptrain_report nlptrain_data nlptrain_html
-    nlptrain_runs nlptrain_sources nlptrain_sweep)
+  TARGETS nlptrain_config nlptrain_io nlptrain_text nlptrain_metrics nlptrain_telemetry
+    nlptrain_records nlptrain_weights nlptrain_remote nlptrain_report nlptrain_data nlptrain_runs
+    nlptrain_sweep)
 if(NLPTRAIN_SANITIZE)
   set_target_properties(nlptrain_kernels PROPERTIES EXCLUDE_FROM_ALL ON)
   return()
@@ -85,39 +95,40 @@ else()
 endif()
 nlptrain_library(nn PUBLIC nlptrain::ops)
 nlptrain_library(models PUBLIC nlptrain::nn)
-nlptrain_library(optim PUBLIC nlptrain::nn)
+nlptrain_library(parallel PUBLIC nlptrain::nn)
+nlptrain_library(optim PUBLIC nlptrain::parallel)
 nlptrain_library(decode PUBLIC nlptrain::ops)
-nlptrain_library(train PUBLIC nlptrain::optim nlptrain::runs nlptrain::metrics nlptrain::report)
+nlptrain_library(checkpoint PUBLIC nlptrain::optim nlptrain::runs)
+nlptrain_library(train PUBLIC nlptrain::checkpoint nlptrain::metrics nlptrain::telemetry)
 # Out of turn, because it takes longest and would otherwise be left to compile alone at the end.
-nlptrain_library(app EXCLUDE app/main.cpp
+nlptrain_library(cli EXCLUDE cli/main.cpp
   PUBLIC nlptrain::tasks nlptrain::bench nlptrain::check nlptrain::sweep
   PRIVATE Boost::program_options yaml-cpp::yaml-cpp)
-nlptrain_library(tasks PUBLIC nlptrain::train nlptrain::models nlptrain::decode nlptrain::metrics
-  nlptrain::sources)
-nlptrain_library(bench PUBLIC nlptrain::train)
-nlptrain_library(check PUBLIC nlptrain::train)
+nlptrain_library(tasks PUBLIC nlptrain::config nlptrain::train nlptrain::models nlptrain::decode)
+nlptrain_library(tools/bench PUBLIC nlptrain::train)
+nlptrain_library(tools/check PUBLIC nlptrain::train)
 set(build_options "")
 foreach(option CUDA DOWNLOADS PARQUET ONEDNN)
   string(TOLOWER ${option} name)
   list(APPEND build_options "$<IF:$<BOOL:${NLPTRAIN_WITH_${option}}>,+,->${name}")
 endforeach()
 list(JOIN build_options " " build_options)
-set_source_files_properties(app/version.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
+set_source_files_properties(cli/version.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
   "NLPTRAIN_VERSION=\"${PROJECT_VERSION}\";NLPTRAIN_BUILD_OPTIONS=\"${build_options}\"")
-nlptrain_library(describe EXCLUDE describe/main.cpp PUBLIC nlptrain::app)
+nlptrain_library(tools/describe EXCLUDE tools/describe/main.cpp PUBLIC nlptrain::cli)
 nlptrain_precompile_libtorch(source_headers TARGETS nlptrain_ops nlptrain_nn nlptrain_models nlptrain_optim
-  nlptrain_decode nlptrain_train nlptrain_tasks nlptrain_bench nlptrain_check nlptrain_app
-  nlptrain_describe)
+  nlptrain_decode nlptrain_train nlptrain_tasks nlptrain_bench nlptrain_check nlptrain_cli
+  nlptrain_parallel nlptrain_checkpoint nlptrain_describe)
 
-add_executable(nlptrain app/main.cpp)
-target_link_libraries(nlptrain PRIVATE nlptrain::app)
+add_executable(nlptrain cli/main.cpp)
+target_link_libraries(nlptrain PRIVATE nlptrain::cli)
 set_target_properties(nlptrain PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # The program looks for it here, relative to itself.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/nlptrain)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/share/datasets.json
   ${PROJECT_BINARY_DIR}/share/nlptrain/datasets.json SYMBOLIC)
 
-add_executable(nlptrain-describe describe/main.cpp)
+add_executable(nlptrain-describe tools/describe/main.cpp)
 target_link_libraries(nlptrain-describe PRIVATE nlptrain::describe)
 set(descriptions nlptrain/config.schema.json man/man1/nlptrain.1 bash-completion/completions/nlptrain)
 list(TRANSFORM descriptions PREPEND ${PROJECT_BINARY_DIR}/share/)

@@ -31,8 +31,10 @@ endif()
 
 set_source_files_properties(fuzz/seeds_test.cpp
   PROPERTIES COMPILE_DEFINITIONS NLPTRAIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-nlptrain_test_program(unit_tests FOLDERS core comm/watchdog io text metrics report data html sweep fuzz
-  LIBRARIES fuzz_targets nlptrain::data nlptrain::sweep nlptrain::metrics nlptrain::report GTest::gtest_main)
+nlptrain_test_program(unit_tests
+  FOLDERS unit/core unit/comm/watchdog unit/io unit/text unit/metrics unit/telemetry unit/records
+    unit/weights unit/remote unit/data unit/tools/report unit/tools/sweep fuzz
+  LIBRARIES fuzz_targets nlptrain::data nlptrain::sweep GTest::gtest_main)
 if(NLPTRAIN_SANITIZE)
   # One test to ctest, because starting and ending under ASan takes longer than most cases.
   add_test(NAME unit_tests COMMAND unit_tests)
@@ -64,10 +66,10 @@ function(nlptrain_mpi_test_program name)
   endforeach()
 endfunction()
 
-nlptrain_mpi_test_program(mpi_tests FOLDERS comm data/mpi sources
-  LIBRARIES nlptrain::data nlptrain::sources)
+nlptrain_mpi_test_program(mpi_tests FOLDERS unit/comm unit/data/mpi unit/remote/mpi
+  LIBRARIES nlptrain::data)
 
-add_executable(lone_failure comm/lone_failure/main.cpp)
+add_executable(lone_failure unit/comm/lone_failure/main.cpp)
 target_link_libraries(lone_failure PRIVATE nlptrain::comm)
 add_test(NAME lone_failure COMMAND
   ${MPIEXEC_EXECUTABLE} --oversubscribe ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:lone_failure>)
@@ -80,40 +82,43 @@ if(NLPTRAIN_SANITIZE)
   return()
 endif()
 
-add_library(test_jobs STATIC end_to_end/classifier_runs.cpp end_to_end/job.cpp end_to_end/runs.cpp)
+add_library(test_jobs STATIC
+  system/end_to_end/classifier_runs.cpp system/end_to_end/job.cpp system/end_to_end/runs.cpp)
 target_link_libraries(test_jobs PUBLIC test_support GTest::gtest_main)
 target_compile_definitions(test_jobs PRIVATE NLPTRAIN_MPIRUN="${MPIEXEC_EXECUTABLE}")
 nlptrain_compile_by_folder(test_jobs)
 
 # One CTest test, because the cases share a training run.
-nlptrain_test_program(end_to_end_tests FOLDERS end_to_end LIBRARIES test_jobs)
+nlptrain_test_program(end_to_end_tests FOLDERS system/end_to_end LIBRARIES test_jobs)
 add_dependencies(end_to_end_tests nlptrain)
 add_test(NAME end_to_end COMMAND end_to_end_tests)
 set_tests_properties(end_to_end PROPERTIES TIMEOUT 900 PROCESSORS 3 ENVIRONMENT "${mpi_environment}")
 
 # Signals, dead ranks and full disks.
-nlptrain_test_program(survival_tests FOLDERS survival LIBRARIES test_jobs)
-target_sources(survival_tests PRIVATE survival/live_job.cpp)
+nlptrain_test_program(survival_tests FOLDERS system/survival LIBRARIES test_jobs)
+target_sources(survival_tests PRIVATE system/survival/live_job.cpp)
 add_dependencies(survival_tests nlptrain nlptrain-simulated)
 add_test(NAME survival COMMAND survival_tests)
 set_tests_properties(survival PROPERTIES TIMEOUT 900 PROCESSORS 2 ENVIRONMENT "${mpi_environment}")
 
 # The tests of the layers that stand on LibTorch. The kernels are tested here too, against ATen.
-nlptrain_test_program(tensor_tests FOLDERS ops nn models optim decode tasks app
-  LIBRARIES nlptrain::app GTest::gtest_main)
+nlptrain_test_program(tensor_tests
+  FOLDERS unit/ops unit/nn unit/models unit/parallel unit/optim unit/decode unit/tasks unit/cli
+  LIBRARIES nlptrain::cli GTest::gtest_main)
 target_compile_definitions(tensor_tests PRIVATE NLPTRAIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_include_directories(tensor_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 # One test to ctest, because loading LibTorch takes longer than most cases.
 add_test(NAME tensor_tests COMMAND tensor_tests)
 set_tests_properties(tensor_tests PROPERTIES TIMEOUT 300)
 
-nlptrain_mpi_test_program(train_tests FOLDERS ops/mpi train LIBRARIES nlptrain::train)
+nlptrain_mpi_test_program(train_tests FOLDERS unit/ops/mpi unit/train LIBRARIES nlptrain::train)
 
-add_executable(nlptrain-encode tools/encode.cpp)
+add_executable(nlptrain-encode support/programs/encode.cpp)
 target_link_libraries(nlptrain-encode PRIVATE nlptrain::models)
 set_target_properties(nlptrain-encode PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # For benchmarks/soak.py; it needs too much memory to be run here.
-add_executable(nlptrain-large-transfer tools/large_transfer.cpp)
+add_executable(nlptrain-large-transfer support/programs/large_transfer.cpp)
 target_link_libraries(nlptrain-large-transfer PRIVATE nlptrain::comm)
 set_target_properties(nlptrain-large-transfer
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -12,8 +12,8 @@ if [[ ! $preset =~ ^(release|debug|cuda|pack|sanitize)$ ]]; then
 fi
 
 environment_prefix() {
-  local digest specification=("$root/$1.yml")
-  [[ -e $root/$1.txt ]] && specification+=("$root/$1.txt")
+  local digest specification=("$root/env/$1.yml")
+  [[ -e $root/env/$1.txt ]] && specification+=("$root/env/$1.txt")
   digest=$(grep -hv '^#' "${specification[@]}" | sha256sum | cut -c1-12)
   echo "$tools_home/envs/$1-$digest"
 }
@@ -30,11 +30,11 @@ find_installer() {
 
 # create_environment INSTALLER NAME PREFIX
 create_environment() {
-  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$1" env create --prefix "$3" --file "$root/$2.yml" ||
+  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$1" env create --prefix "$3" --file "$root/env/$2.yml" ||
     return
-  [[ -e $root/$2.txt ]] || return 0
+  [[ -e $root/env/$2.txt ]] || return 0
   "$3/bin/python" -I -m pip install --no-deps --no-compile --no-cache-dir --only-binary :all: \
-    --requirement "$root/$2.txt"
+    --requirement "$root/env/$2.txt"
 }
 
 # install_environment NAME installs NAME.yml and any wheels in NAME.txt, unless that is already done.
@@ -47,7 +47,7 @@ install_environment() {
   (
     flock 9 || true # Some cluster file systems have no locks.
     [[ -e $prefix/.complete ]] && exit
-    echo "Installing $1.yml into $prefix" >&2
+    echo "Installing env/$1.yml into $prefix" >&2
     rm -rf "$prefix"
     if ! create_environment "$installer" "$1" "$prefix" </dev/null >"$prefix.log" 2>&1; then
       tail -n 40 "$prefix.log" >&2

@@ -4,13 +4,13 @@
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/io/text_reader.h"
+#include "nlptrain/records/text_reader.h"
 
 namespace nlptrain::data {
 namespace {
 
 // The body, then each highlight after a line that says "@highlight".
-TextPair read_story(io::TextReader& reader) {
+TextPair read_story(records::TextReader& reader) {
   std::string body;
   std::vector<std::string> highlights;
   for (std::string line; reader.read_line(line);) {

@@ -6,8 +6,8 @@
 #include <span>
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/io/record_reader.h"
-#include "nlptrain/io/unicode.h"
+#include "nlptrain/core/unicode.h"
+#include "nlptrain/records/record_reader.h"
 
 namespace nlptrain::data {
 namespace {
@@ -33,7 +33,7 @@ void add_once(const std::string& name, ColumnNames& names) {
 bool is_plainly_input(const std::string& name) {
   constexpr std::array kNames{"query",   "question", "instruction", "prompt",     "context",
                               "passage", "input",    "premise",     "hypothesis", "textpair"};
-  return std::ranges::count(kNames, io::column_key(name)) > 0;
+  return std::ranges::count(kNames, column_key(name)) > 0;
 }
 
 bool is_blank_cell(const Json& cell) {
@@ -48,8 +48,8 @@ bool hold_the_same(const Json& record, const ColumnNames& one, const ColumnNames
 
 bool outweighs(const Role& role, const Json& record, const std::string& column,
                const std::string& rival) {
-  return role.first_is_telling && io::column_key(column) == role.choices.front().front() &&
-         io::column_key(rival) == "text" &&
+  return role.first_is_telling && column_key(column) == role.choices.front().front() &&
+         column_key(rival) == "text" &&
          2 * to_line(record[column]).size() > to_line(record[rival]).size();
 }
 
@@ -72,10 +72,10 @@ std::vector<ColumnNames> candidates_for(const Role& role, const Json& record) {
 
 std::string find_column(const Json& record, const std::string& name) {
   if (record.contains(name)) return name;
-  const std::string wanted = io::column_key(name);
+  const std::string wanted = column_key(name);
   ColumnNames alike;
   for (const auto& [key, value] : record.items()) {
-    if (io::column_key(key) == wanted) alike.push_back(key);
+    if (column_key(key) == wanted) alike.push_back(key);
   }
   // Of two, neither is taken, so that the user is asked which.
   return alike.size() == 1 ? alike.front() : "";
@@ -172,7 +172,7 @@ void ColumnChooser::require_roles(const std::string& place, bool has_header) con
     const ColumnNames& nearest = *std::ranges::min_element(
         role.choices, {},
         [&](const ColumnNames& choice) { return std::ranges::count_if(choice, lacks); });
-    const std::string advice = has_header ? io::header_advice(present_) : "";
+    const std::string advice = has_header ? records::header_advice(present_) : "";
     // To name a cell of data as a column would lose its row.
     const bool names_key = advice.empty() && !role.key.empty();
     throw InputError("{}: no column \"{}\" among: {}{}", place,

@@ -7,8 +7,8 @@
 #include "nlptrain/core/strings.h"
 #include "nlptrain/data/labelled_texts.h"
 #include "nlptrain/io/paths.h"
-#include "nlptrain/io/record_reader.h"
-#include "nlptrain/io/text_reader.h"
+#include "nlptrain/records/record_reader.h"
+#include "nlptrain/records/text_reader.h"
 #include "nlptrain/text/spaced_words.h"
 
 namespace nlptrain::data {
@@ -41,17 +41,18 @@ void pass_on_all(std::string text, bool completes_lines, const StretchConsumer& 
 }
 
 void read_plain(const fs::path& path, const CorpusLayout& layout, const StretchConsumer& consume) {
-  io::TextReader reader(path, layout.dialect.encoding);
+  records::TextReader reader(path, layout.dialect.encoding);
   std::string pending;
   while (reader.append_block(pending)) pending.erase(0, pass_on_front(pending, consume));
   if (!pending.empty()) pass_on_all(std::move(pending), layout.completes_lines, consume);
 }
 
 // JSON may be just what a model is to learn, unless it has the text's column.
-bool holds_records(const fs::path& path, const io::Dialect& dialect, const std::string& column) {
-  if (io::record_format_of(path)) return true;
-  const std::optional<io::RecordFormat> format = find_format(path, dialect, {column});
-  if (format != io::RecordFormat::kJson) return format.has_value();
+bool holds_records(const fs::path& path, const records::Dialect& dialect,
+                   const std::string& column) {
+  if (records::record_format_of(path)) return true;
+  const std::optional<records::RecordFormat> format = find_format(path, dialect, {column});
+  if (format != records::RecordFormat::kJson) return format.has_value();
   const Json first =
       Json::parse(first_lines(path, dialect).front(), nullptr, /*allow_exceptions=*/false);
   return first.is_object() && !find_column(first, column).empty();
@@ -61,7 +62,7 @@ bool holds_records(const fs::path& path, const io::Dialect& dialect, const std::
 
 std::vector<std::filesystem::path> list_corpus_files(const std::string& pattern) {
   return io::expand_path(pattern,
-                         {io::record_extensions({".txt", ".text", ".tokens", ".raw", ".md"})});
+                         {records::record_extensions({".txt", ".text", ".tokens", ".raw", ".md"})});
 }
 
 std::string read_corpus(const std::vector<std::filesystem::path>& files, const CorpusLayout& layout,

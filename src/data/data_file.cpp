@@ -7,9 +7,9 @@
 #include <utility>
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/core/unicode.h"
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/paths.h"
-#include "nlptrain/io/unicode.h"
 
 namespace nlptrain::data {
 namespace {
@@ -23,7 +23,7 @@ std::size_t names_in(const std::string& line, const std::set<std::string>& known
         split(utf8_prefix(line, kLongestHeader), separator);
     std::set<std::string> found;
     for (const std::string_view field : fields) {
-      if (std::string key = io::column_key(replace_all(field, "\"", "")); known.contains(key))
+      if (std::string key = column_key(replace_all(field, "\"", "")); known.contains(key))
         found.insert(std::move(key));
     }
     // Prose has a space after its commas, and may well begin "Text, ". A lone word is a text, even
@@ -36,7 +36,7 @@ std::size_t names_in(const std::string& line, const std::set<std::string>& known
 }
 
 // Not counting blank lines at the end, which editors add.
-std::int64_t lines_with_text(io::TextReader reader) {
+std::int64_t lines_with_text(records::TextReader reader) {
   std::int64_t count = 0;
   for (std::string line; reader.read_line(line);) {
     if (!trim(line).empty()) count = reader.line();
@@ -46,10 +46,10 @@ std::int64_t lines_with_text(io::TextReader reader) {
 
 }  // namespace
 
-std::vector<std::string> first_lines(const fs::path& path, const io::Dialect& dialect) {
+std::vector<std::string> first_lines(const fs::path& path, const records::Dialect& dialect) {
   constexpr std::size_t kMostLines = 24;
   constexpr std::size_t kMostBytes = std::size_t{1} << 18U;
-  io::TextReader reader(path, dialect.encoding, /*is_table=*/true);
+  records::TextReader reader(path, dialect.encoding, /*is_table=*/true);
   std::string text;
   bool is_whole = false;
   while (!is_whole && text.size() < kMostBytes &&
@@ -60,34 +60,36 @@ std::vector<std::string> first_lines(const fs::path& path, const io::Dialect& di
   for (const std::string_view line : split(text, "\n")) {
     // The tab of "sep=" is no padding.
     if (lines.size() < kMostLines && !trim(line).empty())
-      lines.emplace_back(io::announced_separator(line) != 0 ? line : trim(line));
+      lines.emplace_back(records::announced_separator(line) != 0 ? line : trim(line));
   }
   return lines;
 }
 
-std::optional<io::RecordFormat> find_format(const fs::path& path, const io::Dialect& dialect,
-                                            const ColumnNames& known_names) {
-  if (const auto named = io::record_format_of(path)) return named;
-  if (dialect.separator == io::kNoSeparator) return std::nullopt;
+std::optional<records::RecordFormat> find_format(const fs::path& path,
+                                                 const records::Dialect& dialect,
+                                                 const ColumnNames& known_names) {
+  if (const auto named = records::record_format_of(path)) return named;
+  if (dialect.separator == records::kNoSeparator) return std::nullopt;
   const std::vector<std::string> lines = first_lines(path, dialect);
   if (lines.empty()) return std::nullopt;
   const std::string& first = lines.front();
   if (first == "[" || first.starts_with("[{") || first.starts_with("{\"") ||
       (first.starts_with('{') && Json::accept(first)))
-    return io::RecordFormat::kJson;
+    return records::RecordFormat::kJson;
   std::set<std::string> known;
-  for (const std::string& name : known_names) known.insert(io::column_key(name));
+  for (const std::string& name : known_names) known.insert(column_key(name));
   known.erase("");
   // Below a title, it takes two names to make a header.
   const auto is_plainly_header = [&](const std::string& line) { return names_in(line, known) > 1; };
-  if (!dialect.has_header || io::announced_separator(first) != 0 || names_in(first, known) > 0 ||
-      std::ranges::any_of(lines, is_plainly_header))
-    return io::RecordFormat::kTable;
+  if (!dialect.has_header || records::announced_separator(first) != 0 ||
+      names_in(first, known) > 0 || std::ranges::any_of(lines, is_plainly_header))
+    return records::RecordFormat::kTable;
   return std::nullopt;
 }
 
-void refuse_headless_table(const fs::path& path, const io::Dialect& dialect, int allowed_tabs) {
-  if (dialect.separator == io::kNoSeparator) return;
+void refuse_headless_table(const fs::path& path, const records::Dialect& dialect,
+                           int allowed_tabs) {
+  if (dialect.separator == records::kNoSeparator) return;
   const std::vector<std::string> lines = first_lines(path, dialect);
   const auto tabs_in = [](const std::string& line) { return std::ranges::count(line, '\t'); };
   if (lines.size() < 2 || tabs_in(lines.front()) == 0 || tabs_in(lines.front()) == allowed_tabs ||
@@ -96,7 +98,7 @@ void refuse_headless_table(const fs::path& path, const io::Dialect& dialect, int
   throw InputError(
       "{}:1: its lines have {} fields each, and none names a column that is read{}. If each line "
       "is one text, set data.separator to none",
-      path.string(), tabs_in(lines.front()) + 1, io::kNoHeaderAdvice);
+      path.string(), tabs_in(lines.front()) + 1, records::kNoHeaderAdvice);
 }
 
 void refuse_to_keep_from_lines(const fs::path& path, const std::optional<ColumnNames>& kept) {
@@ -133,10 +135,10 @@ void with_regular_file(const fs::path& path,
 void read_aligned_lines(
     const fs::path& source, const fs::path& target, const std::string& encoding,
     const std::function<bool(std::string&, std::string&, const std::string& place)>& consume) {
-  const std::int64_t source_lines = lines_with_text(io::TextReader(source, encoding));
-  const std::int64_t target_lines = lines_with_text(io::TextReader(target, encoding));
+  const std::int64_t source_lines = lines_with_text(records::TextReader(source, encoding));
+  const std::int64_t target_lines = lines_with_text(records::TextReader(target, encoding));
   const auto has_line = [&](const fs::path& path, std::int64_t number) {
-    io::TextReader reader(path, encoding);
+    records::TextReader reader(path, encoding);
     for (std::string line; reader.line() < number && reader.read_line(line);) {
     }
     return reader.line() == number;
@@ -146,8 +148,8 @@ void read_aligned_lines(
     throw InputError("{} has {} lines but {} has {}; they must align", source.string(),
                      source_lines, target.string(), target_lines);
   }
-  io::TextReader sources(source, encoding);
-  io::TextReader targets(target, encoding);
+  records::TextReader sources(source, encoding);
+  records::TextReader targets(target, encoding);
   std::string source_line;
   std::string target_line;
   while (sources.line() < count && sources.read_line(source_line) &&

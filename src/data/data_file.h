@@ -4,21 +4,23 @@
 #include <optional>
 #include <string>
 #include "nlptrain/data/columns.h"
-#include "nlptrain/io/record_reader.h"
-#include "nlptrain/io/text_reader.h"
+#include "nlptrain/records/record_reader.h"
+#include "nlptrain/records/text_reader.h"
 
 namespace nlptrain::data {
 
 /// What a file holds: by its name, or else by how it begins. Nothing for plain text.
-std::optional<io::RecordFormat> find_format(const fs::path& path, const io::Dialect& dialect,
-                                            const ColumnNames& known_names);
+std::optional<records::RecordFormat> find_format(const fs::path& path,
+                                                 const records::Dialect& dialect,
+                                                 const ColumnNames& known_names);
 
 /// The first lines that have text, of a bounded length together.
-std::vector<std::string> first_lines(const fs::path& path, const io::Dialect& dialect);
+std::vector<std::string> first_lines(const fs::path& path, const records::Dialect& dialect);
 
 /// For a file that is about to be read as a text a line. An InputError if its lines have equally
 /// many tabs, as a table without a header does, unless that is `allowed_tabs` or settled.
-void refuse_headless_table(const fs::path& path, const io::Dialect& dialect, int allowed_tabs = 0);
+void refuse_headless_table(const fs::path& path, const records::Dialect& dialect,
+                           int allowed_tabs = 0);
 
 /// Likewise, an InputError if any columns are named to be kept.
 void refuse_to_keep_from_lines(const fs::path& path, const std::optional<ColumnNames>& kept);

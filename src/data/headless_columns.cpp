@@ -19,7 +19,7 @@ struct ColumnSample {
   [[nodiscard]] bool is_label() const { return with_spaces == 0 && 2 * values.size() <= rows; }
 };
 
-std::vector<ColumnSample> sample_columns(const fs::path& path, const io::Dialect& dialect) {
+std::vector<ColumnSample> sample_columns(const fs::path& path, const records::Dialect& dialect) {
   constexpr std::size_t kMostRows = 1000;
   std::vector<ColumnSample> columns;
   const auto take = [&](const Json& record, const std::string& /*place*/) {
@@ -32,7 +32,8 @@ std::vector<ColumnSample> sample_columns(const fs::path& path, const io::Dialect
     }
     return columns.front().rows < kMostRows;
   };
-  io::read_table_records(path, take, {.dialect = dialect, .on_bad_row = [](const InputError&) {}});
+  records::read_table_records(path, take,
+                              {.dialect = dialect, .on_bad_row = [](const InputError&) {}});
   return columns;
 }
 
@@ -45,7 +46,7 @@ void settle_headless_columns(const fs::path& path, bool needs_labels, TextLayout
   // A stream cannot be looked at first.
   if (!fs::is_regular_file(path))
     throw InputError("{}: missing; with no header, give its column's number", layout.texts.key);
-  if (find_format(path, layout.dialect, {}) != io::RecordFormat::kTable) return;
+  if (find_format(path, layout.dialect, {}) != records::RecordFormat::kTable) return;
   const std::vector<ColumnSample> columns = sample_columns(path, layout.dialect);
   ColumnNames texts;
   ColumnNames labels;

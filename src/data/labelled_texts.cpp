@@ -7,12 +7,12 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/numbers.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/io/unicode.h"
+#include "nlptrain/core/unicode.h"
 
 namespace nlptrain::data {
 namespace {
 
-using io::RecordFormat;
+using records::RecordFormat;
 
 constexpr std::size_t kTextsRole = 0;
 constexpr std::size_t kLabelRole = 1;
@@ -44,7 +44,7 @@ class FileReader {
 
   // False if the consumer has had enough.
   bool read(std::optional<RecordFormat> named) {
-    io::RecordOptions options{
+    records::RecordOptions options{
         .dialect = layout_.dialect,
         .known_columns = chooser_.known_names(),
         .keeps_empty_texts = layout_.keeps_empty_texts,
@@ -56,7 +56,8 @@ class FileReader {
     if (format_ == RecordFormat::kTable && lacks_header(options.known_columns))
       options.header = layout_.implied_header;
     if (format_) {
-      io::read_records(path_, *format_, std::bind_front(&FileReader::take_record, this), options);
+      records::read_records(path_, *format_, std::bind_front(&FileReader::take_record, this),
+                            options);
     } else {
       read_lines();
     }
@@ -79,8 +80,7 @@ class FileReader {
     const std::vector<std::string> lines = first_lines(path_, layout_.dialect);
     if (lines.empty() || trim(lines.front()).find('\t') == std::string::npos) return false;
     return std::ranges::none_of(split(lines.front(), "\t"), [&](std::string_view field) {
-      return std::ranges::count(known, io::column_key(replace_all(field, "\"", "")),
-                                io::column_key) > 0;
+      return std::ranges::count(known, column_key(replace_all(field, "\"", "")), column_key) > 0;
     });
   }
 
@@ -89,7 +89,7 @@ class FileReader {
   }
 
   [[nodiscard]] std::vector<std::string> texts_in(const std::string& line) const {
-    if (allows(2) && layout_.dialect.separator != io::kNoSeparator &&
+    if (allows(2) && layout_.dialect.separator != records::kNoSeparator &&
         std::ranges::count(line, '\t') == 1)
       return {line.substr(0, line.find('\t')), line.substr(line.find('\t') + 1)};
     return !allows(1) && trim(line).empty() ? std::vector<std::string>(2) : std::vector{line};
@@ -98,7 +98,7 @@ class FileReader {
   void read_lines() {
     if (allows(1)) refuse_headless_table(path_, layout_.dialect, allows(2) ? 1 : 0);
     refuse_to_keep_from_lines(path_, layout_.kept);
-    io::TextReader reader(path_, layout_.dialect.encoding);
+    records::TextReader reader(path_, layout_.dialect.encoding);
     for (std::string line; wanted_ && reader.read_line(line);) {
       if (std::vector<std::string> texts = texts_in(line); allows(texts.size())) {
         pass_on({.texts = std::move(texts), .place = reader.place()});
@@ -220,7 +220,7 @@ std::string read_labelled_texts(const SplitFiles& files, const TextLayout& layou
         consumer.bad_row(InputError("{}", renamed(error.what())));
       };
       wanted = FileReader(file, layout, file == path ? consumer : renaming, chooser)
-                   .read(io::record_format_of(path));
+                   .read(records::record_format_of(path));
     });
   }
   return chooser.account();

@@ -9,8 +9,8 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/core/system.h"
-#include "nlptrain/data/node_copies.h"
 #include "nlptrain/io/paths.h"
+#include "nlptrain/remote/node_copies.h"
 
 namespace nlptrain::data {
 namespace {
@@ -186,8 +186,8 @@ PreparedSplit prepare_split(const comm::Communicator& ranks, const Preparation& 
   }
 
   // Once a transient file is open, its name goes, so that no death can leave it behind.
-  const NodeCopy copy =
-      copy_to_nodes(ranks, cache_folder / path.filename(), preparation.transient, is_intact);
+  const remote::NodeCopy copy = remote::copy_to_nodes(ranks, cache_folder / path.filename(),
+                                                      preparation.transient, is_intact);
   std::unique_ptr<TokenCache> examples;
   comm::on_all(ranks, [&] { examples = std::make_unique<TokenCache>(copy.path); });
   if (!examples->note().empty()) log::info("{}: {}", preparation.name, examples->note());

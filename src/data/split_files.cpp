@@ -2,7 +2,7 @@
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/io/paths.h"
-#include "nlptrain/io/record_reader.h"
+#include "nlptrain/records/record_reader.h"
 
 namespace nlptrain::data {
 
@@ -15,7 +15,7 @@ std::vector<std::filesystem::path> SplitFiles::all() const {
 SplitFiles list_split_files(const SplitSource& split, std::vector<std::string> other_extensions) {
   if (split.target.empty())
     return {.sources = io::expand_path(split.source,
-                                       {io::record_extensions(std::move(other_extensions))})};
+                                       {records::record_extensions(std::move(other_extensions))})};
   SplitFiles files{
       io::expand_path(split.source, {{".txt", ".source", ".src"}, {".target", ".tgt"}}),
       io::expand_path(split.target, {{".txt", ".target", ".tgt"}, {".source", ".src"}})};

@@ -9,7 +9,7 @@ namespace {
 
 using PairConsumer = std::function<bool(TextPair)>;
 
-std::vector<Role> roles_of(PairFormat format, const io::Dialect& dialect) {
+std::vector<Role> roles_of(PairFormat format, const records::Dialect& dialect) {
   if (!dialect.has_header && !format.source.is_settled && format.has_usual_order)
     format.source.choices.push_back({"1"});
   if (!dialect.has_header && !format.target.is_settled && format.has_usual_order)
@@ -19,7 +19,7 @@ std::vector<Role> roles_of(PairFormat format, const io::Dialect& dialect) {
 
 class PairReader {
  public:
-  PairReader(const PairFormat& format, const io::Dialect& dialect, const PairConsumer& consume)
+  PairReader(const PairFormat& format, const records::Dialect& dialect, const PairConsumer& consume)
       : format_(format),
         dialect_(dialect),
         consume_(consume),
@@ -38,24 +38,24 @@ class PairReader {
 
   void read(const fs::path& path) {
     if (io::format_of(path) == ".story" && format_.from_story) {
-      io::TextReader story(path, dialect_.encoding);
+      records::TextReader story(path, dialect_.encoding);
       wanted_ = consume_(format_.from_story(story));
       return;
     }
     with_regular_file(path, [&](const fs::path& file, const Renamer& renamed) {
-      const io::RecordOptions options{
+      const records::RecordOptions options{
           .dialect = dialect_, .known_columns = chooser_.known_names(), .keeps_empty_texts = true};
-      std::optional<io::RecordFormat> kind = io::record_format_of(path);
+      std::optional<records::RecordFormat> kind = records::record_format_of(path);
       if (!kind) kind = find_format(file, dialect_, options.known_columns);
       if (!kind) {
         read_lines(file, renamed);
         return;
       }
-      const bool has_header = kind == io::RecordFormat::kTable && dialect_.has_header;
+      const bool has_header = kind == records::RecordFormat::kTable && dialect_.has_header;
       const auto take = [&](const Json& record, const std::string& place) {
         return wanted_ = consume_(pair_in(record, renamed(place), has_header));
       };
-      io::read_records(file, *kind, take, options);
+      records::read_records(file, *kind, take, options);
     });
   }
 
@@ -63,7 +63,7 @@ class PairReader {
   void read_lines(const fs::path& file, const Renamer& renamed) {
     refuse_headless_table(file, dialect_);
     refuse_to_keep_from_lines(file, format_.kept);
-    io::TextReader reader(file, dialect_.encoding);
+    records::TextReader reader(file, dialect_.encoding);
     for (std::string line; wanted_ && reader.read_line(line);)
       wanted_ = consume_({line, "", renamed(reader.place())});
   }
@@ -93,7 +93,7 @@ class PairReader {
   }
 
   const PairFormat& format_;
-  const io::Dialect& dialect_;
+  const records::Dialect& dialect_;
   const PairConsumer& consume_;
   ColumnChooser chooser_;
   bool wanted_ = true;
@@ -106,7 +106,7 @@ SplitFiles list_pair_files(const SplitSource& split, const PairFormat& format) {
 }
 
 std::string read_pairs(const SplitFiles& files, const PairFormat& format,
-                       const io::Dialect& dialect, const PairConsumer& consume) {
+                       const records::Dialect& dialect, const PairConsumer& consume) {
   PairReader reader(format, dialect, consume);
   for (std::size_t i = 0; i < files.sources.size() && reader.is_wanted(); ++i) {
     if (files.targets.empty()) {

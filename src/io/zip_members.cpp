@@ -1,4 +1,4 @@
-#include "zip_members.h"
+#include "nlptrain/io/zip_members.h"
 
 #include <memory>
 

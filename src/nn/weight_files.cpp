@@ -8,14 +8,14 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/mistakes.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/io/model_files.h"
 #include "nlptrain/ops/tensors.h"
+#include "nlptrain/weights/model_files.h"
 
 namespace nlptrain::nn {
 
 WeightFiles::WeightFiles(const fs::path& folder) : folder_(folder) {
-  for (const fs::path& path : io::weight_files(folder)) {
-    const std::shared_ptr<const io::TensorFile> file = io::open_tensor_file(path);
+  for (const fs::path& path : weights::weight_files(folder)) {
+    const std::shared_ptr<const weights::TensorFile> file = weights::open_tensor_file(path);
     for (const auto& [name, entry] : file->tensors()) {
       const std::string modern =
           replace_all(replace_all(name, "LayerNorm.gamma", "LayerNorm.weight"), "LayerNorm.beta",
@@ -41,8 +41,8 @@ void WeightFiles::read(const std::string& name, const at::Tensor& destination) c
   static const std::map<std::string, at::ScalarType> kTypes{
       {"F64", at::kDouble}, {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}};
   const Location& location = locate(name);
-  const io::TensorFile& file = *location.file;
-  const io::TensorEntry& entry = file.tensors().at(location.stored_name);
+  const weights::TensorFile& file = *location.file;
+  const weights::TensorEntry& entry = file.tensors().at(location.stored_name);
   if (entry.shape != destination.sizes().vec()) {
     throw InputError("{}: the tensor {} has shape {}, but config.json implies {}", file.name(),
                      name, entry.shape, destination.sizes().vec());
@@ -70,19 +70,20 @@ void load_each(const Parameters& parameters, const std::function<void(const Name
   mistakes.raise();
 }
 
-void save_weights(const Parameters& parameters, const fs::path& folder, io::Metadata metadata) {
-  std::vector<io::FloatTensor> tensors;
+void save_weights(const Parameters& parameters, const fs::path& folder,
+                  weights::Metadata metadata) {
+  std::vector<weights::FloatTensor> tensors;
   std::vector<at::Tensor> on_host;
   for (const NamedTensor& tensor : parameters.tensors()) {
     on_host.push_back(ops::on_host(tensor.values));
     tensors.push_back({tensor.name, tensor.values.sizes().vec(), ops::floats_of(on_host.back())});
   }
   metadata["format"] = "pt";
-  io::write_safetensors(folder / "model.safetensors", tensors, metadata);
+  weights::write_safetensors(folder / "model.safetensors", tensors, metadata);
 }
 
-io::Metadata saved_metadata(const fs::path& folder) {
-  return io::SafetensorsReader(io::weight_files(folder).front()).metadata();
+weights::Metadata saved_metadata(const fs::path& folder) {
+  return weights::SafetensorsReader(weights::weight_files(folder).front()).metadata();
 }
 
 }  // namespace nlptrain::nn

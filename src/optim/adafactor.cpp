@@ -21,7 +21,7 @@ std::int64_t rows_of(const nn::NamedTensor& tensor) {
 // The trained tensors, and this rank's shards of them cut into pieces.
 struct Layout {
   explicit Layout(const Shards& shards) {
-    const std::vector<Stretch> own = shards.buckets.shards_of(shards.rank);
+    const std::vector<parallel::Stretch> own = shards.buckets.shards_of(shards.rank);
     for (const nn::NamedTensor& tensor : shards.parameters.tensors()) {
       if (!tensor.offset) continue;
       const std::int64_t offset = *tensor.offset;

@@ -37,7 +37,7 @@ void Optimizer::set_verdict(const kernels::Verdict& verdict) {
   verdict_ = ops::upload_bytes(std::as_bytes(std::span(&verdict, 1)), shards_.parameters.device());
 }
 
-Reduction Optimizer::start_reduction() const {
+parallel::Reduction Optimizer::start_reduction() const {
   return {shards_.buckets, shards_.parameters.gradients(), *shards_.collectives};
 }
 

@@ -16,10 +16,11 @@ std::int64_t bucket_size_for(const at::Tensor& flat) {
   return static_cast<std::int64_t>(gpu->config.bucket_megabytes * 1e6 / sizeof(float));
 }
 
-std::vector<Range> ranges_of(const nn::Parameters& parameters, const std::vector<Stretch>& shards) {
+std::vector<Range> ranges_of(const nn::Parameters& parameters,
+                             const std::vector<parallel::Stretch>& shards) {
   std::vector<Range> ranges;
   std::int64_t earlier = 0;
-  for (const Stretch& shard : shards) {
+  for (const parallel::Stretch& shard : shards) {
     for (const nn::NamedTensor& tensor : parameters.tensors()) {
       if (!tensor.offset) continue;
       const std::int64_t end =

@@ -6,11 +6,11 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/html/report.h"
 #include "nlptrain/io/atomic_file.h"
-#include "nlptrain/io/model_files.h"
-#include "nlptrain/io/model_format.h"
-#include "nlptrain/io/safetensors.h"
+#include "nlptrain/tools/report/report.h"
+#include "nlptrain/weights/model_files.h"
+#include "nlptrain/weights/model_format.h"
+#include "nlptrain/weights/safetensors.h"
 
 namespace nlptrain::runs {
 namespace {
@@ -46,14 +46,14 @@ bool has_own_events(const fs::path& file) {
 
 // `transformers` keeps a config's other keys when it saves the model again, but not the step.
 bool is_exported_model(const fs::path& model) {
-  const fs::path weights = model / io::kWeightFiles.front();
-  if (is_there(model / kConfig) && !object_in(model / kConfig).contains(io::kModelVersionKey))
+  const fs::path weights = model / weights::kWeightFiles.front();
+  if (is_there(model / kConfig) && !object_in(model / kConfig).contains(weights::kModelVersionKey))
     return false;
   try {
-    if (is_there(weights)) return io::SafetensorsReader(weights).metadata().contains("step");
+    if (is_there(weights)) return weights::SafetensorsReader(weights).metadata().contains("step");
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): damaged, so the rest decides.
   }
-  return is_there(model / kConfig) || is_there(model / io::kModelSettingsFile);
+  return is_there(model / kConfig) || is_there(model / weights::kModelSettingsFile);
 }
 
 bool may_export_to(const fs::path& folder) {
@@ -62,7 +62,7 @@ bool may_export_to(const fs::path& folder) {
   if (fs::is_empty(model)) return true;
   if (holds_training_run(folder) && is_exported_model(model)) return true;
   const auto has = [&](const std::string& name) { return is_there(model / name); };
-  return holds_any_run(folder) && std::ranges::none_of(io::usual_model_files(), has);
+  return holds_any_run(folder) && std::ranges::none_of(weights::usual_model_files(), has);
 }
 
 // A split's other file is written after its JSON lines.
@@ -131,14 +131,14 @@ bool is_own_results(const fs::path& file) {
 }
 
 bool is_own_report(const fs::path& file) {
-  return begins_with(file, html::kPageStart);
+  return begins_with(file, report::kPageStart);
 }
 
 // A zip ends with the names of its members.
 bool is_own_model_zip(const fs::path& file) {
   const std::string end = edge_of(file, 1U << 12U, /*is_end=*/true);
   return end.find("SHA256SUMS") != std::string::npos &&
-         end.find(io::kModelSettingsFile) != std::string::npos;
+         end.find(weights::kModelSettingsFile) != std::string::npos;
 }
 
 bool holds_training_run(const fs::path& folder) {
@@ -152,7 +152,7 @@ bool holds_any_run(const fs::path& folder) {
 }
 
 bool has_model(const fs::path& folder) {
-  return fs::exists(folder / kModel / io::kWeightFiles.front());
+  return fs::exists(folder / kModel / weights::kWeightFiles.front());
 }
 
 void refuse_foreign(const fs::path& file, bool is_own, const char* key) {
@@ -163,7 +163,7 @@ void refuse_foreign(const fs::path& file, bool is_own, const char* key) {
 }
 
 void refuse_foreign_files(const fs::path& folder, const Outputs& outputs) {
-  if (is_there(folder / io::kWeightFiles.front())) {
+  if (is_there(folder / weights::kWeightFiles.front())) {
     throw InputError("output_dir: {} is a model's folder, whose config.json a run would replace",
                      folder.string());
   }
@@ -177,7 +177,8 @@ void refuse_foreign_files(const fs::path& folder, const Outputs& outputs) {
     refuse_foreign(folder / kModelZip,
                    holds_training_run(folder) && is_own_model_zip(folder / kModelZip));
   refuse_foreign(folder / kResults, is_own_results(folder / kResults));
-  refuse_foreign(folder / html::kReportFile, is_ours && is_own_report(folder / html::kReportFile));
+  refuse_foreign(folder / report::kReportFile,
+                 is_ours && is_own_report(folder / report::kReportFile));
   for (const std::string& name : outputs.prediction_files) {
     const fs::path file = folder / kPredictions / name;
     refuse_foreign(file, is_ours && is_own_predictions(file));
@@ -200,11 +201,11 @@ void save_config(const fs::path& folder, const Json& config) {
 
 void remove_results(const fs::path& folder) {
   const Json splits = object_in(folder / kResults).value("data", Json::object());
-  if (is_own_report(folder / html::kReportFile)) fs::remove(folder / html::kReportFile);
+  if (is_own_report(folder / report::kReportFile)) fs::remove(folder / report::kReportFile);
   if (!is_own_results(folder / kResults)) return;
   fs::remove(folder / kResults);
   for (const auto& [name, description] : splits.items()) {
-    if (name == "train" || !io::is_plain_name(name)) continue;
+    if (name == "train" || !weights::is_plain_name(name)) continue;
     for (const char* extension : {".txt", ".tsv", ".jsonl"}) {
       const fs::path file = folder / kPredictions / (name + extension);
       if (is_own_predictions(file)) fs::remove(file);
@@ -216,7 +217,7 @@ void remove_results(const fs::path& folder) {
 void remove_training_run(const fs::path& folder) {
   if (!holds_any_run(folder)) return;
   if (is_exported_model(folder / kModel)) {
-    for (const char* name : io::kExportedFiles) fs::remove(folder / kModel / name);
+    for (const char* name : weights::kExportedFiles) fs::remove(folder / kModel / name);
   }
   if (is_own_model_zip(folder / kModelZip)) fs::remove(folder / kModelZip);
   remove_results(folder / kEvaluation);

@@ -12,18 +12,18 @@ ModelAdvice read_model_advice(const Context& context, const ModelSource& source)
   if (!files.is_pretrained() || context.synthetic != nullptr) return advice;
   comm::on_all(context.ranks, [&] {
     advice.max_length = text::read_truncation(files.folder).max_length;
-    if (fs::exists(files.folder / io::kModelSettingsFile)) return;
+    if (fs::exists(files.folder / weights::kModelSettingsFile)) return;
     // Older models have these settings among the others.
-    const fs::path own = files.folder / io::kGenerationFile;
+    const fs::path own = files.folder / weights::kGenerationFile;
     advice.generation = fs::exists(own) ? read_json_object(own) : files.stored;
   });
   return advice;
 }
 
-fs::path fetch_model(const comm::Communicator& ranks, sources::Sources& sources,
-                     const std::string& name, io::ModelParts parts) {
-  return sources.model(ranks, name, parts, [](const fs::path& folder, io::ModelParts present) {
-    if (present == io::ModelParts::kTokenizer) {
+fs::path fetch_model(const comm::Communicator& ranks, remote::Sources& sources,
+                     const std::string& name, weights::ModelParts parts) {
+  return sources.model(ranks, name, parts, [](const fs::path& folder, weights::ModelParts present) {
+    if (present == weights::ModelParts::kTokenizer) {
       text::load_tokenizer(folder);
     } else {
       read_supported_config(folder);

@@ -4,19 +4,19 @@
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/hash.h"
-#include "nlptrain/io/model_files.h"
-#include "nlptrain/io/model_format.h"
 #include "nlptrain/models/gpt2_config.h"
 #include "nlptrain/models/t5_config.h"
 #include "nlptrain/tasks/model_advice.h"
 #include "nlptrain/text/tokenizer_files.h"
+#include "nlptrain/weights/model_files.h"
+#include "nlptrain/weights/model_format.h"
 #include "synthetic.h"
 
 namespace nlptrain::tasks {
 namespace {
 
 fs::path locate(const Context& context, const std::string& key, const std::string& name,
-                io::ModelParts parts) {
+                weights::ModelParts parts) {
   return blaming(key, [&] { return fetch_model(context.ranks, context.sources, name, parts); });
 }
 
@@ -61,7 +61,7 @@ void read_tokenizer(const fs::path& path, ModelFolder& files) {
 }  // namespace
 
 Json read_supported_config(const fs::path& folder) {
-  io::refuse_newer_model(folder);
+  weights::refuse_newer_model(folder);
   Json config = read_json_object(folder / "config.json");
   if (!models::is_gpt2_config(config) && !models::is_bert_config(config) &&
       !models::is_t5_config(config)) {
@@ -74,8 +74,8 @@ Json read_supported_config(const fs::path& folder) {
 
 ModelFolder open_model_config(const Context& context, const std::string& name,
                               const std::string& key) {
-  const io::ModelParts parts =
-      context.synthetic == nullptr ? io::ModelParts::kAll : io::ModelParts::kConfig;
+  const weights::ModelParts parts =
+      context.synthetic == nullptr ? weights::ModelParts::kAll : weights::ModelParts::kConfig;
   ModelFolder files{
       .key = key, .folder = locate(context, key, name, parts), .stored = Json::object()};
   if (!files.is_pretrained()) return files;
@@ -98,7 +98,7 @@ std::string ModelFolder::fingerprint() const {
   hasher.add(tokenizer->fingerprint());
   if (!has_weights) return hasher.hex();
   hasher.add_file(config_file());
-  for (const fs::path& file : io::weight_files(folder)) hasher.add_file(file);
+  for (const fs::path& file : weights::weight_files(folder)) hasher.add_file(file);
   return hasher.hex();
 }
 
@@ -117,7 +117,7 @@ ModelFolder open_model_folder(const Context& context, const std::string& name,
 }
 
 fs::path locate_tokenizer(const Context& context, const std::string& name) {
-  return locate(context, "data.tokenizer", name, io::ModelParts::kTokenizer);
+  return locate(context, "data.tokenizer", name, weights::ModelParts::kTokenizer);
 }
 
 void refuse_other_tokenizer() {

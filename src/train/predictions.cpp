@@ -8,7 +8,7 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/core/system.h"
-#include "nlptrain/io/csv_writer.h"
+#include "nlptrain/records/csv_writer.h"
 
 namespace nlptrain::train {
 
@@ -34,7 +34,7 @@ std::string PredictionWriter::table_row(Json cells) {
   std::string text;
   if (columns_.empty()) {
     for (const auto& [name, cell] : cells.items()) columns_.push_back(name);
-    text = io::csv_row({columns_.begin(), columns_.end()}, separator);
+    text = records::csv_row({columns_.begin(), columns_.end()}, separator);
   }
   std::vector<Json> row;
   row.reserve(columns_.size());
@@ -42,7 +42,7 @@ std::string PredictionWriter::table_row(Json cells) {
   if (cells.size() > columns_.size())
     throw InputError(
         "--input: only some rows have an id, and the first has none; write to a .jsonl file");
-  return text + io::csv_row(row, separator);
+  return text + records::csv_row(row, separator);
 }
 
 std::string PredictionWriter::line_of(std::int64_t example, const Json& prediction) {
@@ -84,7 +84,7 @@ void PredictionWriter::write(const Evaluation& evaluation) {
 
 void PredictionWriter::close() {
   if ((form_ == Form::kCsv || form_ == Form::kTsv) && columns_.empty())
-    file_.write(io::csv_row({"index", "prediction"}, form_ == Form::kCsv ? ',' : '\t'));
+    file_.write(records::csv_row({"index", "prediction"}, form_ == Form::kCsv ? ',' : '\t'));
   file_.close();
 }
 

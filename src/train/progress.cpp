@@ -34,7 +34,7 @@ void Progress::add(std::int64_t step, const StepReport& report, double seconds) 
 
 void Progress::flush() {
   if (totals_.steps == 0) return;
-  const report::Progress line = log_line();
+  const telemetry::Progress line = log_line();
   Json fields = {{"epoch", line.epoch}, {"loss", line.loss}};
   for (std::size_t group = 0; group < config_.groups.size(); ++group)
     fields[config_.groups[group].name] = last_.rates[group];
@@ -49,8 +49,8 @@ void Progress::flush() {
   totals_ = {};
 }
 
-report::Progress Progress::log_line() {
-  const report::Progress line{
+telemetry::Progress Progress::log_line() {
+  const telemetry::Progress line{
       .step = step_,
       .last_step = stepper_.last_step(),
       .epoch = static_cast<double>(step_) / static_cast<double>(stepper_.steps_per_epoch()),
@@ -59,7 +59,7 @@ report::Progress Progress::log_line() {
       .tokens_per_second = static_cast<double>(totals_.tokens) / totals_.seconds,
       .seconds_left = since_start_.seconds() / static_cast<double>(steps_since_start_) *
                       static_cast<double>(stepper_.last_step() - step_)};
-  log::info("{}", report::describe(line));
+  log::info("{}", telemetry::describe(line));
   since_last_line_ = {};
   return line;
 }

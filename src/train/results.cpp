@@ -6,7 +6,7 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/ops/rounded_weights.h"
-#include "nlptrain/report/console.h"
+#include "nlptrain/telemetry/console.h"
 
 namespace nlptrain::train {
 namespace {
@@ -32,7 +32,7 @@ Json intervals_from_losses(const Split& split, const Evaluation& evaluation) {
   for (const double bound : intervals["loss"].get<std::vector<double>>()) {
     const Json scores = split.score_loss(evaluation.examples, bound * labels);
     for (const auto& [name, score] : scores.items()) {
-      if (report::is_score(name, score)) intervals[name].push_back(score);
+      if (telemetry::is_score(name, score)) intervals[name].push_back(score);
     }
   }
   return intervals;
@@ -114,7 +114,7 @@ Json finish_run(const Run& run, const RunFolder* folder, const Json& fields,
             ? *validation
             : evaluate(run.ranks, *split,
                        {data::first_indices(split->size()), run.config.eval.batch_size});
-    log::info("final {}: {}", name, report::describe_scores(evaluation.scores));
+    log::info("final {}: {}", name, telemetry::describe_scores(evaluation.scores));
     require_finite(evaluation.scores, name, run.config.eval);
     log_samples(*split, evaluation, run.config.eval.samples);
     if (folder != nullptr && split->makes_predictions())

@@ -6,11 +6,11 @@
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
-#include "nlptrain/html/report.h"
 #include "nlptrain/io/atomic_file.h"
-#include "nlptrain/io/model_files.h"
 #include "nlptrain/nn/weight_files.h"
+#include "nlptrain/tools/report/report.h"
 #include "nlptrain/train/predictions.h"
+#include "nlptrain/weights/model_files.h"
 
 namespace nlptrain::train {
 
@@ -24,7 +24,7 @@ void write_generation_config(const fs::path& model, Json settings) {
     if (!settings.contains(key) && !config.value(key, Json()).is_null())
       settings[key] = config[key];
   }
-  write_file(model / io::kGenerationFile, to_document(settings));
+  write_file(model / weights::kGenerationFile, to_document(settings));
 }
 
 }  // namespace
@@ -73,10 +73,10 @@ void RunFolder::begin(const Json& config) const {
   reopen();
 }
 
-void RunFolder::open_metrics(const std::optional<RunState>& restored) {
+void RunFolder::open_metrics(const std::optional<checkpoint::RunState>& restored) {
   comm::on_root(ranks_, [&] {
-    metrics_ = std::make_unique<report::MetricsLog>(path_, restored ? restored->step + 1 : 0,
-                                                    restored && restored->owes_validation);
+    metrics_ = std::make_unique<telemetry::MetricsLog>(path_, restored ? restored->step + 1 : 0,
+                                                       restored && restored->owes_validation);
   });
 }
 
@@ -94,7 +94,7 @@ void RunFolder::export_model(Task& task, const RunRecords& records, std::int64_t
     io::Staged staged(model());
     fs::create_directories(staged.path());
     task.describe_model(staged.path());
-    write_file(staged.path() / io::kModelSettingsFile, to_document(records.model_settings));
+    write_file(staged.path() / weights::kModelSettingsFile, to_document(records.model_settings));
     if (!records.generation.is_null()) write_generation_config(staged.path(), records.generation);
     nn::save_weights(task.parameters(), staged.path(), {{"step", std::to_string(step)}});
     staged.publish();
@@ -106,9 +106,9 @@ bool RunFolder::has_whole_model(const Json& settings) const {
     const auto has = [&](const char* name) { return fs::exists(model() / name); };
     return Json(
         std::ranges::all_of(std::array{"config.json", "model.safetensors", "tokenizer.json",
-                                       "tokenizer_config.json", io::kModelSettingsFile},
+                                       "tokenizer_config.json", weights::kModelSettingsFile},
                             has) &&
-        (settings.is_null() || runs::object_in(model() / io::kModelSettingsFile) == settings));
+        (settings.is_null() || runs::object_in(model() / weights::kModelSettingsFile) == settings));
   });
 }
 
@@ -142,7 +142,7 @@ void RunFolder::write_predictions(const std::string& name, const Split& split,
 
 void RunFolder::write_results(const Json& results, const Json& config) const {
   comm::on_root(ranks_, [&] {
-    fs::remove(path_ / html::kReportFile);
+    fs::remove(path_ / report::kReportFile);
     io::write_file_atomically(this->results(), to_document(results));
     runs::save_config(path_, config);
   });
@@ -151,9 +151,9 @@ void RunFolder::write_results(const Json& results, const Json& config) const {
 
 void RunFolder::write_report() const {
   comm::on_root(ranks_, [&] {
-    const fs::path file = path_ / html::kReportFile;
+    const fs::path file = path_ / report::kReportFile;
     if (!fs::exists(file) && ::access(path_.c_str(), W_OK) == 0)
-      html::write_report(file, {html::read_run(path_)});
+      report::write_report(file, {report::read_run(path_)});
   });
 }
 

@@ -7,7 +7,7 @@
 
 namespace nlptrain::train {
 
-void Saver::save(const RunState& state, Pace pace) {
+void Saver::save(const checkpoint::RunState& state, Pace pace) {
   wait();
   since_save_ = {};
   // Amid skipped steps, the checkpoints from before the trouble began are the ones worth having.
@@ -19,7 +19,7 @@ void Saver::save(const RunState& state, Pace pace) {
     since_save_ = {};  // Or a slow disk could leave no time for training.
     return;
   }
-  Checkpoints::Writing writing = checkpoints_.snapshot(state, keep);
+  checkpoint::Checkpoints::Writing writing = checkpoints_.snapshot(state, keep);
   if (!writing) return;
   is_writing_ = true;
   thread_ = std::jthread(
@@ -30,7 +30,7 @@ void Saver::save(const RunState& state, Pace pace) {
       });
 }
 
-void Saver::write(const Checkpoints::Writing& writing, std::int64_t step,
+void Saver::write(const checkpoint::Checkpoints::Writing& writing, std::int64_t step,
                   const std::stop_token& stop) {
   try {
     folder_.sync_metrics();

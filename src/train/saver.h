@@ -5,8 +5,8 @@
 #include <exception>
 #include <thread>
 
+#include "nlptrain/checkpoint/checkpoints.h"
 #include "nlptrain/core/system.h"
-#include "nlptrain/train/checkpoints.h"
 #include "nlptrain/train/config.h"
 #include "nlptrain/train/run_folder.h"
 
@@ -18,12 +18,12 @@ class Saver {
  public:
   enum class Pace : std::uint8_t { kNow, kBesideTraining };
 
-  Saver(const comm::Communicator& ranks, const TrainConfig& config, Checkpoints& checkpoints,
-        RunFolder& folder)
+  Saver(const comm::Communicator& ranks, const TrainConfig& config,
+        checkpoint::Checkpoints& checkpoints, RunFolder& folder)
       : ranks_(ranks), config_(config), checkpoints_(checkpoints), folder_(folder) {}
 
   /// Collective.
-  void save(const RunState& state, Pace pace);
+  void save(const checkpoint::RunState& state, Pace pace);
   /// Waits for the checkpoint that is being written, if any, and throws if that failed. Collective.
   void wait();
 
@@ -32,12 +32,13 @@ class Saver {
   [[nodiscard]] bool has_failed() const { return !is_writing_ && failure_; }
 
  private:
-  void write(const Checkpoints::Writing& writing, std::int64_t step, const std::stop_token& stop);
+  void write(const checkpoint::Checkpoints::Writing& writing, std::int64_t step,
+             const std::stop_token& stop);
   void log_saved(std::int64_t step) const;
 
   const comm::Communicator& ranks_;
   const TrainConfig& config_;
-  Checkpoints& checkpoints_;
+  checkpoint::Checkpoints& checkpoints_;
   RunFolder& folder_;
   Stopwatch since_save_;
   std::atomic<bool> is_writing_ = false;

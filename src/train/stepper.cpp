@@ -41,13 +41,13 @@ std::int64_t choose_tokens_per_pass(const TrainConfig& config, std::int64_t fill
   return config.micro_batch_tokens;
 }
 
-kernels::Verdict verdict_before(const RunState& state, bool scales_loss) {
+kernels::Verdict verdict_before(const checkpoint::RunState& state, bool scales_loss) {
   return {.loss_scale = scales_loss ? state.loss_scale.value_or(kernels::kFirstLossScale) : 1,
           .updates_at_this_scale = state.updates_at_this_scale,
           .updates = state.updates};
 }
 
-void count_step(const kernels::Verdict& verdict, bool scales_loss, RunState& state) {
+void count_step(const kernels::Verdict& verdict, bool scales_loss, checkpoint::RunState& state) {
   ++state.step;
   state.updates = verdict.updates;
   if (verdict.outcome == kernels::Outcome::kApplied) state.skipped_in_a_row = 0;
@@ -121,7 +121,7 @@ void Stepper::queue_step(std::int64_t steps_before, std::int64_t rate_cuts) {
   const std::vector<data::Indices> slices = data::slice_within(own, tokens, micro_batch_tokens_);
   parameters_.zero_gradients();
   const at::Tensor own_loss = parameters_.values().new_zeros({}, at::kDouble);
-  optim::Reduction reduction = optimizer_.start_reduction();
+  parallel::Reduction reduction = optimizer_.start_reduction();
   const ops::RecomputeGuard recompute(config_.recompute);
 
   auto& [report, verdict, timer] = *queued_.emplace_back(std::make_unique<QueuedStep>());
@@ -148,7 +148,7 @@ void Stepper::queue_step(std::int64_t steps_before, std::int64_t rate_cuts) {
   timer.end(&StepSeconds::communication);
 }
 
-StepReport Stepper::step(RunState& state, bool next_follows) {
+StepReport Stepper::step(checkpoint::RunState& state, bool next_follows) {
   if (queued_.empty()) {
     optimizer_.set_verdict(verdict_before(state, optimizer_.scales_loss()));
     queue_step(state.step, state.rate_cuts);

@@ -1,12 +1,12 @@
+#include "nlptrain/checkpoint/checkpoints.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/comm/stop.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
-#include "nlptrain/io/model_files.h"
 #include "nlptrain/ops/rounded_weights.h"
-#include "nlptrain/train/checkpoints.h"
 #include "nlptrain/train/progress.h"
 #include "nlptrain/train/run.h"
+#include "nlptrain/weights/model_files.h"
 #include "request_poll.h"
 #include "results.h"
 #include "saver.h"
@@ -27,11 +27,11 @@ void require_validations_for_plateau(const Run& run) {
 }
 
 // Where the run that wrote the results ended, if one did. Another run's are an InputError.
-std::optional<RunState> final_state_in(const Json& results, const Json& identity,
-                                       const fs::path& file) {
+std::optional<checkpoint::RunState> final_state_in(const Json& results, const Json& identity,
+                                                   const fs::path& file) {
   if (!results.contains("resume")) return std::nullopt;
-  require_same_identity(results["resume"].at("identity"), identity, file);
-  return RunState::from_json(results["resume"].at("state"));
+  checkpoint::require_same_identity(results["resume"].at("identity"), identity, file);
+  return checkpoint::RunState::from_json(results["resume"].at("state"));
 }
 
 // With no checkpoint to go on from, only a run that was cut short before its first may start again.
@@ -80,14 +80,15 @@ class Trainer {
     if (config_.overwrites)
       comm::on_root(run_.ranks, [&] { runs::remove_training_run(folder_.path()); });
     const Json earlier = folder_.read_results();
-    const std::optional<RunState> ended = final_state_in(earlier, identity_, folder_.results());
+    const std::optional<checkpoint::RunState> ended =
+        final_state_in(earlier, identity_, folder_.results());
     if (ended && is_over(*ended) && folder_.exported_step()) {
       state_ = *ended;
       return review(earlier);
     }
-    const std::optional<RunState> restored = checkpoints_.restore();
+    const std::optional<checkpoint::RunState> restored = checkpoints_.restore();
     if (!restored) comm::on_root(run_.ranks, [&] { refuse_to_replace_other_work(run_); });
-    state_ = restored.value_or(RunState());
+    state_ = restored.value_or(checkpoint::RunState());
     if (state_.best_score && !folder_.exported_step()) {
       log::warn("{} is gone, so the best model from here on takes its place",
                 folder_.model().string());
@@ -111,7 +112,7 @@ class Trainer {
   }
 
  private:
-  [[nodiscard]] bool is_over(const RunState& state) const {
+  [[nodiscard]] bool is_over(const checkpoint::RunState& state) const {
     return state.is_over(stepper_.last_step(), config_.eval.patience);
   }
 
@@ -286,10 +287,10 @@ class Trainer {
   Json identity_;
   RunFolder folder_;
   Stepper stepper_;
-  Checkpoints checkpoints_;
+  checkpoint::Checkpoints checkpoints_;
   Saver saver_;
   Validator validator_;
-  RunState state_;
+  checkpoint::RunState state_;
   bool is_saved_ = true;  // Or not worth saving, as before the first step.
 };
 
@@ -312,7 +313,8 @@ std::optional<std::int64_t> require_trainable(const Run& run) {
   if (const auto state =
           final_state_in(fs::exists(file) ? read_json_object(file) : Json(), identity, file))
     return state->step;
-  const auto step = newest_checkpoint_step(run.config.output_dir / runs::kCheckpoints, identity);
+  const auto step =
+      checkpoint::newest_checkpoint_step(run.config.output_dir / runs::kCheckpoints, identity);
   if (!step) refuse_to_replace_other_work(run);
   return step;
 }
@@ -320,8 +322,9 @@ std::optional<std::int64_t> require_trainable(const Run& run) {
 Json stored_identity(const std::filesystem::path& output_dir) {
   const Json identity =
       value_at_key(runs::object_in(output_dir / runs::kResults), "resume.identity");
-  return identity.is_object() ? identity
-                              : newest_checkpoint_identity(output_dir / runs::kCheckpoints);
+  return identity.is_object()
+             ? identity
+             : checkpoint::newest_checkpoint_identity(output_dir / runs::kCheckpoints);
 }
 
 void run_training(const Run& run) {

@@ -5,12 +5,12 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/ops/rounded_weights.h"
-#include "nlptrain/report/console.h"
+#include "nlptrain/telemetry/console.h"
 
 namespace nlptrain::train {
 namespace {
 
-void count_miss(const TrainConfig& config, RunState& state) {
+void count_miss(const TrainConfig& config, checkpoint::RunState& state) {
   ++state.validations_without_gain;
   if (!config.cuts_rates_on_plateaus() ||
       state.validations_without_gain % config.plateau_patience != 0)
@@ -33,11 +33,11 @@ Evaluation Validator::score(const Split& split, const data::Indices& examples) c
 
 void Validator::record(const std::string& event, std::int64_t step, const Json& scores) {
   folder_.record(event, step, scores);
-  log::info("{} at step {}: {}", event, step, report::describe_scores(scores));
+  log::info("{} at step {}: {}", event, step, telemetry::describe_scores(scores));
 }
 
 // All evaluating comes before any recording, so that a stop leaves no trace.
-void Validator::validate(RunState& state) {
+void Validator::validate(checkpoint::RunState& state) {
   const EvalConfig& config = run_.config.eval;
   const Split* split = run_.task.split("valid");
   const std::int64_t size = split != nullptr ? split->size() : 0;

@@ -2,9 +2,9 @@
 
 #include <optional>
 
+#include "nlptrain/checkpoint/run_state.h"
 #include "nlptrain/train/run.h"
 #include "nlptrain/train/run_folder.h"
-#include "nlptrain/train/run_state.h"
 
 namespace nlptrain::train {
 
@@ -16,7 +16,7 @@ class Validator {
       : run_(run), folder_(folder), training_examples_(std::move(training_examples)) {}
 
   /// If it is `comm::Stopped`, nothing has changed. Collective.
-  void validate(RunState& state);
+  void validate(checkpoint::RunState& state);
 
   /// The validation of step `step`, if this process saw it as the best and it left nothing out.
   [[nodiscard]] std::optional<Evaluation> whole_validation_of(std::int64_t step) const;

@@ -3,12 +3,12 @@
 #include <stdexcept>
 
 #include "nlptrain/core/strings.h"
+#include "nlptrain/core/unicode.h"
 #include "nlptrain/data/articles.h"
 #include "nlptrain/data/labelled_texts.h"
-#include "nlptrain/io/tensor_file.h"
-#include "nlptrain/io/unicode.h"
 #include "nlptrain/text/tokenizer_files.h"
 #include "nlptrain/text/word_tokenizer.h"
+#include "nlptrain/weights/tensor_file.h"
 #include "support/scratch.h"
 
 namespace nlptrain::testing {
@@ -24,7 +24,7 @@ void read_rows(const char* name, std::string_view bytes) {
       .label = {.choices = {{"label"}}, .need = data::Role::Need::kOptional},
       .decimal_mark = data::DecimalMark::kAuto};
   const auto take = [](const data::LabelledText& row) {
-    require(io::is_utf8(join(row.texts, " ")), "a row is UTF-8");
+    require(is_utf8(join(row.texts, " ")), "a row is UTF-8");
     return true;
   };
   data::read_labelled_texts({.sources = {Scratch().write(name, bytes)}}, layout,
@@ -43,7 +43,7 @@ void story(std::string_view bytes) {
   const auto take = [](const data::TextPair& pair) {
     const std::string text = join(data::body_sentences(pair.source), " ") +
                              join(data::summary_sentences(pair.target), " ");
-    require(io::is_utf8(text), "sentences are UTF-8");
+    require(is_utf8(text), "sentences are UTF-8");
     return true;
   };
   data::read_pairs({.sources = {Scratch().write("in.story", bytes)}}, data::article_format({}), {},
@@ -54,7 +54,7 @@ void read_tensors(const char* name, std::string_view bytes) {
   // Strides of zero let a small file hold a large tensor, which a model's own shapes would refuse.
   constexpr std::uint64_t kLargestRead = 1U << 20U;
   const Scratch scratch;
-  const auto file = io::open_tensor_file(scratch.write(name, bytes));
+  const auto file = weights::open_tensor_file(scratch.write(name, bytes));
   for (const auto& [tensor, entry] : file->tensors()) {
     if (entry.bytes > kLargestRead) continue;
     std::vector<std::byte> values(entry.bytes);
@@ -75,7 +75,7 @@ void use_tokenizer(const fs::path& folder) {
   const auto tokenizer = text::load_tokenizer(folder);
   const text::TokenIds ids = tokenizer->encode(text);
   for (const text::TokenId id : ids) require(id >= 0 && id < tokenizer->size(), "ids are in range");
-  require(io::is_utf8(tokenizer->decode(ids)), "decoded text is UTF-8");
+  require(is_utf8(tokenizer->decode(ids)), "decoded text is UTF-8");
 }
 
 void use_tokenizer_file(const char* name, std::string_view bytes) {

@@ -16,12 +16,12 @@ target_compile_options(simulated_gpu PRIVATE -O0)
 set_source_files_properties(gpu/simulated/kernels.cpp
   PROPERTIES COMPILE_OPTIONS "-O2;-fno-strict-aliasing")
 
-add_executable(nlptrain-simulated ${PROJECT_SOURCE_DIR}/src/app/main.cpp tools/simulate_gpu.cpp)
-target_link_libraries(nlptrain-simulated PRIVATE nlptrain::app simulated_gpu)
+add_executable(nlptrain-simulated ${PROJECT_SOURCE_DIR}/src/cli/main.cpp support/programs/simulate_gpu.cpp)
+target_link_libraries(nlptrain-simulated PRIVATE nlptrain::cli simulated_gpu)
 set_target_properties(nlptrain-simulated
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-nlptrain_test_program(gpu_tests FOLDERS gpu LIBRARIES nlptrain::app simulated_gpu test_ranks)
+nlptrain_test_program(gpu_tests FOLDERS gpu LIBRARIES nlptrain::cli simulated_gpu test_ranks)
 target_sources(gpu_tests PRIVATE gpu/on_gpu.cpp)
 nlptrain_test_program(gpu_task_tests FOLDERS gpu/tasks LIBRARIES test_jobs)
 target_sources(gpu_task_tests PRIVATE gpu/tasks/on_gpus.cpp)

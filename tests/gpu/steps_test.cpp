@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "gpu/on_gpu.h"
-#include "nlptrain/app/settings.h"
+#include "nlptrain/cli/settings.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/train/stepper.h"
 #include "support/ranks.h"
@@ -55,12 +55,12 @@ class Trial {
   }
   [[nodiscard]] at::Tensor weights() const { return task_->parameters().values().cpu().clone(); }
 
-  RunState state;
+  checkpoint::RunState state;
 
  private:
   testing::Scratch cache_;
-  sources::Sources sources_{sources::Config()};
-  app::Settings settings_;
+  remote::Sources sources_{remote::Config()};
+  cli::Settings settings_;
   std::unique_ptr<Task> task_;
   std::unique_ptr<Stepper> stepper_;
 };
@@ -141,7 +141,8 @@ TEST_F(GpuLossScaleOverRanks, FallsUntilGradientsFitThenRisesAgain) {
   trial.state.loss_scale = 0x1p30F;
   for (const StepReport& report : trial.take_steps(3)) EXPECT_TRUE(report.overflowed);
   EXPECT_TRUE(trial.weights().equal(before));
-  EXPECT_EQ(trial.state.to_json(), (RunState{.step = 3, .loss_scale = 0x1p27F}.to_json()));
+  EXPECT_EQ(trial.state.to_json(),
+            (checkpoint::RunState{.step = 3, .loss_scale = 0x1p27F}.to_json()));
 
   trial.state.loss_scale = 8;
   trial.state.updates_at_this_scale = kernels::kUpdatesBeforeRaisingScale - 2;

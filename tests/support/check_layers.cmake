@@ -1,7 +1,8 @@
 # Fails if a folder includes one of its own level or above. Run: cmake -DROOT=. -P <this file>
 set(levels
-  "core" "comm io text metrics report kernels" "data html" "sources runs" "sweep ops" "nn"
-  "models optim decode" "train" "tasks bench check" "app" "describe")
+  "core" "comm config io kernels metrics telemetry text" "records weights" "remote report"
+  "data runs" "ops sweep" "nn" "models parallel decode" "optim" "checkpoint" "train"
+  "tasks bench check" "cli" "describe")
 set(level 0)
 foreach(folders IN LISTS levels)
   separate_arguments(folders)
@@ -19,16 +20,16 @@ if(NOT files)
 endif()
 
 foreach(file IN LISTS files)
-  string(REGEX MATCH "^(include/nlptrain|src)/([^/]+)/" ignored ${file})
-  set(folder "${CMAKE_MATCH_2}")
+  string(REGEX MATCH "^(include/nlptrain|src)/(tools/)?([^/]+)/" ignored ${file})
+  set(folder "${CMAKE_MATCH_3}")
   if(NOT DEFINED level_of_${folder})
     message(SEND_ERROR "${file}: its folder has no level")
     continue()
   endif()
   file(STRINGS ${ROOT}/${file} includes REGEX "^ *# *include")
   foreach(line IN LISTS includes)
-    string(REGEX MATCH "[\"<](nlptrain/|\\.\\./)?([^/]+)/" ignored "${line}")
-    set(used "${CMAKE_MATCH_2}")
+    string(REGEX MATCH "[\"<](nlptrain/|\\.\\./)?(tools/)?([^/]+)/" ignored "${line}")
+    set(used "${CMAKE_MATCH_3}")
     if(DEFINED level_of_${used} AND NOT used STREQUAL folder
        AND NOT level_of_${used} LESS level_of_${folder})
       message(SEND_ERROR "${file}: ${folder} may include only lower levels: ${line}")

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "nlptrain/io/dialect.h"
+#include "nlptrain/records/dialect.h"
 
 namespace nlptrain::data {
 
@@ -14,7 +14,7 @@ struct CorpusLayout {
   /// Give a file or a record that lacks a final line break one.
   bool completes_lines = false;
   bool completes_records = false;  ///< Likewise, but only a record with text.
-  io::Dialect dialect;
+  records::Dialect dialect;
 };
 
 std::vector<std::filesystem::path> list_corpus_files(const std::string& pattern);

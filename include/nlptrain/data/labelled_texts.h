@@ -11,7 +11,7 @@
 #include "nlptrain/core/json.h"
 #include "nlptrain/data/columns.h"
 #include "nlptrain/data/split_files.h"
-#include "nlptrain/io/record_reader.h"
+#include "nlptrain/records/record_reader.h"
 
 namespace nlptrain::data {
 
@@ -28,7 +28,7 @@ struct TextLayout {
   Role label{.need = Role::Need::kIncidental};  ///< It is needed only if the consumer says so.
   /// For a table whose first line names none of the text columns, as in CoLA.
   ColumnNames implied_header;
-  io::Dialect dialect;
+  records::Dialect dialect;
   /// Unless set, labels are passed on as they are.
   std::optional<DecimalMark> decimal_mark;
   std::optional<ColumnNames> kept;  ///< As `ColumnChooser` takes them.

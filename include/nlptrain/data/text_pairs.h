@@ -8,9 +8,9 @@
 #include "nlptrain/core/json.h"
 #include "nlptrain/data/columns.h"
 #include "nlptrain/data/split_files.h"
-#include "nlptrain/io/dialect.h"
+#include "nlptrain/records/dialect.h"
 
-namespace nlptrain::io {
+namespace nlptrain::records {
 class TextReader;
 }
 
@@ -30,7 +30,7 @@ struct PairFormat {
   Role target;
   /// A cell as a side of a pair. It may throw an InputError.
   std::function<Json(const Json& cell)> side_of;
-  std::function<TextPair(io::TextReader&)> from_story;  ///< Optional.
+  std::function<TextPair(records::TextReader&)> from_story;  ///< Optional.
   std::string nested;               ///< A column that may hold the others, as an object.
   bool has_usual_order = false;     ///< With no header, the source is first and the target second.
   std::optional<ColumnNames> kept;  ///< As `ColumnChooser` takes them.
@@ -41,6 +41,7 @@ SplitFiles list_pair_files(const SplitSource& split, const PairFormat& format);
 /// Streams the pairs in order, until `consume` returns false. A file is a `.story`, or holds
 /// records, or else has a source a line. Returns `ColumnChooser::account`.
 std::string read_pairs(const SplitFiles& files, const PairFormat& format,
-                       const io::Dialect& dialect, const std::function<bool(TextPair)>& consume);
+                       const records::Dialect& dialect,
+                       const std::function<bool(TextPair)>& consume);
 
 }  // namespace nlptrain::data

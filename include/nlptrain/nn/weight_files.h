@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "nlptrain/io/safetensors.h"
 #include "nlptrain/nn/parameters.h"
+#include "nlptrain/weights/safetensors.h"
 
 namespace nlptrain::nn {
 
@@ -29,7 +29,7 @@ class WeightFiles {
 
  private:
   struct Location {
-    std::shared_ptr<const io::TensorFile> file;
+    std::shared_ptr<const weights::TensorFile> file;
     std::string stored_name;
   };
 
@@ -43,9 +43,9 @@ class WeightFiles {
 void load_each(const Parameters& parameters, const std::function<void(const NamedTensor&)>& load);
 
 /// Writes `model.safetensors` into the folder.
-void save_weights(const Parameters& parameters, const fs::path& folder, io::Metadata metadata);
+void save_weights(const Parameters& parameters, const fs::path& folder, weights::Metadata metadata);
 
 /// The metadata that `save_weights` was given.
-io::Metadata saved_metadata(const fs::path& folder);
+weights::Metadata saved_metadata(const fs::path& folder);
 
 }  // namespace nlptrain::nn

@@ -31,7 +31,7 @@ class Optimizer {
   /// The bytes of the last step's verdict, on the device.
   [[nodiscard]] const at::Tensor& verdict() const { return verdict_; }
 
-  [[nodiscard]] Reduction start_reduction() const;
+  [[nodiscard]] parallel::Reduction start_reduction() const;
   /// Once the reduction is finished, notes this rank's part of the loss and of the gradients' norm.
   void measure(const at::Tensor& loss);
   /// Reaches the same verdict on all ranks. Collective.

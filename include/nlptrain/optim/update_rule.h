@@ -9,8 +9,8 @@
 
 #include "nlptrain/kernels/gpu/kernels.h"
 #include "nlptrain/nn/parameters.h"
-#include "nlptrain/optim/buckets.h"
 #include "nlptrain/optim/config.h"
+#include "nlptrain/parallel/buckets.h"
 
 namespace nlptrain::optim {
 
@@ -24,7 +24,7 @@ struct Shards {
   nn::Parameters& parameters;
   int rank;
   int count;
-  Buckets buckets;
+  parallel::Buckets buckets;
   std::vector<kernels::gpu::Range> ranges;  ///< They cover this rank's shards.
   at::Tensor device_ranges;
   std::unique_ptr<ops::Collectives> collectives;

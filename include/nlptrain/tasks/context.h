@@ -9,9 +9,9 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/random.h"
 #include "nlptrain/data/columns.h"
-#include "nlptrain/io/dialect.h"
 #include "nlptrain/optim/config.h"
-#include "nlptrain/sources/sources.h"
+#include "nlptrain/records/dialect.h"
+#include "nlptrain/remote/sources.h"
 
 namespace nlptrain::tasks {
 
@@ -35,10 +35,10 @@ struct Context {
   Purpose purpose = Purpose::kTrain;
   std::int64_t seed = 0;
   std::filesystem::path cache_folder;
-  sources::Sources& sources;  ///< Turns the addresses in a config into paths.
+  remote::Sources& sources;  ///< Turns the addresses in a config into paths.
   /// If set, the task has random weights and only a training split, and reads no data or weights.
   SyntheticPlan* synthetic = nullptr;
-  io::Dialect dialect;                              ///< Of all the data's text files.
+  records::Dialect dialect;                         ///< Of all the data's text files.
   optim::Method optimizer = optim::Method::kAdamW;  ///< Its state counts in the check of memory.
   /// The task will be looked at and not run, so it does no arithmetic and asks no memory for that.
   bool is_dry_run = false;
@@ -54,7 +54,7 @@ struct Context {
 
   /// The local file, folder or glob for the `address` that `key` gives. Collective.
   [[nodiscard]] std::string locate_data(const std::string& key, const std::string& address,
-                                        const sources::Wanted& wanted = {}) const {
+                                        const remote::Wanted& wanted = {}) const {
     return blaming(key, [&] { return sources.data(ranks, address, wanted); });
   }
 };

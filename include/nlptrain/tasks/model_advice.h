@@ -21,7 +21,7 @@ struct ModelAdvice {
 ModelAdvice read_model_advice(const Context& context, const ModelSource& source);
 
 /// `Sources::model`, which refuses a model that cannot be run before it downloads the weights.
-std::filesystem::path fetch_model(const comm::Communicator& ranks, sources::Sources& sources,
-                                  const std::string& name, io::ModelParts parts);
+std::filesystem::path fetch_model(const comm::Communicator& ranks, remote::Sources& sources,
+                                  const std::string& name, weights::ModelParts parts);
 
 }  // namespace nlptrain::tasks

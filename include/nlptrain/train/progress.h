@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "nlptrain/core/system.h"
-#include "nlptrain/report/console.h"
+#include "nlptrain/telemetry/console.h"
 #include "nlptrain/train/run_folder.h"
 #include "nlptrain/train/stepper.h"
 
@@ -32,7 +32,7 @@ class Progress {
     double seconds = 0;
   };
 
-  report::Progress log_line();
+  telemetry::Progress log_line();
 
   RunFolder& folder_;
   const TrainConfig& config_;

@@ -4,13 +4,13 @@
 #include <optional>
 #include <string>
 
+#include "nlptrain/checkpoint/run_state.h"
 #include "nlptrain/comm/communicator.h"
 #include "nlptrain/io/file_lock.h"
-#include "nlptrain/report/metrics_log.h"
 #include "nlptrain/runs/own_files.h"
+#include "nlptrain/telemetry/metrics_log.h"
 #include "nlptrain/train/evaluation.h"
 #include "nlptrain/train/run.h"
-#include "nlptrain/train/run_state.h"
 
 namespace nlptrain::train {
 
@@ -37,7 +37,7 @@ class RunFolder {
   void begin(const Json& config) const;
 
   /// Starts recording; drops earlier records of what follows the `restored` state.
-  void open_metrics(const std::optional<RunState>& restored);
+  void open_metrics(const std::optional<checkpoint::RunState>& restored);
   void record(const std::string& event, std::int64_t step, const Json& fields);
   /// The exception: for the root alone, on any thread.
   void sync_metrics();
@@ -64,7 +64,7 @@ class RunFolder {
   const comm::Communicator& ranks_;
   fs::path path_;
   std::optional<io::FileLock> lock_;
-  std::unique_ptr<report::MetricsLog> metrics_;
+  std::unique_ptr<telemetry::MetricsLog> metrics_;
 };
 
 /// What a job on this task writes.

@@ -5,10 +5,10 @@
 #include <memory>
 #include <vector>
 
+#include "nlptrain/checkpoint/run_state.h"
 #include "nlptrain/comm/communicator.h"
 #include "nlptrain/optim/optimizer.h"
 #include "nlptrain/train/config.h"
-#include "nlptrain/train/run_state.h"
 #include "nlptrain/train/task.h"
 
 namespace nlptrain::train {
@@ -50,7 +50,7 @@ class Stepper {
   /// `next_follows` promises that the next step will be asked for before anything looks at the
   /// weights. A GPU is then given that step's batches and work before the host waits for this one's
   /// report, so it never stands idle.
-  StepReport step(RunState& state, bool next_follows = false);
+  StepReport step(checkpoint::RunState& state, bool next_follows = false);
 
   /// Whether a promised step is under way, so that the weights are ahead of the state.
   [[nodiscard]] bool is_ahead() const { return !queued_.empty(); }

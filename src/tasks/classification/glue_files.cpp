@@ -129,9 +129,9 @@ std::vector<GlueFile> find_glue_files(const std::filesystem::path& folder, const
   return files;
 }
 
-sources::Wanted wanted_glue_files(const GlueTask& task) {
+remote::Wanted wanted_glue_files(const GlueTask& task) {
   const std::vector<SplitPlace> places = places_of(task);
-  sources::Wanted wanted{.tag = task.name, .select = std::bind_front(&select_files, places)};
+  remote::Wanted wanted{.tag = task.name, .select = std::bind_front(&select_files, places)};
   // Only the original files, since each guess is a request.
   for (const SplitPlace& place : places) {
     for (const std::string& stem : place.stems) {

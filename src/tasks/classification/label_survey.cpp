@@ -7,7 +7,7 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/numbers.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/io/unicode.h"
+#include "nlptrain/core/unicode.h"
 
 namespace nlptrain::tasks::classification {
 namespace {
@@ -39,8 +39,7 @@ std::optional<std::vector<Json>> respelt(const Labels& labels, const std::vector
 // As `neg` and `pos` are of `NEGATIVE` and `POSITIVE`.
 bool abbreviate(const std::vector<std::string>& names, const std::vector<std::string>& others) {
   return std::ranges::equal(names, others, [](const std::string& one, const std::string& other) {
-    return io::folded(other).starts_with(io::folded(one)) ||
-           io::folded(one).starts_with(io::folded(other));
+    return folded(other).starts_with(folded(one)) || folded(one).starts_with(folded(other));
   });
 }
 
@@ -73,7 +72,7 @@ void LabelSurvey::add(const data::LabelledText& row) {
     seen.place = row.place;
   }
   if (number) return;
-  if (const std::string form = io::normalised(text);
+  if (const std::string form = normalised(text);
       seen.cases.size() < kMostCases || seen.cases.contains(form))
     ++seen.cases[form];
 }

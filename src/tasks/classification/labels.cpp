@@ -8,7 +8,7 @@
 #include <array>
 #include "nlptrain/core/numbers.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/io/unicode.h"
+#include "nlptrain/core/unicode.h"
 
 namespace nlptrain::tasks::classification {
 
@@ -22,7 +22,7 @@ std::optional<double> label_number(const Json& label) {
 }
 
 std::string label_key(const Json& label) {
-  std::string key = io::folded(label_text(label));
+  std::string key = folded(label_text(label));
   if (!parse_number(key)) return key;
   if (key.starts_with('+')) key.erase(0, 1);
   std::ranges::replace(key, ',', '.');

@@ -4,8 +4,8 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/io/model_format.h"
 #include "nlptrain/models/flops.h"
+#include "nlptrain/weights/model_format.h"
 
 namespace nlptrain::tasks::classification {
 namespace {
@@ -135,7 +135,7 @@ void ClassifierFiles::describe(const fs::path& folder, const Labels& labels) con
        {"problem_type", labels.is_number() ? "regression" : "single_label_classification"},
        {"id2label", by_id},
        {"label2id", by_name}});
-  io::write_model_config(folder, config);
+  weights::write_model_config(folder, config);
 
   blueprint.tokenizer->save(folder, tokenizer_settings_for(encoder, *blueprint.tokenizer));
 }

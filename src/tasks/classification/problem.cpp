@@ -8,7 +8,7 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/io/url.h"
+#include "nlptrain/remote/url.h"
 #include "nlptrain/tasks/classification/glue_files.h"
 
 namespace nlptrain::tasks::classification {
@@ -56,7 +56,7 @@ std::vector<SplitFiles> find_splits(const Context& context, const DataConfig& co
 
 void check_glue_splits(const Context& context, const DataConfig& config, const Problem& problem) {
   const std::string& name = problem.glue->name;
-  const std::string folder = io::without_secrets(config.glue_folder);
+  const std::string folder = remote::without_secrets(config.glue_folder);
   if (context.purpose != Purpose::kTrain) {
     if (problem.splits.empty())
       throw InputError("data.dir: {} has no dev or test file for {}", folder, name);

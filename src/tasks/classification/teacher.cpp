@@ -8,11 +8,11 @@
 #include "nlptrain/core/hash.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
-#include "nlptrain/data/node_copies.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/io/cached_bytes.h"
 #include "nlptrain/ops/device.h"
 #include "nlptrain/ops/tensors.h"
+#include "nlptrain/remote/node_copies.h"
 #include "nlptrain/train/evaluation.h"
 #include "text_split.h"
 
@@ -97,8 +97,9 @@ at::Tensor Teacher::logits(const SplitFiles& files) {
   }
   ranks.broadcast(std::as_writable_bytes(values), 0);
   // In a sweep, any node may hold a trial's root.
-  data::copy_to_nodes(ranks, path, /*transient=*/false,
-                      [](const fs::path& copy) { return io::read_cached_bytes(copy).has_value(); });
+  remote::copy_to_nodes(ranks, path, /*transient=*/false, [](const fs::path& copy) {
+    return io::read_cached_bytes(copy).has_value();
+  });
   return logits;
 }
 

@@ -6,10 +6,10 @@
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
-#include "nlptrain/io/model_format.h"
-#include "nlptrain/io/url.h"
 #include "nlptrain/models/gpt2_config.h"
 #include "nlptrain/models/t5_config.h"
+#include "nlptrain/remote/url.h"
+#include "nlptrain/weights/model_format.h"
 #include "vocabulary.h"
 
 namespace nlptrain::tasks::lm {
@@ -59,7 +59,7 @@ Encoding encoding_of(const Context& context, const ModelFolder& files, Config& c
                     .keeps_spellings = config.data.tokens == TokenKind::kChars};
   // Only the first release's models do not say, and they were trained and scored without.
   config.data.end_records = config.data.end_records.value_or(
-      context.purpose == Purpose::kTrain || !files.stored.contains(io::kModelVersionKey));
+      context.purpose == Purpose::kTrain || !files.stored.contains(weights::kModelVersionKey));
   if (files.is_pretrained() && files.stored.value(kMarksLines, Json()) != true) {
     encoding.ends_records = *config.data.end_records;
     if (encoding.ends_records && encoding.is_causal)
@@ -135,7 +135,7 @@ class LanguageModelling final : public train::Task {
   void describe_model(const fs::path& folder) const override {
     Json config = model_->model_config();
     config[kMarksLines] = encoding_.line_end.has_value();
-    io::write_model_config(folder, config);
+    weights::write_model_config(folder, config);
     Json tokenizer = model_->tokenizer_config();
     tokenizer["model_max_length"] = model_->longest_window();
     files_.tokenizer->save(folder, tokenizer);
@@ -151,7 +151,7 @@ class LanguageModelling final : public train::Task {
     const Json description = split->description();
     if (!has_labels(*split)) {
       throw InputError(
-          "data.{}: {} has {}", name, io::without_secrets(pattern),
+          "data.{}: {} has {}", name, remote::without_secrets(pattern),
           description["tokens"] == 0 ? "no text" : "no token that the model could predict");
     }
     log::info("{}: {} tokens, {} of them unknown; {} windows of up to {}", name,

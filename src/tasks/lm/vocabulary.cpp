@@ -11,7 +11,7 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/paths.h"
-#include "nlptrain/io/text_reader.h"
+#include "nlptrain/records/text_reader.h"
 #include "nlptrain/text/spaced_words.h"
 #include "nlptrain/text/tokenizer_files.h"
 #include "nlptrain/text/unigram.h"
@@ -47,7 +47,8 @@ bool is_codes_file(const fs::path& path) {
       path.filename() == "merges.txt")
     return false;
   std::string line;
-  return io::TextReader(path).read_line(line) && trim(line).find(' ') != std::string_view::npos;
+  return records::TextReader(path).read_line(line) &&
+         trim(line).find(' ') != std::string_view::npos;
 }
 
 // The codes that `path` is, or that a folder holds under one of their usual names; empty if none.

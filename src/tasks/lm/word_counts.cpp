@@ -9,7 +9,7 @@
 #include "nlptrain/core/strings.h"
 #include "nlptrain/data/preparation.h"
 #include "nlptrain/io/cached_bytes.h"
-#include "nlptrain/io/url.h"
+#include "nlptrain/remote/url.h"
 #include "nlptrain/text/spaced_words.h"
 #include "text_stream.h"
 
@@ -38,7 +38,7 @@ std::vector<std::string> count_words(const Context& context, const std::vector<f
                           });
                     });
   if (counts.empty())
-    throw InputError("data.train: {} has no text", io::without_secrets(config.train));
+    throw InputError("data.train: {} has no text", remote::without_secrets(config.train));
 
   std::vector<std::pair<std::int64_t, std::string>> ranked;
   for (const auto& [word, count] : counts) {

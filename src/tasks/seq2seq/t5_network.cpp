@@ -2,10 +2,10 @@
 
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/log.h"
-#include "nlptrain/io/model_format.h"
 #include "nlptrain/models/flops.h"
 #include "nlptrain/models/t5.h"
 #include "nlptrain/ops/products.h"
+#include "nlptrain/weights/model_format.h"
 
 namespace nlptrain::tasks::seq2seq {
 namespace {
@@ -50,7 +50,7 @@ class T5Network final : public Network {
   }
 
   void describe(const fs::path& folder) const override {
-    io::write_model_config(folder, models::to_json(shape_));
+    weights::write_model_config(folder, models::to_json(shape_));
     codec_.tokenizer().save(folder, Json::object());
   }
 

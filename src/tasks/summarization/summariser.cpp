@@ -3,10 +3,10 @@
 #include "../blueprint.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
-#include "nlptrain/io/model_format.h"
 #include "nlptrain/models/bertsumabs.h"
 #include "nlptrain/models/flops.h"
 #include "nlptrain/tasks/summarization/codec.h"
+#include "nlptrain/weights/model_format.h"
 
 namespace nlptrain::tasks::summarization {
 namespace {
@@ -110,7 +110,7 @@ class Summariser final : public seq2seq::Network {
     Json config = models::to_json(shape_.encoder);
     config.update({{"architectures", Json::array({"BertSumAbs"})},
                    {"decoder", models::to_json(shape_.decoder)}});
-    io::write_model_config(folder, config);
+    weights::write_model_config(folder, config);
     codec_.tokenizer().save(folder, Json::object());
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "end_to_end/runs.h"
+#include "system/end_to_end/runs.h"
 
 namespace nlptrain::testing {
 

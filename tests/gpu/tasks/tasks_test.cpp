@@ -4,10 +4,10 @@
 
 #include <cmath>
 
-#include "end_to_end/classifier_runs.h"
 #include "gpu/tasks/on_gpus.h"
 #include "nlptrain/core/strings.h"
 #include "support/gpu_choice.h"
+#include "system/end_to_end/classifier_runs.h"
 
 namespace nlptrain::testing {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "nlptrain/sources/sources.h"
+#include "nlptrain/remote/sources.h"
 #include "nlptrain/tasks/classification/glue.h"
 
 namespace nlptrain::tasks::classification {
@@ -19,6 +19,6 @@ struct GlueFile {
 std::vector<GlueFile> find_glue_files(const std::filesystem::path& folder, const GlueTask& task);
 
 /// Of a remote folder, the files that `find_glue_files` may find.
-sources::Wanted wanted_glue_files(const GlueTask& task);
+remote::Wanted wanted_glue_files(const GlueTask& task);
 
 }  // namespace nlptrain::tasks::classification

@@ -1,0 +1,1 @@
+"""Tests, trains and benchmarks a packed build on a GPU node."""

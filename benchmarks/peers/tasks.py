@@ -1,0 +1,129 @@
+"""Each task of an nlptrain run as PyTorch would train it: the model, its batches and its loss."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    GPT2LMHeadModel,
+    T5ForConditionalGeneration,
+)
+
+from peers import torch_bertsumabs
+from peers.stories import read_jsonl
+
+
+@dataclass(frozen=True)
+class Batch:
+    inputs: Any
+    real_tokens: int
+
+
+@dataclass(frozen=True)
+class Task:
+    model: nn.Module
+    # In the run's order, tokenised.
+    examples: list[Any]
+    collate: Callable[[Sequence[Any]], Batch]
+    # Takes the model too, which may by then be compiled or wrapped.
+    loss: Callable[[Any, Any], Tensor]
+
+
+def classification(folder: Path, config: dict[str, Any], count: int) -> Task:
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    with Path(config["data"]["train"]).open(encoding="utf-8") as lines:
+        pairs = [json.loads(line) for line in lines][:count]
+    limit = {"truncation": True, "max_length": config["data"]["max_length"]}
+    examples = [
+        {**tokenizer(pair["first"], pair["second"], **limit), "labels": pair["label"]}
+        for pair in pairs
+    ]
+
+    def collate(chosen: Sequence[Any]) -> Batch:
+        padded = dict(tokenizer.pad(list(chosen), return_tensors="pt"))
+        return Batch(padded, int(padded["attention_mask"].sum()))
+
+    model = AutoModelForSequenceClassification.from_pretrained(folder)
+    return Task(model, examples, collate, lambda model, inputs: model(**inputs).loss)
+
+
+def summarization(folder: Path, config: dict[str, Any], count: int) -> Task:
+    data, tokenizer = config["data"], AutoTokenizer.from_pretrained(folder)
+    examples = [
+        torch_bertsumabs.encode_story(
+            story, tokenizer, data["max_length"], data["max_target_length"]
+        )
+        for story in read_jsonl(Path(data["train"]))[:count]
+    ]
+
+    def collate(chosen: Sequence[Any]) -> Batch:
+        padded = torch_bertsumabs.Batch(chosen)
+        return Batch(padded, padded.source_tokens + padded.target_tokens)
+
+    smoothing = config["train"]["label_smoothing"]
+    model = torch_bertsumabs.load_model(folder)
+    return Task(model, examples, collate, lambda model, inputs: model(inputs, smoothing))
+
+
+def lm(folder: Path, config: dict[str, Any], count: int) -> Task:
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    # The same function as "gelu_new", in one kernel instead of several.
+    model = GPT2LMHeadModel.from_pretrained(folder, activation_function="gelu_pytorch_tanh")
+    window, line_end = config["data"]["max_length"], model.config.eos_token_id
+    stream = [line_end]
+    with Path(config["data"]["train"]).open(encoding="utf-8") as lines:
+        for line in lines:
+            stream += [*tokenizer.encode(line, add_special_tokens=False, verbose=False), line_end]
+            if len(stream) > count * window:
+                break
+    examples = [stream[at : at + window + 1] for at in range(0, len(stream) - window, window)]
+
+    def collate(chosen: Sequence[Any]) -> Batch:
+        return Batch(torch.tensor(chosen), len(chosen) * window)
+
+    def loss(model: Any, ids: Tensor) -> Tensor:
+        logits = model(ids[:, :-1], use_cache=False).logits
+        return functional.cross_entropy(logits.flatten(0, 1), ids[:, 1:].flatten())
+
+    return Task(model, examples, collate, loss)
+
+
+def pad_pairs(pairs: Sequence[tuple[list[int], list[int]]]) -> Batch:
+    """T5's inputs, from the ids of sources and targets."""
+    sources, targets = zip(*pairs, strict=True)
+    inputs = {
+        "input_ids": torch_bertsumabs.pad(sources, 0),
+        "attention_mask": torch_bertsumabs.pad([[1] * len(source) for source in sources], 0),
+        "labels": torch_bertsumabs.pad(targets, torch_bertsumabs.NO_LABEL),
+    }
+    return Batch(inputs, sum(map(len, sources + targets)))
+
+
+def translation(folder: Path, config: dict[str, Any], count: int) -> Task:
+    data, tokenizer = config["data"], AutoTokenizer.from_pretrained(folder)
+
+    def encode(side: str, prefix: str, limit: int) -> Any:
+        lines = Path(data["train"][side]).read_text(encoding="utf-8").split("\n")[:count]
+        return tokenizer([prefix + line for line in lines], truncation=True, max_length=limit)[
+            "input_ids"
+        ]
+
+    sources = encode("source", data["prefix"], data["max_length"])
+    examples = list(zip(sources, encode("target", "", data["max_target_length"]), strict=True))
+    model = T5ForConditionalGeneration.from_pretrained(folder, use_cache=False)
+    return Task(model, examples, pad_pairs, lambda model, inputs: model(**inputs).loss)
+
+
+def load_task(run: Path, config: dict[str, Any], examples: int) -> Task:
+    """The run's exported model has its shape and its dropout rates."""
+    load = {task.__name__: task for task in (classification, summarization, lm, translation)}
+    task = load[config["task"]](run / "model", config, examples)
+    task.model.train()
+    return task

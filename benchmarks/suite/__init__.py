@@ -1,0 +1,1 @@
+"""The workloads that measure nlptrain beside its peers."""

@@ -1,0 +1,111 @@
+"""The data and the configs of the workloads. Examples come in file order, so both sides agree."""
+
+import itertools
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypedDict
+
+from peers.stories import read_story, write_jsonl
+from suite.workbench import Workbench
+
+PAIRS_PER_BATCH = 32
+SOURCE_TOKENS = 512
+T5_PREFIX = "translate English to German: "
+
+
+class Pair(TypedDict):
+    first: str
+    second: str
+    label: int
+
+
+def schedule(batch_size: int, steps: int) -> dict[str, Any]:
+    return {"batch_size": batch_size, "max_steps": steps, "shuffle": False, "log_every": 1}
+
+
+def read_mrpc(bench: Workbench) -> list[Pair]:
+    text = (bench.data_set("glue_data") / "MRPC" / "train.tsv").read_text(encoding="utf-8")
+    rows = [line.split("\t") for line in text.split("\n")[1:] if line]
+    return [{"first": row[3], "second": row[4], "label": int(row[0])} for row in rows]
+
+
+def mrpc_settings(
+    bench: Workbench, model: str, pairs: Sequence[Pair], steps: int, ranks: int = 1
+) -> dict[str, Any]:
+    """As `classification`, because `glue` would go on to score the dev and test files."""
+    if len(pairs) < steps * ranks * PAIRS_PER_BATCH:
+        sys.exit(f"MRPC has too few pairs for {steps} steps")
+    path = bench.work / f"pairs-{ranks}.jsonl"
+    path.write_text("".join(json.dumps(pair) + "\n" for pair in pairs), encoding="utf-8")
+    return {
+        "task": "classification",
+        "model": {"pretrained": model},
+        "data": {"train": path, "text": ["first", "second"], "label": "label", "max_length": 128},
+        "train": schedule(ranks * PAIRS_PER_BATCH, steps)
+        | {"schedule": "constant", "lr": 2e-5, "clip_norm": 1},
+    }
+
+
+def write_long_stories(bench: Workbench, count: int) -> Path:
+    """A word is at least one token, so these fill their sources and PyTorch pads next to none."""
+    folder = bench.data_set("cnndm") / "train"
+    long_stories = (
+        story
+        for story in map(read_story, sorted(folder.glob("*.story")))
+        if story["highlights"] and len(" ".join(story["article"]).split()) >= SOURCE_TOKENS
+    )
+    chosen = list(itertools.islice(long_stories, count))
+    if len(chosen) < count:
+        sys.exit(f"{folder}: need {count} stories of {SOURCE_TOKENS} words, found {len(chosen)}")
+    return write_jsonl(bench.work / "stories.jsonl", chosen)
+
+
+def bertsumabs_settings(
+    bench: Workbench, stories: Path, batch_size: int, steps: int
+) -> dict[str, Any]:
+    decoder = {"layers": bench.options.decoder_layers, "heads": 8, "ff": 2048, "dropout": 0.2}
+    return {
+        "task": "summarization",
+        "model": {"pretrained": bench.options.encoder, "decoder": decoder},
+        "data": {"train": stories, "max_length": SOURCE_TOKENS, "max_target_length": 140},
+        "train": schedule(batch_size, steps)
+        | {
+            "schedule": "noam",
+            "lr": 0.002,
+            "warmup_steps": 20000,
+            "decoder_lr": 0.2,
+            "decoder_warmup_steps": 10000,
+            "label_smoothing": 0.1,
+            "clip_norm": 0,
+        },
+    }
+
+
+def t5_settings(bench: Workbench, steps: int) -> dict[str, Any]:
+    """The training of configs/wmt-ende.json, on Multi30k."""
+    folder = bench.data_set("multi30k")
+    pairs = {"source": folder / "train.en", "target": folder / "train.de"}
+    return {
+        "task": "translation",
+        "model": {"pretrained": bench.options.translator},
+        "data": {"train": pairs, "prefix": T5_PREFIX},
+        "train": schedule(128, steps)
+        | {"optimizer": "adafactor", "schedule": "constant", "lr": 5e-5, "weight_decay": 1e-3},
+    }
+
+
+def lm_settings(bench: Workbench, steps: int) -> dict[str, Any]:
+    shape = {"layers": bench.options.lm_layers, "width": 410, "heads": 10, "ff": 2100}
+    return {
+        "task": "lm",
+        "model": {"objective": "causal"} | shape,
+        "data": {
+            "train": bench.data_set("wikitext-2") / "train.txt",
+            "tokenizer": bench.options.base_model,
+            "max_length": 256,
+        },
+        "train": schedule(8, steps)
+        | {"schedule": "constant", "lr": 5e-5, "warmup_steps": 0, "clip_norm": 0.25},
+    }

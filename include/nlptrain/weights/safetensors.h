@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "nlptrain/core/file.h"
+#include "nlptrain/weights/tensor_file.h"
+
+namespace nlptrain::weights {
+
+using Metadata = std::map<std::string, std::string>;
+
+/// Reads a safetensors file a tensor at a time. The constructor checks the whole header against
+/// the file's size, and throws an InputError if they disagree.
+class SafetensorsReader final : public TensorFile {
+ public:
+  explicit SafetensorsReader(const fs::path& path);
+
+  [[nodiscard]] const std::string& name() const override { return file_.name(); }
+  [[nodiscard]] const std::map<std::string, TensorEntry>& tensors() const override {
+    return tensors_;
+  }
+  void read(const std::string& tensor, void* data) const override;
+  [[nodiscard]] const Metadata& metadata() const { return metadata_; }
+
+ private:
+  InputFile file_;
+  std::map<std::string, TensorEntry> tensors_;
+  std::map<std::string, std::uint64_t> offsets_;  // From the start of the file.
+  Metadata metadata_;
+};
+
+struct FloatTensor {
+  std::string name;
+  std::vector<std::int64_t> shape;
+  std::span<const float> values;
+};
+
+void write_safetensors(const fs::path& path, const std::vector<FloatTensor>& tensors,
+                       const Metadata& metadata);
+
+}  // namespace nlptrain::weights

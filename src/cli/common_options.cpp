@@ -1,0 +1,297 @@
+// The config keys that tasks share. docs/configuration.md describes them for users.
+
+#include "nlptrain/cli/task_settings.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/io/limits.h"
+#include "nlptrain/records/utf8_reader.h"
+
+namespace nlptrain::cli {
+namespace {
+
+using enum config::OnResume;
+
+constexpr std::int64_t kLargestExactSeed = std::int64_t{1} << 53U;
+
+config::Options general_options(CommonSettings& s) {
+  return {
+      {"task", config::words(s.task), kFixed, "what to train: " + task_names()},
+      {"output_dir", config::words(s.output_dir), kFree, "the run's folder"},
+      {"seed", config::whole(s.run.seed, 0, kLargestExactSeed), kFixed,
+       "decides every random draw"},
+      {"device", config::one_of(s.hardware.device, {"auto", "cpu", "cuda"}), kFree,
+       "auto, cpu or cuda"},
+      {"precision", config::one_of(s.hardware.precision, {"auto", "fp32", "bf16", "fp16"}), kFree,
+       "auto, fp32, bf16 or fp16"},
+      {"threads", config::or_auto(config::whole(s.threads, 0)), kFree,
+       "per rank; by default its share of the cores"},
+      {"cache_dir", config::words(s.cache_dir), kFree,
+       "where downloads, tokenised text and teachers' logits are kept"},
+      {"copy_to", config::words(s.copy_to), kFree,
+       "an s3:// folder that the results are copied to"},
+      {"export_zip", config::truth(s.export_zip), kFree, "write the trained model as one zip too"},
+      {"rank_timeout", config::number(s.rank_timeout, {.lowest = 1}), kFree,
+       "seconds of silence from a rank that end the job"},
+  };
+}
+
+config::Binding encoding_binding(std::string& field) {
+  return config::or_auto({.set =
+                              [&field](const Json& value) {
+                                std::string name;
+                                config::words(name).set(value);
+                                if (!value.is_null()) records::require_encoding(name);
+                                field = name;
+                              },
+                          .get = [&field] { return Json(field.empty() ? "auto" : field); }});
+}
+
+config::Binding separator_binding(char& field) {
+  constexpr std::string_view kSeparators("\0,;\t|\n", 6);
+  return config::one_of([&field, kSeparators](int index) { field = kSeparators[index]; },
+                        [&field, kSeparators] { return static_cast<int>(kSeparators.find(field)); },
+                        {"auto", "comma", "semicolon", "tab", "pipe", "none"});
+}
+
+config::Options reading_options(CommonSettings& s) {
+  records::Dialect& d = s.dialect;
+  return {
+      {"data.encoding", encoding_binding(d.encoding), kFixed,
+       "of text files with no byte-order mark, such as windows-1252; auto is UTF-8"},
+      {"data.separator", separator_binding(d.separator), kFixed,
+       "of tables: auto, comma, semicolon, tab or pipe; none for a text a line"},
+      {"data.quoting", config::named(d.quoting, {"auto", "none", "csv"}), kFixed,
+       "of tables: auto, none or csv"},
+      {"data.header", config::truth(d.has_header), kFixed,
+       "false for tables without one, whose columns are then 1, 2 and so on"},
+      {"data.max_unknown",
+       config::number(s.max_unknown, {.lowest = 0, .below = 1, .includes_bound = true}), kFree,
+       "the largest share of a split's tokens that may be unknown"},
+      {"data.keep", config::list(s.keep, io::kMostColumns), kFree,
+       "columns that predict copies to its output; by default id"},
+  };
+}
+
+config::Options train_options(CommonSettings& s) {
+  train::TrainConfig& t = s.run.train;
+  return {
+      {"train.batch_size", config::whole(t.batch_size, 1), kFixed,
+       "examples per update, over all ranks"},
+      {"train.batch_tokens", config::whole(t.batch_tokens, 1), kFixed,
+       "tokens per update, over all ranks; takes the place of batch_size"},
+      {"train.epochs", config::whole(t.epochs, 1), kFree, "passes over the data"},
+      {"train.max_steps", config::whole(t.max_steps, 1), kFree,
+       "updates; takes the place of epochs"},
+      {"train.optimizer", config::named(t.optimizer.method, {"adamw", "adafactor"}), kFixed,
+       "adamw or adafactor"},
+      {"train.schedule",
+       config::named(s.schedule, {"linear", "cosine", "noam", "constant", "plateau"}), kFixed,
+       "linear, cosine, noam, constant or plateau"},
+      {"train.plateau_patience", config::whole(t.plateau_patience, 1), kFixed,
+       "validations without a gain before each cut of the rate"},
+      {"train.plateau_factor", config::number(t.plateau_factor, config::kFraction), kFixed,
+       "what each cut multiplies the rate by"},
+      {"train.lr", config::number(s.rate.rate), kFixed, "the learning rate"},
+      {"train.lr_batch_size", config::whole(s.rate_batch_size, 1), kFixed,
+       "scale the rates by train.batch_size over this"},
+      {"train.warmup_steps", config::whole(s.rate.warmup_steps, 0), kFixed,
+       "steps over which the rate rises"},
+      {"train.adam_beta1", config::number(t.optimizer.beta1, config::kFraction), kFixed,
+       "decay of the first moment"},
+      {"train.adam_beta2", config::number(t.optimizer.beta2, config::kFraction), kFixed,
+       "decay of the second moment"},
+      {"train.adam_epsilon", config::number(t.optimizer.epsilon, {.lowest = 1e-30}), kFixed,
+       "added to the denominator"},
+      {"train.weight_decay", config::number(t.optimizer.weight_decay), kFixed,
+       "of matrices, not biases or norms"},
+      {"train.clip_norm", config::number(t.optimizer.clip_norm), kFixed,
+       "largest gradient norm; 0 for any"},
+      {"train.shuffle", config::truth(t.shuffle), kFixed, "a new order each epoch"},
+      {"train.micro_batch_tokens", config::whole(t.micro_batch_tokens, 0), kFree,
+       "per forward pass; 0 to follow from memory"},
+      {"train.recompute", config::truth(t.recompute), kFree,
+       "run each layer again in the backward pass, to save memory"},
+      {"train.max_skipped_steps", config::whole(t.max_skipped_steps, 1), kFree,
+       "non-finite steps in a row that end the run"},
+      {"train.log_every", config::whole(t.log_every, 1), kFree, "steps between progress lines"},
+      {"train.save_every", config::whole(t.save_every, 0), kFree,
+       "steps between checkpoints; 0 to go by time alone"},
+      {"train.save_interval", config::number(t.save_interval), kFree,
+       "most seconds between checkpoints; 0 for no limit"},
+      {"train.save_in_background", config::truth(t.save_in_background), kFree,
+       "train on while a checkpoint is written from a copy"},
+      {"train.keep_checkpoints", config::whole(t.keep_checkpoints, 0), kFree,
+       "how many to keep; 0 for all"},
+      {"train.time_limit", config::number(s.deadlines.time_limit), kFree,
+       "seconds after which this launch saves and stops; 0 for no limit"},
+      {"train.end_margin", config::number(s.deadlines.end_margin), kFree,
+       "seconds before a Slurm job's end at which to save and stop"},
+  };
+}
+
+config::Options eval_options(train::EvalConfig& e) {
+  return {
+      {"eval.every", config::whole(e.every, 0), kFree,
+       "steps between validations; 0 for each epoch"},
+      {"eval.at_start", config::truth(e.at_start), kFree, "validate before the first step too"},
+      {"eval.direction", config::named(e.direction, {"auto", "max", "min"}), kFixed,
+       "auto, max or min"},
+      {"eval.patience", config::whole(e.patience, 0), kFree,
+       "validations without a gain before stopping; 0 for no limit"},
+      {"eval.max_examples", config::whole(e.max_examples, 0), kFixed,
+       "of each validation during training; 0 for all"},
+      {"eval.loss_only", config::truth(e.loss_only), kFree,
+       "during training, predict only the samples"},
+      {"eval.samples", config::whole(e.samples, 0), kFree, "outputs to show in the log"},
+      {"eval.train_batches", config::whole(e.train_batches, 0), kFree,
+       "training batches to score at each validation"},
+      {"eval.batch_size", config::whole(e.batch_size, 1), kFree,
+       "examples that a rank evaluates at once"},
+  };
+}
+
+config::Options gpu_options(ops::GpuConfig& g) {
+  return {
+      {"gpu.collectives", config::named(g.collectives, {"nccl", "mpi"}), kFree,
+       "nccl, or mpi to go through the host and share GPUs"},
+      {"gpu.bucket_mb", config::number(g.bucket_megabytes, {.lowest = 1e-3, .below = 1e6}), kFree,
+       "megabytes of gradients that are sent at a time"},
+      {"gpu.timeout", config::number(g.timeout_seconds, {.lowest = 1}), kFree,
+       "seconds that an NCCL collective may take"},
+      {"gpu.tf32", config::truth(g.tf32), kFree, "in fp32, multiply with TF32"},
+      {"gpu.flash_attention", config::truth(g.flash_attention), kFree,
+       "false for slower attention with the CPU's dropout masks"},
+      {"gpu.self_test", config::truth(g.self_test), kFree,
+       "test each operation against its reference before using it"},
+  };
+}
+
+config::Options download_options(remote::Config& d) {
+  return {
+      {"download.offline", config::truth(d.offline), kFree, "make no requests; use only the cache"},
+      {"download.refresh", config::truth(d.refresh), kFree, "download again what the cache has"},
+      {"download.timeout", config::whole(d.timeout, 1), kFree,
+       "seconds without a byte that end an attempt"},
+      {"download.retries", config::whole(d.retries, 0), kFree, "attempts in a row that may fail"},
+      {"download.datasets", config::words(d.datasets), kFree,
+       "the file that says what dataset:// names are"},
+  };
+}
+
+config::Options sweep_options(sweep::Config& w) {
+  return {
+      {"sweep.grid", config::keyed(w.grid), kFree, "keys, each with a list of values to try"},
+      {"sweep.random", config::keyed(w.random), kFree,
+       "keys, each with a uniform, log_uniform or choice range"},
+      {"sweep.draws", config::whole(w.draws, 1), kFree, "how often to draw from those ranges"},
+      {"sweep.seed", config::whole(w.seed, 0, kLargestExactSeed), kFree, "decides those draws"},
+      {"sweep.ranks_per_trial", config::whole(w.ranks_per_trial, 1), kFree,
+       "ranks that share one trial"},
+      {"sweep.keep", config::named(w.keep, {"all", "best"}), kFree,
+       "all models, or only each task's best"},
+  };
+}
+
+config::Options bench_options(CommonSettings& s) {
+  constexpr std::int64_t kLargestMatrix = 1 << 15;
+  return {
+      {"bench.steps", config::whole(s.bench.steps, 1), kFree, "steps to time"},
+      {"bench.warmup_steps", config::whole(s.bench.warmup_steps, 0), kFree,
+       "steps to take before those"},
+      {"bench.vocabulary", config::whole(s.synthetic.vocabulary, 1), kFree,
+       "from scratch: the vocabulary's size"},
+      {"bench.matrix_size", config::whole(s.bench.matrix_size, 1, kLargestMatrix), kFree,
+       "of the product that gives the matrix rate"},
+  };
+}
+
+}  // namespace
+
+std::string_view command_of_key(const std::string& key) {
+  if (key.starts_with("sweep.")) return "sweep";
+  return key.starts_with("bench.") ? "bench" : "";
+}
+
+config::Options common_options(CommonSettings& settings) {
+  return config::concatenate(
+      {general_options(settings), reading_options(settings), train_options(settings),
+       eval_options(settings.run.eval), gpu_options(settings.hardware.gpu),
+       download_options(settings.sources), sweep_options(settings.sweep), bench_options(settings)});
+}
+
+// Paths may change on resuming: it is their content that is compared.
+config::Options model_options(tasks::ModelSource& model) {
+  return {
+      {"model.pretrained", config::words(model.pretrained), kFree,
+       "a model's folder, zip, address or hub name"},
+      {"model.layers", config::whole(model.layers, 1), kFixed, "from scratch: layers"},
+      {"model.width", config::whole(model.width, 1), kFixed, "from scratch: hidden size"},
+      {"model.heads", config::whole(model.heads, 1), kFixed, "from scratch: attention heads"},
+      {"model.ff", config::whole(model.feed_forward, 1), kFixed, "from scratch: feed-forward size"},
+      {"model.dropout", config::number(model.dropout, config::kFraction), kFixed,
+       "overrides every dropout rate"},
+      {"data.tokenizer", config::words(model.tokenizer), kFree,
+       "from scratch: a vocabulary or a model that has one"},
+  };
+}
+
+config::Options freezing_options(tasks::ModelSource& model) {
+  return {
+      {"model.freeze_encoder", config::truth(model.freeze_encoder), kFixed,
+       "train only the decoder or the head"},
+  };
+}
+
+config::Options bench_length_options(tasks::SyntheticPlan& synthetic) {
+  return {
+      {"bench.min_length", config::whole(synthetic.min_length, 3), kFree,
+       "draw lengths from this to data.max_length"},
+  };
+}
+
+config::Options split_options(std::string& train, std::string& valid, std::string& test) {
+  constexpr const char* kHelp = "a file, folder or glob, or its address";
+  return {{"data.train", config::words(train), kFree, kHelp},
+          {"data.valid", config::words(valid), kFree, kHelp},
+          {"data.test", config::words(test), kFree, kHelp}};
+}
+
+config::Options AlignedSplits::options() const {
+  config::Options options;
+  for (std::size_t i = 0; i < splits.size(); ++i) {
+    data::SplitSource& split = *splits[i];
+    const std::string key = kSplitKeys.at(i);
+    const config::Binding first = config::words(split.source);
+    const config::Binding both{.set =
+                                   [&split, first](const Json& value) {
+                                     split.target.clear();
+                                     first.set(value);
+                                   },
+                               .get =
+                                   [&split, first, keys = *this] {
+                                     return split.target.empty()
+                                                ? first.get()
+                                                : Json{{keys.source, split.source},
+                                                       {keys.target, split.target}};
+                                   }};
+    options.insert(options.end(), {{key, both, kFree, "a file, folder or glob, or its address"},
+                                   {fmt::format("{}.{}", key, source),
+                                    {.set = first.set},
+                                    kFree,
+                                    fmt::format("or {}s, one a line", source)},
+                                   {fmt::format("{}.{}", key, target),
+                                    {.set = config::words(split.target).set},
+                                    kFree,
+                                    fmt::format("and their {}s, one a line", target)}});
+  }
+  return options;
+}
+
+void AlignedSplits::check() const {
+  for (std::size_t i = 0; i < splits.size(); ++i) {
+    if (!splits[i]->given() && !splits[i]->target.empty())
+      throw InputError("{0}.{1}: missing, though {0}.{2} is given", kSplitKeys.at(i), source,
+                       target);
+  }
+}
+
+}  // namespace nlptrain::cli

@@ -1,0 +1,118 @@
+// The commands that need no model: tokenize and score.
+
+#include "nlptrain/cli/commands.h"
+#include "nlptrain/cli/settings.h"
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/strings.h"
+#include "nlptrain/io/paths.h"
+#include "nlptrain/metrics/bleu.h"
+#include "nlptrain/metrics/rouge.h"
+#include "nlptrain/records/record_reader.h"
+#include "nlptrain/records/text_reader.h"
+#include "nlptrain/text/sentences.h"
+#include "nlptrain/text/tokenizer_files.h"
+#include "seq2seq_settings.h"
+
+namespace nlptrain::cli {
+namespace {
+
+// With `heeds_marks`, a line that marks its sentences becomes a line for each.
+std::vector<std::string> read_texts(const fs::path& path, const records::Dialect& dialect,
+                                    const std::string& field, bool heeds_marks) {
+  std::vector<std::string> texts;
+  if (io::format_of(path) == ".jsonl") {
+    records::read_json_records(path,
+                               [&](const Json& record, const std::string& place) {
+                                 if (!record.contains(field) || !record[field].is_string())
+                                   throw InputError("{}: no text called \"{}\"", place, field);
+                                 texts.push_back(record[field]);
+                                 return true;
+                               },
+                               {.dialect = dialect});
+    return texts;
+  }
+  records::TextReader reader(path, dialect.encoding);
+  for (std::string line; reader.read_line(line);) {
+    const auto sentences = heeds_marks ? text::marked_sentences(line) : std::nullopt;
+    texts.push_back(sentences ? join(*sentences, "\n") : line);
+  }
+  return texts;
+}
+
+template <class Metric, class Tokenizer>
+Json score_files(const std::string& predictions_file, const std::string& references_file,
+                 const records::Dialect& dialect, Tokenizer tokenizer, bool heeds_marks) {
+  std::vector<std::string> predictions =
+      read_texts(predictions_file, dialect, "prediction", heeds_marks);
+  std::vector<std::string> references =
+      read_texts(references_file, dialect, "reference", heeds_marks);
+  // A blank prediction counts, but blank lines after the last reference are only an editor's.
+  while (
+      !references.empty() && trim(references.back()).empty() &&
+      (references.size() > predictions.size() || trim(predictions[references.size() - 1]).empty()))
+    references.pop_back();
+  while (predictions.size() > references.size() && trim(predictions.back()).empty())
+    predictions.pop_back();
+  if (predictions.size() != references.size()) {
+    throw InputError("{} has {} lines but {} has {}; they must align", predictions_file,
+                     predictions.size(), references_file, references.size());
+  }
+  if (references.empty()) throw InputError("{}: there is nothing to score", references_file);
+  Metric metric(settle_tokenizer(tokenizer, references));
+  for (std::size_t i = 0; i < references.size(); ++i) metric.add(predictions[i], references[i]);
+  Json scores = metric.scores();
+  scores["examples"] = references.size();
+  return scores;
+}
+
+}  // namespace
+
+void tokenize_command(const Invocation& invocation) {
+  if (invocation.arguments.at("model").empty()) throw InputError("--model must not be empty");
+  const CommonSettings settings = settings_in(invocation.overrides);
+  remote::Sources sources(settings.sources);
+  const fs::path path = sources.model(invocation.ranks, invocation.arguments.at("model"),
+                                      weights::ModelParts::kTokenizer);
+  comm::on_root(invocation.ranks, [&] {
+    constexpr std::size_t kOutputBlockBytes = 1U << 16U;
+    const auto tokenizer = text::load_tokenizer(path);
+    records::TextReader input("-", settings.dialect.encoding);
+    OutputFile output("-");
+    std::string block;
+    for (std::string line; input.read_line(line);) {
+      const char* separator = "";
+      for (const text::TokenId id : tokenizer->encode(line)) {
+        block.append(std::exchange(separator, " ")).append(fmt::format_int(id).c_str());
+        if (block.size() >= kOutputBlockBytes) output.write(std::exchange(block, {}));
+      }
+      block += '\n';
+    }
+    output.write(block);
+  });
+}
+
+void score_command(const Invocation& invocation) {
+  const auto& arguments = invocation.arguments;
+  const bool is_rouge = arguments.at("metric") == "rouge";
+  if (!is_rouge && arguments.at("metric") != "bleu")
+    throw InputError("--metric: expected rouge or bleu, got \"{}\"", arguments.at("metric"));
+  const records::Dialect dialect = settings_in(invocation.overrides).dialect;
+  auto rouge = metrics::RougeTokenizer::kAuto;
+  auto bleu = metrics::BleuTokenizer::kAuto;
+  for (const config::Option& option : {rouge_tokenizer_option(rouge), bleu_tokenizer_option(bleu)})
+    blaming("--" + option.key,
+            [&] { option.binding.set(invocation.overrides.value(option.key, Json())); });
+  const std::string& predictions = arguments.at("predictions");
+  const std::string& references = arguments.at("references");
+  comm::on_root(invocation.ranks, [&] {
+    const Json scores = is_rouge
+                            ? score_files<metrics::MeanRouge>(predictions, references, dialect,
+                                                              rouge, /*heeds_marks=*/true)
+                            : score_files<metrics::CorpusBleu>(predictions, references, dialect,
+                                                               bleu, /*heeds_marks=*/false);
+    write_file("-", to_line(scores) + "\n");
+  });
+}
+
+}  // namespace nlptrain::cli

@@ -1,0 +1,96 @@
+// The commands that train a model: train and bench.
+
+#include "delivery.h"
+#include "job.h"
+#include "nlptrain/cli/commands.h"
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/strings.h"
+#include "nlptrain/runs/own_files.h"
+#include "nlptrain/tools/bench/benchmark.h"
+#include "nlptrain/weights/model_zip.h"
+#include "output_file.h"
+
+namespace nlptrain::cli {
+namespace {
+
+void require(bool holds, const char* message) {
+  if (!holds) throw InputError("{}", message);
+}
+
+// Launched again, a finished run changes nothing.
+void export_zip_once(const fs::path& folder) {
+  const fs::path zip = folder / runs::kModelZip;
+  if (!fs::exists(zip) || fs::last_write_time(zip) < fs::last_write_time(folder / runs::kResults))
+    weights::write_model_zip(folder / runs::kModel, zip);
+}
+
+fs::path bench_output(const Invocation& invocation, const fs::path& output_dir) {
+  const auto given = invocation.arguments.find("output");
+  if (given == invocation.arguments.end()) {
+    require(!output_dir.empty(),
+            "output_dir: missing; name a folder for bench.json, or give --output");
+    return output_dir / "bench.json";
+  }
+  return given->second;
+}
+
+}  // namespace
+
+void train_command(const Invocation& invocation) {
+  const comm::Communicator& ranks = invocation.ranks;
+  std::vector<Layer> layers{config_layer(invocation), {"", invocation.overrides}};
+  const bool overwrites = asks_to_overwrite(invocation);
+  if (!overwrites) layers = resuming(ranks, layers, Settings(layers).common().output_dir);
+  Job job(invocation.session, ranks, layers);
+  const CommonSettings& common = job.settings().common();
+  const fs::path& folder = common.run.output_dir;
+  require(!folder.empty(), "output_dir: missing; name the run's folder");
+  job.settings().task().require_data(tasks::Purpose::kTrain);
+  if (common.sweep.is_given())
+    log::warn("this is one run; `nlptrain sweep` runs the config's sweep");
+  schedule_stop(common.deadlines);
+  comm::on_root(ranks, [&] {
+    refuse_to_overwrite_models(job.settings());
+    runs::refuse_foreign_files(folder, {.trains = true, .zips = common.export_zip});
+  });
+  const Delivery delivery(ranks, common);
+  remote::Sources sources(common.sources);
+
+  train::Run run = job.load(sources, job.start_runtime(), tasks::Purpose::kTrain);
+  run.config.overwrites = overwrites;
+  train::run_training(run);
+  std::vector<std::string> entries = run_records_in("");
+  entries.insert(entries.begin(), runs::kModel);
+  if (common.export_zip) {
+    comm::on_root(ranks, [&] { export_zip_once(folder); });
+    entries.insert(entries.begin(), runs::kModelZip);
+  }
+  delivery.copy(entries);
+}
+
+void bench_command(const Invocation& invocation) {
+  const comm::Communicator& ranks = invocation.ranks;
+  Job job(invocation.session, ranks, {config_layer(invocation), {"", invocation.overrides}});
+  const CommonSettings& common = job.settings().common();
+  const fs::path output = bench_output(invocation, common.run.output_dir);
+  comm::on_root(ranks, [&] {
+    if (!invocation.arguments.contains("output"))
+      runs::refuse_foreign(output, runs::is_own_results(output));
+    check_output_file(output, {invocation.arguments.at("config")});
+  });
+
+  remote::Sources sources(common.sources);
+  const Json report =
+      bench::run_benchmark(job.load_synthetic(sources, job.start_runtime()), common.bench);
+  const std::string summary = bench::summarise(report);
+  // First, since a line of the log that followed the report could take a piece out of it.
+  if (output == "-") log::info("finished\n{}", trim(summary));
+  comm::on_root(ranks, [&] { write_output_file(output, to_document(report)); });
+  if (output == "-") return;
+  log::info("finished; the report is in {}", output.string());
+  print(ranks, summary);
+}
+
+}  // namespace nlptrain::cli

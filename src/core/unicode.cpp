@@ -1,0 +1,51 @@
+#include "nlptrain/core/unicode.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+
+#include "nlptrain/core/strings.h"
+
+namespace nlptrain {
+namespace {
+
+const utf8proc_uint8_t* bytes_of(std::string_view text) {
+  return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+}
+
+// Text that is not UTF-8 stays as it is.
+std::string mapped(std::string_view text, int options) {
+  if (std::ranges::all_of(text, [](char byte) { return (byte & 0x80) == 0; }))
+    return std::string(text);
+  utf8proc_uint8_t* result = nullptr;
+  const auto length =
+      utf8proc_map(bytes_of(text), std::ssize(text), &result,
+                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE |
+                                                  UTF8PROC_COMPAT | options));
+  const std::unique_ptr<void, void (*)(void*)> owner(result, std::free);
+  return length < 0 ? std::string(text) : std::string(result, result + length);
+}
+
+}  // namespace
+
+bool is_utf8(std::string_view text) {
+  return utf8proc_decompose(bytes_of(text), std::ssize(text), nullptr, 0, UTF8PROC_STABLE) >= 0;
+}
+
+std::string normalised(std::string_view text) {
+  return mapped(text, 0);
+}
+
+std::string folded(std::string_view text) {
+  return ascii_lowercase(trim(mapped(text, UTF8PROC_CASEFOLD)));
+}
+
+std::string column_key(std::string_view name) {
+  std::string key = folded(name);
+  std::erase_if(key, [](char c) { return is_ascii_space(c) || c == '-' || c == '_'; });
+  return key;
+}
+
+}  // namespace nlptrain

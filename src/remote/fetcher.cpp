@@ -1,0 +1,222 @@
+#include "fetcher.h"
+
+#include "named_sets.h"
+#include "nlptrain/core/hash.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/strings.h"
+#include "nlptrain/core/system.h"
+#include "nlptrain/io/atomic_file.h"
+#include "nlptrain/io/paths.h"
+#include "nlptrain/remote/download.h"
+#include "selection.h"
+#include "unpacking.h"
+
+namespace nlptrain::remote {
+namespace {
+
+// Raise this when records or trees change their meaning. Old ones are then ignored.
+constexpr std::string_view kCacheFormat = "sources 1";
+
+bool has_checksum(const Address& address) {
+  return address.checksum.kind != io::Checksum::Kind::kNone;
+}
+
+bool is_gzip_to_unpack(const Address& address, const Wanted& wanted) {
+  return wanted.unpacks_gzip && io::extension_of(address.file_name()) == ".gz";
+}
+
+std::unique_ptr<Store> open_store(const Address& address, const Hub& hub) {
+  const Url& location = address.location;
+  if (location.is_http()) return open_web(location, hub.patience);
+  if (location.scheme == "s3") return open_s3(location, hub.patience);
+  if (location.scheme == "hf") return open_hub(location, hub);
+  throw InputError("{}: expected a path, or https://, s3://, hf://datasets/ or dataset://",
+                   address.name());
+}
+
+std::string version_of(const std::vector<RemoteFile>& files) {
+  Hasher hasher;
+  for (const RemoteFile& file : files) hasher.add(file.name).add(file.version);
+  return hasher.hex();
+}
+
+// A login form, or a site's view of a file, comes with the status 200.
+void refuse_web_page(const RemoteFile& file, const fs::path& content) {
+  std::string start(64, '\0');
+  InputFile(content).read(start);
+  start = ascii_lowercase(trim(start));
+  if (file.is_web_page && (start.starts_with("<!doctype html") || start.starts_with("<html"))) {
+    throw InputError("{}: this is a web page; name a file or an archive, by its download link",
+                     file.request.name());
+  }
+}
+
+// Downloads an address's files, and lays them out as a tree.
+class Assembly {
+ public:
+  Assembly(const Cache& cache, const Address& address, std::string identity, bool refresh)
+      : cache_(cache), address_(address), identity_(std::move(identity)), refresh_(refresh) {}
+
+  // Returns whether it unpacked.
+  [[nodiscard]] bool run(const std::vector<RemoteFile>& files, const Wanted& wanted,
+                         const fs::path& tree) const {
+    constexpr double kSecondsBetweenLines = 5;
+    const fs::path top = tree / address_.file_name();
+    Stopwatch since_line;
+    for (std::size_t done = 0; const RemoteFile& file : files) {
+      const fs::path content = obtain(file);
+      if (file.name.empty() &&
+          (is_archive(address_, content) || is_gzip_to_unpack(address_, wanted))) {
+        unpack(address_, content, tree);
+        return true;
+      }
+      io::link_or_copy(content, file.name.empty() ? top : top / file.name);
+      if (++done < files.size() && since_line.seconds() >= kSecondsBetweenLines) {
+        log::info("{}: {} of {} files", address_.name(), done, files.size());
+        since_line = {};
+      }
+    }
+    return false;
+  }
+
+ private:
+  [[nodiscard]] fs::path obtain(RemoteFile file) const {
+    if (has_checksum(address_)) file.checksum = address_.checksum;
+    try {
+      fs::path content = cache_.blob(file, below(identity_, file.name), refresh_);
+      refuse_web_page(file, content);
+      return content;
+    } catch (const WrongChecksum& error) {
+      if (has_checksum(address_)) throw InputError("{}", error.what());
+      throw;
+    }
+  }
+
+  const Cache& cache_;
+  const Address& address_;
+  std::string identity_;
+  bool refresh_;
+};
+
+// `fill` returns whether it unpacked.
+Json make_tree(const Cache& cache, const std::string& key, Json record,
+               const std::function<bool(const fs::path&)>& fill) {
+  const fs::path scratch = cache.scratch(key);
+  try {
+    record["kind"] = fill(scratch) ? "unpacked" : "plain";
+  } catch (const std::exception&) {
+    std::error_code ignored;
+    fs::remove_all(scratch, ignored);
+    throw;
+  }
+  record["tree"] = cache.adopt_tree(scratch);
+  cache.write_record(key, record);
+  return record;
+}
+
+bool is_whole(const Cache& cache, const Json& record) {
+  return cache.has_tree(record.value("tree", ""));
+}
+
+}  // namespace
+
+Fetched Fetcher::fetch(const std::string& text, const Wanted& wanted) {
+  const Address address = Address::parse(expand_name(text, config_));
+  const fs::path local = address.location.path;
+  if (!address.is_remote() && has_checksum(address)) {
+    if (fs::is_directory(local))
+      throw InputError("{}: it is a folder; a checksum is for one file or an archive",
+                       local.string());
+    if (const std::string mismatch = address.checksum.mismatch(local); !mismatch.empty())
+      throw InputError("{}: {}", local.string(), mismatch);
+  }
+  if (!address.is_remote() && !address.is_archive && !is_gzip_to_unpack(address, wanted))
+    return {.path = local};
+
+  const Json record = address.is_remote() ? fetch_remote(address, wanted) : unpack_local(address);
+  Fetched fetched{.tree = cache_.tree(record["tree"])};
+  const fs::path start = record.value("kind", "") == "unpacked"
+                             ? start_in_archive(address, fetched.tree, !wanted.select)
+                             : fs::directory_iterator(fetched.tree)->path();
+  fetched.path = start.lexically_relative(fetched.tree);
+  std::error_code ignored;
+  if (!address.inner.empty() && fs::exists(start / address.inner, ignored)) {
+    fetched.path /= address.inner;
+  } else {
+    fetched.glob = address.inner;
+  }
+  log::info("{} is in {}", address.name(), start.string());
+  return fetched;
+}
+
+Json Fetcher::unpack_local(const Address& address) const {
+  const fs::path file = address.location.path;
+  const std::string key = Hasher().add(kCacheFormat).add(address.file_name()).add_file(file).hex();
+  if (Json record = cache_.record(key); is_whole(cache_, record)) return record;
+  const io::FileLock lock = cache_.lock(key);
+  if (Json record = cache_.record(key); is_whole(cache_, record)) return record;
+  return make_tree(cache_, key, {{"address", address.name()}}, [&](const fs::path& tree) {
+    unpack(address, file, tree);
+    return true;
+  });
+}
+
+std::vector<RemoteFile> Fetcher::changed_files(const Address& address, const Wanted& wanted,
+                                               const Json& record) {
+  constexpr std::int64_t kSecondsToWait = 10;
+  Hub hub = hub_for(config_);
+  const Url& location = address.location;
+  const std::string server = location.is_http() ? location.host : location.scheme;
+  if (hub.offline || has_checksum(address) || silent_servers_.contains(server)) return {};
+  const http::Patience patience = hub.patience;
+  hub.patience = {.stall_seconds = std::min(patience.stall_seconds, kSecondsToWait), .retries = 0};
+  try {
+    std::vector<RemoteFile> files = select_files(*open_store(address, hub), address, wanted);
+    if (version_of(files) == record.value("version", "")) return {};
+    log::info("{} has changed since it was cached", address.name());
+    for (RemoteFile& file : files) file.request.patience = patience;
+    return files;
+  } catch (const Error& error) {
+    if (dynamic_cast<const http::Unreachable*>(&error) != nullptr) silent_servers_.insert(server);
+    log::warn("using the cached copy, which could not be checked for changes: {}", error.what());
+    return {};
+  }
+}
+
+Json Fetcher::fetch_remote(const Address& address, const Wanted& wanted) {
+  const Hub hub = hub_for(config_);
+  const std::unique_ptr<Store> store = open_store(address, hub);
+  Hasher hasher;
+  hasher.add(kCacheFormat).add(store->identity()).add(address.checksum.hex);
+  if (!address.is_archive) hasher.add(address.inner).add(wanted.tag);
+  const std::string key = hasher.hex();
+
+  std::vector<RemoteFile> files;
+  if (Json cached = cache_.record(key); !config_.refresh && is_whole(cache_, cached)) {
+    files = changed_files(address, wanted, cached);
+    if (files.empty()) return cached;
+  } else if (!config_.refresh && cache_.has_blob(address.checksum.hex)) {
+    files.emplace_back();
+  }
+
+  try {
+    if (files.empty() && hub.offline)
+      throw http::Unreachable("{}: {}", address.name(), kOfflineCause);
+    if (files.empty()) files = select_files(*store, address, wanted);
+    const io::FileLock lock = cache_.lock(key);
+    // Another job may have been at it.
+    Json record = cache_.record(key);
+    if (!config_.refresh && record.value("version", "") == version_of(files) &&
+        is_whole(cache_, record))
+      return record;
+    log::info("fetching {}{}", address.name(),
+              files.size() > 1 ? fmt::format(", {} files", files.size()) : "");
+    const Assembly assembly(cache_, address, store->identity(), config_.refresh);
+    return make_tree(cache_, key, {{"address", address.name()}, {"version", version_of(files)}},
+                     [&](const fs::path& tree) { return assembly.run(files, wanted, tree); });
+  } catch (const http::Unreachable& error) {
+    throw InputError("{}; it is not in the cache {}", error.what(), cache_.folder().string());
+  }
+}
+
+}  // namespace nlptrain::remote

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <cstdlib>
+#include "nlptrain/io/checksum.h"
+#include "nlptrain/remote/hub.h"
+#include "nlptrain/remote/url.h"
+
+namespace nlptrain::remote {
+
+namespace http = http;
+
+constexpr long kNotFound = 404;
+
+struct RemoteFile {
+  std::string name;  ///< Below the store's location; empty for the location itself.
+  http::Request request;
+  std::string version;  ///< Changes with the content; empty if the server does not tell.
+  io::Checksum checksum;
+  bool is_web_page = false;
+  std::uint64_t bytes = 0;  ///< 0 if the server does not tell.
+};
+
+/// What a server has at one location.
+class Store {
+ public:
+  Store() = default;
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  virtual ~Store() = default;
+
+  /// Tells the location from all others, on other servers too. It takes no request, and has no
+  /// secret that could change while the location does not.
+  [[nodiscard]] virtual std::string identity() const = 0;
+  /// The file of this name below the location, or for no name the location itself, if it is one.
+  virtual std::optional<RemoteFile> find(const std::string& name) = 0;
+  /// All files below the location; nothing if it cannot be listed.
+  virtual std::optional<std::vector<RemoteFile>> list() = 0;
+  /// Why neither of those found anything.
+  [[nodiscard]] virtual std::string absence() const = 0;
+};
+
+std::unique_ptr<Store> open_web(const Url& location, const http::Patience& patience);
+std::unique_ptr<Store> open_s3(const Url& location, const http::Patience& patience);
+std::unique_ptr<Store> open_hub(const Url& location, const Hub& hub);
+
+/// The size of the whole file that a reply is of, or is about; 0 if it does not tell.
+inline std::uint64_t size_in(const http::Response& response) {
+  const std::string range = response.header("content-range");
+  const std::string size =
+      range.empty() ? response.header("content-length") : range.substr(range.find('/') + 1);
+  return std::strtoull(size.c_str(), nullptr, 10);
+}
+
+/// `folder/name`, or either if the other is empty.
+inline std::string below(const std::string& folder, const std::string& name) {
+  return folder.empty() || name.empty() || folder.ends_with('/') ? folder + name
+                                                                 : folder + "/" + name;
+}
+
+}  // namespace nlptrain::remote

@@ -1,0 +1,109 @@
+#include "nlptrain/parallel/buckets.h"
+
+#include <ATen/ops/zeros.h>
+#include <gmock/gmock.h>
+
+#include "nlptrain/models/gpt2.h"
+#include "nlptrain/ops/random_inputs.h"
+#include "nlptrain/ops/recompute.h"
+#include "support/tensors.h"
+
+namespace nlptrain::parallel {
+namespace {
+
+struct Recorder final : ops::Collectives {
+  void reduce_scatter(const at::Tensor& buffer) override {
+    sent.emplace_back(buffer, buffer.clone());
+  }
+  void all_gather(const at::Tensor& /*buffer*/) override {}
+  void join() override {}
+
+  // Each bucket once, from last to first, and as it was to stay.
+  void expect_all_sent_in_order(std::int64_t size) const {
+    for (const auto& [bucket, as_sent] : sent) {
+      EXPECT_EQ(bucket.storage_offset() + bucket.numel(), size);
+      EXPECT_TRUE(bucket.equal(as_sent)) << "it was sent early: " << bucket.storage_offset();
+      size = bucket.storage_offset();
+    }
+    EXPECT_EQ(size, 0);
+  }
+
+  std::vector<std::pair<at::Tensor, at::Tensor>> sent;
+};
+
+TEST(Buckets, ShardsCoverTheBufferOnceAndStartOnCacheLines) {
+  const Buckets buckets(/*size=*/480, /*bucket_size=*/100, /*ranks=*/3);
+  EXPECT_EQ(buckets.count(), 4);
+  const at::Tensor owners = at::zeros({480});
+  for (int rank = 0; rank < 3; ++rank) {
+    for (const auto& [begin, size] : buckets.shards_of(rank)) {
+      EXPECT_EQ(begin % 16, 0);
+      owners.narrow(0, begin, size).add_(1);
+    }
+  }
+  EXPECT_TRUE(owners.eq(1).all().item<bool>());
+}
+
+TEST(Reduction, SendsEachBucketDuringThePassButNotBeforeItIsComplete) {
+  for (const bool recompute : {false, true}) {
+    nn::Parameters parameters;
+    const models::Gpt2 model(
+        parameters,
+        {.vocabulary = 9, .layers = 3, .width = 8, .heads = 2, .feed_forward = 16, .positions = 8});
+    parameters.allocate();
+    parameters.allocate_gradients();
+    for (const nn::NamedTensor& tensor : parameters.tensors()) nn::initialise(tensor, RandomKey(1));
+    const Buckets buckets(parameters.values().numel(), 32, 1);
+    Recorder recorder;
+    Reduction reduction(buckets, parameters.gradients(), recorder);
+
+    const ops::RecomputeGuard guard(recompute);
+    const at::Tensor hidden = model({ops::batch_of({3, 2})});
+    ops::backward(
+        ops::vocabulary_loss(hidden, {.weight = model.output_weight(), .labels = {1, 2, 3, 4, 5}}),
+        {}, &reduction);
+    EXPECT_EQ(std::ssize(recorder.sent), buckets.count());
+    reduction.finish();
+    recorder.expect_all_sent_in_order(parameters.values().numel());
+  }
+}
+
+TEST(Reduction, OverlapsTheRestOfThePassAndWaitsForEveryUseOfASharedWeight) {
+  nn::Parameters parameters;
+  const nn::Scope scope(parameters, "", {});
+  const at::Tensor first = scope.matrix("first", 4, 4);
+  const at::Tensor shared = scope.matrix("shared", 4, 4);
+  const at::Tensor unused = scope.matrix("unused", 4, 4);
+  parameters.allocate();
+  parameters.allocate_gradients();
+  parameters.values().fill_(0.5);
+  const Buckets buckets(48, 16, 1);
+  Recorder recorder;
+  Reduction reduction(buckets, parameters.gradients(), recorder);
+
+  const ops::RecomputeGuard guard(true);
+  ops::Branch stream{first.mul(2)};
+  std::size_t sent_before_the_end = 0;
+  stream.input.register_hook(
+      [&](const at::Tensor& /*grad*/) { sent_before_the_end = recorder.sent.size(); });
+  for (int layer = 0; layer < 2; ++layer) {
+    stream =
+        ops::recomputable([&](const ops::Branch& below,
+                              const at::Tensor&) { return ops::Branch{below.input.mm(shared)}; },
+                          stream);
+  }
+  ops::backward(stream.input.sum(), {}, &reduction);
+  reduction.finish();
+  EXPECT_EQ(sent_before_the_end, 2U);
+  recorder.expect_all_sent_in_order(48);
+}
+
+TEST(Reduction, ARankWithNoPassSendsInTheSameOrder) {
+  const Buckets buckets(80, 32, 1);
+  Recorder recorder;
+  Reduction(buckets, at::zeros({80}), recorder).finish();
+  recorder.expect_all_sent_in_order(80);
+}
+
+}  // namespace
+}  // namespace nlptrain::parallel
