@@ -95,6 +95,8 @@ else()
 endif()
 nlptrain_library(nn PUBLIC nlptrain::ops)
 nlptrain_library(models PUBLIC nlptrain::nn)
+# Families are small, and each has its own namespace, so all are compiled as one file.
+set_target_properties(nlptrain_models PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 0)
 nlptrain_library(parallel PUBLIC nlptrain::nn)
 nlptrain_library(optim PUBLIC nlptrain::parallel)
 nlptrain_library(decode PUBLIC nlptrain::ops)

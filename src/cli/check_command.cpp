@@ -14,7 +14,7 @@ namespace {
 constexpr std::int64_t kMostRanks = 1 << 16;
 
 // A config that names a model and no training data is one for `eval`.
-tasks::Purpose purpose_of(const TaskSettings& task) {
+tasks::Purpose purpose_of(const tasks::TaskSettings& task) {
   try {
     task.require_data(tasks::Purpose::kTrain);
     return tasks::Purpose::kTrain;

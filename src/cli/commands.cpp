@@ -1,6 +1,6 @@
 #include "nlptrain/cli/commands.h"
 
-#include "nlptrain/cli/task_settings.h"
+#include "nlptrain/tasks/registry.h"
 
 namespace nlptrain::cli {
 
@@ -112,7 +112,8 @@ std::vector<Command> all_commands() {
       {"init",
        "Write a commented config and generated sample data.",
        "nlptrain init summarization demo",
-       {{"task", "TASK", task_names(), true}, {"dir", "DIR", "the folder to write to", true}},
+       {{"task", "TASK", tasks::task_names(), true},
+        {"dir", "DIR", "the folder to write to", true}},
        {},
        init_command},
       {"tokenize",

@@ -1,9 +1,10 @@
 // The config keys that tasks share. docs/configuration.md describes them for users.
 
-#include "nlptrain/cli/task_settings.h"
+#include "nlptrain/cli/common_settings.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/io/limits.h"
 #include "nlptrain/records/utf8_reader.h"
+#include "nlptrain/tasks/registry.h"
 
 namespace nlptrain::cli {
 namespace {
@@ -14,7 +15,7 @@ constexpr std::int64_t kLargestExactSeed = std::int64_t{1} << 53U;
 
 config::Options general_options(CommonSettings& s) {
   return {
-      {"task", config::words(s.task), kFixed, "what to train: " + task_names()},
+      {"task", config::words(s.task), kFixed, "what to train: " + tasks::task_names()},
       {"output_dir", config::words(s.output_dir), kFree, "the run's folder"},
       {"seed", config::whole(s.run.seed, 0, kLargestExactSeed), kFixed,
        "decides every random draw"},
@@ -216,82 +217,6 @@ config::Options common_options(CommonSettings& settings) {
       {general_options(settings), reading_options(settings), train_options(settings),
        eval_options(settings.run.eval), gpu_options(settings.hardware.gpu),
        download_options(settings.sources), sweep_options(settings.sweep), bench_options(settings)});
-}
-
-// Paths may change on resuming: it is their content that is compared.
-config::Options model_options(tasks::ModelSource& model) {
-  return {
-      {"model.pretrained", config::words(model.pretrained), kFree,
-       "a model's folder, zip, address or hub name"},
-      {"model.layers", config::whole(model.layers, 1), kFixed, "from scratch: layers"},
-      {"model.width", config::whole(model.width, 1), kFixed, "from scratch: hidden size"},
-      {"model.heads", config::whole(model.heads, 1), kFixed, "from scratch: attention heads"},
-      {"model.ff", config::whole(model.feed_forward, 1), kFixed, "from scratch: feed-forward size"},
-      {"model.dropout", config::number(model.dropout, config::kFraction), kFixed,
-       "overrides every dropout rate"},
-      {"data.tokenizer", config::words(model.tokenizer), kFree,
-       "from scratch: a vocabulary or a model that has one"},
-  };
-}
-
-config::Options freezing_options(tasks::ModelSource& model) {
-  return {
-      {"model.freeze_encoder", config::truth(model.freeze_encoder), kFixed,
-       "train only the decoder or the head"},
-  };
-}
-
-config::Options bench_length_options(tasks::SyntheticPlan& synthetic) {
-  return {
-      {"bench.min_length", config::whole(synthetic.min_length, 3), kFree,
-       "draw lengths from this to data.max_length"},
-  };
-}
-
-config::Options split_options(std::string& train, std::string& valid, std::string& test) {
-  constexpr const char* kHelp = "a file, folder or glob, or its address";
-  return {{"data.train", config::words(train), kFree, kHelp},
-          {"data.valid", config::words(valid), kFree, kHelp},
-          {"data.test", config::words(test), kFree, kHelp}};
-}
-
-config::Options AlignedSplits::options() const {
-  config::Options options;
-  for (std::size_t i = 0; i < splits.size(); ++i) {
-    data::SplitSource& split = *splits[i];
-    const std::string key = kSplitKeys.at(i);
-    const config::Binding first = config::words(split.source);
-    const config::Binding both{.set =
-                                   [&split, first](const Json& value) {
-                                     split.target.clear();
-                                     first.set(value);
-                                   },
-                               .get =
-                                   [&split, first, keys = *this] {
-                                     return split.target.empty()
-                                                ? first.get()
-                                                : Json{{keys.source, split.source},
-                                                       {keys.target, split.target}};
-                                   }};
-    options.insert(options.end(), {{key, both, kFree, "a file, folder or glob, or its address"},
-                                   {fmt::format("{}.{}", key, source),
-                                    {.set = first.set},
-                                    kFree,
-                                    fmt::format("or {}s, one a line", source)},
-                                   {fmt::format("{}.{}", key, target),
-                                    {.set = config::words(split.target).set},
-                                    kFree,
-                                    fmt::format("and their {}s, one a line", target)}});
-  }
-  return options;
-}
-
-void AlignedSplits::check() const {
-  for (std::size_t i = 0; i < splits.size(); ++i) {
-    if (!splits[i]->given() && !splits[i]->target.empty())
-      throw InputError("{0}.{1}: missing, though {0}.{2} is given", kSplitKeys.at(i), source,
-                       target);
-  }
 }
 
 }  // namespace nlptrain::cli

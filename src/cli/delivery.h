@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "nlptrain/cli/task_settings.h"
+#include "nlptrain/cli/common_settings.h"
 #include "nlptrain/remote/destination.h"
 
 namespace nlptrain::cli {

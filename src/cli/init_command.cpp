@@ -1,15 +1,15 @@
 #include "nlptrain/cli/commands.h"
-#include "nlptrain/cli/task_settings.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/atomic_file.h"
+#include "nlptrain/tasks/registry.h"
 
 namespace nlptrain::cli {
 namespace {
 
-void write_sample(const TaskKind& kind, const fs::path& folder) {
+void write_sample(const tasks::TaskKind& kind, const fs::path& folder) {
   // Absolute paths, so that the config works from any working directory.
   const std::string quoted = to_line(fs::weakly_canonical(fs::absolute(folder)).string());
   auto files = kind.sample_files();
@@ -30,8 +30,8 @@ void write_sample(const TaskKind& kind, const fs::path& folder) {
 }  // namespace
 
 void init_command(const Invocation& invocation) {
-  const TaskKind kind =
-      blaming("TASK", [&] { return find_task_kind(invocation.arguments.at("task")); });
+  const tasks::TaskKind kind =
+      blaming("TASK", [&] { return tasks::find_task_kind(invocation.arguments.at("task")); });
   comm::on_root(invocation.ranks, [&] { write_sample(kind, invocation.arguments.at("dir")); });
 }
 

@@ -7,8 +7,6 @@
 #include "nlptrain/core/file.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
-#include "nlptrain/models/gpt2_config.h"
-#include "nlptrain/models/t5_config.h"
 #include "nlptrain/ops/device.h"
 #include "nlptrain/ops/runtime.h"
 #include "nlptrain/remote/url.h"
@@ -18,21 +16,6 @@
 #include "split_checks.h"
 
 namespace nlptrain::cli {
-namespace {
-
-// For a model that nlptrain did not export. Loading it will say if it is not fit for the task.
-std::string guess_task(const fs::path& folder) {
-  const Json config =
-      fs::is_directory(folder) ? read_json_object(folder / "config.json") : Json::object();
-  if (config.contains("decoder")) return "summarization";
-  if (models::is_t5_config(config)) return "translation";
-  const std::string architectures = to_line(config.value("architectures", Json()));
-  const bool models_language = architectures.find("LM") != std::string::npos ||
-                               architectures.find("PreTraining") != std::string::npos;
-  return models_language || models::is_gpt2_config(config) ? "lm" : "classification";
-}
-
-}  // namespace
 
 Job::Job(const comm::MpiSession& session, const comm::Communicator& ranks,
          const std::vector<Layer>& layers)
@@ -94,7 +77,7 @@ train::Run Job::load(const tasks::Context& context, const comm::ThreadLayout& la
   settings_.task().adopt_model(context);
   const bool is_real = context.synthetic == nullptr;
   if (is_real && context.purpose == tasks::Purpose::kTrain && !settings_.common().is_resuming)
-    require_useful_rates(settings_.common());
+    tasks::require_useful_rates(settings_.common());
   if (is_real && context.purpose != tasks::Purpose::kPredict) refuse_mixed_data(settings_, context);
   task_ = settings_.task().load(context);
 
@@ -138,8 +121,10 @@ Layer model_layer(const comm::Communicator& ranks, remote::Sources& sources,
   const Json found = comm::json_from_root(ranks, [&] {
     weights::refuse_newer_model(folder);
     const fs::path file = folder / weights::kModelSettingsFile;
-    return Json::array(
-        {file, fs::exists(file) ? read_json_object(file) : Json{{"task", guess_task(folder)}}});
+    if (fs::exists(file)) return Json::array({file, read_json_object(file)});
+    const Json config =
+        fs::is_directory(folder) ? read_json_object(folder / "config.json") : Json::object();
+    return Json::array({file, Json{{"task", tasks::guess_task(config)}}});
   });
   return {found[0], found[1], /*is_advice=*/true};
 }

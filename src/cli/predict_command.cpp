@@ -63,7 +63,7 @@ void predict_command(const Invocation& invocation) {
   std::unique_ptr<train::PredictionWriter> writer;
   comm::on_root(ranks, [&] {
     writer = std::make_unique<train::PredictionWriter>(
-        split, form_of(output, !job.settings().common().keep.empty()),
+        *split.predictor(), form_of(output, !job.settings().common().keep.empty()),
         target.emplace(output).path());
   });
   train::stream_predictions(ranks, split, run.config.eval.batch_size, writer.get());

@@ -24,7 +24,7 @@ std::ptrdiff_t section_of(const std::string& key) {
   return section == kSections.end() ? -1 : section - kSections.begin();
 }
 
-config::Options options_of(CommonSettings& common, TaskSettings& task) {
+config::Options options_of(CommonSettings& common, tasks::TaskSettings& task) {
   config::Options options = config::concatenate({common_options(common), task.options()});
   std::ranges::stable_sort(options, {},
                            [](const config::Option& option) { return section_of(option.key); });
@@ -33,7 +33,7 @@ config::Options options_of(CommonSettings& common, TaskSettings& task) {
 
 void for_each_option(
     const std::function<void(const std::string& task, const config::Option&)>& visit) {
-  for (const TaskKind& kind : all_task_kinds()) {
+  for (const tasks::TaskKind& kind : tasks::all_task_kinds()) {
     with_options_of(kind, [&](const config::Options& options) {
       for (const config::Option& option : options) visit(kind.name, option);
     });
@@ -64,17 +64,18 @@ std::string place_of(const Layer& layer, const std::string& key) {
   return layer.origin.empty() ? "--" + key : layer.origin + ": " + key;
 }
 
-TaskKind chosen_task(const std::vector<Layer>& layers) {
+tasks::TaskKind chosen_task(const std::vector<Layer>& layers) {
   for (const Layer& layer : std::views::reverse(layers)) {
     if (layer.values.contains("task"))
-      return blaming(place_of(layer, "task"), [&] { return find_task_kind(layer.values["task"]); });
+      return blaming(place_of(layer, "task"),
+                     [&] { return tasks::find_task_kind(layer.values["task"]); });
   }
-  throw InputError("task: missing; it must be one of: {}", task_names());
+  throw InputError("task: missing; it must be one of: {}", tasks::task_names());
 }
 
 class LayerReader {
  public:
-  LayerReader(const config::Options& options, Precedence& precedence, const Layer& layer,
+  LayerReader(const config::Options& options, tasks::Precedence& precedence, const Layer& layer,
               std::size_t number, Mistakes& mistakes)
       : options_(options),
         precedence_(precedence),
@@ -113,13 +114,13 @@ class LayerReader {
   }
 
   const config::Options& options_;
-  Precedence& precedence_;
+  tasks::Precedence& precedence_;
   const Layer& layer_;
   std::size_t number_;
   Mistakes& mistakes_;
 };
 
-void settle_run_length(train::TrainConfig& config, Precedence& precedence) {
+void settle_run_length(train::TrainConfig& config, tasks::Precedence& precedence) {
   constexpr std::int64_t kDefaultEpochs = 3;
   if (precedence["train.batch_size"] > precedence["train.batch_tokens"])
     config.batch_tokens.reset();
@@ -158,7 +159,7 @@ void check_agreement(const CommonSettings& settings) {
 Settings::Settings(const std::vector<Layer>& layers)
     : task_(chosen_task(layers).make_settings(common_)), options_(options_of(common_, *task_)) {
   common_.task = chosen_task(layers).name;
-  Precedence precedence;
+  tasks::Precedence precedence;
   Mistakes mistakes;
   for (std::size_t i = 0; i < layers.size(); ++i) {
     Json values = layers[i].values;
@@ -178,7 +179,7 @@ Settings::Settings(const std::vector<Layer>& layers)
   common_.run.output_dir = common_.output_dir;
   settle_run_length(common_.run.train, precedence);
   task_->settle(precedence);
-  scale_rates(common_);
+  tasks::scale_rates(common_);
   settle_caches(common_);
   check_agreement(common_);
 }
@@ -197,7 +198,7 @@ std::map<std::string, std::string> Settings::starting_models() const {
 }
 
 CommonSettings settings_in(const Json& flags) {
-  Json values = {{"task", all_task_kinds().front().name}};
+  Json values = {{"task", tasks::all_task_kinds().front().name}};
   for (const auto& [key, value] : flags.items()) {
     if (key == "cache_dir" || key == "data.encoding" || key.starts_with("download."))
       values[key] = value;
@@ -205,7 +206,8 @@ CommonSettings settings_in(const Json& flags) {
   return Settings({{"", values}}).common();
 }
 
-void with_options_of(const TaskKind& kind, const std::function<void(const config::Options&)>& use) {
+void with_options_of(const tasks::TaskKind& kind,
+                     const std::function<void(const config::Options&)>& use) {
   CommonSettings common;
   const auto task = kind.make_settings(common);
   use(options_of(common, *task));
@@ -223,7 +225,7 @@ std::vector<KeyDescription> all_keys() {
   });
   std::ranges::stable_sort(keys, {}, [](const KeyDescription& one) { return section_of(one.key); });
   for (KeyDescription& one : keys) {
-    if (owners[one.key].size() < all_task_kinds().size())
+    if (owners[one.key].size() < tasks::all_task_kinds().size())
       one.help += fmt::format(" ({})", join(owners[one.key], ", "));
   }
   return keys;

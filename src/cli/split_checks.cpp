@@ -73,7 +73,7 @@ void refuse_own_output(const CommonSettings& common, tasks::Purpose purpose,
 void refuse_mixed_data(const Settings& settings, const tasks::Context& context) {
   const bool trains = context.purpose == tasks::Purpose::kTrain;
   std::map<std::string, std::vector<std::string>> patterns;
-  for (const std::string key : kSplitKeys) {
+  for (const std::string key : tasks::kSplitKeys) {
     if (key == "data.train" && !trains) continue;
     for (const Json& address : settings.value_of(key))
       patterns[key].push_back(context.locate_data(key, address));

@@ -10,9 +10,9 @@
 #include "nlptrain/metrics/rouge.h"
 #include "nlptrain/records/record_reader.h"
 #include "nlptrain/records/text_reader.h"
+#include "nlptrain/tasks/score_options.h"
 #include "nlptrain/text/sentences.h"
 #include "nlptrain/text/tokenizer_files.h"
-#include "seq2seq_settings.h"
 
 namespace nlptrain::cli {
 namespace {
@@ -100,7 +100,8 @@ void score_command(const Invocation& invocation) {
   const records::Dialect dialect = settings_in(invocation.overrides).dialect;
   auto rouge = metrics::RougeTokenizer::kAuto;
   auto bleu = metrics::BleuTokenizer::kAuto;
-  for (const config::Option& option : {rouge_tokenizer_option(rouge), bleu_tokenizer_option(bleu)})
+  for (const config::Option& option :
+       {tasks::rouge_tokenizer_option(rouge), tasks::bleu_tokenizer_option(bleu)})
     blaming("--" + option.key,
             [&] { option.binding.set(invocation.overrides.value(option.key, Json())); });
   const std::string& predictions = arguments.at("predictions");

@@ -20,15 +20,4 @@ std::int64_t Packed::longest() const {
   return most;
 }
 
-Packed Packed::first_tokens() const {
-  Packed firsts;
-  for (std::int64_t sequence = 0; sequence < sequences(); ++sequence) {
-    firsts.ids.push_back(ids[offsets[sequence]]);
-    firsts.positions.push_back(0);
-    firsts.offsets.push_back(sequence + 1);
-    if (!keys.empty()) firsts.keys.push_back(keys[offsets[sequence]]);
-  }
-  return firsts;
-}
-
 }  // namespace nlptrain::data

@@ -10,7 +10,7 @@ namespace nlptrain::models {
 /// Checked reads from a Hugging Face `config.json`. An absent or null key leaves the default.
 class ConfigFields {
  public:
-  ConfigFields(const Json& config, const std::string& file) : config_(config), file_(file) {}
+  ConfigFields(const Json& config, std::string file) : config_(config), file_(std::move(file)) {}
 
   [[nodiscard]] bool has(const char* key) const {
     return config_.contains(key) && !config_[key].is_null();
@@ -42,7 +42,7 @@ class ConfigFields {
 
  private:
   const Json& config_;
-  const std::string& file_;
+  std::string file_;
 };
 
 }  // namespace nlptrain::models

@@ -21,6 +21,10 @@ at::Tensor view_of(const at::Tensor& buffer, std::int64_t offset, const Paramete
       .variable_data();
 }
 
+at::ScalarType type_of(const ParameterSpec& spec) {
+  return spec.role.frozen && spec.shape.size() > 1 ? spec.role.frozen_type : at::kFloat;
+}
+
 void draw_normal(const NamedTensor& tensor, RandomKey tensor_key, std::span<float> values) {
   constexpr std::int64_t kBlock = 1 << 16;
   parallel_blocks(std::ssize(values), kBlock, [&](std::int64_t begin, std::int64_t end) {
@@ -83,9 +87,30 @@ void Parameters::allocate(int shards) {
   // Written to at once, so that the threads fault in the pages side by side.
   values_ = ops::large_zeros(aligned_size(size, shards), device_).zero_();
 
-  for (const auto& [spec, parameter, offset] : entries_) {
-    const at::Tensor whole =
-        spec.role.frozen ? values_.new_zeros(spec.shape) : view_of(values_, offset, spec);
+  for (auto first = entries_.begin(); first != entries_.end();) {
+    const auto end = std::find_if(first, entries_.end(), [&](const Entry& entry) {
+      return entry.spec.unit != first->spec.unit || entry.spec.role != first->spec.role;
+    });
+    allocate_unit({first, end});
+    first = end;
+  }
+  for (const auto& [part, whole, view] : parts_) part.set_data(view(whole.variable_data()));
+}
+
+void Parameters::allocate_unit(std::span<Entry> entries) {
+  const Role& role = entries.front().spec.role;
+  std::int64_t end = 0;
+  for (Entry& entry : entries) {
+    if (role.frozen && entry.spec.shape.size() == 1) continue;
+    if (role.frozen) entry.offset = end;
+    end = entry.offset + aligned_size(c10::multiply_integers(entry.spec.shape));
+  }
+  const at::Tensor buffer = role.frozen ? values_.new_zeros({end}, role.frozen_type) : values_;
+  units_.push_back({entries.front().spec.unit, role, buffer.slice(0, entries.front().offset, end)});
+
+  for (const auto& [spec, parameter, offset] : entries) {
+    const at::Tensor whole = role.frozen && spec.shape.size() == 1 ? values_.new_zeros(spec.shape)
+                                                                   : view_of(buffer, offset, spec);
     parameter.set_data(whole);
     const std::vector<at::Tensor> blocks = whole.chunk(std::ssize(spec.names));
     for (std::int64_t i = 0; i < std::ssize(blocks); ++i) {
@@ -95,7 +120,6 @@ void Parameters::allocate(int shards) {
       tensors_.push_back({spec.names[i], blocks[i], place, spec.mean, deviation, spec.role.group});
     }
   }
-  for (const auto& [part, whole, view] : parts_) part.set_data(view(whole.variable_data()));
 }
 
 void Parameters::allocate_gradients() {
@@ -111,6 +135,20 @@ void Parameters::allocate_gradients() {
 std::int64_t Parameters::count() const {
   std::int64_t total = 0;
   for (const Entry& entry : entries_) total += c10::multiply_integers(entry.spec.shape);
+  return total;
+}
+
+std::size_t Parameters::tensor_count() const {
+  std::size_t total = 0;
+  for (const Entry& entry : entries_) total += entry.spec.names.size();
+  return total;
+}
+
+std::int64_t Parameters::bytes() const {
+  std::int64_t total = 0;
+  for (const Entry& entry : entries_)
+    total += c10::multiply_integers(entry.spec.shape) *
+             static_cast<std::int64_t>(at::elementSize(type_of(entry.spec)));
   return total;
 }
 

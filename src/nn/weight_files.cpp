@@ -25,11 +25,15 @@ WeightFiles::WeightFiles(const fs::path& folder) : folder_(folder) {
   }
 }
 
+const WeightFiles::Location* WeightFiles::find(const std::string& name) const {
+  auto found = tensors_.find(name);
+  if (found == tensors_.end()) found = tensors_.find(name.substr(name.find('.') + 1));
+  return found == tensors_.end() ? nullptr : &found->second;
+}
+
 const WeightFiles::Location& WeightFiles::locate(const std::string& name) const {
-  const auto found = tensors_.find(name);
-  if (found == tensors_.end())
-    throw InputError("{}: the weights lack the tensor {}", folder_.string(), name);
-  return found->second;
+  if (const Location* location = find(name)) return *location;
+  throw InputError("{}: the weights lack the tensor {}", folder_.string(), name);
 }
 
 std::vector<std::int64_t> WeightFiles::shape(const std::string& name) const {
@@ -56,17 +60,19 @@ void WeightFiles::read(const std::string& name, const at::Tensor& destination) c
   const at::Tensor stored = direct ? destination : at::empty(entry.shape, type->second);
   file.read(location.stored_name, stored.data_ptr());
   if (!direct) destination.copy_(stored);
-  if (!std::isfinite(destination.sum().item<double>()))
+  if (!std::isfinite(destination.sum(at::kFloat).item<double>()))
     throw InputError("{}: the tensor {} holds NaN or infinity", file.name(), name);
 }
 
 void WeightFiles::read_all(const Parameters& parameters) const {
-  load_each(parameters, [&](const NamedTensor& tensor) { read(tensor.name, tensor.values); });
+  load_each(parameters.tensors(),
+            [&](const NamedTensor& tensor) { read(tensor.name, tensor.values); });
 }
 
-void load_each(const Parameters& parameters, const std::function<void(const NamedTensor&)>& load) {
+void load_each(std::span<const NamedTensor> tensors,
+               const std::function<void(const NamedTensor&)>& load) {
   Mistakes mistakes;
-  for (const NamedTensor& tensor : parameters.tensors()) mistakes.attempt([&] { load(tensor); });
+  for (const NamedTensor& tensor : tensors) mistakes.attempt([&] { load(tensor); });
   mistakes.raise();
 }
 

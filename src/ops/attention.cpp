@@ -28,15 +28,14 @@ kernels::Strided<Float> corner(const at::Tensor& matrix, std::int64_t row, std::
 // `width`s of another, or of the same.
 class FusedAttention {
  public:
-  FusedAttention(at::Tensor queries, at::Tensor keys_values, std::int64_t width,
-                 Attention attention)
+  FusedAttention(at::Tensor queries, at::Tensor keys_values, Attention attention)
       : queries_(std::move(queries)),
         keys_values_(std::move(keys_values)),
         attention_(std::move(attention)),
         bias_(attention_),
-        width_(width),
-        key_column_(keys_values_.size(1) - 2 * width),
-        output_(queries_.new_empty({queries_.size(0), width})),
+        width_(attention_.width()),
+        key_column_(keys_values_.size(1) - attention_.kv_width()),
+        output_(queries_.new_empty({queries_.size(0), width_})),
         log_sums_(queries_.new_empty({attention_.heads, queries_.size(0)})) {}
 
   [[nodiscard]] at::Tensor run() const {
@@ -88,7 +87,7 @@ class FusedAttention {
 
   void for_each_head(
       const std::function<void(const kernels::AttentionHead&, const HeadPlace&)>& work) const {
-    const std::int64_t size = width_ / attention_.heads;
+    const std::int64_t size = attention_.head_size;
     parallel_each(attention_.queries->sequences() * attention_.heads, [&](std::int64_t item) {
       const std::int64_t sequence = item / attention_.heads;
       const std::int64_t head = item % attention_.heads;
@@ -101,7 +100,7 @@ class FusedAttention {
             .queries = attention_.queries->length(sequence),
             .keys = attention_.keys->length(sequence),
             .size = size,
-            .scale = attention_.scale(size),
+            .scale = attention_.scale(),
             .causal = attention_.causal,
             .dropout = attention_.dropout.mask().for_head(head, at.first_query),
             .bias = offset_zero(bias_.values(), head)},
@@ -122,18 +121,20 @@ class FusedAttention {
 }  // namespace
 
 at::Tensor self_attention(const at::Tensor& projected, const Attention& attention) {
-  if (!projected.is_cpu()) return gpu::self_attention(projected, attention);
-  if (!is_fusable(projected)) return reference::self_attention(projected, attention);
+  if (attention.has_kernel() && !projected.is_cpu()) return gpu::attend({projected}, attention);
+  if (!attention.has_kernel() || !is_fusable(projected))
+    return reference::self_attention(projected, attention);
   const at::Tensor dense = projected.contiguous();
-  return FusedAttention(dense, dense, dense.size(1) / 3, attention).run();
+  return FusedAttention(dense, dense, attention).run();
 }
 
 at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_values,
                            const Attention& attention) {
-  if (!queries.is_cpu()) return gpu::cross_attention(queries, keys_values, attention);
-  if (!is_fusable(queries)) return reference::cross_attention(queries, keys_values, attention);
-  return FusedAttention(queries.contiguous(), keys_values.contiguous(), queries.size(1), attention)
-      .run();
+  if (attention.has_kernel() && !queries.is_cpu())
+    return gpu::attend({queries, keys_values}, attention);
+  if (!attention.has_kernel() || !is_fusable(queries))
+    return reference::cross_attention(queries, keys_values, attention);
+  return FusedAttention(queries.contiguous(), keys_values.contiguous(), attention).run();
 }
 
 }  // namespace nlptrain::ops

@@ -31,6 +31,10 @@ Tensors with_backward(const Tensors& outputs, const Tensors& inputs, const Tenso
 Tensors with_recomputation(const std::function<Tensors(const Tensors&)>& work,
                            const Tensors& inputs);
 
+/// For a loss whose gradients were worked out in the forward pass, with this optional loss scale:
+/// an Error unless `gradient` is what the backward pass began with.
+void require_unscaled(const at::Tensor& gradient, const at::Tensor& loss_scale);
+
 inline bool is_trained(const at::Tensor& parameter) {
   return parameter.defined() && parameter.requires_grad();
 }

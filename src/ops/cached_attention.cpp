@@ -15,8 +15,10 @@ namespace {
 at::Tensor by_products(const at::Tensor& queries, const CachedKeys& group,
                        const CachedAttention& attention) {
   const std::int64_t documents = group.keys_values.size(1);
-  const std::int64_t heads = group.keys_values.size(2);
-  const at::Tensor seen = group.keys_values.flatten(1, 2);
+  const std::int64_t heads = queries.size(1) / group.keys_values.size(4);
+  const at::Tensor seen = group.keys_values.unsqueeze(3)
+                              .expand({-1, -1, -1, heads / group.keys_values.size(2), -1, -1})
+                              .flatten(1, 3);
   const at::Tensor asking =
       queries.view({documents, attention.beams, heads, -1}).transpose(1, 2).flatten(0, 1);
   const at::Tensor scores = asking.bmm(seen[0].transpose(1, 2));
@@ -32,10 +34,11 @@ at::Tensor by_products(const at::Tensor& queries, const CachedKeys& group,
 
 // All but the queries.
 kernels::CachedHead head_of(const CachedKeys& group, std::int64_t document, std::int64_t head,
-                            const CachedAttention& attention) {
+                            std::int64_t heads, const CachedAttention& attention) {
   const auto& [stored, mask] = group;
+  const std::int64_t shared = head / (heads / stored.size(2));
   const float* keys =
-      stored.const_data_ptr<float>() + document * stored.stride(1) + head * stored.stride(2);
+      stored.const_data_ptr<float>() + document * stored.stride(1) + shared * stored.stride(2);
   kernels::CachedHead one{.key = {keys, stored.stride(3)},
                           .value = {keys + stored.stride(0), stored.stride(3)},
                           .queries = attention.beams,
@@ -58,10 +61,10 @@ at::Tensor by_kernel(const at::Tensor& queries, const CachedAttention& attention
   const at::Tensor output = fresh_like(queries);
   const kernels::ConstMatrix asking{queries.const_data_ptr<float>(), queries.stride(0)};
   const kernels::Matrix attended{output.data_ptr<float>(), output.size(1)};
-  const std::int64_t heads = attention.groups.front().keys_values.size(2);
+  const std::int64_t heads = queries.size(1) / attention.groups.front().keys_values.size(4);
   parallel_each(std::ssize(documents) * heads, [&](std::int64_t item) {
     const auto& [group, document] = documents[item / heads];
-    kernels::CachedHead head = head_of(*group, document, item % heads, attention);
+    kernels::CachedHead head = head_of(*group, document, item % heads, heads, attention);
     const std::int64_t row = item / heads * attention.beams;
     const std::int64_t column = item % heads * head.size;
     head.query = asking.from(row, column);

@@ -11,6 +11,7 @@
 #include <unordered_set>
 
 #include "autograd.h"
+#include "nlptrain/core/error.h"
 #include "nlptrain/ops/backward.h"
 
 namespace nlptrain::ops {
@@ -18,6 +19,9 @@ namespace {
 
 using torch::autograd::AccumulateGrad;
 using torch::autograd::Node;
+
+// The 1 that `backward` began with, if it was given no loss scale.
+thread_local at::Tensor unit_gradient;
 
 // A leaf's node runs after all that use the leaf, also where those add its gradient themselves.
 std::vector<AccumulateGrad*> leaves_behind(const Tensors& outputs) {
@@ -93,6 +97,14 @@ Tensors with_recomputation(const std::function<Tensors(const Tensors&)>& work,
   });
 }
 
+// A GPU's number cannot be read without waiting. But sums pass on the very tensor that they get.
+void require_unscaled(const at::Tensor& gradient, const at::Tensor& loss_scale) {
+  const at::Tensor& first = loss_scale.defined() ? loss_scale : unit_gradient;
+  if (gradient.is_cpu() ? gradient.item<float>() != 1
+                        : !first.defined() || !gradient.is_alias_of(first))
+    throw Error("a vocabulary loss can be scaled only through its `scale`");
+}
+
 void backward(const at::Tensor& loss, const at::Tensor& loss_scale, GradientListener* listener) {
   c10::AutogradState& state = c10::AutogradState::get_tls_state();
   const auto restore = c10::make_scope_exit([&state, before = state.get_multithreading_enabled()] {
@@ -115,7 +127,9 @@ void backward(const at::Tensor& loss, const at::Tensor& loss_scale, GradientList
       });
     }
   }
-  loss.backward(loss_scale);
+  const auto forget = c10::make_scope_exit([] { unit_gradient.reset(); });
+  if (!loss_scale.defined()) unit_gradient = loss.new_ones(loss.sizes());
+  loss.backward(loss_scale.defined() ? loss_scale : unit_gradient);
 }
 
 }  // namespace nlptrain::ops

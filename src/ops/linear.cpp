@@ -5,15 +5,15 @@
 #include "gpu/operations.h"
 #include "nlptrain/ops/products.h"
 #include "nlptrain/ops/reference.h"
-#include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::ops {
 
-at::Tensor embedding(const at::Tensor& table, const std::vector<std::int64_t>& ids) {
-  const at::Tensor rows = index_tensor(ids, table);
-  const at::Tensor output = untracked([&] { return table.index_select(0, rows); });
-  return with_backward({output}, {}, {table}, [table, rows](const Tensors& grads) {
-    gradient_of(table).index_add_(0, rows, grads[0]);
+at::Tensor embedding(const at::Tensor& table, const at::Tensor& ids) {
+  const at::Tensor output = untracked([&] {
+    return table.index_select(0, ids).to(c10::promoteTypes(table.scalar_type(), at::kFloat));
+  });
+  return with_backward({output}, {}, {table}, [table, ids](const Tensors& grads) {
+    gradient_of(table).index_add_(0, ids, grads[0]);
     return Tensors{};
   })[0];
 }
@@ -21,15 +21,17 @@ at::Tensor embedding(const at::Tensor& table, const std::vector<std::int64_t>& i
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias) {
   if (!input.is_cpu()) return gpu::linear(input, weight, bias);
   if (!is_fusable(input)) return reference::linear(input, weight, bias);
+  // A frozen weight may have 16 bits. Its float32 copy is not kept for the backward pass.
   const at::Tensor output = untracked([&] {
-    const at::Tensor result = product(input, weight.t());
+    const at::Tensor result = product(input, weight.to(at::kFloat).t());
     return bias.defined() ? result.add_(bias) : result;
   });
   return with_backward(
       {output}, {input}, {weight, bias}, [input, weight, bias](const Tensors& grads) {
         if (is_trained(weight)) add_product(gradient_of(weight), grads[0].t(), input);
         if (is_trained(bias)) gradient_of(bias).add_(grads[0].sum(0));
-        return Tensors{input.requires_grad() ? product(grads[0], weight) : at::Tensor()};
+        return Tensors{input.requires_grad() ? product(grads[0], weight.to(at::kFloat))
+                                             : at::Tensor()};
       })[0];
 }
 

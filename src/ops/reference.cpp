@@ -34,6 +34,13 @@ at::Tensor plus(const at::Tensor& input, const at::Tensor& optional) {
   return optional.defined() ? input.add(optional) : input;
 }
 
+at::Tensor unseen(const at::Tensor& scores, const AttentionSpec& spec) {
+  at::Tensor seen = at::ones(scores.sizes(), scores.options().dtype(at::kBool));
+  if (spec.causal) seen = seen.tril();
+  if (spec.window > 0) seen = seen.tril(spec.window - 1).triu(1 - spec.window);
+  return seen.logical_not();
+}
+
 // Of one head's scores, [queries, keys].
 at::Tensor biased(const at::Tensor& scores, const Attention& attention, std::int64_t head) {
   if (!attention.bias.table.defined()) return scores;
@@ -42,8 +49,9 @@ at::Tensor biased(const at::Tensor& scores, const Attention& attention, std::int
     for (std::int64_t key = 0; key < scores.size(1); ++key)
       buckets.push_back(bucket_of(key - query, attention.bias, attention.causal));
   }
-  return scores.add(
-      reference::embedding(attention.bias.table.select(1, head), buckets).view_as(scores));
+  return scores.add(attention.bias.table.select(1, head)
+                        .index_select(0, index_tensor(buckets, scores))
+                        .view_as(scores));
 }
 
 }  // namespace
@@ -52,8 +60,8 @@ at::Tensor dropout(const at::Tensor& input, const Dropout& dropout) {
   return masked(input, dropout.mask());
 }
 
-at::Tensor embedding(const at::Tensor& table, const std::vector<std::int64_t>& ids) {
-  return table.index_select(0, index_tensor(ids, table));
+at::Tensor embedding(const at::Tensor& table, const at::Tensor& ids) {
+  return table.index_select(0, ids);
 }
 
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias) {
@@ -81,15 +89,13 @@ Normed add_norm(const Branch& branch, const Norm& norm) {
 }
 
 at::Tensor self_attention(const at::Tensor& projected, const Attention& attention) {
-  const std::int64_t width = projected.size(1) / 3;
-  return reference::cross_attention(projected.narrow(1, 0, width),
-                                    projected.narrow(1, width, 2 * width), attention);
+  return reference::cross_attention(projected.slice(1, 0, attention.width()),
+                                    projected.slice(1, attention.width()), attention);
 }
 
 at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_values,
                            const Attention& attention) {
-  const std::int64_t width = queries.size(1);
-  const std::int64_t size = width / attention.heads;
+  const std::int64_t size = attention.head_size;
   std::vector<at::Tensor> sequences{queries.narrow(0, 0, 0)};
   for (std::int64_t s = 0; s < attention.queries->sequences(); ++s) {
     const std::int64_t first = attention.queries->offsets[s];
@@ -98,18 +104,16 @@ at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_val
         keys_values.narrow(0, attention.keys->offsets[s], attention.keys->length(s));
     std::vector<at::Tensor> heads;
     for (std::int64_t head = 0; head < attention.heads; ++head) {
-      at::Tensor scores =
-          biased(asking.narrow(1, head * size, size).mm(seen.narrow(1, head * size, size).t()),
-                 attention, head);
+      const std::int64_t shared = head / (attention.heads / attention.kv_heads);
+      const at::Tensor keys = seen.narrow(1, shared * size, size);
+      const at::Tensor values = seen.narrow(1, (attention.kv_heads + shared) * size, size);
+      at::Tensor scores = biased(asking.narrow(1, head * size, size).mm(keys.t()), attention, head);
       if (attention.scales) scores = scores.div(std::sqrt(size));
-      if (attention.causal) {
-        const at::Tensor future =
-            at::ones(scores.sizes(), scores.options().dtype(at::kBool)).triu(1);
-        scores = scores.masked_fill(future, -std::numeric_limits<double>::infinity());
-      }
+      scores =
+          scores.masked_fill(unseen(scores, attention), -std::numeric_limits<double>::infinity());
       const at::Tensor weights =
           masked(scores.softmax(1), attention.dropout.mask().for_head(head, first));
-      heads.push_back(weights.mm(seen.narrow(1, width + head * size, size)));
+      heads.push_back(weights.mm(values));
     }
     sequences.push_back(at::cat(heads, 1));
   }
@@ -118,9 +122,8 @@ at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_val
 
 at::Tensor vocabulary_loss(const at::Tensor& hidden, const VocabularyLoss& loss) {
   constexpr std::int64_t kNoIgnoredLabel = -100;
-  return at::cross_entropy_loss(at::linear(hidden, loss.weight, loss.bias),
-                                index_tensor(loss.labels, hidden), {}, at::Reduction::Sum,
-                                kNoIgnoredLabel, loss.smoothing)
+  return at::cross_entropy_loss(at::linear(hidden, loss.weight, loss.bias), loss.labels, {},
+                                at::Reduction::Sum, kNoIgnoredLabel, loss.smoothing)
       .mul(loss.scale);
 }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "gpu/batches.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/pages.h"
 #include "nlptrain/ops/gpu_backend.h"
@@ -33,9 +34,9 @@ at::Tensor on_host(const at::Tensor& tensor) {
 }
 
 void edit_on_host(const at::Tensor& tensor, const std::function<void(std::span<float>)>& edit) {
-  const at::Tensor host = tensor.cpu();
+  const at::Tensor host = on_host(tensor);
   edit(floats_of(host));
-  if (!tensor.is_cpu()) tensor.copy_(host);
+  if (!host.is_same(tensor)) tensor.copy_(host);
 }
 
 at::Tensor large_zeros(std::int64_t size, at::Device device) {
@@ -46,7 +47,7 @@ at::Tensor large_zeros(std::int64_t size, at::Device device) {
 
 // LibTorch keeps pinned memory from being used again until the copy has been made.
 at::Tensor upload(const at::Tensor& tensor, at::Device device) {
-  if (device.is_cpu()) return tensor;
+  if (device.is_cpu() || !tensor.defined()) return tensor;
   return at::empty(tensor.sizes(), tensor.options().device(device))
       .copy_(gpu_backend()->pinned_like(tensor).copy_(tensor), /*non_blocking=*/true);
 }
@@ -55,8 +56,18 @@ at::Tensor upload_bytes(std::span<const std::byte> bytes, at::Device device) {
   return upload(host_copy_of(bytes, at::kByte), device);
 }
 
+void upload_layout(const data::Packed& batch, at::Device device) {
+  if (device.is_cpu()) return;
+  gpu::offsets_of(batch, device);
+  if (!batch.keys.empty()) gpu::keys_of(batch, device);
+}
+
+at::Tensor index_tensor(const std::vector<std::int64_t>& indices) {
+  return host_copy_of(std::as_bytes(std::span(indices)), at::kLong);
+}
+
 at::Tensor index_tensor(const std::vector<std::int64_t>& indices, const at::Tensor& like) {
-  return upload(host_copy_of(std::as_bytes(std::span(indices)), at::kLong), like.device());
+  return upload(index_tensor(indices), like.device());
 }
 
 at::Tensor start_download(const at::Tensor& tensor) {

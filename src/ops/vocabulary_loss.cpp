@@ -21,24 +21,26 @@ double loss_by_chunks(const at::Tensor& hidden, const VocabularyLoss& loss,
   const std::int64_t classes = loss.weight.size(0);
   constexpr std::int64_t kChunkRows = 512;
   const std::int64_t chunk = loss.rows_per_chunk(kChunkRows);
+  const at::Tensor weight = loss.weight.to(at::kFloat);
   const at::Tensor workspace = hidden.new_empty({chunk, classes});
   const at::Tensor bias = loss.bias.defined() ? loss.bias : hidden.new_zeros({classes});
   const kernels::CrossEntropy op{floats_of(bias).data(), static_cast<float>(loss.smoothing),
                                  static_cast<float>(loss.scale)};
+  const auto labels = loss.labels.accessor<std::int64_t, 1>();
   std::vector<float> losses(rows);
 
   for (std::int64_t first = 0; first < rows; first += chunk) {
     const std::int64_t count = std::min(chunk, rows - first);
     const at::Tensor part = hidden.narrow(0, first, count);
     const at::Tensor logits = workspace.narrow(0, 0, count);
-    store_product(logits, part, loss.weight.t());
+    store_product(logits, part, weight.t());
     const std::span<float> values = floats_of(logits);
     parallel_each(count, [&](std::int64_t row) {
       losses[first + row] = kernels::cross_entropy_in_place(
-          op, values.subspan(row * classes, classes), loss.labels[first + row]);
+          op, values.subspan(row * classes, classes), labels[first + row]);
     });
     if (!hidden_grad.defined()) continue;
-    store_product(hidden_grad.narrow(0, first, count), logits, loss.weight);
+    store_product(hidden_grad.narrow(0, first, count), logits, weight);
     if (is_trained(loss.weight)) add_product(gradient_of(loss.weight), logits.t(), part);
     if (is_trained(loss.bias)) gradient_of(loss.bias).add_(logits.sum(0));
   }
@@ -48,15 +50,15 @@ double loss_by_chunks(const at::Tensor& hidden, const VocabularyLoss& loss,
 }  // namespace
 
 std::int64_t VocabularyLoss::rows_per_chunk(std::int64_t usual_limit) const {
-  const std::int64_t rows = std::max<std::int64_t>(std::ssize(labels), 1);
+  const std::int64_t rows = std::max<std::int64_t>(labels.size(0), 1);
   return divide_rounding_up(rows, divide_rounding_up(rows, chunk_rows.value_or(usual_limit)));
 }
 
 at::Tensor vocabulary_loss(const at::Tensor& hidden, const VocabularyLoss& loss) {
-  const auto is_class = [&](std::int64_t label) {
-    return label >= 0 && label < loss.weight.size(0);
-  };
-  if (std::ssize(loss.labels) != hidden.size(0) || !std::ranges::all_of(loss.labels, is_class)) {
+  // Labels on a GPU cannot be read without waiting for it.
+  const at::Tensor& labels = loss.labels;
+  if (labels.size(0) != hidden.size(0) ||
+      (labels.is_cpu() && !labels.clamp(0, loss.weight.size(0) - 1).equal(labels))) {
     throw Error("expected {} labels below {}", hidden.size(0), loss.weight.size(0));
   }
   const Float32Head head;
@@ -67,8 +69,7 @@ at::Tensor vocabulary_loss(const at::Tensor& hidden, const VocabularyLoss& loss)
   const double total = untracked([&] { return loss_by_chunks(hidden, loss, hidden_grad); });
   return with_backward({hidden.new_full({}, total * loss.scale)}, {hidden},
                        {loss.weight, loss.bias}, [hidden_grad](const Tensors& grads) {
-                         if (grads[0].item<float>() != 1)
-                           throw Error("a vocabulary loss can be scaled only through its `scale`");
+                         require_unscaled(grads[0], {});
                          return Tensors{hidden_grad};
                        })[0];
 }

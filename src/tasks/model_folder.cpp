@@ -1,11 +1,9 @@
 #include "model_folder.h"
 
-#include "blueprint.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/hash.h"
-#include "nlptrain/models/gpt2_config.h"
-#include "nlptrain/models/t5_config.h"
+#include "nlptrain/core/strings.h"
 #include "nlptrain/tasks/model_advice.h"
 #include "nlptrain/text/tokenizer_files.h"
 #include "nlptrain/weights/model_files.h"
@@ -35,16 +33,21 @@ std::string describe_kind(const Json& config) {
                      name.empty() ? "" : " (" + name + ")");
 }
 
-std::int64_t stored_vocabulary(const Json& config, const std::string& file) {
-  if (models::is_gpt2_config(config)) return models::parse_gpt2_config(config, file).vocabulary;
-  if (models::is_t5_config(config)) return models::parse_t5_config(config, file).vocabulary;
-  return models::parse_bert_config(config, file).vocabulary;
+std::string supported_types() {
+  std::vector<std::string> types;
+  for (const models::Family& family : models::all_families()) {
+    for (const std::string& type : family.model_types) types.push_back(to_line(type));
+  }
+  return join(types, ", ");
 }
 
 std::shared_ptr<const text::Tokenizer> stand_in_for(const ModelFolder& files, SyntheticPlan& plan) {
-  std::int64_t size = stored_vocabulary(files.stored, files.config_file());
-  if (size == 0) throw InputError("{}: vocab_size is missing", files.config_file());
-  settle_size("bench.vocabulary", plan.vocabulary, /*is_stored=*/true, size);
+  const Json stated =
+      files.stored.value("vocab_size", Json(models::find_family(files.stored)->usual_vocabulary));
+  if (!stated.is_number_integer() || stated < 1)
+    throw InputError("{}: vocab_size must be a positive whole number", files.config_file());
+  std::int64_t size = stated;
+  models::settle_size("bench.vocabulary", plan.vocabulary, /*is_stored=*/true, size);
   plan.vocabulary = size;
   return stand_in_tokenizer(plan);
 }
@@ -63,11 +66,9 @@ void read_tokenizer(const fs::path& path, ModelFolder& files) {
 Json read_supported_config(const fs::path& folder) {
   weights::refuse_newer_model(folder);
   Json config = read_json_object(folder / "config.json");
-  if (!models::is_gpt2_config(config) && !models::is_bert_config(config) &&
-      !models::is_t5_config(config)) {
-    throw InputError(
-        R"({}: this is {}, which is not supported; model_type must be "bert", "distilbert", "roberta", "xlm-roberta", "gpt2" or "t5")",
-        (folder / "config.json").string(), describe_kind(config));
+  if (models::find_family(config) == nullptr) {
+    throw InputError("{}: this is {}, which is not supported; model_type must be one of: {}",
+                     (folder / "config.json").string(), describe_kind(config), supported_types());
   }
   return config;
 }
@@ -76,8 +77,7 @@ ModelFolder open_model_config(const Context& context, const std::string& name,
                               const std::string& key) {
   const weights::ModelParts parts =
       context.synthetic == nullptr ? weights::ModelParts::kAll : weights::ModelParts::kConfig;
-  ModelFolder files{
-      .key = key, .folder = locate(context, key, name, parts), .stored = Json::object()};
+  ModelFolder files{{.folder = locate(context, key, name, parts)}, key};
   if (!files.is_pretrained()) return files;
   comm::on_all(context.ranks, [&] {
     if (!fs::is_directory(files.folder))
@@ -87,10 +87,14 @@ ModelFolder open_model_config(const Context& context, const std::string& name,
   return files;
 }
 
-void ModelFolder::require_vocabulary(std::int64_t size) const {
-  if (tokenizer->size() > size)
-    throw InputError("{}: the tokenizer has {} tokens but vocab_size is {}", folder.string(),
-                     tokenizer->size(), size);
+const models::Family& ModelFolder::family(const std::vector<models::Kind>& kinds) const {
+  if (!is_pretrained()) return models::default_family(kinds.front());
+  const models::Family& own = *models::find_family(stored);
+  if (std::ranges::count(kinds, own.kind) > 0) return own;
+  std::vector<std::string> names;
+  std::ranges::transform(kinds, std::back_inserter(names), models::name_of);
+  throw InputError("{}: this task needs {}, and model_type {} is {}", key, join(names, " or "),
+                   to_line(stored.value("model_type", Json("bert"))), models::name_of(own.kind));
 }
 
 std::string ModelFolder::fingerprint() const {

@@ -3,25 +3,20 @@
 #include <memory>
 #include <string>
 
-#include "nlptrain/core/file.h"
+#include "nlptrain/models/registry.h"
 #include "nlptrain/tasks/context.h"
 #include "nlptrain/tasks/model_source.h"
-#include "nlptrain/text/tokenizer.h"
 
 namespace nlptrain::tasks {
 
 /// What a model's folder holds besides weights.
-struct ModelFolder {
+struct ModelFolder : models::Blueprint {
   std::string key;  ///< The config key that names the model, for messages.
-  fs::path folder;  ///< Empty for a model from scratch.
-  Json stored;      ///< The folder's `config.json`, or an empty object.
-  std::shared_ptr<const text::Tokenizer> tokenizer;
-  bool has_weights = false;  ///< If not, they are drawn at random.
 
-  [[nodiscard]] bool is_pretrained() const { return !folder.empty(); }
-  [[nodiscard]] std::string config_file() const { return folder / "config.json"; }
-  /// An InputError if the tokenizer has more tokens than this.
-  void require_vocabulary(std::int64_t size) const;
+  /// The stored model's family, which must be of one of these kinds, or else the first kind's
+  /// default.
+  [[nodiscard]] const models::Family& family(const std::vector<models::Kind>& kinds) const;
+
   /// Of the tokenizer, the config and the weights, all of which it reads.
   [[nodiscard]] std::string fingerprint() const;
 };

@@ -26,8 +26,9 @@ std::string pack(const Json& value) {
 
 Assessment assess(const Split& split, const EvaluationRequest& request,
                   const data::Indices& batch) {
-  if (!request.with_scores) return {.predictions = split.predict(batch)};
-  if (!request.with_predictions) return {.loss = split.loss(batch, {}).item<double>()};
+  if (!request.with_scores) return {.predictions = split.predictor()->predict(batch)};
+  if (!request.with_predictions)
+    return {.loss = split.loss(split.batch_of(batch), {}).item<double>()};
   return split.assess(batch);
 }
 
@@ -79,7 +80,7 @@ Evaluation combine(const Split& split, const EvaluationRequest& request,
     for (const std::int64_t example : request.examples)
       evaluation.predictions.push_back(std::move(predictions.at(example)));
     if (request.with_scores)
-      evaluation.scores.update(split.score(request.examples, evaluation.predictions));
+      evaluation.scores.update(split.predictor()->score(request.examples, evaluation.predictions));
   }
   return evaluation;
 }
@@ -88,7 +89,7 @@ Evaluation combine(const Split& split, const EvaluationRequest& request,
 
 Evaluation evaluate(const comm::Communicator& ranks, const Split& split,
                     EvaluationRequest request) {
-  request.with_predictions = request.with_predictions && split.makes_predictions();
+  request.with_predictions = request.with_predictions && split.predictor() != nullptr;
   const data::Cost tokens = std::bind_front(&Split::tokens, &split);
   std::vector<data::Indices> batches;
   for (std::span rest(request.examples); !rest.empty();) {
@@ -120,9 +121,10 @@ Evaluation evaluate(const comm::Communicator& ranks, const Split& split,
 void log_samples(const Split& split, const Evaluation& evaluation, std::int64_t count) {
   for (std::int64_t i = 0; i < std::min(count, std::ssize(evaluation.predictions)); ++i) {
     const std::int64_t example = evaluation.examples[i];
-    log::info("  sample {} prediction: {}", example,
-              to_line(split.present(example, evaluation.predictions[i]).at("prediction")));
-    if (const Json reference = split.reference(example); !reference.is_null())
+    log::info(
+        "  sample {} prediction: {}", example,
+        to_line(split.predictor()->present(example, evaluation.predictions[i]).at("prediction")));
+    if (const Json reference = split.predictor()->reference(example); !reference.is_null())
       log::info("  sample {} reference:  {}", example, to_line(reference));
   }
 }

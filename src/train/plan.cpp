@@ -15,7 +15,7 @@ std::int64_t last_step_of(const TrainConfig& config, std::int64_t steps_per_epoc
 }
 
 Footprint::Footprint(const nn::Parameters& parameters, optim::Method method)
-    : weights(parameters.count() * static_cast<std::int64_t>(sizeof(float))),
+    : weights(parameters.bytes()),
       gradients(static_cast<std::int64_t>(parameters.values().nbytes())),
       moments(method == optim::Method::kAdamW ? 2 * gradients : 0) {}
 

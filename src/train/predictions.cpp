@@ -12,14 +12,14 @@
 
 namespace nlptrain::train {
 
-PredictionWriter::PredictionWriter(const Split& split, Form form, const fs::path& path)
-    : split_(split), form_(form), file_(path) {
-  if (form == Form::kNative) file_.write(split.native_form().heading);
+PredictionWriter::PredictionWriter(const Predictor& predictor, Form form, const fs::path& path)
+    : predictor_(predictor), form_(form), file_(path) {
+  if (form == Form::kNative) file_.write(predictor.native_form().heading);
 }
 
 // They go between `index` and the rest.
 Json PredictionWriter::with_kept_cells(std::int64_t example, Json own) const {
-  const std::string kept = split_.kept_cells(example);
+  const std::string kept = predictor_.kept_cells(example);
   if (kept.empty()) return own;
   Json line = {{"index", own["index"]}};
   const Json cells = Json::parse(kept);
@@ -47,18 +47,18 @@ std::string PredictionWriter::table_row(Json cells) {
 
 std::string PredictionWriter::line_of(std::int64_t example, const Json& prediction) {
   if (form_ == Form::kJsonLines) {
-    Json line = split_.present(example, prediction);
-    if (Json reference = split_.reference(example); !reference.is_null())
+    Json line = predictor_.present(example, prediction);
+    if (Json reference = predictor_.reference(example); !reference.is_null())
       line["reference"] = std::move(reference);
     return to_line(with_kept_cells(example, std::move(line))) + "\n";
   }
   if (form_ == Form::kCsv || form_ == Form::kTsv) {
     Json cells = {{"index", example}};
-    cells.update(split_.cells(example, prediction));
+    cells.update(predictor_.cells(example, prediction));
     return table_row(with_kept_cells(example, std::move(cells)));
   }
   std::string line;
-  if (const std::string kept = form_ == Form::kNativeWithKept ? split_.kept_cells(example) : "";
+  if (const std::string kept = form_ == Form::kNativeWithKept ? predictor_.kept_cells(example) : "";
       !kept.empty()) {
     for (const Json& cell : Json::parse(kept)) {
       std::string text = cell.is_string() ? cell.get<std::string>() : to_line(cell);
@@ -66,7 +66,7 @@ std::string PredictionWriter::line_of(std::int64_t example, const Json& predicti
       line += text + "\t";
     }
   }
-  return log::printable(line + split_.native_line(example, prediction)) + "\n";
+  return log::printable(line + predictor_.native_line(example, prediction)) + "\n";
 }
 
 void PredictionWriter::write(const Evaluation& evaluation) {

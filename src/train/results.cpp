@@ -5,6 +5,7 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/data/slicing.h"
+#include "nlptrain/metrics/bootstrap.h"
 #include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/telemetry/console.h"
 
@@ -43,9 +44,10 @@ void add_context(const Run& run, const std::string& name, const Evaluation& eval
                  Json& results) {
   const Split& split = *run.task.split(name);
   const Json found = comm::json_from_root(run.ranks, [&] {
-    return Json::array({split.makes_predictions() ? split.intervals(evaluation.predictions)
-                                                  : intervals_from_losses(split, evaluation),
-                        split.baseline()});
+    return Json::array({split.predictor() != nullptr
+                            ? split.predictor()->intervals(evaluation.predictions)
+                            : intervals_from_losses(split, evaluation),
+                        split.survey().baseline()});
   });
   if (!found[0].empty()) results["intervals"][name] = found[0];
   if (!found[1].is_null()) results["baselines"][name] = found[1];
@@ -117,8 +119,8 @@ Json finish_run(const Run& run, const RunFolder* folder, const Json& fields,
     log::info("final {}: {}", name, telemetry::describe_scores(evaluation.scores));
     require_finite(evaluation.scores, name, run.config.eval);
     log_samples(*split, evaluation, run.config.eval.samples);
-    if (folder != nullptr && split->makes_predictions())
-      folder->write_predictions(name, *split, evaluation);
+    if (folder != nullptr && split->predictor() != nullptr)
+      folder->write_predictions(name, *split->predictor(), evaluation);
     results[name] = evaluation.scores;
     add_context(run, name, evaluation, context);
   }

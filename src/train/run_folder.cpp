@@ -33,9 +33,9 @@ runs::Outputs outputs_of(const Task& task, bool trains) {
   runs::Outputs outputs{.trains = trains};
   for (const std::string& name : task.split_names()) {
     const Split* split = task.split(name);
-    if (name == "train" || split == nullptr || !split->makes_predictions()) continue;
+    if (name == "train" || split == nullptr || split->predictor() == nullptr) continue;
     outputs.prediction_files.push_back(name + ".jsonl");
-    outputs.prediction_files.push_back(name + split->native_form().extension);
+    outputs.prediction_files.push_back(name + split->predictor()->native_form().extension);
   }
   return outputs;
 }
@@ -123,7 +123,7 @@ void RunFolder::load_exported_model(nn::Parameters& parameters) const {
   nn::broadcast_weights(ranks_, parameters);
 }
 
-void RunFolder::write_predictions(const std::string& name, const Split& split,
+void RunFolder::write_predictions(const std::string& name, const Predictor& predictor,
                                   const Evaluation& evaluation) const {
   comm::on_root(ranks_, [&] {
     const fs::path folder = path_ / runs::kPredictions;
@@ -131,8 +131,8 @@ void RunFolder::write_predictions(const std::string& name, const Split& split,
     using enum PredictionWriter::Form;
     for (const auto form : {kJsonLines, kNative}) {
       io::Staged staged(folder /
-                        (name + (form == kNative ? split.native_form().extension : ".jsonl")));
-      PredictionWriter writer(split, form, staged.path());
+                        (name + (form == kNative ? predictor.native_form().extension : ".jsonl")));
+      PredictionWriter writer(predictor, form, staged.path());
       writer.write(evaluation);
       writer.close();
       staged.publish();

@@ -86,7 +86,8 @@ Stepper::Stepper(const comm::Communicator& ranks, Task& task, const RunConfig& c
 void Stepper::test_gpu() {
   const std::unique_ptr<comm::Communicator> alone = ranks_.split(ranks_.rank());
   comm::on_all(ranks_, [&] {
-    std::ignore = split_.loss({0}, {.key = example_key_, .loss_scale = optimizer_.loss_scale()});
+    std::ignore =
+        split_.loss(split_.batch_of({0}, example_key_), {.loss_scale = optimizer_.loss_scale()});
     optim::test_updates(*alone, config_.optimizer.method);
   });
   const ops::self_test::Record& record = ops::self_test::record();
@@ -112,13 +113,14 @@ void Stepper::queue_step(std::int64_t steps_before, std::int64_t rate_cuts) {
   for (const GroupSchedule& group : config_.groups)
     planned.rates.push_back(after_cuts * group.schedule.at(steps_before + 1, last_step()));
 
-  // Every slice divides by the whole step's labels, so the slices' gradients simply add up.
-  const LossRequest request{
+  // Every micro-batch divides by the whole step's labels, so their gradients simply add up.
+  const LossWeights weights{
       .scale = 1 / static_cast<double>(std::max<std::int64_t>(planned.labels, 1)),
-      .key = example_key_.with(plan.epoch),
+
       .loss_scale = optimizer_.loss_scale()};
   const data::Indices own = data::deal_evenly(plan.examples, tokens, ranks_.size())[ranks_.rank()];
-  const std::vector<data::Indices> slices = data::slice_within(own, tokens, micro_batch_tokens_);
+  const std::vector<data::Indices> micro_batches =
+      data::slice_within(own, tokens, micro_batch_tokens_);
   parameters_.zero_gradients();
   const at::Tensor own_loss = parameters_.values().new_zeros({}, at::kDouble);
   parallel::Reduction reduction = optimizer_.start_reduction();
@@ -127,11 +129,12 @@ void Stepper::queue_step(std::int64_t steps_before, std::int64_t rate_cuts) {
   auto& [report, verdict, timer] = *queued_.emplace_back(std::make_unique<QueuedStep>());
   report = std::move(planned);
   const ops::RoundedWeights unchanged_until_the_update(parameters_.values());
-  for (const data::Indices& slice : slices) {
-    const at::Tensor loss = split_.loss(slice, request);
+  for (const data::Indices& micro_batch : micro_batches) {
+    const at::Tensor loss =
+        split_.loss(split_.batch_of(micro_batch, example_key_.with(plan.epoch)), weights);
     timer.end(&StepSeconds::forward);
-    const bool overlaps = optimizer_.overlaps() && &slice == &slices.back();
-    ops::backward(loss, request.loss_scale, overlaps ? &reduction : nullptr);
+    const bool overlaps = optimizer_.overlaps() && &micro_batch == &micro_batches.back();
+    ops::backward(loss, weights.loss_scale, overlaps ? &reduction : nullptr);
     own_loss.add_(loss.detach());
     timer.end(&StepSeconds::backward);
   }

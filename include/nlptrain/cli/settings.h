@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "nlptrain/cli/task_settings.h"
-#include "nlptrain/config/options.h"
+#include "nlptrain/cli/common_settings.h"
+#include "nlptrain/tasks/registry.h"
 
 namespace nlptrain::cli {
 
@@ -32,7 +32,7 @@ class Settings {
   [[nodiscard]] const CommonSettings& common() const { return common_; }
   /// For a task to fill in.
   [[nodiscard]] tasks::SyntheticPlan& synthetic() { return common_.synthetic; }
-  [[nodiscard]] TaskSettings& task() const { return *task_; }
+  [[nodiscard]] tasks::TaskSettings& task() const { return *task_; }
   /// The task's keys, bound to their fields.
   [[nodiscard]] const config::Options& options() const { return options_; }
   /// Null if the key is not set, or not the task's.
@@ -42,7 +42,7 @@ class Settings {
 
  private:
   CommonSettings common_;
-  std::unique_ptr<TaskSettings> task_;
+  std::unique_ptr<tasks::TaskSettings> task_;
   config::Options options_;
 };
 
@@ -54,7 +54,8 @@ struct KeyDescription {
 };
 
 /// Passes on the task's keys, at their defaults and in the order in which a config lists them.
-void with_options_of(const TaskKind& kind, const std::function<void(const config::Options&)>& use);
+void with_options_of(const tasks::TaskKind& kind,
+                     const std::function<void(const config::Options&)>& use);
 
 /// The keys of all tasks, each once.
 std::vector<KeyDescription> all_keys();

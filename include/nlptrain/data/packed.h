@@ -22,9 +22,6 @@ struct Packed {
   /// `key` identifies the example, so that its masks do not depend on what it is packed with.
   void append(std::span<const std::int32_t> sequence, std::optional<RandomKey> key = std::nullopt);
 
-  /// Each sequence cut to its first token, which keeps its key. None may be empty.
-  [[nodiscard]] Packed first_tokens() const;
-
   [[nodiscard]] std::int64_t tokens() const { return offsets.back(); }
   [[nodiscard]] std::int64_t sequences() const { return std::ssize(offsets) - 1; }
   /// 0 if there is no sequence.

@@ -1,54 +1,50 @@
 #pragma once
 
-#include <vector>
-
-#include "nlptrain/models/bert.h"
-#include "nlptrain/nn/decoder.h"
+#include <memory>
+#include "nlptrain/models/blueprint.h"
+#include "nlptrain/models/model.h"
 
 namespace nlptrain::models {
 
-struct BertSumAbsConfig {
-  BertConfig encoder;
-  DecoderConfig decoder;
-  bool freeze_encoder = false;
-  std::int64_t target_positions = 0;  ///< The longest sequence the decoder will read.
-};
-
-/// Articles as the encoder reads them.
-struct Sources {
-  data::PackedPtr tokens;
-  std::vector<std::int64_t> segments;
-};
-
-/// The abstractive summariser of Liu and Lapata (2019): BERT and a Transformer decoder. The
-/// decoder's tensors have the names that `torch.nn.TransformerDecoder` gives them.
-class BertSumAbs {
+/// The abstractive summariser of Liu and Lapata (2019): any encoder, and a Transformer decoder of
+/// its width and vocabulary. The decoder's tensors are named as in `torch.nn.TransformerDecoder`.
+class BertSumAbs final : public Seq2Seq {
  public:
-  static constexpr int kEncoderGroup = 0;
+  /// The decoder follows a learning-rate schedule of its own.
   static constexpr int kDecoderGroup = 1;
 
-  BertSumAbs(nn::Parameters& parameters, const BertSumAbsConfig& config);
+  /// Whether a `config.json` is of a whole summariser, and not just of an encoder.
+  static bool is_stored_in(const Json& config) { return config.contains("decoder"); }
 
-  /// Starts the decoder's embeddings as a copy of BERT's.
+  /// Declares the decoder, for sequences of up to `target_positions`, and fills in its choices.
+  BertSumAbs(nn::Parameters& parameters, std::shared_ptr<const Encoder> encoder,
+             const Blueprint& blueprint, Choices& choices, std::int64_t target_positions);
+
+  /// Starts the decoder's embeddings as a copy of the encoder's.
   void copy_embeddings_to_decoder() const;
 
-  /// The decoder's last states for all of `targets` at once, [target tokens, width].
-  [[nodiscard]] at::Tensor decode(const Sources& sources, const data::PackedPtr& targets) const;
-  /// The output layer, which is tied to the decoder's embeddings.
-  [[nodiscard]] const nn::Linear& output() const { return output_; }
+  [[nodiscard]] nn::Input collate(const Tokens& tokens) const override {
+    return encoder_->collate(tokens);
+  }
+  [[nodiscard]] const nn::LayerStack& encoder() const override { return encoder_->stack(); }
+  [[nodiscard]] const nn::LayerStack& decoder() const override { return decoder_; }
+  [[nodiscard]] const nn::Linear& output() const override { return output_; }
+  [[nodiscard]] at::Tensor encode(const nn::Input& sources) const override {
+    return (*encoder_)(sources);
+  }
+  [[nodiscard]] at::Tensor decode(const nn::Input& targets,
+                                  const nn::Memory& memory) const override;
 
-  [[nodiscard]] nn::BeamCache start_search(const Sources& sources, std::int64_t beams) const;
-  /// The logits that follow `tokens`, one per row of the step that `cache` is at.
-  at::Tensor next_logits(nn::BeamCache& cache, const std::vector<std::int64_t>& tokens) const;
+  /// It stays the encoder's config, so that `transformers` can load that.
+  [[nodiscard]] Json config() const override;
+  [[nodiscard]] Json tokenizer_config() const override { return encoder_->tokenizer_config(); }
 
  private:
-  [[nodiscard]] at::Tensor embed(const std::vector<std::int64_t>& ids,
-                                 const std::vector<std::int64_t>& positions) const;
-
-  Bert encoder_;
-  nn::Linear output_;
+  std::shared_ptr<const Encoder> encoder_;
+  Json decoder_config_;
+  nn::Linear output_;  // Tied to the decoder's embeddings.
   at::Tensor sinusoids_;
-  nn::Decoder decoder_;
+  nn::LayerStack decoder_;
 };
 
 }  // namespace nlptrain::models

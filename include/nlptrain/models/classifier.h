@@ -1,35 +1,31 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "nlptrain/models/bert.h"
+#include <memory>
+#include "nlptrain/models/model.h"
 
 namespace nlptrain::models {
 
-/// A BERT-family encoder with the head of `transformers`' `...ForSequenceClassification`: a hidden
-/// layer on each sequence's first token, then an output layer.
+/// A backbone with the head of its `...ForSequenceClassification`.
 class Classifier {
  public:
-  /// The layers' names in files, without `.weight` or `.bias`.
-  struct HeadNames {
-    std::string hidden;
-    std::string output;
-  };
-  static HeadNames head_names(BertFamily family);
+  /// `padding` is the token that a causal decoder's state is not taken from.
+  Classifier(nn::Parameters& parameters, std::shared_ptr<const Backbone> backbone,
+             std::int64_t outputs, std::optional<std::int64_t> padding);
 
-  Classifier(nn::Parameters& parameters, const BertConfig& config, std::int64_t outputs,
-             bool freeze_encoder);
+  /// No sequence may be empty.
+  [[nodiscard]] nn::Input collate(const Tokens& tokens) const;
 
   /// [sequences, outputs]
-  at::Tensor operator()(const data::PackedPtr& batch,
-                        const std::vector<std::int64_t>& segments) const;
+  at::Tensor operator()(const nn::Input& input) const;
+
+  [[nodiscard]] std::int64_t flops(std::int64_t tokens) const;
 
  private:
-  BertFamily family_;
-  Bert encoder_;
+  std::shared_ptr<const Backbone> backbone_;
+  std::optional<std::int64_t> padding_;
+  bool is_relu_ = false;
   nn::DropoutSite input_dropout_;
-  nn::Linear hidden_;
+  std::optional<nn::Linear> hidden_;
   nn::DropoutSite hidden_dropout_;
   nn::Linear output_;
 };

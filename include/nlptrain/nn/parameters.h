@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,10 @@ namespace nlptrain::nn {
 struct Role {
   int group = 0;  ///< Which learning-rate schedule it follows.
   bool frozen = false;
+  /// Of frozen matrices. Vectors are few, and stay float32 as trained parameters do.
+  at::ScalarType frozen_type = at::kFloat;
+
+  bool operator==(const Role&) const = default;
 };
 
 struct ParameterSpec {
@@ -28,6 +33,7 @@ struct ParameterSpec {
   float deviation = 0;
   Role role;
   float first_scale = 1;  ///< Multiplies the deviation of the first block.
+  std::string unit;       ///< Its layer, or nothing outside a stack.
 };
 
 /// A parameter, or a block of one, as files know it.
@@ -41,6 +47,14 @@ struct NamedTensor {
 
   /// Weight decay spares biases and norms.
   [[nodiscard]] bool decays() const { return values.dim() > 1; }
+};
+
+/// Parameters that are stored, and so can be sent or released, as one: those of a layer, or those
+/// before or after a stack.
+struct Unit {
+  std::string name;
+  Role role;
+  at::Tensor values;  ///< If trained, a stretch of the flat buffer. If frozen, its matrices.
 };
 
 /// All of a model's parameters. The trained ones are views of one flat buffer, and their gradients
@@ -67,7 +81,13 @@ class Parameters {
   void allocate_gradients();
 
   [[nodiscard]] const std::vector<NamedTensor>& tensors() const { return tensors_; }
+  [[nodiscard]] const std::vector<Unit>& units() const { return units_; }
+
+  // Of all that were declared so far, allocated or not.
+  [[nodiscard]] std::size_t tensor_count() const;
   [[nodiscard]] std::int64_t count() const;
+  [[nodiscard]] std::int64_t bytes() const;
+
   [[nodiscard]] at::Device device() const { return device_; }
   [[nodiscard]] const at::Tensor& values() const { return values_; }
   [[nodiscard]] const at::Tensor& gradients() const { return gradients_; }
@@ -86,6 +106,7 @@ class Parameters {
     std::function<at::Tensor(const at::Tensor&)> view;
   };
 
+  void allocate_unit(std::span<Entry> entries);
   at::Tensor declare_view(const at::Tensor& parameter, decltype(Part::view) view);
 
   [[nodiscard]] at::Tensor placeholder(bool is_trained) const;
@@ -94,6 +115,7 @@ class Parameters {
   std::vector<Entry> entries_;
   std::vector<Part> parts_;
   std::vector<NamedTensor> tensors_;
+  std::vector<Unit> units_;
   at::Tensor values_;
   at::Tensor gradients_;
 };

@@ -13,12 +13,13 @@
 
 namespace nlptrain::nn {
 
-/// The tensors of a Hugging Face model folder. Old names, `gamma` and `beta`, read as the new.
+/// The tensors of a Hugging Face model folder. Old names, `gamma` and `beta`, read as the new. A
+/// bare model lacks the first part of each name, as `bert.`, and reads as if it had it.
 class WeightFiles {
  public:
   explicit WeightFiles(const fs::path& folder);
 
-  [[nodiscard]] bool contains(const std::string& name) const { return tensors_.contains(name); }
+  [[nodiscard]] bool contains(const std::string& name) const { return find(name) != nullptr; }
   /// A tensor that is missing is an InputError.
   [[nodiscard]] std::vector<std::int64_t> shape(const std::string& name) const;
 
@@ -33,6 +34,7 @@ class WeightFiles {
     std::string stored_name;
   };
 
+  [[nodiscard]] const Location* find(const std::string& name) const;
   [[nodiscard]] const Location& locate(const std::string& name) const;
 
   fs::path folder_;
@@ -40,7 +42,8 @@ class WeightFiles {
 };
 
 /// Calls `load` on every tensor, and names in one InputError those that fail.
-void load_each(const Parameters& parameters, const std::function<void(const NamedTensor&)>& load);
+void load_each(std::span<const NamedTensor> tensors,
+               const std::function<void(const NamedTensor&)>& load);
 
 /// Writes `model.safetensors` into the folder.
 void save_weights(const Parameters& parameters, const fs::path& folder, weights::Metadata metadata);

@@ -9,7 +9,7 @@ namespace nlptrain::ops {
 
 /// What the beams of some documents attend to.
 struct CachedKeys {
-  at::Tensor keys_values;  ///< [2, documents, heads, entries, head size], each entry dense.
+  at::Tensor keys_values;  ///< [2, documents, kv_heads, entries, head size], each entry dense.
   /// Optional. 0 or minus infinity, as [documents, 1, beams or 1, entries].
   at::Tensor mask;
 };

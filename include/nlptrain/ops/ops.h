@@ -39,8 +39,8 @@ class Dropout {
 
 at::Tensor dropout(const at::Tensor& input, const Dropout& dropout);
 
-/// Rows `ids` of `table`.
-at::Tensor embedding(const at::Tensor& table, const std::vector<std::int64_t>& ids);
+/// Rows `ids` of `table`. A 16-bit table gives float32.
+at::Tensor embedding(const at::Tensor& table, const at::Tensor& ids);
 
 /// input weight' + bias, with `weight` as [outputs, inputs]. The bias is optional.
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias = {});
@@ -84,31 +84,45 @@ struct RelativeBias {
   std::int64_t reach = 0;
 };
 
-/// Which rows attend to which: sequence s of `queries` sees sequence s of `keys`.
-struct Attention {
-  data::PackedPtr queries;
-  data::PackedPtr keys;
+/// The shape and the masks of an attention layer.
+struct AttentionSpec {
   std::int64_t heads = 1;
+  std::int64_t head_size = 1;
+  std::int64_t kv_heads = heads;  ///< Fewer in grouped-query attention, where it divides `heads`.
   bool causal = false;
-  Dropout dropout;     ///< On the weights, keyed by the query.
-  bool scales = true;  ///< Scores are divided by the root of the head size.
-  RelativeBias bias;   ///< Added before that.
+  std::int64_t window = 0;  ///< A query sees keys that are less than this far away; 0 for all.
+  bool scales = true;       ///< Scores are divided by the root of the head size.
+  RelativeBias bias;        ///< Added before that.
 
-  [[nodiscard]] float scale(std::int64_t head_size) const {
+  /// Of the queries, and of the result.
+  [[nodiscard]] std::int64_t width() const { return heads * head_size; }
+  /// Of the keys and values side by side.
+  [[nodiscard]] std::int64_t kv_width() const { return 2 * kv_heads * head_size; }
+  [[nodiscard]] float scale() const {
     return scales ? 1 / std::sqrt(static_cast<float>(head_size)) : 1;
   }
+  /// Grouped queries and windows have no kernels, and run as the reference.
+  [[nodiscard]] bool has_kernel() const { return kv_heads == heads && window == 0; }
 };
 
-/// `projected` is [tokens, 3 * width]: queries, keys and values side by side.
+/// An attention layer on a batch: sequence s of `queries` sees sequence s of `keys`.
+struct Attention : AttentionSpec {
+  data::PackedPtr queries;
+  data::PackedPtr keys;
+  Dropout dropout;  ///< On the weights, keyed by the query.
+};
+
+/// `projected` is [tokens, width + kv_width]: queries, keys and values side by side.
 at::Tensor self_attention(const at::Tensor& projected, const Attention& attention);
-/// `keys_values` is [other tokens, 2 * width].
+
+/// `keys_values` is [other tokens, kv_width].
 at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_values,
                            const Attention& attention);
 
 struct VocabularyLoss {
-  at::Tensor weight;                 ///< [classes, width]
-  at::Tensor bias;                   ///< Optional.
-  std::vector<std::int64_t> labels;  ///< One per row.
+  at::Tensor weight;  ///< [classes, width]
+  at::Tensor bias;    ///< Optional.
+  at::Tensor labels;  ///< [rows], each below `classes`.
   double smoothing = 0;
   double scale = 1;
   at::Tensor loss_scale;  ///< On a GPU, the one that `ops::backward` will be given, if any.
@@ -121,8 +135,8 @@ struct VocabularyLoss {
 /// `scale` times the summed cross-entropy of the logits hidden weight' + bias.
 ///
 /// No logits are kept, so gradients are worked out at once, and those of weight and bias are added
-/// during this call. Hence run `backward` on the result as it is, or on a sum with other losses.
-/// Outside training the logits are float32.
+/// during this call. Hence run `ops::backward` on the result as it is, or on a sum with other
+/// losses: any other use is an Error. Outside training the logits are float32.
 at::Tensor vocabulary_loss(const at::Tensor& hidden, const VocabularyLoss& loss);
 
 }  // namespace nlptrain::ops

@@ -4,7 +4,7 @@
 
 #include "nlptrain/ops/ops.h"
 
-/// Trades arithmetic for memory: a layer keeps only its input, and runs again in the backward pass.
+/// Activation checkpointing: a layer keeps only its input, and runs again in the backward pass.
 /// Dropout is keyed, so the second run draws the same masks.
 namespace nlptrain::ops {
 

@@ -6,7 +6,7 @@
 namespace nlptrain::ops::reference {
 
 at::Tensor dropout(const at::Tensor& input, const Dropout& dropout);
-at::Tensor embedding(const at::Tensor& table, const std::vector<std::int64_t>& ids);
+at::Tensor embedding(const at::Tensor& table, const at::Tensor& ids);
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias = {});
 at::Tensor activate(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
                     kernels::Activation form = kernels::Activation::kGelu);

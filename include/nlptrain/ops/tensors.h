@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "nlptrain/data/packed.h"
+
 /// Between tensors and plain memory.
 namespace nlptrain::ops {
 
@@ -17,19 +19,25 @@ std::span<float> floats_of(const at::Tensor& tensor);
 /// waits.
 at::Tensor on_host(const at::Tensor& tensor);
 
-/// Lets `edit` read and change the elements of a contiguous float32 tensor on any device.
+/// Lets `edit` read and change the elements of a tensor on any device, as float32.
 void edit_on_host(const at::Tensor& tensor, const std::function<void(std::span<float>)>& edit);
 
 /// `size` float32 zeros that will live long; on a CPU, on huge pages where the system offers them.
 at::Tensor large_zeros(std::int64_t size, at::Device device);
 
-/// A CPU tensor on `device`. To a GPU it goes by way of pinned memory, and the host does not wait.
+/// A CPU tensor, or none, on `device`. To a GPU it goes through pinned memory, without a wait.
 at::Tensor upload(const at::Tensor& tensor, at::Device device);
 
 /// A copy of `bytes` on `device`, likewise.
 at::Tensor upload_bytes(std::span<const std::byte> bytes, at::Device device);
 
-/// A copy of `indices` on the device of `like`, likewise.
+/// Uploads the offsets and the dropout keys of a batch, which keeps them for the operations.
+void upload_layout(const data::Packed& batch, at::Device device);
+
+/// A copy of `indices` on the CPU.
+at::Tensor index_tensor(const std::vector<std::int64_t>& indices);
+
+/// Likewise, uploaded to the device of `like`.
 at::Tensor index_tensor(const std::vector<std::int64_t>& indices, const at::Tensor& like);
 
 /// A CPU tensor that will hold a copy of `tensor` once the device has come this far.

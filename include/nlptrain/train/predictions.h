@@ -18,7 +18,7 @@ class PredictionWriter {
     kNativeWithKept,  ///< The input's kept cells come first, with tabs between.
   };
 
-  PredictionWriter(const Split& split, Form form, const fs::path& path);
+  PredictionWriter(const Predictor& predictor, Form form, const fs::path& path);
 
   /// It may be `comm::Stopped`.
   void write(const Evaluation& evaluation);
@@ -29,7 +29,7 @@ class PredictionWriter {
   [[nodiscard]] std::string table_row(Json cells);
   [[nodiscard]] std::string line_of(std::int64_t example, const Json& prediction);
 
-  const Split& split_;
+  const Predictor& predictor_;
   Form form_;
   OutputFile file_;
   std::vector<std::string> columns_;

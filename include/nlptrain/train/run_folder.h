@@ -52,7 +52,7 @@ class RunFolder {
   [[nodiscard]] std::optional<std::int64_t> exported_step() const;
   void load_exported_model(nn::Parameters& parameters) const;
 
-  void write_predictions(const std::string& name, const Split& split,
+  void write_predictions(const std::string& name, const Predictor& predictor,
                          const Evaluation& evaluation) const;
   /// With the config that gave them, and then the report.
   void write_results(const Json& results, const Json& config) const;

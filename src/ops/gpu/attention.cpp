@@ -21,14 +21,14 @@ bool has_no_empty_sequence(const data::Packed& batch) {
   return batch.sequences() > 0 && std::ranges::adjacent_find(batch.offsets) == batch.offsets.end();
 }
 
-bool suits_flash(const Attention& attention, std::int64_t head_size) {
+bool suits_flash(const Attention& attention) {
   // Above this, some GPUs lack the shared memory for the backward pass.
   constexpr std::int64_t kLargestHead = 192;
   const std::optional<Gpu>& gpu = current_gpu();
   // Flash attention aligns a causal mask with the last key, and we with the first.
   const bool same_mask = !attention.causal || attention.queries->offsets == attention.keys->offsets;
   return gpu && gpu->config.flash_attention && gpu->properties.is_ampere_or_later() &&
-         activation_type() != at::kFloat && head_size <= kLargestHead && same_mask &&
+         activation_type() != at::kFloat && attention.head_size <= kLargestHead && same_mask &&
          !attention.bias.table.defined() && has_no_empty_sequence(*attention.queries) &&
          has_no_empty_sequence(*attention.keys);
 }
@@ -50,12 +50,12 @@ Tensors by_head(const Tensors& matrices, std::int64_t heads, std::int64_t head_s
 // One node of autograd's graph, since one for each view would cost the host more than the launches.
 class Flash {
  public:
-  Flash(const Tensors& matrices, const Attention& attention, std::int64_t head_size)
+  Flash(const Tensors& matrices, const Attention& attention)
       : is_self_(matrices.size() == 1),
         causal_(attention.causal),
-        head_size_(head_size),
-        scale_(attention.scale(head_size)),
-        projections_(by_head(matrices, attention.heads, head_size)),
+        head_size_(attention.head_size),
+        scale_(attention.scale()),
+        projections_(by_head(matrices, attention.heads, head_size_)),
         query_offsets_(offsets_of(*attention.queries, matrices[0].device())),
         key_offsets_(offsets_of(*attention.keys, matrices[0].device())),
         most_queries_(attention.queries->longest()),
@@ -113,25 +113,15 @@ class Flash {
   at::Tensor seed_offset_;
 };
 
-at::Tensor attend(Tensors matrices, const Attention& attention, std::int64_t width) {
-  for (at::Tensor& matrix : matrices) matrix = matrix.to(activation_type()).contiguous();
-  const std::int64_t head_size = width / attention.heads;
-  const bool is_flash = suits_flash(attention, head_size);
-  test_attention(attention, head_size, /*is_self=*/matrices.size() == 1, is_flash);
-  if (!is_flash) return padded_attention(matrices, attention, width);
-  const Flash flash = untracked([&] { return Flash(matrices, attention, head_size); });
-  return with_backward({flash.output()}, matrices, {}, flash)[0];
-}
-
 }  // namespace
 
-at::Tensor self_attention(const at::Tensor& projected, const Attention& attention) {
-  return attend({projected}, attention, projected.size(1) / 3);
-}
-
-at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_values,
-                           const Attention& attention) {
-  return attend({queries, keys_values}, attention, queries.size(1));
+at::Tensor attend(Tensors matrices, const Attention& attention) {
+  for (at::Tensor& matrix : matrices) matrix = matrix.to(activation_type()).contiguous();
+  const bool is_flash = suits_flash(attention);
+  test_attention(attention, /*is_self=*/matrices.size() == 1, is_flash);
+  if (!is_flash) return padded_attention(matrices, attention);
+  const Flash flash = untracked([&] { return Flash(matrices, attention); });
+  return with_backward({flash.output()}, matrices, {}, flash)[0];
 }
 
 }  // namespace nlptrain::ops::gpu

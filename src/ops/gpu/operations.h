@@ -11,15 +11,14 @@ at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::T
 at::Tensor activate(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
                     kernels::Activation form);
 Normed add_norm(const Branch& branch, const Norm& norm);
-at::Tensor self_attention(const at::Tensor& projected, const Attention& attention);
-at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_values,
-                           const Attention& attention);
 at::Tensor vocabulary_loss(const at::Tensor& hidden, const VocabularyLoss& loss);
 
-/// Attention by batched products on padded sequences, with the CPU's dropout masks and any bias.
-/// In the one or two dense `matrices`, queries, keys and values of `width` lie side by side.
-at::Tensor padded_attention(const std::vector<at::Tensor>& matrices, const Attention& attention,
-                            std::int64_t width);
+/// In the one or two `matrices`, queries, keys and values lie side by side.
+at::Tensor attend(std::vector<at::Tensor> matrices, const Attention& attention);
+
+/// `attend` by batched matmuls on padded sequences, with the CPU's dropout masks and any bias. The
+/// matrices are dense.
+at::Tensor padded_attention(const std::vector<at::Tensor>& matrices, const Attention& attention);
 
 /// Adds the sums of the columns, but for any past the end of `bias`, to its gradient if it has one.
 void add_bias_gradient(const at::Tensor& bias, const at::Tensor& output_grad);

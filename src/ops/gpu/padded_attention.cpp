@@ -54,11 +54,11 @@ std::vector<Group> group_sequences(const Attention& attention) {
 // exist at a time. Padded tensors are [parts, sequences * heads, length, head size].
 class PaddedAttention {
  public:
-  PaddedAttention(Tensors matrices, const Attention& attention, std::int64_t width)
+  PaddedAttention(Tensors matrices, const Attention& attention)
       : matrices_(std::move(matrices)),
         attention_(attention),
-        width_(width),
-        head_size_(width / attention.heads),
+        width_(attention.width()),
+        head_size_(attention.head_size),
         groups_(group_sequences(attention)),
         query_offsets_(offsets_of(*attention.queries, matrices_[0].device())),
         key_offsets_(offsets_of(*attention.keys, matrices_[0].device())),
@@ -145,7 +145,7 @@ class PaddedAttention {
   [[nodiscard]] at::Tensor weights_of(const Group& group, const Tensors& projections,
                                       const at::Tensor& grads = {},
                                       const at::Tensor& bias_grad = {}) const {
-    const float scale = attention_.scale(head_size_);
+    const float scale = attention_.scale();
     // Scaled within the product, before 16 bits could overflow.
     const at::Tensor scores = projections[0]
                                   .new_empty({projections[0].size(0), group.queries, group.keys})
@@ -196,11 +196,10 @@ class PaddedAttention {
 
 }  // namespace
 
-at::Tensor padded_attention(const Tensors& matrices, const Attention& attention,
-                            std::int64_t width) {
+at::Tensor padded_attention(const Tensors& matrices, const Attention& attention) {
   if (attention.queries->tokens() == 0 || attention.keys->tokens() == 0)
-    return matrices[0].narrow(1, 0, width).mul(0);
-  const PaddedAttention padded(matrices, attention, width);
+    return matrices[0].narrow(1, 0, attention.width()).mul(0);
+  const PaddedAttention padded(matrices, attention);
   return with_backward({untracked([&] { return padded.output(); })}, matrices,
                        {attention.bias.table}, padded)[0];
 }

@@ -9,6 +9,7 @@
 #include "nlptrain/ops/gpu_launch.h"
 #include "nlptrain/ops/random_inputs.h"
 #include "nlptrain/ops/self_test.h"
+#include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::ops::gpu {
 namespace {
@@ -143,12 +144,11 @@ void test_add_norm(const Branch& branch, const Norm& norm) {
   });
 }
 
-void test_attention(const Attention& attention, std::int64_t head_size, bool is_self,
-                    bool is_flash) {
+void test_attention(const Attention& attention, bool is_self, bool is_flash) {
   const bool drops = attention.dropout.mask().active();
   const at::Tensor& table = attention.bias.table;
-  const auto variant = variant_of(attention.heads, head_size, is_self, is_flash, attention.causal,
-                                  attention.scales, table.defined(), drops);
+  const auto variant = variant_of(attention.heads, attention.head_size, is_self, is_flash,
+                                  attention.causal, attention.scales, table.defined(), drops);
   self_test::once("attention", variant, [&] {
     // An empty sequence rules flash attention out, whatever else did.
     const auto batch = [&](std::int64_t first, std::int64_t second) {
@@ -158,12 +158,12 @@ void test_attention(const Attention& attention, std::int64_t head_size, bool is_
     small.queries = batch(33, 7);
     small.keys = is_self || attention.causal ? small.queries : batch(9, 70);
     small.dropout = test_mask(drops && !is_flash, small.queries);
-    const std::int64_t width = attention.heads * head_size;
+    const std::int64_t width = attention.width();
     Shapes shapes{{small.queries->tokens(), is_self ? 3 * width : width}};
     if (!is_self) shapes.push_back({small.keys->tokens(), 2 * width});
     if (table.defined()) shapes.push_back(table.sizes().vec());
     compare(fmt::format("{} attention ({} heads of {})", is_flash ? "flash" : "padded",
-                        attention.heads, head_size),
+                        attention.heads, attention.head_size),
             shapes, [&](const Tensors& t) {
               Attention biased = small;
               biased.bias.table = typed_like(t.back(), table);
@@ -192,7 +192,7 @@ void test_vocabulary_loss(const VocabularyLoss& loss) {
               return Tensors{
                   ops::vocabulary_loss(t[0].mul(shrink), {.weight = t[1],
                                                           .bias = typed_like(t[2], loss.bias),
-                                                          .labels = labels,
+                                                          .labels = index_tensor(labels, t[0]),
                                                           .smoothing = loss.smoothing,
                                                           .scale = 1 / shrink})};
             });

@@ -10,8 +10,7 @@ void test_linear(const at::Tensor& weight, const at::Tensor& bias);
 void test_activate(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
                    kernels::Activation form);
 void test_add_norm(const Branch& branch, const Norm& norm);
-void test_attention(const Attention& attention, std::int64_t head_size, bool is_self,
-                    bool is_flash);
+void test_attention(const Attention& attention, bool is_self, bool is_flash);
 void test_vocabulary_loss(const VocabularyLoss& loss);
 
 }  // namespace nlptrain::ops::gpu

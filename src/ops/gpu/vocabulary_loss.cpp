@@ -3,7 +3,6 @@
 #include "../autograd.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/ops/gpu_launch.h"
-#include "nlptrain/ops/tensors.h"
 #include "operations.h"
 #include "self_tests.h"
 
@@ -39,7 +38,7 @@ at::Tensor losses_by_chunks(const at::Tensor& hidden, const VocabularyLoss& loss
   const std::int64_t classes = loss.weight.size(0);
   const std::int64_t chunk = loss.rows_per_chunk(kChunkRows);
   const at::Tensor weight = rounded_and_padded(loss.weight);
-  const at::Tensor labels = index_tensor(loss.labels, hidden);
+
   const at::Tensor losses = hidden.new_empty({rows}, at::kFloat);
 
   for (std::int64_t first = 0; first < rows; first += chunk) {
@@ -50,7 +49,7 @@ at::Tensor losses_by_chunks(const at::Tensor& hidden, const VocabularyLoss& loss
                                       .classes = classes,
                                       .logits = array_of(logits),
                                       .bias = array_of(loss.bias),
-                                      .labels = pointer_to<std::int64_t>(labels) + first,
+                                      .labels = pointer_to<std::int64_t>(loss.labels) + first,
                                       .smoothing = static_cast<float>(loss.smoothing),
                                       .with_gradient = hidden_grad.defined(),
                                       .gradient_scale = static_cast<float>(loss.scale),
@@ -78,7 +77,10 @@ at::Tensor vocabulary_loss(const at::Tensor& hidden, const VocabularyLoss& loss)
         .to(at::kFloat);
   });
   return with_backward({total}, {operand}, {loss.weight, loss.bias},
-                       [hidden_grad](const Tensors& /*grads*/) { return Tensors{hidden_grad}; })[0];
+                       [hidden_grad, loss_scale = loss.loss_scale](const Tensors& grads) {
+                         require_unscaled(grads[0], loss_scale);
+                         return Tensors{hidden_grad};
+                       })[0];
 }
 
 }  // namespace nlptrain::ops::gpu

@@ -1,4 +1,4 @@
-#include "nlptrain/tasks/classification/glue.h"
+#include "glue.h"
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"

@@ -1,4 +1,4 @@
-#include "nlptrain/tasks/classification/glue_files.h"
+#include "glue_files.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "nlptrain/tasks/classification/head.h"
+#include "head.h"
 
 #include <algorithm>
 #include <numeric>

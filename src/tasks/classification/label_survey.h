@@ -2,8 +2,8 @@
 
 #include <map>
 #include <optional>
+#include "head.h"
 #include "nlptrain/data/labelled_texts.h"
-#include "nlptrain/tasks/classification/head.h"
 
 namespace nlptrain::tasks::classification {
 

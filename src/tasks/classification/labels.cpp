@@ -1,4 +1,4 @@
-#include "nlptrain/tasks/classification/labels.h"
+#include "labels.h"
 
 #include <fmt/format.h>
 

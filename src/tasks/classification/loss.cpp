@@ -1,4 +1,4 @@
-#include "nlptrain/tasks/classification/loss.h"
+#include "loss.h"
 
 #include <ATen/ops/from_blob.h>
 
@@ -8,22 +8,25 @@
 
 namespace nlptrain::tasks::classification {
 
-at::Tensor label_loss(const at::Tensor& logits, const std::vector<double>& targets) {
+Targets Targets::of(const std::vector<double>& values) {
   std::vector<std::int64_t> rows;
   std::vector<double> known;
-  for (std::int64_t row = 0; row < std::ssize(targets); ++row) {
-    if (std::isnan(targets[row])) continue;
+  for (std::int64_t row = 0; row < std::ssize(values); ++row) {
+    if (std::isnan(values[row])) continue;
     rows.push_back(row);
-    known.push_back(targets[row]);
+    known.push_back(values[row]);
   }
-  const at::Tensor labelled = logits.index_select(0, ops::index_tensor(rows, logits));
-  const at::Tensor wanted = ops::upload(
-      at::from_blob(known.data(), {std::ssize(known), 1}, at::kDouble).clone(), logits.device());
-  if (logits.size(1) == 1) return labelled.sub(wanted.to(logits.dtype())).square().sum();
-  return labelled.log_softmax(1).gather(1, wanted.to(at::kLong)).sum().neg();
+  return {ops::index_tensor(rows),
+          at::from_blob(known.data(), {std::ssize(known), 1}, at::kDouble).clone()};
 }
 
-at::Tensor distillation_loss(const at::Tensor& logits, const std::vector<double>& targets,
+at::Tensor label_loss(const at::Tensor& logits, const Targets& targets) {
+  const at::Tensor labelled = logits.index_select(0, targets.rows);
+  if (logits.size(1) == 1) return labelled.sub(targets.values.to(logits.dtype())).square().sum();
+  return labelled.log_softmax(1).gather(1, targets.values.to(at::kLong)).sum().neg();
+}
+
+at::Tensor distillation_loss(const at::Tensor& logits, const Targets& targets,
                              const at::Tensor& teacher_logits, const DistillConfig& config) {
   const bool is_number = logits.size(1) == 1;
   const double temperature = config.temperature;

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include "glue_files.h"
 #include "label_survey.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/remote/url.h"
-#include "nlptrain/tasks/classification/glue_files.h"
 
 namespace nlptrain::tasks::classification {
 namespace {

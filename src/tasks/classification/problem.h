@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "config.h"
+#include "glue.h"
+#include "head.h"
 #include "nlptrain/core/file.h"
 #include "nlptrain/data/labelled_texts.h"
-#include "nlptrain/tasks/classification/config.h"
-#include "nlptrain/tasks/classification/glue.h"
-#include "nlptrain/tasks/classification/head.h"
 #include "nlptrain/tasks/context.h"
 
 namespace nlptrain::tasks::classification {

@@ -1,4 +1,4 @@
-#include "nlptrain/tasks/classification/scores.h"
+#include "scores.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "nlptrain/tasks/classification/task.h"
+#include "task.h"
 
 #include <ATen/ops/zeros.h>
 
@@ -24,31 +24,34 @@ void settle_metric(const Problem& problem, std::string& metric) {
   }
 }
 
-class Classification final : public train::Task {
+std::unique_ptr<Classifier> open_classifier(const Context& context, Config& config) {
+  ModelFolder files = open_model_source(context, config.model);
+  if (!files.is_pretrained()) files.least_length = config.data.max_length;
+  return std::make_unique<Classifier>(context, files, config.model,
+                                      context.purpose != Purpose::kTrain);
+}
+
+class Classification final : public NetworkTask<Classifier> {
  public:
   Classification(const Context& context, Config& config)
-      : is_training_(context.purpose == Purpose::kTrain),
-        files_(ClassifierFiles::open(context, config.model, "model.pretrained", !is_training_)),
-        problem_(define_problem(context, config.data, files_.head)),
+      : NetworkTask(open_classifier(context, config)),
+        is_training_(context.purpose == Purpose::kTrain),
+        problem_(define_problem(context, config.data, network_->stored_head())),
         distill_(config.distill) {
     if (is_training_) settle_metric(problem_, config.metric);
-    models::BertConfig& encoder = files_.blueprint.encoder;
-    if (!files_.blueprint.is_pretrained())
-      encoder.positions = std::max(encoder.positions, config.data.max_length);
+    const text::Tokenizer& tokenizer = network_->tokenizer();
     if (!is_training_ && !config.data.has_max_length) {
-      config.data.max_length = std::min(
-          encoder.longest_sequence(),
-          files_.blueprint.tokenizer->truncation().max_length.value_or(encoder.longest_sequence()));
+      const std::int64_t longest = network_->longest_sequence();
+      config.data.max_length =
+          std::min(longest, tokenizer.truncation().max_length.value_or(longest));
     }
-    const std::int64_t max_length = files_.longest_input(config.data.max_length);
-    const NetworkPlan plan{.outputs = static_cast<std::int64_t>(problem_.labels.outputs()),
-                           .head_rows = files_.head_rows(problem_, !is_training_),
-                           .freeze_encoder = config.model.freeze_encoder};
+    const std::int64_t max_length = network_->longest_input(config.data.max_length);
+    const auto outputs = static_cast<std::int64_t>(problem_.labels.outputs());
+    const std::vector<std::size_t> head_rows = network_->head_rows(problem_);
     if (context.synthetic != nullptr) {
-      const Examples examples =
-          make_up_examples(context, problem_.labels, {*files_.blueprint.tokenizer, max_length});
-      network_ = std::make_unique<Network>(context, files_, plan);
-      add_split(context, "train", examples, make_up_teacher_logits(examples.size(), plan.outputs),
+      const Examples examples = make_up_examples(context, problem_.labels, {tokenizer, max_length});
+      network_->load(context, outputs, head_rows);
+      add_split(context, "train", examples, make_up_teacher_logits(examples.size(), outputs),
                 /*valid_fraction=*/0);
       return;
     }
@@ -61,41 +64,27 @@ class Classification final : public train::Task {
                                   [](const SplitFiles& files) { return files.name != "train"; });
     std::vector<Examples> examples;
     for (const SplitFiles& files : splits) {
-      examples.push_back(prepare_examples(context, problem_, files, config.data,
-                                          {*files_.blueprint.tokenizer, max_length}));
+      examples.push_back(
+          prepare_examples(context, problem_, files, config.data, {tokenizer, max_length}));
       log_examples(files.is_new_text() ? "input" : files.name, examples.back(), max_length);
     }
-    network_ = std::make_unique<Network>(context, files_, plan);
+    network_->load(context, outputs, head_rows);
     for (std::size_t i = 0; i < splits.size(); ++i) {
       const bool is_taught = teacher && needs_teacher(splits[i], examples[i]);
       add_split(context, splits[i].name, examples[i],
                 is_taught ? teacher->logits(splits[i]) : at::Tensor(), config.data.valid_fraction);
     }
     if (!is_training_) return;
-    fingerprint_ = fingerprint_for_training(context, files_.blueprint);
+    fingerprint_ = fingerprint_for_training(context, network_->files());
     if (teacher) fingerprint_ += " taught by " + teacher->fingerprint();
-  }
-
-  [[nodiscard]] nn::Parameters& parameters() override { return network_->parameters(); }
-
-  [[nodiscard]] const train::Split* split(const std::string& name) const override {
-    const auto found = splits_.find(name);
-    return found == splits_.end() ? nullptr : &found->second;
   }
 
   [[nodiscard]] std::vector<std::string> split_names() const override {
     return {"train", "valid", "valid_mismatched", "test", "test_mismatched", "ax"};
   }
 
-  [[nodiscard]] std::string model_fingerprint() const override { return fingerprint_; }
-
-  [[nodiscard]] std::int64_t activation_bytes_per_token() const override {
-    return files_.blueprint.encoder.activations_per_token() *
-           static_cast<std::int64_t>(sizeof(float));
-  }
-
   void describe_model(const fs::path& folder) const override {
-    files_.describe(folder, problem_.labels);
+    network_->describe(folder, problem_.labels);
   }
 
  private:
@@ -117,22 +106,19 @@ class Classification final : public train::Task {
                  const at::Tensor& teacher_logits, double valid_fraction) {
     const SplitContext shared{*network_, problem_, distill_, context.purpose};
     if (name != "train" || valid_fraction == 0) {
-      splits_.try_emplace(name, shared, examples, teacher_logits);
+      splits_[name] = std::make_unique<TextSplit>(shared, examples, teacher_logits);
       return;
     }
     const auto [train, valid] = examples.carve(valid_fraction, !problem_.labels.is_number());
     log::info("valid: {} of the training examples, which leaves {}", valid.size(), train.size());
-    if (is_training_) splits_.try_emplace("train", shared, train, teacher_logits);
-    splits_.try_emplace("valid", shared, valid, teacher_logits);
+    if (is_training_) splits_["train"] = std::make_unique<TextSplit>(shared, train, teacher_logits);
+    splits_["valid"] = std::make_unique<TextSplit>(shared, valid, teacher_logits);
   }
 
   bool is_training_;
-  ClassifierFiles files_;
+
   Problem problem_;
   DistillConfig distill_;
-  std::unique_ptr<Network> network_;
-  std::map<std::string, TextSplit> splits_;
-  std::string fingerprint_;
 };
 
 }  // namespace

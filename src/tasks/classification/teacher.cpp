@@ -24,11 +24,6 @@ constexpr std::string_view kCacheFormat = "teacher logits 1";
 // Not a setting, because another batch size would round differently under the same cache key.
 constexpr std::int64_t kBatchSize = 64;
 
-ClassifierFiles open_teacher(const Context& context, const std::string& name) {
-  ModelSource source{.pretrained = name};
-  return ClassifierFiles::open(context, source, "distill.teacher", /*must_be_trained=*/true);
-}
-
 bool read_cache(const fs::path& path, std::span<float> values) {
   const std::optional<std::string> bytes = io::read_cached_bytes(path);
   if (!bytes || bytes->size() != values.size_bytes()) return false;
@@ -42,20 +37,18 @@ Teacher::Teacher(const Context& context, const Problem& problem, const Config& c
     : context_(context),
       problem_(problem),
       config_(config),
-      files_(open_teacher(context, config.distill.teacher)),
-      plan_{.outputs = static_cast<std::int64_t>(problem.labels.outputs()),
-            .head_rows = files_.head_rows(problem, /*must_be_trained=*/true)},
-      max_length_(files_.longest_input(config.data.max_length)),
-      fingerprint_(comm::from_root(context.ranks, [&] { return files_.blueprint.fingerprint(); })) {
-}
-
-void Teacher::load_network() {
-  if (!network_) network_ = std::make_unique<Network>(context_, files_, plan_);
-}
+      source_{.pretrained = config.distill.teacher},
+      classifier_(context, open_model_source(context, source_, "distill.teacher"), source_,
+                  /*must_be_trained=*/true),
+      outputs_(static_cast<std::int64_t>(problem.labels.outputs())),
+      head_rows_(classifier_.head_rows(problem)),
+      max_length_(classifier_.longest_input(config.data.max_length)),
+      fingerprint_(
+          comm::from_root(context.ranks, [&] { return classifier_.files().fingerprint(); })) {}
 
 std::vector<float> Teacher::compute(const Examples& examples) {
-  load_network();
-  const TextSplit split({*network_, problem_, config_.distill, Purpose::kEvaluate}, examples);
+  classifier_.load(context_, outputs_, head_rows_);
+  const TextSplit split({classifier_, problem_, config_.distill, Purpose::kEvaluate}, examples);
   const train::Evaluation evaluation =
       train::evaluate(context_.ranks, split,
                       {.examples = data::first_indices(split.size()),
@@ -70,16 +63,16 @@ std::vector<float> Teacher::compute(const Examples& examples) {
 at::Tensor Teacher::logits(const SplitFiles& files) {
   const comm::Communicator& ranks = context_.ranks;
   const Examples examples = prepare_examples(context_, problem_, files, config_.data,
-                                             {*files_.blueprint.tokenizer, max_length_});
+                                             {classifier_.tokenizer(), max_length_});
   if (context_.is_dry_run) {
-    load_network();
+    classifier_.load(context_, outputs_, head_rows_);
     return {};
   }
   Hasher key;
   key.add(kCacheFormat).add(fingerprint_).add(examples.token_fingerprint());
   key.add(ops::name_of(ops::product_precision())).add(ops::current_gpu() ? "gpu" : "cpu");
   const fs::path path = context_.cache_folder / fmt::format("teacher-{}.h5", key.hex());
-  const at::Tensor logits = at::empty({examples.size(), plan_.outputs}, at::kFloat);
+  const at::Tensor logits = at::empty({examples.size(), outputs_}, at::kFloat);
   const std::span<float> values = ops::floats_of(logits);
 
   if (comm::json_from_root(ranks, [&] { return Json(read_cache(path, values)); }).get<bool>()) {

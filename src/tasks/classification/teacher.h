@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "network.h"
+#include "classifier.h"
 
 namespace nlptrain::tasks::classification {
 
@@ -21,18 +21,18 @@ class Teacher {
   at::Tensor logits(const SplitFiles& files);
 
  private:
-  void load_network();
   // Every rank takes part, and the root gets the result.
   std::vector<float> compute(const Examples& examples);
 
   const Context& context_;
   const Problem& problem_;
   const Config& config_;
-  ClassifierFiles files_;
-  NetworkPlan plan_;
+  ModelSource source_;
+  Classifier classifier_;
+  std::int64_t outputs_;
+  std::vector<std::size_t> head_rows_;
   std::int64_t max_length_;
   std::string fingerprint_;
-  std::unique_ptr<Network> network_;
 };
 
 }  // namespace nlptrain::tasks::classification

@@ -5,11 +5,12 @@
 #include <fmt/ranges.h>
 #include <cmath>
 #include <cstring>
+#include "loss.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/data/slicing.h"
+#include "nlptrain/metrics/bootstrap.h"
 #include "nlptrain/ops/tensors.h"
-#include "nlptrain/tasks/classification/loss.h"
 
 namespace nlptrain::tasks::classification {
 namespace {
@@ -118,20 +119,25 @@ at::Tensor TextSplit::teacher_logits_of(const data::Indices& examples) const {
 }
 
 // Distillation is a means of training; validation reports the labels' loss.
-at::Tensor TextSplit::loss(const data::Indices& examples, const train::LossRequest& request) const {
-  const at::Tensor logits = context_.network.logits(examples_, examples, request);
-  const std::vector<double> targets = targets_of(examples);
-  const at::Tensor sum =
-      request.key && teacher_logits_.defined()
-          ? distillation_loss(logits, targets,
-                              ops::upload(teacher_logits_of(examples), logits.device()),
-                              context_.distill)
-          : label_loss(logits, targets);
-  return sum.mul(request.scale);
+train::Batch TextSplit::collate(const data::Indices& examples, const train::EpochKey& key) const {
+  const Targets targets = Targets::of(targets_of(examples));
+  return {{context_.classifier.collate(examples_, examples, key)},
+          {targets.rows, targets.values,
+           key && teacher_logits_.defined() ? teacher_logits_of(examples) : at::Tensor()}};
+}
+
+at::Tensor TextSplit::loss(const train::Batch& batch, const train::LossWeights& weights) const {
+  const at::Tensor logits = context_.classifier.whole()(batch.inputs[0]);
+  const Targets targets{batch.targets[0], batch.targets[1]};
+  const at::Tensor& teacher = batch.targets[2];
+  return (teacher.defined() ? distillation_loss(logits, targets, teacher, context_.distill)
+                            : label_loss(logits, targets))
+      .mul(weights.scale);
 }
 
 std::vector<Json> TextSplit::predict(const data::Indices& examples) const {
-  std::vector<Json> predictions = rows_of(context_.network.logits(examples_, examples));
+  std::vector<Json> predictions =
+      rows_of(context_.classifier.whole()(batch_of(examples).inputs[0]));
   if (!are_finite(predictions)) throw Error("the model's output is not a number");
   return predictions;
 }
@@ -139,9 +145,10 @@ std::vector<Json> TextSplit::predict(const data::Indices& examples) const {
 train::Assessment TextSplit::assess(const data::Indices& examples) const {
   if (std::ranges::none_of(examples, std::bind_front(&Examples::has_label, &examples_)))
     return {.predictions = predict(examples)};
-  const at::Tensor logits = context_.network.logits(examples_, examples);
-  train::Assessment assessment{label_loss(logits, targets_of(examples)).item<double>(),
-                               rows_of(logits)};
+  const train::Batch batch = batch_of(examples);
+  const at::Tensor logits = context_.classifier.whole()(batch.inputs[0]);
+  train::Assessment assessment{
+      label_loss(logits, {batch.targets[0], batch.targets[1]}).item<double>(), rows_of(logits)};
   if (!are_finite(assessment.predictions)) assessment.loss = std::nan("");
   return assessment;
 }
@@ -186,7 +193,7 @@ Json TextSplit::score(const data::Indices& examples, const std::vector<Json>& pr
   Json scores = score_labelled(examples, predictions);
   if (teacher_logits_.defined() && context_.distill.score_teacher) {
     const at::Tensor logits = teacher_logits_of(examples);
-    Json teacher = {{"loss", label_loss(logits, targets_of(examples)).item<double>() /
+    Json teacher = {{"loss", label_loss(logits, Targets::of(targets_of(examples))).item<double>() /
                                  static_cast<double>(scored)}};
     teacher.update(score_labelled(examples, rows_of(logits)));
     scores["teacher"] = std::move(teacher);

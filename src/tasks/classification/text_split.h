@@ -2,16 +2,16 @@
 
 #include <vector>
 
+#include "classifier.h"
 #include "examples.h"
-#include "network.h"
-#include "nlptrain/tasks/classification/scores.h"
-#include "nlptrain/train/task.h"
+#include "nlptrain/train/split.h"
+#include "scores.h"
 
 namespace nlptrain::tasks::classification {
 
 /// What all splits of a run share. It must outlive them.
 struct SplitContext {
-  const Network& network;
+  const Classifier& classifier;
   const Problem& problem;
   const DistillConfig& distill;
   Purpose purpose;
@@ -21,7 +21,7 @@ struct SplitContext {
 Logits logits_in(const Json& prediction);
 
 /// Examples with their labels.
-class TextSplit final : public train::Split {
+class TextSplit final : public train::Split, public train::Predictor, public train::Survey {
  public:
   /// `teacher_logits` are [examples of the files, outputs], or undefined.
   TextSplit(const SplitContext& context, Examples examples, at::Tensor teacher_logits = {})
@@ -37,7 +37,7 @@ class TextSplit final : public train::Split {
     return examples_.has_label(example) ? 1 : 0;
   }
   [[nodiscard]] std::int64_t flops(std::int64_t example) const override {
-    return context_.network.flops(tokens(example));
+    return context_.classifier.whole().flops(tokens(example));
   }
   [[nodiscard]] Json description() const override { return examples_.description(); }
   [[nodiscard]] train::Profile profile() const override;
@@ -46,8 +46,11 @@ class TextSplit final : public train::Split {
   }
   [[nodiscard]] Json baseline() const override;
 
-  [[nodiscard]] at::Tensor loss(const data::Indices& examples,
-                                const train::LossRequest& request) const override;
+  /// The targets are the two of `Targets`, and in distillation the teacher's logits.
+  [[nodiscard]] train::Batch collate(const data::Indices& examples,
+                                     const train::EpochKey& key) const override;
+  [[nodiscard]] at::Tensor loss(const train::Batch& batch,
+                                const train::LossWeights& weights) const override;
   [[nodiscard]] std::vector<Json> predict(const data::Indices& examples) const override;
   [[nodiscard]] train::Assessment assess(const data::Indices& examples) const override;
   [[nodiscard]] Json present(std::int64_t example, const Json& prediction) const override;

@@ -6,17 +6,17 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/decode/sampling.h"
+#include "nlptrain/ops/device.h"
 #include "nlptrain/ops/tensors.h"
-#include "vocabulary.h"
 
 namespace nlptrain::tasks::lm {
 namespace {
 
-// With no text, GPT-2 starts where a document would.
+// With no text, a model starts where a document would.
 Tokens encode_prompt(const std::string& text, const Encoding& encoding) {
   Tokens tokens = encode_beginning(text, encoding);
   if (!tokens.ids.empty()) return tokens;
-  const std::optional<text::TokenId> start = end_marker(*encoding.tokenizer);
+  const std::optional<text::TokenId> start = models::end_marker(*encoding.tokenizer);
   if (!start) throw InputError("the prompt is empty, and the model has no token to start from");
   return {.ids = {*start}};
 }
@@ -24,7 +24,7 @@ Tokens encode_prompt(const std::string& text, const Encoding& encoding) {
 }  // namespace
 
 Continuations::Continuations(const Context& context, const Config& config,
-                             const models::Gpt2& model, const Encoding& encoding,
+                             const models::LanguageModel& model, const Encoding& encoding,
                              std::int64_t window)
     : PromptSplit(context, config.data, *encoding.tokenizer,
                   [&](const std::string& text, data::Counts& counts) {
@@ -38,31 +38,25 @@ Continuations::Continuations(const Context& context, const Config& config,
       sampling_(config.sampling),
       window_(window),
       key_(RandomKey(context.seed).with("sampling")) {
-  if (const auto end = end_marker(*encoding.tokenizer)) ends_.push_back(*end);
+  if (const auto end = models::end_marker(*encoding.tokenizer)) ends_.push_back(*end);
   std::erase_if(ends_,
                 [&](text::TokenId id) { return id < 0 || id >= encoding.tokenizer->size(); });
   if (const std::int64_t too_long = counts()["too_long"]; too_long > 0)
     log::warn("of {} prompt(s) only the last {} tokens are read", too_long, window);
 }
 
-Continuations::Draft Continuations::start(std::int64_t example) const {
-  const std::int64_t length = tokens(example);
-  return {example, encode_prompt(prompt(example), encoding_), length,
-          nn::PrefixCache(std::min(window_, length + sampling_.max_length))};
-}
-
 // Positions are absolute, so a full window cannot slide. Its later half is read again instead.
 void Continuations::append_unread(Draft& draft, data::Packed& batch,
                                   std::vector<std::string>& spellings) const {
   const text::TokenIds& all = draft.tokens.ids;
-  std::int64_t unread = draft.cache.length() == 0 ? std::min(window_, std::ssize(all)) : 1;
-  if (draft.cache.length() == window_) {
-    draft.cache.clear();
+  std::int64_t unread = draft.cached == 0 ? std::min(window_, std::ssize(all)) : 1;
+  if (draft.cached == window_) {
+    draft.cached = 0;
     unread = (window_ + 1) / 2;
   }
   batch.append(std::span(all).last(unread));
-  for (std::int64_t& position : std::span(batch.positions).last(unread))
-    position += draft.cache.length();
+  for (std::int64_t& position : std::span(batch.positions).last(unread)) position += draft.cached;
+  draft.cached += unread;
   if (encoding_.keeps_spellings)
     spellings.insert(spellings.end(), draft.tokens.spellings.end() - unread,
                      draft.tokens.spellings.end());
@@ -97,16 +91,25 @@ std::vector<Json> Continuations::predict(const data::Indices& examples) const {
   std::vector<Draft> drafts;
   drafts.reserve(examples.size());
   std::vector<Draft*> live;
-  for (const std::int64_t example : examples) live.push_back(&drafts.emplace_back(start(example)));
+  for (const std::int64_t example : examples) {
+    drafts.push_back({example, encode_prompt(prompt(example), encoding_), tokens(example), 0,
+                      std::ssize(drafts)});
+    live.push_back(&drafts.back());
+  }
+  nn::KvCache cache(std::ssize(drafts));
   while (!live.empty()) {
     const auto batch = std::make_shared<data::Packed>();
-    models::CausalInput input{.tokens = batch};
-    std::vector<nn::PrefixCache*> caches;
+    models::Tokens unread{batch};
+    std::vector<std::int64_t> parents;
+    std::vector<std::int64_t> last_tokens;
     for (Draft* draft : live) {
-      append_unread(*draft, *batch, input.spellings);
-      caches.push_back(&draft->cache);
+      append_unread(*draft, *batch, unread.spellings);
+      parents.push_back(std::exchange(draft->row, std::ssize(last_tokens)));
+      last_tokens.push_back(batch->tokens() - 1);
     }
-    const at::Tensor logits = ops::on_host(model_.next_logits(input, caches));
+    cache.advance(parents, *batch);
+    const nn::Input input = model_.collate(unread, last_tokens).to(ops::current_device());
+    const at::Tensor logits = ops::on_host(model_.output().logits(model_(input, &cache)));
     for (std::int64_t row = 0; row < std::ssize(live); ++row)
       extend(*live[row], ops::floats_of(logits[row]));
     std::erase_if(live, [](const Draft* draft) { return draft->is_finished; });

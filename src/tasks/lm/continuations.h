@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nlptrain/models/gpt2.h"
+#include "nlptrain/models/language_model.h"
 #include "prompts.h"
 #include "text_stream.h"
 
@@ -10,7 +10,7 @@ namespace nlptrain::tasks::lm {
 class Continuations final : public PromptSplit {
  public:
   /// Collective.
-  Continuations(const Context& context, const Config& config, const models::Gpt2& model,
+  Continuations(const Context& context, const Config& config, const models::LanguageModel& model,
                 const Encoding& encoding, std::int64_t window);
 
   [[nodiscard]] std::vector<Json> predict(const data::Indices& examples) const override;
@@ -20,16 +20,16 @@ class Continuations final : public PromptSplit {
     std::int64_t example;
     Tokens tokens;
     std::int64_t prompt_length;
-    nn::PrefixCache cache;
+    std::int64_t cached = 0;  // Tokens in the KV cache.
+    std::int64_t row = 0;     // In the last step.
     bool is_finished = false;
   };
 
-  [[nodiscard]] Draft start(std::int64_t example) const;
   void append_unread(Draft& draft, data::Packed& batch, std::vector<std::string>& spellings) const;
   void extend(Draft& draft, std::span<float> logits) const;
   [[nodiscard]] std::string added_text(const Draft& draft) const;
 
-  const models::Gpt2& model_;
+  const models::LanguageModel& model_;
   Encoding encoding_;
   text::TokenIds ends_;
   decode::SamplingConfig sampling_;

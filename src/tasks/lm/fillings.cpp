@@ -5,12 +5,14 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/ops/device.h"
 #include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::tasks::lm {
 
-Fillings::Fillings(const Context& context, const DataConfig& config, const models::MaskedLm& model,
-                   const text::Tokenizer& tokenizer, text::TokenId mask, std::int64_t window)
+Fillings::Fillings(const Context& context, const DataConfig& config,
+                   const models::LanguageModel& model, const text::Tokenizer& tokenizer,
+                   text::TokenId mask, std::int64_t window)
     : PromptSplit(context, config, tokenizer,
                   [&](const std::string& text, data::Counts& counts) {
                     text::TokenIds ids = tokenizer.encode(text);
@@ -48,8 +50,8 @@ std::vector<Json> Fillings::predict(const data::Indices& examples) const {
   for (std::int64_t row = 0; row < batch->tokens(); ++row) {
     if (batch->ids[row] == mask_) rows.push_back(row);
   }
-  const auto& [weight, bias] = model_.output();
-  const at::Tensor logits = ops::on_host(ops::logits(model_(batch, rows), weight, bias));
+  const nn::Input input = model_.collate({batch}, rows).to(ops::current_device());
+  const at::Tensor logits = ops::on_host(model_.output().logits(model_(input)));
 
   if (!logits.isfinite().all().item<bool>()) throw Error("the model's output is not a number");
   std::vector<Json> predictions(examples.size(), Json::array());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nlptrain/models/masked_lm.h"
+#include "nlptrain/models/language_model.h"
 #include "prompts.h"
 
 namespace nlptrain::tasks::lm {
@@ -9,7 +9,7 @@ namespace nlptrain::tasks::lm {
 class Fillings final : public PromptSplit {
  public:
   /// `tokenizer` must outlive this. Collective.
-  Fillings(const Context& context, const DataConfig& config, const models::MaskedLm& model,
+  Fillings(const Context& context, const DataConfig& config, const models::LanguageModel& model,
            const text::Tokenizer& tokenizer, text::TokenId mask, std::int64_t window);
 
   [[nodiscard]] std::vector<Json> predict(const data::Indices& examples) const override;
@@ -19,7 +19,7 @@ class Fillings final : public PromptSplit {
  private:
   [[nodiscard]] Json candidates_of(const at::Tensor& logits) const;
 
-  const models::MaskedLm& model_;
+  const models::LanguageModel& model_;
   const text::Tokenizer& tokenizer_;
   text::TokenId mask_;
 };

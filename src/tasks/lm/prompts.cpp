@@ -55,9 +55,4 @@ data::PreparedSplit PromptSplit::prepare(const Context& context, const DataConfi
   return prepared;
 }
 
-at::Tensor PromptSplit::loss(const data::Indices& /*examples*/,
-                             const train::LossRequest& /*request*/) const {
-  throw Error("prompts have no loss");
-}
-
 }  // namespace nlptrain::tasks::lm

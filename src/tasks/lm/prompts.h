@@ -3,15 +3,15 @@
 #include <functional>
 #include <string>
 
+#include "config.h"
 #include "nlptrain/data/preparation.h"
 #include "nlptrain/tasks/context.h"
-#include "nlptrain/tasks/lm/config.h"
-#include "nlptrain/train/task.h"
+#include "nlptrain/train/split.h"
 
 namespace nlptrain::tasks::lm {
 
 /// The input of `nlptrain predict`: a text a line or a record.
-class PromptSplit : public train::Split {
+class PromptSplit : public train::Split, public train::Predictor {
  public:
   [[nodiscard]] std::int64_t size() const final { return prepared_.examples.size(); }
   [[nodiscard]] std::int64_t tokens(std::int64_t example) const final {
@@ -23,9 +23,15 @@ class PromptSplit : public train::Split {
   [[nodiscard]] std::string kept_cells(std::int64_t example) const final {
     return prepared_.examples.text(1, example);
   }
-  /// Throws, since prompts have no labels.
-  [[nodiscard]] at::Tensor loss(const data::Indices& examples,
-                                const train::LossRequest& request) const final;
+  /// Prompts have no labels, so no batch and no loss.
+  [[nodiscard]] train::Batch collate(const data::Indices& /*examples*/,
+                                     const train::EpochKey& /*key*/) const final {
+    return {};
+  }
+  [[nodiscard]] at::Tensor loss(const train::Batch& /*batch*/,
+                                const train::LossWeights& /*weights*/) const final {
+    throw Error("prompts have no loss");
+  }
 
  protected:
   /// Gives a text's ids. It may tally, and throw an InputError, which gets the file and line.

@@ -1,19 +1,21 @@
-#include "nlptrain/tasks/lm/task.h"
+#include "task.h"
 
 #include <map>
 
-#include "language_model.h"
-#include "nlptrain/comm/agreement.h"
+#include "../network.h"
+#include "continuations.h"
+#include "fillings.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
-#include "nlptrain/models/gpt2_config.h"
-#include "nlptrain/models/t5_config.h"
 #include "nlptrain/remote/url.h"
 #include "nlptrain/weights/model_format.h"
 #include "vocabulary.h"
+#include "window_split.h"
 
 namespace nlptrain::tasks::lm {
 namespace {
+
+using enum models::Kind;
 
 // In `config.json`: the model was trained with an end marker in the place of each line break.
 constexpr const char* kMarksLines = "nlptrain_marks_lines";
@@ -29,9 +31,7 @@ void fill_in_defaults(Config& config) {
 }
 
 void adopt_objective(const ModelFolder& files, Objective& objective) {
-  if (models::is_t5_config(files.stored))
-    throw InputError("model.pretrained: a T5 is for the tasks translation and summarization");
-  const bool is_causal = models::is_gpt2_config(files.stored);
+  const bool is_causal = files.family({kCausalDecoder, kEncoder}).kind == kCausalDecoder;
   const Objective own = is_causal ? Objective::kCausal : Objective::kMasked;
   if (objective != Objective::kAuto && objective != own) {
     throw InputError("model.objective: it is {}, but model.pretrained has model_type {}",
@@ -41,7 +41,7 @@ void adopt_objective(const ModelFolder& files, Objective& objective) {
   objective = own;
 }
 
-ModelFolder open_model(const Context& context, Config& config) {
+std::unique_ptr<Network> open_model(const Context& context, Config& config) {
   ModelFolder files = open_model_folder(context, config.model.pretrained, "model.pretrained");
   if (files.is_pretrained()) {
     adopt_objective(files, config.objective);
@@ -49,8 +49,37 @@ ModelFolder open_model(const Context& context, Config& config) {
   } else {
     fill_in_defaults(config);
     files.tokenizer = make_tokenizer(context, config);
+    files.positions = config.data.max_length;
   }
-  return files;
+  const bool is_causal = config.objective == Objective::kCausal;
+  if (!is_causal && !models::mask_token(*files.tokenizer)) {
+    throw InputError(
+        "{}: the vocabulary has no mask token, [MASK] or <mask>, which the masked objective needs",
+        files.is_pretrained() ? "model.pretrained" : "data.tokenizer");
+  }
+  if (!is_causal && config.stride > 0)
+    throw InputError("eval.stride: it is for causal models; leave it out");
+  const models::Kind kind = is_causal ? kCausalDecoder : kEncoder;
+  const models::Family& family =
+      files.is_pretrained() ? files.family({kind})
+                            : models::default_family(kind, config.data.tokens == TokenKind::kChars);
+  return std::make_unique<Network>(context, files, family, config.model);
+}
+
+// A classifier or a bare encoder has no head, and can be trained one. A part of one is damage.
+void load_head(const Context& context, const ModelFolder& files, const nn::WeightFiles& weights,
+               std::span<const nn::NamedTensor> head) {
+  const auto is_stored = [&](const nn::NamedTensor& tensor) {
+    return weights.contains(tensor.name);
+  };
+  if (std::ranges::any_of(head, is_stored) || !models::is_of_kind(files.stored, kEncoder)) {
+    for (const nn::NamedTensor& tensor : head) weights.read(tensor.name, tensor.values);
+    return;
+  }
+  if (context.purpose != Purpose::kTrain)
+    throw InputError("model.pretrained: {} has no language-model head", files.folder.string());
+  log::warn("model.pretrained has no language-model head, so a new one is trained");
+  for (const nn::NamedTensor& tensor : head) nn::initialise(tensor, context.weights_key());
 }
 
 Encoding encoding_of(const Context& context, const ModelFolder& files, Config& config) {
@@ -63,10 +92,10 @@ Encoding encoding_of(const Context& context, const ModelFolder& files, Config& c
   if (files.is_pretrained() && files.stored.value(kMarksLines, Json()) != true) {
     encoding.ends_records = *config.data.end_records;
     if (encoding.ends_records && encoding.is_causal)
-      encoding.record_end = end_marker(*files.tokenizer);
+      encoding.record_end = models::end_marker(*files.tokenizer);
     return encoding;
   }
-  encoding.line_end = end_marker(*files.tokenizer);
+  encoding.line_end = models::end_marker(*files.tokenizer);
   if (!encoding.line_end)
     throw InputError(
         "data.tokenizer: the vocabulary has no token to end a line with, such as <|endoftext|>");
@@ -74,11 +103,11 @@ Encoding encoding_of(const Context& context, const ModelFolder& files, Config& c
   return encoding;
 }
 
-std::int64_t settle_window(const LanguageModel& model, Config& config) {
-  const std::int64_t window = config.data.max_length.value_or(model.longest_window());
-  if (window > model.longest_window())
+std::int64_t settle_window(std::int64_t longest, Config& config) {
+  const std::int64_t window = config.data.max_length.value_or(longest);
+  if (window > longest)
     throw InputError("data.max_length: it is {}, but the model reads at most {} tokens", window,
-                     model.longest_window());
+                     longest);
   if (config.stride > window)
     throw InputError("eval.stride: {} is above the window, {}, so text would be skipped",
                      config.stride, window);
@@ -93,23 +122,30 @@ bool has_labels(const train::Split& split) {
   return false;
 }
 
-class LanguageModelling final : public train::Task {
+class LanguageModelling final : public NetworkTask<> {
  public:
   LanguageModelling(const Context& context, Config& config)
-      : files_(open_model(context, config)),
-        encoding_(encoding_of(context, files_, config)),
-        model_(config.objective == Objective::kCausal ? make_causal_model(files_, encoding_, config)
-                                                      : make_masked_model(files_, config)),
-        window_(settle_window(*model_, config)) {
-    set_weights(context, files_, model_->parameters(),
-                [&] { model_->load_weights(files_, context); });
+      : NetworkTask(open_model(context, config)),
+        encoding_(encoding_of(context, network_->files(), config)),
+        model_(network_->parameters(), network_->model<models::Backbone>()),
+        window_(settle_window(model_.backbone().sizes().longest_sequence, config)) {
+    const text::Tokenizer& tokenizer = network_->tokenizer();
+    const text::TokenId mask = models::mask_token(tokenizer).value_or(0);
+    if (!encoding_.is_causal) masking_.emplace(tokenizer, mask, config.data.mask_rate);
+    network_->set_weights(context, std::bind_front(load_head, context, network_->files()));
     if (context.synthetic != nullptr) {
-      splits_["train"] = model_->score(make_up_stream(context, window_, encoding_),
-                                       {window_, window_, context.synthetic->examples});
+      splits_["train"] = windows_of(make_up_stream(context, window_, encoding_),
+                                    {window_, window_, context.synthetic->examples});
       return;
     }
     if (context.purpose == Purpose::kPredict) {
-      splits_["test"] = model_->prompt(context, config, window_);
+      if (masking_) {
+        splits_["test"] =
+            std::make_unique<Fillings>(context, config.data, model_, tokenizer, mask, window_);
+      } else {
+        splits_["test"] =
+            std::make_unique<Continuations>(context, config, model_, encoding_, window_);
+      }
       return;
     }
     // The small splits come first, so that a mistake in one shows before the long wait.
@@ -117,37 +153,29 @@ class LanguageModelling final : public train::Task {
     add_split(context, "test", config.data.test, config);
     if (context.purpose != Purpose::kTrain) return;
     add_split(context, "train", config.data.train, config);
-    fingerprint_ = fingerprint_for_training(context, files_);
-  }
-
-  [[nodiscard]] nn::Parameters& parameters() override { return model_->parameters(); }
-
-  [[nodiscard]] const train::Split* split(const std::string& name) const override {
-    return splits_.contains(name) ? splits_.at(name).get() : nullptr;
-  }
-
-  [[nodiscard]] std::string model_fingerprint() const override { return fingerprint_; }
-
-  [[nodiscard]] std::int64_t activation_bytes_per_token() const override {
-    return model_->activations_per_token() * static_cast<std::int64_t>(sizeof(float));
+    fingerprint_ = fingerprint_for_training(context, network_->files());
   }
 
   void describe_model(const fs::path& folder) const override {
-    Json config = model_->model_config();
-    config[kMarksLines] = encoding_.line_end.has_value();
-    weights::write_model_config(folder, config);
-    Json tokenizer = model_->tokenizer_config();
-    tokenizer["model_max_length"] = model_->longest_window();
-    files_.tokenizer->save(folder, tokenizer);
+    network_->describe(
+        folder, {{"architectures", Json::array({model_.backbone().language_head().architecture})},
+                 {kMarksLines, encoding_.line_end.has_value()}});
   }
 
  private:
+  [[nodiscard]] std::unique_ptr<train::Split> windows_of(TextStream stream,
+                                                         const WindowPlan& plan) const {
+    return masking_ ? make_masked_split(model_, std::move(stream), plan, *masking_,
+                                        network_->tokenizer().framing())
+                    : make_causal_split(model_, std::move(stream), plan);
+  }
+
   void add_split(const Context& context, const std::string& name, const std::string& pattern,
                  const Config& config) {
     if (pattern.empty()) return;
     const bool slides = name != "train" && config.stride > 0;
-    auto split = model_->score(prepare_stream(context, name, pattern, config.data, encoding_),
-                               {window_, slides ? config.stride : window_, config.data.limit});
+    auto split = windows_of(prepare_stream(context, name, pattern, config.data, encoding_),
+                            {window_, slides ? config.stride : window_, config.data.limit});
     const Json description = split->description();
     if (!has_labels(*split)) {
       throw InputError(
@@ -160,12 +188,10 @@ class LanguageModelling final : public train::Task {
     splits_[name] = std::move(split);
   }
 
-  ModelFolder files_;
   Encoding encoding_;
-  std::unique_ptr<LanguageModel> model_;
+  models::LanguageModel model_;
   std::int64_t window_;
-  std::map<std::string, std::unique_ptr<train::Split>> splits_;
-  std::string fingerprint_;
+  std::optional<data::Masking> masking_;
 };
 
 }  // namespace

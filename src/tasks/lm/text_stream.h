@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "config.h"
 #include "nlptrain/data/corpus.h"
 #include "nlptrain/data/preparation.h"
 #include "nlptrain/tasks/context.h"
-#include "nlptrain/tasks/lm/config.h"
 
 namespace nlptrain::tasks::lm {
 

@@ -179,7 +179,7 @@ std::shared_ptr<const text::Tokenizer> make_tokenizer(const Context& context, Co
 }
 
 void adopt_tokenizer(const Context& context, const ModelFolder& model, Config& config) {
-  const bool spells = model.stored.contains("alphabet");
+  const bool spells = models::find_family(model.stored)->reads_spellings;
   if (uses_stand_in(context, config.model)) {
     if (spells) config.data.tokens = TokenKind::kChars;
     return;
@@ -200,28 +200,6 @@ void adopt_tokenizer(const Context& context, const ModelFolder& model, Config& c
             : words != nullptr && text::read_bpe_codes(codes) == words->definition().merges;
     if (!is_same) refuse_other_tokenizer();
   });
-}
-
-std::optional<text::TokenId> end_marker(const text::Tokenizer& tokenizer) {
-  if (!tokenizer.framing().after.empty()) return tokenizer.framing().after.back();
-  return find_special(tokenizer, {"<eos>", "<|endoftext|>", "</s>"});
-}
-
-std::optional<text::TokenId> find_special(const text::Tokenizer& tokenizer,
-                                          const std::vector<std::string>& names) {
-  for (const std::string& name : names) {
-    if (const auto id = tokenizer.find(name); id && tokenizer.is_special(*id)) return id;
-  }
-  return std::nullopt;
-}
-
-std::string alphabet_of(const text::Tokenizer& tokenizer) {
-  std::set<std::string> characters;
-  for (text::TokenId id = 0; id < tokenizer.size(); ++id) {
-    for (const std::string_view character : text::characters_of(tokenizer.token(id)))
-      characters.emplace(character);
-  }
-  return join({characters.begin(), characters.end()}, "");
 }
 
 }  // namespace nlptrain::tasks::lm

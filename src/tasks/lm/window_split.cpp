@@ -28,6 +28,12 @@ Json WindowSplit::description() const {
   return description;
 }
 
+at::Tensor WindowSplit::loss(const train::Batch& batch, const train::LossWeights& weights) const {
+  return model_.output().cross_entropy(
+      model_(batch.inputs[0]),
+      {.labels = batch.targets[0], .scale = weights.scale, .loss_scale = weights.loss_scale});
+}
+
 void WindowSplit::read_blocks(std::int64_t overlap,
                               const std::function<void(const text::TokenIds&)>& consume) const {
   constexpr std::int64_t kBlockTokens = 1 << 20;

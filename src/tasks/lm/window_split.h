@@ -1,7 +1,9 @@
 #pragma once
 
+#include "nlptrain/data/masking.h"
 #include "nlptrain/data/windows.h"
-#include "nlptrain/train/task.h"
+#include "nlptrain/models/language_model.h"
+#include "nlptrain/train/split.h"
 #include "text_stream.h"
 
 namespace nlptrain::tasks::lm {
@@ -14,22 +16,32 @@ struct WindowPlan {
 };
 
 /// A stream whose examples are windows, scored by perplexity.
-class WindowSplit : public train::Split {
+class WindowSplit : public train::Split, public train::Survey {
  public:
   [[nodiscard]] std::int64_t size() const final;
   [[nodiscard]] Json description() const final;
   [[nodiscard]] train::Profile profile() const final;
   void digest_inputs(const data::DigestConsumer& consume) const final;
   [[nodiscard]] Json baseline() const final;
-  [[nodiscard]] bool makes_predictions() const final { return false; }
+  [[nodiscard]] std::int64_t flops(std::int64_t example) const final {
+    return model_.flops(tokens(example), labels(example));
+  }
+  /// Of a batch with one input, whose rows have the tokens of its one target.
+  [[nodiscard]] at::Tensor loss(const train::Batch& batch,
+                                const train::LossWeights& weights) const final;
   [[nodiscard]] Json score_loss(const data::Indices& examples, double loss) const final;
 
  protected:
   /// `windows` cover the stream from token `skipped` on.
-  WindowSplit(TextStream stream, const WindowPlan& plan, const data::Windows& windows,
-              std::int64_t skipped)
-      : stream_(std::move(stream)), plan_(plan), windows_(windows), skipped_(skipped) {}
+  WindowSplit(const models::LanguageModel& model, TextStream stream, const WindowPlan& plan,
+              const data::Windows& windows, std::int64_t skipped)
+      : model_(model),
+        stream_(std::move(stream)),
+        plan_(plan),
+        windows_(windows),
+        skipped_(skipped) {}
 
+  [[nodiscard]] const models::LanguageModel& model() const { return model_; }
   [[nodiscard]] const TextStream& stream() const { return stream_; }
   /// In the stream's own positions.
   [[nodiscard]] data::Window window(std::int64_t example) const;
@@ -39,10 +51,19 @@ class WindowSplit : public train::Split {
   void read_blocks(std::int64_t overlap,
                    const std::function<void(const text::TokenIds&)>& consume) const;
 
+  const models::LanguageModel& model_;
   TextStream stream_;
   WindowPlan plan_;
   data::Windows windows_;
   std::int64_t skipped_;
 };
+
+// The model and the tokenizer must outlive these.
+std::unique_ptr<train::Split> make_causal_split(const models::LanguageModel& model,
+                                                TextStream stream, const WindowPlan& plan);
+std::unique_ptr<train::Split> make_masked_split(const models::LanguageModel& model,
+                                                TextStream stream, const WindowPlan& plan,
+                                                const data::Masking& masking,
+                                                const text::Framing& framing);
 
 }  // namespace nlptrain::tasks::lm

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "config.h"
 #include "nlptrain/tasks/context.h"
-#include "nlptrain/tasks/lm/config.h"
 
 namespace nlptrain::tasks::lm {
 

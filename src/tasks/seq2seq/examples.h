@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
+#include "codec.h"
+#include "config.h"
 #include "nlptrain/data/preparation.h"
 #include "nlptrain/tasks/context.h"
-#include "nlptrain/tasks/seq2seq/codec.h"
-#include "nlptrain/tasks/seq2seq/config.h"
 
 namespace nlptrain::tasks::seq2seq {
 

@@ -4,10 +4,13 @@
 #include <map>
 
 #include <cmath>
+#include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/data/unknown_tokens.h"
 #include "nlptrain/decode/beam_search.h"
+#include "nlptrain/ops/device.h"
+#include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::tasks::seq2seq {
 namespace {
@@ -28,12 +31,13 @@ void warn_if_collapsed(const std::vector<Json>& predictions) {
 
 // What a task's splits share.
 struct Parts {
-  LoadedNetwork loaded;
+  std::shared_ptr<const models::Seq2Seq> model;
+  std::unique_ptr<const Codec> codec;
   Config config;
   Rules rules;
 };
 
-class Pairs final : public train::Split {
+class Pairs final : public train::Split, public train::Predictor, public train::Survey {
  public:
   Pairs(data::PreparedSplit prepared, const Parts& parts, bool scores_blank_targets,
         bool keeps_cells = false)
@@ -51,7 +55,7 @@ class Pairs final : public train::Split {
     return std::max<std::int64_t>(cache_.token_count(kTargetTokens, example) - 1, 0);
   }
   [[nodiscard]] std::int64_t flops(std::int64_t example) const override {
-    return network_.flops(cache_.token_count(kSourceTokens, example), labels(example));
+    return model_.flops(cache_.token_count(kSourceTokens, example), labels(example));
   }
 
   [[nodiscard]] Json description() const override {
@@ -76,27 +80,34 @@ class Pairs final : public train::Split {
     data::digest_examples(cache_, kSourceTokens, consume);
   }
 
-  [[nodiscard]] at::Tensor loss(const data::Indices& examples,
-                                const train::LossRequest& request) const override {
+  [[nodiscard]] train::Batch collate(const data::Indices& examples,
+                                     const train::EpochKey& key) const override {
     data::Indices with_target = examples;
     std::erase_if(with_target, [&](std::int64_t example) { return labels(example) == 0; });
-    // Smoothing is a means of training; validation reports the plain likelihood.
-    ops::VocabularyLoss loss{.weight = network_.output().weight,
-                             .bias = network_.output().bias,
-                             .smoothing = request.key ? parts_.config.label_smoothing : 0,
-                             .scale = request.scale,
-                             .loss_scale = request.loss_scale};
     const auto targets = std::make_shared<data::Packed>();
+    std::vector<std::int64_t> next_tokens;
     for (const std::int64_t example : with_target) {
       const text::TokenIds ids = cache_.tokens(kTargetTokens, example);
-      targets->append(std::span(ids).first(ids.size() - 1), request.key_of(example));
-      loss.labels.insert(loss.labels.end(), ids.begin() + 1, ids.end());
+      targets->append(std::span(ids).first(ids.size() - 1), train::key_of(key, example));
+      next_tokens.insert(next_tokens.end(), ids.begin() + 1, ids.end());
     }
-    return ops::vocabulary_loss(network_.decode(sources_of(with_target, request), targets), loss);
+    return {{sources_of(with_target, key), nn::Input::of(targets)},
+            {ops::index_tensor(next_tokens)}};
+  }
+
+  // Smoothing is a means of training; validation reports the plain likelihood.
+  [[nodiscard]] at::Tensor loss(const train::Batch& batch,
+                                const train::LossWeights& weights) const override {
+    return model_.output().cross_entropy(
+        model_.decode(batch.inputs[1], model_.memory_of(batch.inputs[0])),
+        {.labels = batch.targets[0],
+         .smoothing = batch.is_training ? parts_.config.label_smoothing : 0,
+         .scale = weights.scale,
+         .loss_scale = weights.loss_scale});
   }
 
   [[nodiscard]] std::vector<Json> predict(const data::Indices& examples) const override {
-    const Codec& codec = network_.codec();
+    const Codec& codec = *parts_.codec;
     // With nothing to read, the model would make something up.
     const auto is_empty = [&](std::int64_t example) {
       return codec.is_empty(cache_.token_count(kSourceTokens, example));
@@ -115,7 +126,7 @@ class Pairs final : public train::Split {
 
   // A search would fail on a model that has diverged, which is for the trainer to judge.
   [[nodiscard]] train::Assessment assess(const data::Indices& examples) const override {
-    const auto sum = loss(examples, {}).item<double>();
+    const auto sum = loss(batch_of(examples), {}).item<double>();
     return {sum, std::isfinite(sum) ? predict(examples) : std::vector<Json>(examples.size(), "")};
   }
 
@@ -162,42 +173,55 @@ class Pairs final : public train::Split {
     return scored;
   }
 
-  [[nodiscard]] data::PackedPtr sources_of(const data::Indices& examples,
-                                           const train::LossRequest& request) const {
+  [[nodiscard]] nn::Input sources_of(const data::Indices& examples,
+                                     const train::EpochKey& key) const {
     const auto packed = std::make_shared<data::Packed>();
-    for (const std::int64_t example : examples)
-      packed->append(cache_.tokens(kSourceTokens, example), request.key_of(example));
-    return packed;
+    models::Tokens tokens{packed};
+    for (const std::int64_t example : examples) {
+      const text::TokenIds ids = cache_.tokens(kSourceTokens, example);
+      packed->append(ids, train::key_of(key, example));
+      parts_.codec->append_segments(ids, tokens.segments);
+    }
+    return model_.collate(tokens);
   }
 
   [[nodiscard]] std::vector<text::TokenIds> search(const data::Indices& examples) const {
     if (examples.empty()) return {};
     const decode::SearchConfig& config = parts_.config.search;
-    nn::BeamCache cache = network_.start_search(sources_of(examples, {}), config.beam_size);
+    const at::Device device = ops::current_device();
+    nn::KvCache cache = model_.decoder().start_search(
+        model_.memory_of(sources_of(examples, {}).to(device)), config.beam_size);
+    std::int64_t position = 0;
     const auto step = [&](const std::vector<std::int64_t>& parents,
                           const std::vector<std::int64_t>& last_tokens) {
-      cache.advance(parents);
-      return network_.next_logits(cache, last_tokens);
+      const std::int64_t rows = std::ssize(last_tokens);
+      const auto tokens = std::make_shared<const data::Packed>(
+          data::Packed{last_tokens, std::vector(rows, position++), data::first_indices(rows + 1)});
+      cache.advance(parents, *tokens);
+      return model_.output().logits(
+          model_.decode(nn::Input::of(tokens).to(device), {.cache = &cache}));
     };
-    return decode::beam_search(step, std::ssize(examples), config, network_.codec().rules());
+    return decode::beam_search(step, std::ssize(examples), config, parts_.codec->rules());
   }
 
   data::PreparedSplit prepared_;
   const data::TokenCache& cache_ = prepared_.examples;
   const Parts& parts_;
-  const Network& network_ = *parts_.loaded.network;
+  const models::Seq2Seq& model_ = *parts_.model;
   bool keeps_cells_;
   bool scores_all_ = false;
 };
 
-class PairTask final : public train::Task {
+class PairTask final : public NetworkTask<> {
  public:
-  PairTask(const Context& context, LoadedNetwork loaded, const Config& config, const Rules& rules)
-      : parts_{std::move(loaded), config, rules} {
+  PairTask(const Context& context, Writer writer, const Config& config, const Rules& rules)
+      : NetworkTask(std::move(writer.network)),
+        parts_{network_->model<models::Seq2Seq>(), std::move(writer.codec), config, rules} {
     const DataConfig& data = config.data;
+    fingerprint_ = fingerprint_for_training(context, network_->files());
     if (context.synthetic != nullptr) {
-      splits_.try_emplace("train", make_up_examples(context, data, network_.codec()), parts_,
-                          false);
+      splits_["train"] =
+          std::make_unique<Pairs>(make_up_examples(context, data, *parts_.codec), parts_, false);
       return;
     }
     // The small splits come first, so that a mistake in one shows before the long wait.
@@ -207,35 +231,20 @@ class PairTask final : public train::Task {
         continue;
       Reading reading = rules.reading_of(name);
       reading.format.kept = context.kept_columns();
-      splits_.try_emplace(name,
-                          prepare_examples(context, name, source, reading, data, network_.codec()),
-                          parts_, reading.scores_blank_targets, reading.format.kept.has_value());
+      splits_[name] = std::make_unique<Pairs>(
+          prepare_examples(context, name, source, reading, data, *parts_.codec), parts_,
+          reading.scores_blank_targets, reading.format.kept.has_value());
     }
     require_references();
   }
 
-  [[nodiscard]] nn::Parameters& parameters() override { return network_.parameters(); }
-
-  [[nodiscard]] const train::Split* split(const std::string& name) const override {
-    const auto found = splits_.find(name);
-    return found == splits_.end() ? nullptr : &found->second;
-  }
-
-  [[nodiscard]] std::string model_fingerprint() const override { return parts_.loaded.fingerprint; }
-
-  [[nodiscard]] std::int64_t activation_bytes_per_token() const override {
-    return network_.activations_per_token() * static_cast<std::int64_t>(sizeof(float));
-  }
-
-  void describe_model(const fs::path& folder) const override { network_.describe(folder); }
+  void describe_model(const fs::path& folder) const override { network_->describe(folder); }
 
  private:
   void require_references() const {
-    const auto valid = splits_.find("valid");
-    if (valid == splits_.end()) return;
-    const Pairs& pairs = valid->second;
-    if (data::total_cost(data::first_indices(pairs.size()),
-                         std::bind_front(&Pairs::labels, &pairs)) == 0) {
+    const train::Split* valid = split("valid");
+    if (valid != nullptr && data::total_cost(data::first_indices(valid->size()),
+                                             std::bind_front(&train::Split::labels, valid)) == 0) {
       throw InputError(
           "data.valid: no example has a target; give data.valid.source and data.valid.target, or "
           "make it data.test");
@@ -243,15 +252,29 @@ class PairTask final : public train::Task {
   }
 
   Parts parts_;
-  Network& network_ = *parts_.loaded.network;
-  std::map<std::string, Pairs> splits_;
 };
 
 }  // namespace
 
-std::unique_ptr<train::Task> make_task(const Context& context, LoadedNetwork network,
-                                       const Config& config, const Rules& rules) {
-  return std::make_unique<PairTask>(context, std::move(network), config, rules);
+Writer load_writer(const Context& context, const ModelFolder& files, ModelSource& source,
+                   const TextForm& form, std::int64_t max_length) {
+  Writer writer{
+      std::make_unique<Network>(context, files, files.family({models::Kind::kSeq2Seq}), source)};
+  comm::on_all(context.ranks, [&] {
+    auto codec = blaming(files.is_pretrained() ? files.folder.string() : "data.tokenizer", [&] {
+      return std::make_unique<TextCodec>(files.tokenizer,
+                                         writer.network->model<models::Seq2Seq>()->markers(), form);
+    });
+    codec->require_room(max_length);
+    writer.codec = std::move(codec);
+  });
+  writer.network->set_weights(context);
+  return writer;
+}
+
+std::unique_ptr<train::Task> make_task(const Context& context, Writer writer, const Config& config,
+                                       const Rules& rules) {
+  return std::make_unique<PairTask>(context, std::move(writer), config, rules);
 }
 
 }  // namespace nlptrain::tasks::seq2seq

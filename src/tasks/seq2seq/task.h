@@ -3,9 +3,10 @@
 #include <functional>
 #include <memory>
 
+#include "../network.h"
 #include "examples.h"
-#include "network.h"
-#include "nlptrain/train/task.h"
+#include "nlptrain/metrics/bootstrap.h"
+#include "text_codec.h"
 
 namespace nlptrain::tasks::seq2seq {
 
@@ -42,8 +43,18 @@ metrics::Rescorer rescorer_of(Tokenizer wanted, const std::vector<Scored>& outpu
   return metrics::rescorer_by_sums(std::move(items));
 }
 
+/// A `models::Seq2Seq` with its weights, and how its texts become tokens.
+struct Writer {
+  std::unique_ptr<Network> network;
+  std::unique_ptr<const Codec> codec;
+};
+
+/// Loads an encoder-decoder, for sources of up to `max_length` tokens. Collective.
+Writer load_writer(const Context& context, const ModelFolder& files, ModelSource& source,
+                   const TextForm& form, std::int64_t max_length);
+
 /// Prepares the splits. Collective.
-std::unique_ptr<train::Task> make_task(const Context& context, LoadedNetwork network,
-                                       const Config& config, const Rules& rules);
+std::unique_ptr<train::Task> make_task(const Context& context, Writer writer, const Config& config,
+                                       const Rules& rules);
 
 }  // namespace nlptrain::tasks::seq2seq

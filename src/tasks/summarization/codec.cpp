@@ -1,9 +1,10 @@
-#include "nlptrain/tasks/summarization/codec.h"
+#include "codec.h"
 
 #include <algorithm>
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/models/blueprint.h"
 #include "nlptrain/text/readable.h"
 
 namespace nlptrain::tasks::summarization {
@@ -16,17 +17,29 @@ enum class Marker : std::uint8_t { kStart, kEnd, kBetweenSentences };
 
 text::TokenId id_of(const text::Tokenizer& tokenizer, Marker marker) {
   const int first = tokenizer.find("[unused0]") ? 0 : 1;
-  const auto id = tokenizer.find(fmt::format("[unused{}]", first + static_cast<int>(marker)));
-  if (!id)
+  const auto unused = [&](Marker which) {
+    return tokenizer.find(fmt::format("[unused{}]", first + static_cast<int>(which)));
+  };
+  const auto own = unused(marker);
+  if (own && unused(Marker::kStart) && unused(Marker::kEnd) && unused(Marker::kBetweenSentences))
+    return *own;
+  const std::optional<text::TokenId> mask = models::mask_token(tokenizer);
+  if (!mask)
     throw InputError(
-        "the vocabulary lacks [unused0], [unused1] and [unused2], which mark a summary's start, "
-        "end and sentences");
-  return *id;
+        "the vocabulary has neither [unused0], [unused1] and [unused2] nor a mask token, to mark a "
+        "summary's start, end and sentences");
+  if (marker == Marker::kStart) return tokenizer.framing().before.front();
+  return marker == Marker::kEnd ? tokenizer.framing().after.front() : *mask;
+}
+
+// BERT's tokenizer drops the spacing, which is guessed again. The others keep it in their tokens.
+bool drops_spacing(const text::Tokenizer& tokenizer) {
+  return tokenizer.framing().has_segments;
 }
 
 decode::TokenRules rules_of(const text::Tokenizer& tokenizer) {
-  if (!tokenizer.framing().has_segments || tokenizer.framing().before.empty())
-    throw InputError("BertSumAbs needs a tokenizer with [CLS] and [SEP]");
+  if (tokenizer.framing().before.empty() || tokenizer.framing().after.empty())
+    throw InputError("BertSumAbs needs a tokenizer that frames a text, as with [CLS] and [SEP]");
   decode::TokenRules rules{id_of(tokenizer, Marker::kStart), id_of(tokenizer, Marker::kEnd)};
   for (text::TokenId id = 0; id < tokenizer.size(); ++id) {
     const std::string& token = tokenizer.token(id);
@@ -53,12 +66,12 @@ std::string Codec::fingerprint() const {
 
 // `frame` appends a sentence's words with their markers. Both forms need room for two more ids.
 Encoded Codec::encode(const text::Sentences& sentences, std::size_t max_length,
-                      const Frame& frame) const {
+                      const std::string& lead, const Frame& frame) const {
   Encoded encoded;
   for (const std::string& sentence : sentences) {
     text::TokenIds words;
     encoded.truncated = !tokenizer().append_plain(
-        sentence, max_length - std::min(max_length, encoded.ids.size() + 2), words);
+        lead + sentence, max_length - std::min(max_length, encoded.ids.size() + 2), words);
     if (!words.empty()) frame(words, encoded.ids);
     if (encoded.truncated) break;
   }
@@ -71,14 +84,16 @@ Encoded Codec::encode_source(const text::Sentences& sentences, std::size_t max_l
     ids.insert(ids.end(), words.begin(), words.end());
     ids.push_back(tokenizer().framing().after.front());
   };
-  Encoded source = encode(sentences, max_length, frame);
+  Encoded source = encode(sentences, max_length, "", frame);
   if (source.ids.empty()) frame({}, source.ids);
   return source;
 }
 
 Encoded Codec::encode_target(const text::Sentences& sentences, std::size_t max_length) const {
+  // With a space, a sentence's first token starts a word, as the search's n-grams need.
+  const std::string lead = drops_spacing(tokenizer()) ? "" : " ";
   Encoded target =
-      encode(sentences, max_length, [&](const text::TokenIds& words, text::TokenIds& ids) {
+      encode(sentences, max_length, lead, [&](const text::TokenIds& words, text::TokenIds& ids) {
         ids.push_back(ids.empty() ? rules().start : between_sentences_);
         ids.insert(ids.end(), words.begin(), words.end());
       });
@@ -100,9 +115,12 @@ std::string Codec::decode(const text::TokenIds& ids) const {
   for (auto begin = ids.begin(); begin != ids.end();) {
     const auto end = std::find(begin, ids.end(), between_sentences_);
     if (end != begin) {
-      const std::string spaced = tokenizer().decode({begin, end});
+      std::string spaced = tokenizer().decode({begin, end});
+      std::ranges::replace_if(spaced, is_ascii_space, ' ');
       const std::vector<std::string_view> words = split(spaced, " ");
-      sentences.push_back(text::readable_sentence({words.begin(), words.end()}));
+      sentences.push_back(drops_spacing(tokenizer())
+                              ? text::readable_sentence({words.begin(), words.end()})
+                              : std::string(trim(spaced)));
     }
     begin = end == ids.end() ? end : end + 1;
   }

@@ -1,4 +1,4 @@
-#include "nlptrain/tasks/summarization/sample.h"
+#include "sample.h"
 
 #include <fmt/format.h>
 

@@ -1,10 +1,11 @@
-#include "nlptrain/tasks/summarization/task.h"
+#include "task.h"
 
-#include "../seq2seq/t5_network.h"
 #include "../seq2seq/task.h"
+#include "codec.h"
+#include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/metrics/rouge.h"
-#include "summariser.h"
+#include "nlptrain/models/bertsumabs.h"
 
 namespace nlptrain::tasks::summarization {
 namespace {
@@ -59,25 +60,52 @@ Json score(metrics::RougeTokenizer tokenizer, const data::TokenCache& articles,
   return scores;
 }
 
-seq2seq::LoadedNetwork load_t5(const Context& context, Config& config) {
-  return seq2seq::load_t5(
-      context, seq2seq::read_t5_blueprint(context, config.model, config.model.decoder_layers),
-      {.prefix = config.data.prefix.value_or(""), .sentence_a_line = true}, config.data.max_length);
+// An encoder gets a new decoder.
+seq2seq::Writer load_bertsumabs(const Context& context, ModelFolder files,
+                                const models::Family& family, Config& config) {
+  const bool has_decoder = models::BertSumAbs::is_stored_in(files.stored);
+  if (context.purpose != Purpose::kTrain && !has_decoder) {
+    throw InputError(
+        "model.pretrained: this needs a trained summariser, such as a run's model/ folder, and "
+        "\"{}\" has no decoder",
+        config.model.pretrained);
+  }
+  files.least_length = config.data.max_length;
+  seq2seq::Writer writer{std::make_unique<Network>(context, files, family, config.model)};
+  Network& network = *writer.network;
+  comm::on_all(context.ranks, [&] {
+    network.extend_to(std::make_shared<models::BertSumAbs>(
+        network.parameters(), network.model<models::Encoder>(), files, config.model,
+        std::max(config.data.max_target_length, config.search.max_length + 1)));
+    writer.codec = blaming(files.is_pretrained() ? files.folder.string() : config.model.tokenizer,
+                           [&] { return std::make_unique<Codec>(files.tokenizer); });
+  });
+  network.set_weights(context, [&](const nn::WeightFiles& weights, auto decoder) {
+    for (const nn::NamedTensor& tensor : decoder) {
+      if (has_decoder) {
+        weights.read(tensor.name, tensor.values);
+      } else {
+        nn::initialise(tensor, context.weights_key());
+      }
+    }
+  });
+  if (!has_decoder) network.model<models::BertSumAbs>()->copy_embeddings_to_decoder();
+  return writer;
 }
 
 }  // namespace
 
-Architecture architecture_of(const Json& model_config) {
-  return models::is_t5_config(model_config) ? Architecture::kT5 : Architecture::kBertSumAbs;
-}
-
-std::unique_ptr<train::Task> make_task(const Context& context, Architecture architecture,
-                                       Config& config) {
-  seq2seq::LoadedNetwork network = architecture == Architecture::kT5
-                                       ? load_t5(context, config)
-                                       : load_summariser(context, config);
+std::unique_ptr<train::Task> make_task(const Context& context, Config& config) {
+  const ModelFolder files = open_model_source(context, config.model);
+  const models::Family& family = files.family({models::Kind::kEncoder, models::Kind::kSeq2Seq});
+  seq2seq::Writer writer = family.kind == models::Kind::kEncoder
+                               ? load_bertsumabs(context, files, family, config)
+                               : seq2seq::load_writer(context, files, config.model,
+                                                      {.prefix = config.data.prefix.value_or(""),
+                                                       .sentence_a_line = true},
+                                                      config.data.max_length);
   return seq2seq::make_task(
-      context, std::move(network), config,
+      context, std::move(writer), config,
       {std::bind_front(reading_of, std::cref(config), context.purpose),
        std::bind_front(score, config.rouge_tokenizer),
        std::bind_front(seq2seq::rescorer_of<metrics::MeanRouge, metrics::RougeTokenizer>,

@@ -1,4 +1,4 @@
-#include "nlptrain/tasks/translation/sample.h"
+#include "sample.h"
 
 #include <fmt/format.h>
 

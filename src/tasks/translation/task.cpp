@@ -1,6 +1,5 @@
-#include "nlptrain/tasks/translation/task.h"
+#include "task.h"
 
-#include "../seq2seq/t5_network.h"
 #include "../seq2seq/task.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/metrics/bleu.h"
@@ -63,11 +62,12 @@ Json settle_direction(const Json& model_config, Purpose purpose, Config& config)
 }
 
 std::unique_ptr<train::Task> make_task(const Context& context, Config& config) {
-  const seq2seq::T5Blueprint blueprint =
-      seq2seq::read_t5_blueprint(context, config.model, config.decoder_layers);
+  const ModelFolder files = open_model_source(context, config.model);
   config.data.prefix = config.data.prefix.value_or("");
   return seq2seq::make_task(
-      context, seq2seq::load_t5(context, blueprint, {*config.data.prefix}, config.data.max_length),
+      context,
+      seq2seq::load_writer(context, files, config.model, {*config.data.prefix},
+                           config.data.max_length),
       config,
       {std::bind_front(reading_of, std::cref(config), context.purpose),
        std::bind_front(score, config.bleu_tokenizer),

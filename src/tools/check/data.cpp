@@ -70,7 +70,7 @@ void examine_labels(const std::string& name, const Json& labels, Findings& findi
 }
 
 void examine_split(const std::string& name, const train::Split& split, Findings& findings) {
-  const train::Profile profile = split.profile();
+  const train::Profile profile = split.survey().profile();
   findings.facts.push_back(fmt::format("{}: {} examples", name, split.size()));
   for (const auto& [part, lengths] : profile.lengths.items()) {
     findings.facts.push_back(fmt::format("  {} tokens: median {}, 95% at most {}, longest {}", part,
@@ -87,21 +87,22 @@ void examine_overlap(const train::Task& task, const std::vector<std::string>& he
                      Findings& findings) {
   std::unordered_map<std::uint64_t, bool> is_trained_on;
   for (const std::string& name : held_out)
-    task.split(name)->digest_inputs([&](std::uint64_t digest) { is_trained_on[digest] = false; });
-  task.split("train")->digest_inputs([&](std::uint64_t digest) {
+    task.split(name)->survey().digest_inputs(
+        [&](std::uint64_t digest) { is_trained_on[digest] = false; });
+  task.split("train")->survey().digest_inputs([&](std::uint64_t digest) {
     if (const auto found = is_trained_on.find(digest); found != is_trained_on.end())
       found->second = true;
   });
   for (const std::string& name : held_out) {
     std::int64_t all = 0;
     std::int64_t shared = 0;
-    task.split(name)->digest_inputs([&](std::uint64_t digest) {
+    task.split(name)->survey().digest_inputs([&](std::uint64_t digest) {
       ++all;
       if (is_trained_on[digest]) ++shared;
     });
     const std::string text =
         fmt::format("{} of the {} {} of {} are in train too", with_share(shared, all), all,
-                    task.split(name)->profile().digested, name);
+                    task.split(name)->survey().profile().digested, name);
     findings.facts.push_back("overlap: " + text);
     if (shared > 0) findings.warnings.push_back(text + ", which may flatter its scores");
   }

@@ -45,7 +45,7 @@ std::string bash_completion() {
   for (const auto& [mark, text] : {std::pair("@DEFAULT@", names.front()),
                                    {"@FLAGS@", cases},
                                    {"@COMMANDS@", join(names, " ")},
-                                   {"@TASKS@", replace_all(cli::task_names(), ",", "")}})
+                                   {"@TASKS@", replace_all(tasks::task_names(), ",", "")}})
     script = replace_all(script, mark, text);
   return script;
 }

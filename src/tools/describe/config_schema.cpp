@@ -42,7 +42,7 @@ Json properties_below(const config::Options& options, const std::string& prefix)
 std::string config_schema() {
   Json names = Json::array();
   Json by_task = Json::array();
-  for (const cli::TaskKind& kind : cli::all_task_kinds()) {
+  for (const tasks::TaskKind& kind : tasks::all_task_kinds()) {
     Json properties;
     cli::with_options_of(
         kind, [&](const config::Options& options) { properties = properties_below(options, ""); });

@@ -160,7 +160,7 @@ TEST(Settings, EveryKeyIsInTheManual) {
     const auto is_part = [&](const char* split) {
       return option.key.starts_with(fmt::format("{}.", split));
     };
-    if (std::ranges::any_of(kSplitKeys, is_part)) continue;
+    if (std::ranges::any_of(tasks::kSplitKeys, is_part)) continue;
     EXPECT_NE(manual.find("`" + option.key + "`"), std::string::npos) << option.key;
   }
 }

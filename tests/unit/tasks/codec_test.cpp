@@ -1,4 +1,4 @@
-#include "nlptrain/tasks/summarization/codec.h"
+#include "tasks/summarization/codec.h"
 
 #include <gmock/gmock.h>
 

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "nlptrain/tasks/classification/glue_files.h"
-#include "nlptrain/tasks/classification/head.h"
 #include "support/scratch.h"
+#include "tasks/classification/glue_files.h"
+#include "tasks/classification/head.h"
 
 namespace nlptrain::tasks::classification {
 namespace {

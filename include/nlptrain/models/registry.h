@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+#include "nlptrain/models/blueprint.h"
+#include "nlptrain/models/model.h"
+
+namespace nlptrain::models {
+
+/// Which interface a family's models have.
+enum class Kind : std::uint8_t { kEncoder, kCausalDecoder, kSeq2Seq };
+
+struct Family {
+  std::vector<std::string> model_types;  ///< As in `config.json`.
+  Kind kind = Kind::kEncoder;
+
+  /// Declares a model's parameters, and fills in the choices of one from scratch. What cannot run
+  /// as it would in `transformers` is an InputError.
+  std::unique_ptr<Model> (*make)(nn::Parameters&, const Blueprint&, Choices&) = nullptr;
+
+  /// Optional. The keys of `config.json` that the stored weights overrule.
+  Json (*inspect_weights)(const Blueprint&) = nullptr;
+
+  bool reads_spellings = false;
+  std::int64_t usual_vocabulary = 0;  ///< For a config that gives none, if it may.
+  std::string summary_prefix;         ///< What it reads before an article, unless its config says.
+};
+
+template <class Concrete>
+std::unique_ptr<Model> make(nn::Parameters& parameters, const Blueprint& blueprint,
+                            Choices& choices) {
+  return std::make_unique<Concrete>(parameters, blueprint, choices);
+}
+
+const std::vector<Family>& all_families();
+
+/// The family of a `config.json`; null if there is none.
+const Family* find_family(const Json& config);
+
+/// Whether the config is of a family of this kind.
+bool is_of_kind(const Json& config, Kind kind);
+
+/// What a model from scratch is.
+const Family& default_family(Kind kind, bool reads_spellings = false);
+
+/// "an encoder" and so on.
+std::string name_of(Kind kind);
+
+}  // namespace nlptrain::models

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <cstdint>
+#include <map>
+#include "nlptrain/data/packed.h"
+
+namespace nlptrain::nn {
+
+/// What a model reads. It is collated on the host, and holds all that the forward pass needs on the
+/// device.
+struct Input {
+  data::PackedPtr sequences;  ///< For their offsets and dropout keys.
+  at::Tensor ids;             ///< [tokens]
+  at::Tensor positions;       ///< [tokens]
+  at::Tensor segments;        ///< [tokens], for a model with token types.
+  at::Tensor rows;            ///< The tokens whose output is wanted; undefined for all.
+  data::PackedPtr pooled;     ///< Those tokens, if there is one for each sequence.
+
+  /// For a model that reads spellings, in which `ids` number the batch's distinct words: the
+  /// characters of those, and how many there are in the words of each length.
+  at::Tensor characters;
+  std::map<std::int64_t, std::int64_t> characters_by_length;
+
+  /// With the ids and positions that the sequences have.
+  static Input of(data::PackedPtr sequences);
+
+  /// Asks for the output at one position of each sequence.
+  void pool(const std::vector<std::int64_t>& pooled_positions);
+
+  [[nodiscard]] Input to(at::Device device) const;
+};
+
+}  // namespace nlptrain::nn

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+#include "nlptrain/nn/block.h"
+#include "nlptrain/nn/input.h"
+
+namespace nlptrain::nn {
+
+/// What a decoder attends to besides its input: an encoder's output, or in generation a cache.
+struct Memory {
+  at::Tensor states;
+  data::PackedPtr sources;
+  KvCache* cache = nullptr;
+};
+
+/// The layers of an encoder or a decoder, between its embeddings and its head. No model loops over
+/// layers itself, so this is the one place for activation checkpointing.
+struct LayerStack {
+  DropoutSite input_dropout;
+  std::vector<Block> blocks;
+  ops::Norm final_norm;  ///< Of pre-norm blocks.
+  DropoutSite output_dropout;
+
+  /// The last states of the input's `rows`, or of all its tokens.
+  at::Tensor operator()(const at::Tensor& embedded, const Input& input,
+                        const Memory& memory = {}) const;
+
+  /// A cache for `beams` outputs from each of the memory's sources.
+  [[nodiscard]] KvCache start_search(const Memory& memory, std::int64_t beams) const;
+
+  // These need the parameters to be allocated.
+
+  [[nodiscard]] bool is_trained() const { return blocks.back().is_trained(); }
+
+  /// The matmuls of training on one example, forward and backward, at two operations per
+  /// multiply-add. Padding, masked attention, gradients of frozen parts and recomputation do not
+  /// count.
+  [[nodiscard]] std::int64_t flops(const Lengths& lengths) const;
+
+  /// The floats that the backward pass keeps for a token, and for a token of the source.
+  [[nodiscard]] std::int64_t activations_per_token() const;
+  [[nodiscard]] std::int64_t activations_per_source_token() const;
+};
+
+}  // namespace nlptrain::nn

@@ -1,0 +1,42 @@
+#include "nlptrain/models/language_model.h"
+#include "nlptrain/nn/scope.h"
+#include "nlptrain/ops/products.h"
+#include "nlptrain/ops/tensors.h"
+
+namespace nlptrain::models {
+
+LanguageModel::LanguageModel(nn::Parameters& parameters, std::shared_ptr<const Backbone> backbone)
+    : backbone_(std::move(backbone)) {
+  const nn::Scope head(parameters, "", {});
+  const LanguageHeadSpec spec = backbone_->language_head();
+  const Backbone::Sizes sizes = backbone_->sizes();
+  if (!spec.transform.empty()) {
+    transform_ = head.linear({spec.transform}, sizes.width, sizes.width);
+    norm_ = head.norm(spec.norm, sizes.width, spec.norm_epsilon);
+  }
+  output_.weight = spec.weight.empty() ? backbone_->word_embeddings()
+                                       : head.matrix(spec.weight, sizes.vocabulary, sizes.width);
+  if (!spec.bias.empty()) output_.bias = head.zeros(spec.bias, sizes.vocabulary);
+}
+
+nn::Input LanguageModel::collate(const Tokens& tokens,
+                                 const std::vector<std::int64_t>& rows) const {
+  nn::Input input = backbone_->collate(tokens);
+  if (std::ssize(rows) < tokens.sequences->tokens()) input.rows = ops::index_tensor(rows);
+  return input;
+}
+
+at::Tensor LanguageModel::operator()(const nn::Input& input, nn::KvCache* cache) const {
+  at::Tensor states = (*backbone_)(input, cache);
+  if (!transform_) return states;
+  const ops::Float32Head head;
+  return ops::add_norm({.input = transform_->activated(states, kernels::Activation::kGelu)}, norm_)
+      .normed;
+}
+
+std::int64_t LanguageModel::flops(std::int64_t tokens, std::int64_t predicted) const {
+  return backbone_->stack().flops({tokens}) +
+         (transform_ ? transform_->flops(predicted, true) : 0) + output_.flops(predicted, true);
+}
+
+}  // namespace nlptrain::models

@@ -1,0 +1,162 @@
+// The config keys and defaults of GLUE and of classifying a user's own data.
+
+#include "../options.h"
+#include "glue.h"
+#include "nlptrain/core/error.h"
+#include "sample.h"
+#include "task.h"
+
+namespace nlptrain::tasks::classification {
+namespace {
+
+using enum config::OnResume;
+
+config::Options glue_options(DataConfig& d) {
+  config::Binding name = config::words(d.glue_name);
+  name.set = [set = name.set](const Json& value) {
+    set(value.is_string() ? Json(find_glue_task(value.get<std::string>()).name) : value);
+  };
+  return {
+      {"data.dir", config::words(d.glue_folder), kFree, "the glue_data folder, or its address"},
+      {"data.name", name, kFixed, "the task in it, such as MRPC"},
+      {"data.classes", config::list(d.classes), kFixed,
+       "all the classes, in order; in GLUE, that of a head without names"},
+  };
+}
+
+config::Options own_data_options(DataConfig& d) {
+  return {
+      {"data.text", config::list(d.text_columns, 2), kFixed,
+       "the text's column; in classification, one or two"},
+      {"data.label", config::column(d.label_column), kFixed, "the label's column"},
+      {"data.label_type", config::named(d.label_type, {"auto", "class", "number"}), kFixed,
+       "auto, class or number"},
+      {"data.classes", config::list(d.classes), kFixed,
+       "all the classes, in order; by default those of data.train"},
+      {"data.decimal_mark", config::named(d.decimal_mark, {"auto", "point", "comma"}), kFixed,
+       "of labels such as 1,250: auto, point or comma"},
+      {"data.valid_fraction", config::number(d.valid_fraction, config::kFraction), kFixed,
+       "of data.train, to validate on"},
+  };
+}
+
+config::Options classifier_data_options(DataConfig& d) {
+  return {
+      {"data.max_length", config::whole(d.max_length, 3, config::kMaxTokens), kFixed,
+       "tokens of an input"},
+      {"data.limit", config::whole(d.limit, 0), kFixed,
+       "examples to take from each split; 0 for all"},
+      {"data.skip_bad_rows", config::truth(d.skip_bad_rows), kFixed,
+       "leave out and count bad rows"},
+  };
+}
+
+config::Options distill_options(DistillConfig& d) {
+  return {
+      {"distill.teacher", config::words(d.teacher), kFree,
+       "a trained classifier's folder or hub name"},
+      {"distill.temperature", config::number(d.temperature, {.lowest = 1e-3}), kFixed,
+       "softens both models' probabilities"},
+      {"distill.alpha", config::number(d.alpha, {.lowest = 0, .below = 1, .includes_bound = true}),
+       kFixed, "the weight of the labels' loss"},
+      {"distill.loss", config::named(d.loss, {"combined", "kl"}), kFixed,
+       "combined, or kl for the bare divergence"},
+      {"distill.score_teacher", config::truth(d.score_teacher), kFree,
+       "give the teacher's scores too"},
+  };
+}
+
+// A flag for one way to validate replaces the file's other way.
+void settle_validation(DataConfig& data, Precedence& precedence) {
+  if (data.valid_fraction == 0 || !data.valid.given()) return;
+  const std::size_t valid = std::max(precedence["data.valid"], precedence["data.valid.text"]);
+  if (valid == precedence["data.valid_fraction"])
+    throw InputError("data.valid_fraction: data.valid is given too; leave one of them out");
+  if (valid > precedence["data.valid_fraction"]) {
+    data.valid_fraction = 0;
+  } else {
+    data.valid = {};
+  }
+}
+
+class Settings final : public TaskSettings {
+ public:
+  Settings(RunSettings& common, bool is_glue) : common_(common), is_glue_(is_glue) {
+    common.run.train.batch_size = 32;
+    common.run.train.optimizer.clip_norm = 1;
+    common.run.eval.batch_size = 64;
+    common.run.eval.samples = 0;
+  }
+
+  config::Options options() override {
+    const config::Options metric{
+        {"eval.metric",
+         config::one_of(common_.run.eval.metric, {"loss", "accuracy", "f1", "matthews_correlation",
+                                                  "pearson", "spearman", "combined_score"}),
+         kFixed, "picks the best model"}};
+    return config::concatenate(
+        {model_options(config_.model), freezing_options(config_.model),
+         is_glue_ ? split_options(config_.data.train.source, config_.data.valid.source,
+                                  config_.data.test.source)
+                  : splits().options(),
+         is_glue_ ? glue_options(config_.data) : own_data_options(config_.data),
+         classifier_data_options(config_.data), distill_options(config_.distill), metric,
+         bench_length_options(common_.synthetic)});
+  }
+
+  void settle(Precedence& precedence) override {
+    settle_one_rate(common_, 2e-5, 0);
+    settle_validation(config_.data, precedence);
+    splits().check();
+    config_.data.has_max_length = precedence["data.max_length"] > 0;
+  }
+
+  [[nodiscard]] const ModelSource& model() const override { return config_.model; }
+
+  void require_data(Purpose purpose) const override {
+    const DataConfig& data = config_.data;
+    const bool has_train = data.train.given();
+    const bool has_others =
+        data.valid.given() || data.test.given() || (has_train && data.valid_fraction > 0);
+    if (!is_glue_) {
+      require_splits(purpose, has_train, has_others);
+    } else if (data.glue_name.empty()) {
+      throw InputError("data.name: missing; name a GLUE task, such as MRPC");
+    } else if (data.glue_folder.empty() && !(purpose == Purpose::kTrain ? has_train : has_others)) {
+      throw InputError("data.dir: missing; name the glue_data folder");
+    }
+  }
+
+  [[nodiscard]] bool goes_with_model(const std::string& key) const override {
+    return key == "data.name" || key == "data.text" || key == "data.label" ||
+           key == "data.classes" || key == "data.max_length";
+  }
+
+  std::unique_ptr<train::Task> load(const Context& context) override {
+    config_.metric = common_.run.eval.metric;
+    auto task = make_task(context, config_);
+    common_.run.eval.metric = config_.metric;
+    return task;
+  }
+
+ private:
+  AlignedSplits splits() {
+    return {{&config_.data.train, &config_.data.valid, &config_.data.test}, "text", "label"};
+  }
+
+  RunSettings& common_;
+  bool is_glue_;
+  Config config_;
+};
+
+}  // namespace
+
+TaskKind glue_kind() {
+  return {"glue", make_settings<Settings, true>, glue_sample_files, kGlueSampleConfig};
+}
+
+TaskKind kind() {
+  return {"classification", make_settings<Settings, false>, sample_files, kSampleConfig};
+}
+
+}  // namespace nlptrain::tasks::classification

@@ -1,0 +1,49 @@
+#include "nlptrain/ops/tensors.h"
+#include "window_split.h"
+
+namespace nlptrain::tasks::lm {
+namespace {
+
+// A window is of the tokens to predict. The model reads those one earlier.
+class CausalSplit final : public WindowSplit {
+ public:
+  CausalSplit(const models::LanguageModel& model, TextStream stream, std::int64_t size,
+              const WindowPlan& plan)
+      : WindowSplit(model, std::move(stream), plan, {size - 1, plan.length, plan.stride},
+                    /*skipped=*/1) {}
+
+  [[nodiscard]] std::int64_t tokens(std::int64_t example) const override {
+    return window(example).end - window(example).begin;
+  }
+  [[nodiscard]] std::int64_t labels(std::int64_t example) const override {
+    return window(example).end - window(example).first_new;
+  }
+
+  [[nodiscard]] train::Batch collate(const data::Indices& examples,
+                                     const train::EpochKey& key) const override {
+    const auto batch = std::make_shared<data::Packed>();
+    models::Tokens read{batch};
+    std::vector<std::int64_t> rows;
+    std::vector<std::int64_t> next_tokens;
+    for (const std::int64_t example : examples) {
+      const auto [begin, first_new, end] = window(example);
+      const text::TokenIds ids = stream().ids(begin - 1, end);
+      batch->append(std::span(ids).first(end - begin), train::key_of(key, example));
+      std::ranges::move(stream().spellings(begin - 1, end - 1), std::back_inserter(read.spellings));
+      next_tokens.insert(next_tokens.end(), ids.end() - (end - first_new), ids.end());
+      for (std::int64_t row = batch->tokens() - (end - first_new); row < batch->tokens(); ++row)
+        rows.push_back(row);
+    }
+    return {{model().collate(read, rows)}, {ops::index_tensor(next_tokens)}};
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<train::Split> make_causal_split(const models::LanguageModel& model,
+                                                TextStream stream, const WindowPlan& plan) {
+  const std::int64_t size = stream.size();
+  return std::make_unique<CausalSplit>(model, std::move(stream), size, plan);
+}
+
+}  // namespace nlptrain::tasks::lm

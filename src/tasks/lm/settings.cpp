@@ -1,0 +1,158 @@
+// The config keys and defaults of language modelling.
+
+#include "../model_defaults.h"
+#include "../options.h"
+#include "nlptrain/models/registry.h"
+#include "sample.h"
+#include "task.h"
+
+namespace nlptrain::tasks::lm {
+namespace {
+
+using enum config::OnResume;
+
+config::Options lm_data_options(DataConfig& d) {
+  return config::concatenate(
+      {split_options(d.train, d.valid, d.test),
+       {{"data.text", config::list(d.text_column, 1), kFixed, "the text's column"},
+        {"data.end_records", config::truth(d.end_records), kFixed,
+         "put a pretrained model's end token after each record"},
+        {"data.tokens", config::named(d.tokens, {kTokenKindNames.begin(), kTokenKindNames.end()}),
+         kFixed, "words, chars, bpe, wordpiece or sentencepiece"},
+        {"data.lowercase", config::truth(d.lowercase), kFixed, "of words, chars and BPE codes"},
+        {"data.min_count", config::whole(d.min_count, 1), kFixed,
+         "rarer training words are unknown"},
+        {"data.max_vocabulary", config::whole(d.max_vocabulary, 0), kFixed,
+         "the most words to know; 0 for all"},
+        {"data.max_length", config::whole(d.max_length, 1), kFixed, "tokens of an input"},
+        {"data.mask_rate", config::number(d.mask_rate, {.lowest = 1e-3, .below = 1}), kFixed,
+         "the share of tokens that a masked model predicts"},
+        {"data.limit", config::whole(d.limit, 0), kFixed,
+         "examples to take from each split; 0 for all"}}});
+}
+
+bool is_language_model(const Json& config) {
+  const std::string architectures = to_line(config.value("architectures", Json()));
+  const auto names = [&](const char* part) {
+    return architectures.find(part) != std::string::npos;
+  };
+  if (models::is_of_kind(config, models::Kind::kCausalDecoder))
+    return !names("ForSequenceClassification");
+  return !models::is_of_kind(config, models::Kind::kSeq2Seq) &&
+         (names("LM") || names("PreTraining"));
+}
+
+class Settings final : public TaskSettings {
+ public:
+  explicit Settings(RunSettings& common) : common_(common) {
+    common.schedule = optim::ScheduleShape::kCosine;
+    common.run.train.batch_size = 8;
+    common.run.train.optimizer.clip_norm = 0.25;
+    common.run.eval.metric = "perplexity";
+    common.run.eval.batch_size = 8;
+    common.run.eval.samples = 0;
+  }
+
+  config::Options options() override {
+    decode::SamplingConfig& sampling = config_.sampling;
+    return config::concatenate(
+        {model_options(config_.model),
+         lm_data_options(config_.data),
+         {{"model.objective", config::named(config_.objective, {"auto", "causal", "masked"}),
+           kFixed, "causal or masked"},
+          {"eval.metric",
+           config::one_of(common_.run.eval.metric, {"loss", "perplexity", "word_perplexity"}),
+           kFixed, "picks the best model"},
+          {"eval.stride", config::whole(config_.stride, 0), kFixed,
+           "tokens between windows; 0 for no overlap"},
+          model_defaults_option(uses_model_defaults_),
+          {"generate.temperature", config::number(temperature_), kFree, "0 for greedy"},
+          {"generate.top_k", config::whole(sampling.top_k, 0), kFree,
+           "draw among the k likeliest tokens; 0 for all"},
+          {"generate.top_p",
+           config::number(sampling.top_p, {.lowest = 1e-9, .below = 1, .includes_bound = true}),
+           kFree, "draw among the likeliest tokens that have this probability"},
+          {"generate.min_length", config::whole(sampling.min_length, 0, config::kMaxTokens), kFree,
+           "in tokens"},
+          {"generate.max_length", config::whole(sampling.max_length, 1, config::kMaxTokens), kFree,
+           "in tokens"}}});
+  }
+
+  void settle(Precedence& precedence) override {
+    // The recipe for a new model would wreck a trained one.
+    const bool is_new = config_.model.pretrained.empty();
+    settle_one_rate(common_, is_new ? 4e-4 : 5e-5, is_new ? 1000 : 0);
+    precedence_ = precedence;
+    settle_sampling();
+  }
+
+  [[nodiscard]] const ModelSource& model() const override { return config_.model; }
+
+  void require_data(Purpose purpose) const override {
+    const DataConfig& data = config_.data;
+    require_splits(purpose, !data.train.empty(), !data.valid.empty() || !data.test.empty());
+  }
+
+  [[nodiscard]] bool goes_with_model(const std::string& key) const override {
+    return key == "data.text" || key == "data.end_records" || key == "data.max_length" ||
+           key.starts_with("generate.");
+  }
+
+  void adopt_model(const Context& context) override {
+    const ModelAdvice advice = read_model_advice(context, config_.model);
+    if (!uses_model_defaults_ || !models::is_of_kind(advice.config, models::Kind::kCausalDecoder))
+      return;
+    const Json& generation = advice.generation;
+    if (context.purpose == Purpose::kPredict)
+      refuse_unimplemented(generation,
+                           {{"num_beams", 1}, {"no_repeat_ngram_size", 0}, {"min_length", 0}},
+                           advice.origin);
+    set_unless_given(options(), precedence_, sampling_keys_for(generation), advice.origin);
+    config_.sampling.counts_prompt = precedence_["generate.max_length"] == 0 &&
+                                     value_at_key(generation, "max_new_tokens").is_null() &&
+                                     !value_at_key(generation, "max_length").is_null();
+    for (const Json& id : value_at_key(generation, "eos_token_id")) {
+      if (id.is_number_integer()) config_.sampling.other_ends.push_back(id);
+    }
+    settle_sampling();
+  }
+
+  [[nodiscard]] Json generation_config() const override {
+    if (config_.objective != Objective::kCausal) return {};
+    const decode::SamplingConfig& sampling = config_.sampling;
+    Json config = {{"max_new_tokens", sampling.max_length},
+                   {"do_sample", sampling.temperature > 0}};
+    if (sampling.min_length > 0) config["min_new_tokens"] = sampling.min_length;
+    if (sampling.temperature > 0)
+      config.update({{"temperature", sampling.temperature},
+                     {"top_k", sampling.top_k},
+                     {"top_p", sampling.top_p}});
+    return config;
+  }
+
+  std::unique_ptr<train::Task> load(const Context& context) override {
+    return make_task(context, config_);
+  }
+
+ private:
+  // The temperature stays unset, so that asking for top-k or top-p later turns sampling on.
+  void settle_sampling() {
+    decode::SamplingConfig& sampling = config_.sampling;
+    sampling.temperature = temperature_.value_or(sampling.top_k > 0 || sampling.top_p < 1 ? 1 : 0);
+    settle_output_lengths(sampling.min_length, sampling.max_length, precedence_);
+  }
+
+  RunSettings& common_;
+  Precedence precedence_;
+  bool uses_model_defaults_ = true;
+  std::optional<double> temperature_;
+  Config config_;
+};
+
+}  // namespace
+
+TaskKind kind() {
+  return {"lm", make_settings<Settings>, sample_files, kSampleConfig, is_language_model};
+}
+
+}  // namespace nlptrain::tasks::lm

@@ -1,0 +1,90 @@
+#include "network.h"
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/system.h"
+#include "nlptrain/train/plan.h"
+#include "nlptrain/weights/model_format.h"
+
+namespace nlptrain::tasks {
+namespace {
+
+constexpr std::string_view kRemedy =
+    "run fewer ranks per node, ask for more memory, or choose a smaller model (model.pretrained, "
+    "or model.layers, model.width and model.ff)";
+
+// Linux grants more memory than it has, and later kills the job without a word.
+void require_room(double bytes_per_rank, int ranks_on_node) {
+  const double needed = bytes_per_rank * ranks_on_node;
+  const auto limit = static_cast<double>(memory_limit_bytes());
+  if (needed <= limit) return;
+  throw Error(
+      "out of memory: on {} rank(s) the model needs at least {:.2f} GiB, and the node has {:.2f} "
+      "GiB for this job; {}",
+      ranks_on_node, needed / 0x1p30, limit / 0x1p30, kRemedy);
+}
+
+void allocate_weights(const Context& context, nn::Parameters& parameters) {
+  const int ranks = context.ranks.size();
+  const int ranks_on_node = context.ranks.split_by_node()->size();
+  const bool is_on_host = parameters.device().is_cpu();
+  comm::on_all(context.ranks, [&] {
+    if (is_on_host) require_room(static_cast<double>(parameters.bytes()), ranks_on_node);
+    try {
+      parameters.allocate(ranks);
+    } catch (const std::bad_alloc&) {
+      throw Error("out of memory for the model's weights; {}", kRemedy);
+    }
+    if (is_on_host && context.purpose == Purpose::kTrain && !context.is_dry_run)
+      require_room(
+          static_cast<double>(train::Footprint(parameters, context.optimizer).per_rank(ranks)),
+          ranks_on_node);
+  });
+}
+
+}  // namespace
+
+Network::Network(const Context& context, ModelFolder files, const models::Family& family,
+                 models::Choices& choices)
+    : files_(std::move(files)) {
+  models::Blueprint blueprint = static_cast<const models::Blueprint&>(files_);
+  if (blueprint.has_weights && family.inspect_weights != nullptr)
+    blueprint.stored.update(
+        comm::json_from_root(context.ranks, [&] { return family.inspect_weights(blueprint); }));
+  comm::on_all(context.ranks,
+               [&] { model_ = base_ = family.make(parameters_, blueprint, choices); });
+  base_tensors_ = parameters_.tensor_count();
+}
+
+void Network::set_weights(const Context& context, const HeadLoader& load_head) {
+  allocate_weights(context, parameters_);
+  // The root alone, to spare the file system, and because libm's rounding differs between nodes.
+  comm::on_root(context.ranks, [&] {
+    const std::span tensors(parameters_.tensors());
+    if (!files_.has_weights) {
+      for (const nn::NamedTensor& tensor : tensors) nn::initialise(tensor, context.weights_key());
+      return;
+    }
+    const nn::WeightFiles weights(files_.folder);
+    nn::load_each(tensors.first(base_tensors_),
+                  [&](const nn::NamedTensor& tensor) { base_->read(weights, tensor); });
+    if (tensors.size() > base_tensors_) load_head(weights, tensors.subspan(base_tensors_));
+  });
+  nn::broadcast_weights(context.ranks, parameters_);
+}
+
+void Network::describe(const fs::path& folder, const Json& config,
+                       const Json& tokenizer_config) const {
+  const auto joined = [](Json own, const Json& added) {
+    own.update(added);
+    return own;
+  };
+  weights::write_model_config(folder, joined(model_->config(), config));
+  files_.tokenizer->save(folder, joined(model_->tokenizer_config(), tokenizer_config));
+}
+
+std::string fingerprint_for_training(const Context& context, const ModelFolder& files) {
+  if (context.purpose != Purpose::kTrain) return "";
+  return comm::from_root(context.ranks, [&] { return files.fingerprint(); });
+}
+
+}  // namespace nlptrain::tasks

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "nlptrain/data/text_pairs.h"
+#include "nlptrain/decode/search_config.h"
+
+/// What summarisation and translation share: a model reads one text and writes another.
+namespace nlptrain::tasks::seq2seq {
+
+struct DataConfig {
+  data::SplitSource train;
+  data::SplitSource valid;
+  data::SplitSource test;
+  std::optional<std::string> prefix;     ///< Goes before each source, but not in BertSumAbs.
+  std::int64_t max_length = 512;         ///< Markers included.
+  std::int64_t max_target_length = 140;  ///< Likewise, but only BertSumAbs counts its start marker.
+  std::int64_t limit = 0;                ///< Examples taken from each split; 0 for all.
+};
+
+struct Config {
+  DataConfig data;
+  decode::SearchConfig search;
+  bool uses_model_defaults = true;  ///< For the search.
+  double label_smoothing = 0;
+};
+
+}  // namespace nlptrain::tasks::seq2seq

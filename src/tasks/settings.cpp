@@ -1,0 +1,54 @@
+#include "nlptrain/tasks/settings.h"
+
+#include "nlptrain/core/error.h"
+#include "nlptrain/core/log.h"
+
+namespace nlptrain::tasks {
+
+void require_splits(Purpose purpose, bool has_train, bool has_valid_or_test) {
+  if (purpose == Purpose::kTrain && !has_train)
+    throw InputError("data.train: missing; name the training data");
+  if (purpose == Purpose::kEvaluate && !has_valid_or_test)
+    throw InputError("data.valid, data.test: both missing; name the data to score");
+}
+
+void settle_one_rate(RunSettings& settings, double rate, std::int64_t warmup_steps) {
+  const optim::Schedule schedule{settings.schedule, settings.rate.rate.value_or(rate),
+                                 settings.rate.warmup_steps.value_or(warmup_steps)};
+  settings.rate = {schedule.rate, schedule.warmup_steps};
+  settings.run.train.groups = {{"lr", schedule}};
+}
+
+void scale_rates(RunSettings& settings) {
+  if (!settings.rate_batch_size) return;
+  train::TrainConfig& train = settings.run.train;
+  for (train::GroupSchedule& group : train.groups) {
+    group.schedule.rate *=
+        static_cast<double>(train.batch_size) / static_cast<double>(*settings.rate_batch_size);
+  }
+}
+
+void settle_output_lengths(std::int64_t& min_length, std::int64_t max_length,
+                           Precedence& precedence) {
+  if (min_length <= max_length) return;
+  if (precedence["generate.max_length"] <= precedence["generate.min_length"])
+    throw InputError("generate.min_length: {} is above generate.max_length, {}", min_length,
+                     max_length);
+  log::warn("lowering generate.min_length to generate.max_length, {}", max_length);
+  min_length = max_length;
+}
+
+void require_useful_rates(const RunSettings& settings) {
+  constexpr double kLowestPeak = 2e-6;
+  for (const auto& [name, schedule] : settings.run.train.groups) {
+    const double peak = schedule.peak(std::max<std::int64_t>(schedule.warmup_steps, 1));
+    if (schedule.shape != optim::ScheduleShape::kNoam || peak == 0 || peak >= kLowestPeak) continue;
+    throw InputError(
+        "train.{0}: with the noam schedule it is a factor, and not the learning rate, which would "
+        "peak at only {1:.1e}. For a peak of {2:.3g}, set train.{0} to {3:.3g}, or train.schedule "
+        "to linear",
+        name, peak, schedule.rate, schedule.rate * schedule.rate / peak);
+  }
+}
+
+}  // namespace nlptrain::tasks

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+
+#include "config.h"
+#include "nlptrain/tasks/registry.h"
+#include "nlptrain/train/task.h"
+
+namespace nlptrain::tasks::translation {
+
+/// Finds, among a model's `task_specific_params`, those for the prefix or else for the columns'
+/// languages, and takes their prefix. An empty object if there are none.
+Json settle_direction(const Json& model_config, Purpose purpose, Config& config);
+
+TaskKind kind();
+
+/// Loads the model and prepares the splits. Fills in what `config` left to the model. Collective.
+std::unique_ptr<train::Task> make_task(const Context& context, Config& config);
+
+}  // namespace nlptrain::tasks::translation

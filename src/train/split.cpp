@@ -1,0 +1,37 @@
+#include "nlptrain/train/split.h"
+#include <algorithm>
+#include "nlptrain/ops/device.h"
+#include "nlptrain/ops/tensors.h"
+
+namespace nlptrain::train {
+
+Batch Batch::to(at::Device device) const {
+  Batch moved = *this;
+  for (nn::Input& input : moved.inputs) input = input.to(device);
+  for (at::Tensor& target : moved.targets) target = ops::upload(target, device);
+  return moved;
+}
+
+Batch Split::batch_of(const data::Indices& examples, const EpochKey& key) const {
+  Batch batch = collate(examples, key).to(ops::current_device());
+  batch.is_training = key.has_value();
+  return batch;
+}
+
+Assessment Split::assess(const data::Indices& examples) const {
+  return {loss(batch_of(examples), {}).item<double>(), predictor()->predict(examples)};
+}
+
+const Survey& Split::survey() const {
+  static const Survey kNone;
+  const auto* own = dynamic_cast<const Survey*>(this);
+  return own != nullptr ? *own : kNone;
+}
+
+std::string Predictor::native_line(std::int64_t example, const Json& prediction) const {
+  std::string line = present(example, prediction).at("prediction");
+  std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\r'; }, ' ');
+  return line;
+}
+
+}  // namespace nlptrain::train
