@@ -15,6 +15,9 @@
 #include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/ops/self_test.h"
 #include "support/tensors.h"
+#include "nlptrain/ops/tensors.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/ops/graph.h"
 
 namespace nlptrain::ops {
 namespace {
@@ -76,12 +79,12 @@ class GpuOps : public testing::OnGpu, public ::testing::WithParamInterface<Preci
     const Dropout dropout(rate, RandomKey(5), queries);
     for (const bool causal : {false, true}) {
       expect_matches_reference({{queries->tokens(), 3 * width}}, [&](const Tensors& t) {
-        return Tensors{self_attention(t[0], {queries, queries, kHeads, causal, dropout})};
+        return Tensors{self_attention(t[0], {{.heads = kHeads, .head_size = head_size, .causal = causal}, queries, queries, dropout})};
       });
     }
     expect_matches_reference(
         {{queries->tokens(), width}, {keys->tokens(), 2 * width}}, [&](const Tensors& t) {
-          return Tensors{cross_attention(t[0], t[1], {queries, keys, kHeads, false, dropout})};
+          return Tensors{cross_attention(t[0], t[1], {{kHeads, head_size}, queries, keys, dropout})};
         });
   }
 };
@@ -142,7 +145,7 @@ TEST_P(GpuOps, LinearAndEmbedding) {
     });
   });
   expect_matches_reference({{5, 7}}, [](const Tensors& t) {
-    return Tensors{embedding(t[0], {3, 0, 3, 3, 4}), embedding(t[0], {})};
+    return Tensors{embedding(t[0], index_tensor({3, 0, 3, 3, 4}, t[0])), embedding(t[0], index_tensor({}, t[0]))};
   });
 }
 
@@ -153,7 +156,7 @@ TEST_P(GpuOps, VocabularyLoss) {
     expect_matches_reference({{rows, 9}, {classes, 9}, {classes}}, [&](const Tensors& t) {
       return Tensors{vocabulary_loss(t[0].div(4), {.weight = t[1],
                                                    .bias = t[2],
-                                                   .labels = labels,
+                                                   .labels = index_tensor(labels, t[0]),
                                                    .smoothing = mask.mask().rate,
                                                    .scale = 0.25,
                                                    .chunk_rows = 50})};
@@ -166,8 +169,24 @@ TEST_P(GpuOps, ANanReachesTheLoss) {
   const at::Tensor weight = at::ones({20, 2});
   weight[7].fill_(std::numeric_limits<float>::quiet_NaN());
   const at::Tensor loss = vocabulary_loss(at::ones({1, 2}).to(gpu_.device),
-                                          {.weight = weight.to(gpu_.device), .labels = {5}});
+                                          {.weight = weight.to(gpu_.device), .labels = index_tensor({5}).to(gpu_.device)});
   EXPECT_TRUE(loss.isnan().item<bool>());
+}
+
+TEST_P(GpuOps, AVocabularyLossRefusesLaterScaling) {
+  use_gpu(GetParam());
+  const at::Tensor hidden = at::ones({1, 2}).to(gpu_.device).requires_grad_(true);
+  const VocabularyLoss loss{.weight = at::ones({3, 2}).to(gpu_.device), .labels = index_tensor({2}, hidden)};
+  EXPECT_THROW(backward(vocabulary_loss(hidden, loss).mul(2)), Error);
+  EXPECT_NO_THROW(backward(vocabulary_loss(hidden, loss).add(hidden.sum())));
+}
+
+TEST_P(GpuOps, GroupedQueriesInAWindow) {
+  const data::PackedPtr batch = batch_of({17, 1, 5});
+  const AttentionSpec spec{.heads = 4, .head_size = 8, .kv_heads = 2, .causal = true, .window = 6};
+  expect_matches_reference({{batch->tokens(), spec.width() + spec.kv_width()}}, [&](const Tensors& t) {
+    return Tensors{self_attention(activation(t[0]), {spec, batch, batch, {0.3F, RandomKey(5), batch}})};
+  });
 }
 
 // In 16 bits this is flash attention, but for the largest head.
@@ -189,9 +208,8 @@ TEST_P(GpuOps, AttentionWithARelativeBiasAndNoScaling) {
   constexpr std::int64_t kHeads = 3;
   const data::PackedPtr batch = batch_of({131, 1, 17, 48});
   for (const auto& [head_size, causal] : {std::pair(64, false), {64, true}, {5, false}}) {
-    Attention attention{batch,           batch, kHeads, causal, {0.3F, RandomKey(5), batch},
-                        /*scales=*/false};
-    expect_matches_reference({{batch->tokens(), 3 * kHeads * head_size}, {16, kHeads}},
+    Attention attention{{.heads = kHeads, .head_size = head_size, .causal = causal, .scales = false}, batch, batch, {0.3F, RandomKey(5), batch}};
+expect_matches_reference({{batch->tokens(), 3 * kHeads * head_size}, {16, kHeads}},
                              [&](const Tensors& t) {
                                attention.bias = {t[1], 40};
                                return Tensors{self_attention(t[0].div(4), attention)};
@@ -199,7 +217,7 @@ TEST_P(GpuOps, AttentionWithARelativeBiasAndNoScaling) {
   }
   expect_matches_reference({{batch->tokens(), 3 * kHeads * 64}}, [&](const Tensors& t) {
     return Tensors{self_attention(
-        t[0].div(4), {.queries = batch, .keys = batch, .heads = kHeads, .scales = false})};
+        t[0].div(4), {{.heads = kHeads, .head_size = 64, .scales = false}, batch, batch})};
   });
 }
 
@@ -216,7 +234,7 @@ TEST_P(GpuOps, PaddedAttentionCutsALargeBatchIntoGroups) {
   const data::PackedPtr keys = batch_of({3, 6000, 4});
   expect_matches_reference({{queries->tokens(), 2}, {keys->tokens(), 4}}, [&](const Tensors& t) {
     return Tensors{
-        cross_attention(t[0], t[1], {queries, keys, 1, false, {0.3F, RandomKey(5), queries}})};
+        cross_attention(t[0], t[1], {{.head_size = 2}, queries, keys, {0.3F, RandomKey(5), queries}})};
   });
 }
 
@@ -224,7 +242,7 @@ TEST_P(GpuOps, PaddedAttentionCutsALargeBatchIntoGroups) {
 TEST_P(GpuOps, AttentionsDropoutIsRepeatableAndKeepsTheMean) {
   const data::PackedPtr batch = batch_of({64, 64});
   const auto attend = [batch](int site, const at::Tensor& projected) {
-    return self_attention(projected, {batch, batch, 2, false, {0.25F, RandomKey(site), batch}});
+    return self_attention(projected, {{2, 8}, batch, batch, {0.25F, RandomKey(site), batch}});
   };
   use_gpu(GetParam());
   const at::Tensor ones = at::ones({128, 48}).to(gpu_.device);
@@ -253,7 +271,7 @@ TEST_P(GpuOps, OutsideTrainingTheHeadIsFloat32) {
     const RoundedWeights rounded(weight);
     const at::Tensor hidden = final_norm({.input = activation(t[0])}, {t[1], t[1].add(4), 1e-5});
     return Tensors{logits(hidden, weight, t[3].div(3)),
-                   vocabulary_loss(hidden, {.weight = weight, .labels = {0, 1, 2, 3, 69}})};
+                   vocabulary_loss(hidden, {.weight = weight, .labels = index_tensor({0, 1, 2, 3, 69}, hidden)})};
   };
   const Tensors expected = outputs_and_gradients(head, shapes, at::kDouble, at::kBFloat16);
   const Tensors actual = on_gpu(shapes, head);

@@ -1,5 +1,5 @@
-// Runs a model on given ids, so that the reference tests can compare BERT's states and T5's logits
-// with those of transformers.
+// Runs a model on given ids, so that the reference tests can compare an encoder's states and an
+// encoder-decoder's logits with those of transformers.
 // Usage: nlptrain-encode MODEL_DIR IN.json OUT.safetensors
 
 #include <ATen/core/grad_mode.h>
@@ -7,10 +7,10 @@
 #include <iostream>
 
 #include "nlptrain/core/error.h"
-#include "nlptrain/models/bert.h"
-#include "nlptrain/models/t5.h"
 #include "nlptrain/ops/runtime.h"
 #include "nlptrain/ops/tensors.h"
+#include "nlptrain/models/registry.h"
+#include "nlptrain/text/wordpiece.h"
 
 namespace nlptrain {
 namespace {
@@ -21,41 +21,38 @@ data::PackedPtr packed(const Json& sequences) {
   return batch;
 }
 
-at::Tensor t5_logits(const fs::path& folder, const Json& input) {
+at::Tensor run_model(const fs::path& folder, const Json& input) {
+  // The input is ids, so any tokenizer serves.
+  const text::WordPieceDefinition words{.tokens = {"[UNK]", "[CLS]", "[SEP]"}};
+  models::Blueprint blueprint{.folder = folder,
+                              .stored = read_json_object(folder / "config.json"),
+                              .tokenizer = std::make_shared<text::WordPiece>(words),
+                              .least_length = input.value("max_length", 0)};
+  const models::Family* family = models::find_family(blueprint.stored);
+  if (family == nullptr) throw Error("{}: an unknown model_type", blueprint.config_file());
+  if (family->inspect_weights != nullptr) blueprint.stored.update(family->inspect_weights(blueprint));
+  nn::Parameters parameters;
+  models::Choices choices;
+  const auto model = family->make(parameters, blueprint, choices);
+  parameters.allocate();
   const nn::WeightFiles files(folder);
-  models::T5Config config =
-      models::parse_t5_config(read_json_object(folder / "config.json"), "config.json");
-  config.tied = config.tied && !models::T5::has_own_output(files, config);
-  nn::Parameters parameters;
-  const models::T5 t5(parameters, config);
-  parameters.allocate();
-  models::T5::load(parameters, files);
-  return t5.output()(t5.decode(packed(input.at("ids")), packed(input.at("targets"))));
-}
+  for (const nn::NamedTensor& tensor : parameters.tensors()) model->read(files, tensor);
 
-at::Tensor bert_states(const fs::path& folder, const Json& input) {
-  models::BertConfig config =
-      models::parse_bert_config(read_json_object(folder / "config.json"), "config.json");
-  const std::int64_t stored_positions = config.positions;
-  config.positions = std::max(stored_positions, input.at("max_length").get<std::int64_t>());
-  nn::Parameters parameters;
-  const models::Bert bert(parameters, config, {});
-  parameters.allocate();
-  models::Bert::load(parameters, nn::WeightFiles(folder), stored_positions);
-
-  std::vector<std::int64_t> segments;
-  for (const Json& row : input.at("segments"))
-    segments.insert(segments.end(), row.begin(), row.end());
-  return bert(packed(input.at("ids")), segments);
+  models::Tokens tokens{packed(input.at("ids"))};
+  for (const Json& row : input.value("segments", Json::array()))
+    tokens.segments.insert(tokens.segments.end(), row.begin(), row.end());
+  const nn::Input sources = model->collate(tokens);
+  if (const auto* encoder = dynamic_cast<const models::Encoder*>(model.get())) return (*encoder)(sources);
+  const auto& writer = dynamic_cast<const models::Seq2Seq&>(*model);
+  return writer.output()(writer.decode(nn::Input::of(packed(input.at("targets"))), writer.memory_of(sources)));
 }
 
 void encode(const fs::path& folder, const Json& input, const fs::path& output) {
   ops::start_runtime(1, ops::Precision::kFloat32);
   const at::NoGradGuard no_gradients;
-  const bool is_t5 = input.contains("targets");
-  const at::Tensor result = (is_t5 ? t5_logits : bert_states)(folder, input);
-  weights::write_safetensors(
-      output, {{is_t5 ? "logits" : "hidden", result.sizes().vec(), ops::floats_of(result)}}, {});
+  const at::Tensor result = run_model(folder, input);
+weights::write_safetensors(
+      output, {{input.contains("targets") ? "logits" : "hidden", result.sizes().vec(), ops::floats_of(result)}}, {});
 }
 
 }  // namespace

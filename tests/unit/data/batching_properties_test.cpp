@@ -149,16 +149,11 @@ TEST(PackingProperty, EachSequenceComesBackWithItsOwnPositionsAndKeys) {
       packed.append(sequences[s], has_dropout ? std::optional(key.with(s)) : std::nullopt);
     }
 
-    const Packed firsts = packed.first_tokens();
     ASSERT_EQ(packed.sequences(), std::ssize(sequences));
     ASSERT_EQ(std::ssize(packed.ids), packed.tokens());
     ASSERT_EQ(std::ssize(packed.keys), has_dropout ? packed.tokens() : 0);
-    ASSERT_EQ(firsts.offsets, first_indices(packed.sequences() + 1));
-    ASSERT_EQ(firsts.positions, Indices(sequences.size(), 0));
     for (std::int64_t s = 0; s < packed.sequences(); ++s) {
       ASSERT_EQ(packed.length(s), std::ssize(sequences[s]));
-      ASSERT_EQ(firsts.ids.at(s), sequences[s].front());
-      ASSERT_TRUE(!has_dropout || firsts.keys.at(s).bits() == key.with(s).with(0).bits());
       for (std::int64_t position = 0; position < packed.length(s); ++position) {
         const std::int64_t row = packed.offsets[s] + position;
         ASSERT_EQ(packed.ids.at(row), sequences[s][position]);

@@ -6,6 +6,7 @@
 #include "nlptrain/ops/recompute.h"
 #include "support/scratch.h"
 #include "support/tensors.h"
+#include "support/tiny_models.h"
 
 namespace nlptrain::models {
 namespace {
@@ -15,16 +16,9 @@ using Ids = std::vector<std::int32_t>;
 
 class TinySummariser : public ::testing::Test {
  protected:
-  TinySummariser() {
-    parameters_.allocate();
-    // Large weights, so that attention is far from uniform and a wrong key shows.
-    for (nn::NamedTensor tensor : parameters_.tensors()) {
-      tensor.deviation = 0.3F;
-      nn::initialise(tensor, RandomKey(1));
-    }
-  }
+  TinySummariser() { testing::draw_large_weights(parameters_); }
 
-  // Sequences that start with the same id get the same dropout.
+// Sequences that start with the same id get the same dropout.
   static data::PackedPtr pack(const std::vector<Ids>& sequences, bool training = false) {
     auto packed = std::make_shared<data::Packed>();
     for (const Ids& ids : sequences)
@@ -32,28 +26,28 @@ class TinySummariser : public ::testing::Test {
     return packed;
   }
 
-  static Sources sources(const std::vector<Ids>& sequences, bool training = false) {
-    const data::PackedPtr packed = pack(sequences, training);
-    return {packed, std::vector<std::int64_t>(packed->tokens())};
+  [[nodiscard]] nn::Memory memory_of(const std::vector<Ids>& sources, bool training = false) const {
+    return model_.memory_of(model_.collate({pack(sources, training)}));
+  }
+
+  [[nodiscard]] at::Tensor decode(const std::vector<Ids>& sources, const std::vector<Ids>& targets, bool training = false) const {
+    return model_.decode(nn::Input::of(pack(targets, training)), memory_of(sources, training));
   }
 
   nn::Parameters parameters_;
-  BertSumAbs model_{
-      parameters_,
-      {.encoder = {.vocabulary = 20, .layers = 2, .width = 12, .heads = 2, .feed_forward = 17},
-       .decoder = {.layers = 2, .heads = 3, .feed_forward = 19},
-       .target_positions = 16}};
+  Choices choices_{.decoder_layers = 2, .decoder_heads = 3, .decoder_feed_forward = 19};
+  BertSumAbs model_{parameters_, testing::tiny_model<Encoder>(parameters_, Kind::kEncoder), {}, choices_, 16};
   at::NoGradGuard no_gradients_;
 };
 
 TEST_F(TinySummariser, AnExampleIsUnaffectedByWhatItIsPackedWith) {
   const Ids source{1, 2, 3, 4};
   const Ids target{5, 6, 7};
-  const at::Tensor alone = model_.decode(sources({source}, true), pack({target}, true));
+  const at::Tensor alone = decode({source}, {target}, true);
   const at::Tensor beside =
-      model_.decode(sources({Ids(80, 9), source}, true), pack({{8, 8}, target}, true));
+      decode({Ids(80, 9), source}, {{8, 8}, target}, true);
   EXPECT_TRUE(is_close(beside.slice(0, 2), alone, 1e-5));
-  EXPECT_FALSE(is_close(model_.decode(sources({source}), pack({target})), alone, 1e-2))
+  EXPECT_FALSE(is_close(decode({source}, {target}), alone, 1e-2))
       << "dropout is on in training only";
 }
 
@@ -63,7 +57,7 @@ TEST_F(TinySummariser, RecomputingGivesTheSameGradientsWithDropoutOn) {
     parameters_.allocate_gradients();
     const ops::RecomputeGuard guard(recompute);
     const at::Tensor hidden =
-        model_.decode(sources({{1, 2, 3, 4}, {9, 8}}, true), pack({{5, 6, 7}, {3}}, true));
+        decode({{1, 2, 3, 4}, {9, 8}}, {{5, 6, 7}, {3}}, true);
     hidden.sin().sum().backward();
     return parameters_.gradients();
   };
@@ -82,37 +76,39 @@ TEST_F(TinySummariser, CachedStepsEqualDecodingFromTheStart) {
     Ids output;
   };
   std::vector<Row> rows{{0}, {0}, {1}, {1}, {2}, {2}};
-  nn::BeamCache cache = model_.start_search(sources(articles), 2);
+  nn::KvCache cache = model_.decoder().start_search(memory_of(articles), 2);
   std::int32_t token = 0;
   for (const auto& parents : steps) {
     std::vector<Row> next;
-    std::vector<std::int64_t> tokens;
+    const auto step = std::make_shared<data::Packed>();
     for (const std::int64_t parent : parents) {
       token = (token + 7) % 20;
       next.push_back(rows[parent]);
       next.back().output.push_back(token);
-      tokens.push_back(token);
+      step->append(Ids{token});
+step->positions.back() = std::ssize(rows[parent].output);
     }
     rows = next;
-    cache.advance(parents);
-    const at::Tensor logits = model_.next_logits(cache, tokens);
-    for (std::int64_t r = 0; r < std::ssize(rows); ++r) {
-      const at::Tensor expected = model_.output()(
-          model_.decode(sources({articles[rows[r].article]}), pack({rows[r].output})));
-      EXPECT_TRUE(is_close(logits[r], expected[-1], 1e-5))
-          << "row " << r << " at " << cache.position();
-    }
+    cache.advance(parents, *step);
+const at::Tensor states = model_.decode(nn::Input::of(step), {.cache = &cache});
+for (std::int64_t r = 0; r < std::ssize(rows); ++r) {
+      const at::Tensor expected = decode({articles[rows[r].article]}, {rows[r].output});
+EXPECT_TRUE(is_close(states[r], expected[-1], 1e-5)) << "row " << r << " at " << step->positions[r];
+}
   }
 }
 
 TEST(BertConfig, RefusesWhatItWouldRunDifferently) {
-  for (const Json& change : {Json{{"model_type", "albert"}}, Json{{"hidden_act", "relu"}},
-                             Json{{"num_attention_heads", 7}}, Json{{"vocab_size", "many"}}}) {
-    Json config = to_json(BertConfig{.vocabulary = 10});
-    config.update(change);
-    EXPECT_THAT(testing::message_of([&] { parse_bert_config(config, "c.json"); }),
-                ::testing::StartsWith("c.json: " + change.begin().key()));
-  }
+  for (const Json& change : {Json{{"hidden_act", "relu"}}, Json{{"num_attention_heads", 7}}, Json{{"vocab_size", "many"}}}) {
+    Blueprint blueprint = testing::tiny_blueprint();
+    blueprint.folder = "m";
+    blueprint.stored = change;
+    nn::Parameters parameters;
+    Choices choices;
+    EXPECT_THAT(testing::message_of([&] { find_family(change)->make(parameters, blueprint, choices); }),
+::testing::StartsWith("m/config.json: " + change.begin().key()));
+}
+EXPECT_EQ(find_family({{"model_type", "albert"}}), nullptr);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "nlptrain/nn/layers.h"
+#include "nlptrain/nn/scope.h"
 #include "nlptrain/nn/weight_files.h"
 #include "support/scratch.h"
 #include "support/tensors.h"

@@ -11,6 +11,7 @@
 #include "nlptrain/ops/reference.h"
 #include "support/scratch.h"
 #include "support/tensors.h"
+#include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::ops {
 namespace {
@@ -95,7 +96,7 @@ TEST_P(RowWise, VocabularyLossMatchesReference) {
   expect_matches_reference({{rows_, 9}, {width_, 9}, {width_}}, [&](const Tensors& t) {
     return Tensors{vocabulary_loss(t[0], {.weight = t[1],
                                           .bias = t[2],
-                                          .labels = labels,
+                                          .labels = index_tensor(labels),
                                           .smoothing = std::get<2>(GetParam()),
                                           .scale = 0.25,
                                           .chunk_rows = 16})};
@@ -114,7 +115,7 @@ class Attending : public ::testing::TestWithParam<std::tuple<int, float>> {
 
   [[nodiscard]] static Attention between(const data::PackedPtr& queries,
                                          const data::PackedPtr& keys, bool causal) {
-    return {queries, keys, kHeads, causal, {std::get<1>(GetParam()), RandomKey(5), queries}};
+    return {{.heads = kHeads, .head_size = std::get<0>(GetParam()), .causal = causal}, queries, keys, {std::get<1>(GetParam()), RandomKey(5), queries}};
   }
 
   std::int64_t width_ = kHeads * std::get<0>(GetParam());
@@ -193,8 +194,8 @@ TEST(CachedAttention, MatchesItsProducts) {
 TEST(Embedding, MatchesReferenceWithRepeatedAndNoIds) {
   for (const std::vector<std::int64_t>& ids : {std::vector<std::int64_t>{3, 0, 3, 3, 4}, {}}) {
     expect_matches_reference(
-        {{5, 7}}, [&](const Tensors& t) { return Tensors{embedding(t[0], ids)}; },
-        [&](const Tensors& t) { return Tensors{reference::embedding(t[0], ids)}; });
+        {{5, 7}}, [&](const Tensors& t) { return Tensors{embedding(t[0], index_tensor(ids))}; },
+        [&](const Tensors& t) { return Tensors{reference::embedding(t[0], index_tensor(ids))}; });
   }
 }
 
@@ -224,16 +225,16 @@ TEST(Dropout, IsOffForABatchWithoutKeys) {
 
 TEST(VocabularyLoss, RefusesABadLabelAndLaterScaling) {
   const at::Tensor hidden = at::ones({1, 2}).requires_grad_(true);
-  VocabularyLoss loss{.weight = at::ones({3, 2}), .bias = at::ones({3}), .labels = {3}};
+  VocabularyLoss loss{.weight = at::ones({3, 2}), .bias = at::ones({3}), .labels = index_tensor({3})};
   EXPECT_THROW(vocabulary_loss(hidden, loss), Error);
-  loss.labels = {2};
+  loss.labels = index_tensor({2});
   EXPECT_THROW(vocabulary_loss(hidden, loss).mul(2).backward(), Error);
 }
 
 // Weights underflow, and a NaN must reach the loss for the step to be skipped.
 TEST(Softmax, TakesExtremeLogitsAndPassesNanOn) {
   const at::Tensor hidden = at::ones({1, 1});
-  const VocabularyLoss loss{.weight = at::ones({20, 1}).cumsum(0).pow(3).neg(), .labels = {5}};
+  const VocabularyLoss loss{.weight = at::ones({20, 1}).cumsum(0).pow(3).neg(), .labels = index_tensor({5})};
   loss.weight[19].fill_(-std::numeric_limits<float>::max());
   kernels::for_each_instruction_set([&] {
     EXPECT_TRUE(
@@ -249,7 +250,7 @@ TEST(Autograd, ReleasesActivationsWithOrWithoutABackwardPass) {
     const at::Tensor input = at::ones({4, 6}).requires_grad_(true);
     const data::PackedPtr batch = batch_of({4});
     {
-      const at::Tensor output = self_attention(input, {batch, batch, 1});
+      const at::Tensor output = self_attention(input, {{.head_size = 2}, batch, batch});
       if (with_backward) output.sum().backward();
     }
     EXPECT_EQ(batch.use_count(), 1);

@@ -3,10 +3,12 @@
 #include <ATen/ops/zeros.h>
 #include <gmock/gmock.h>
 
-#include "nlptrain/models/gpt2.h"
 #include "nlptrain/ops/random_inputs.h"
 #include "nlptrain/ops/recompute.h"
 #include "support/tensors.h"
+#include "nlptrain/nn/scope.h"
+#include "nlptrain/ops/tensors.h"
+#include "support/tiny_models.h"
 
 namespace nlptrain::parallel {
 namespace {
@@ -47,10 +49,8 @@ TEST(Buckets, ShardsCoverTheBufferOnceAndStartOnCacheLines) {
 TEST(Reduction, SendsEachBucketDuringThePassButNotBeforeItIsComplete) {
   for (const bool recompute : {false, true}) {
     nn::Parameters parameters;
-    const models::Gpt2 model(
-        parameters,
-        {.vocabulary = 9, .layers = 3, .width = 8, .heads = 2, .feed_forward = 16, .positions = 8});
-    parameters.allocate();
+    const auto model = testing::tiny_model<models::CausalDecoder>(parameters, models::Kind::kCausalDecoder);
+parameters.allocate();
     parameters.allocate_gradients();
     for (const nn::NamedTensor& tensor : parameters.tensors()) nn::initialise(tensor, RandomKey(1));
     const Buckets buckets(parameters.values().numel(), 32, 1);
@@ -58,9 +58,9 @@ TEST(Reduction, SendsEachBucketDuringThePassButNotBeforeItIsComplete) {
     Reduction reduction(buckets, parameters.gradients(), recorder);
 
     const ops::RecomputeGuard guard(recompute);
-    const at::Tensor hidden = model({ops::batch_of({3, 2})});
+    const at::Tensor hidden = (*model)(model->collate({ops::batch_of({3, 2})}));
     ops::backward(
-        ops::vocabulary_loss(hidden, {.weight = model.output_weight(), .labels = {1, 2, 3, 4, 5}}),
+        ops::vocabulary_loss(hidden, {.weight = model->word_embeddings(), .labels = ops::index_tensor({1, 2, 3, 4, 5})}),
         {}, &reduction);
     EXPECT_EQ(std::ssize(recorder.sent), buckets.count());
     reduction.finish();

@@ -1,4 +1,4 @@
-#include <ATen/ops/empty.h>
+#include <ATen/ops/zeros.h>
 #include <gmock/gmock.h>
 
 #include "nlptrain/ops/tensors.h"
@@ -44,20 +44,24 @@ class LinearSplit final : public Split {
   [[nodiscard]] std::int64_t labels(std::int64_t) const override { return 1; }
   [[nodiscard]] std::int64_t flops(std::int64_t) const override { return 1; }
   [[nodiscard]] Json description() const override { return {{"fingerprint", "linear"}}; }
-  [[nodiscard]] at::Tensor loss(const data::Indices& examples,
-                                const LossRequest& request) const override {
-    at::Tensor total = weights_.front().new_zeros({});
+  [[nodiscard]] Batch collate(const data::Indices& examples, const EpochKey& epoch) const override {
+    Batch batch;
     for (std::size_t i = 0; i < weights_.size(); ++i) {
+      const at::Tensor& slopes = batch.targets.emplace_back(at::zeros(weights_[i].sizes()));
       for (const std::int64_t example : examples) {
-        const RandomKey key = request.key.value_or(RandomKey()).with(example).with(i);
-        const at::Tensor slopes = at::empty(weights_[i].sizes());
+        const RandomKey key = epoch.value_or(RandomKey()).with(example).with(i);
         std::uint32_t counter = 0;
         for (float& slope : ops::floats_of(slopes))
-          slope = static_cast<float>(key.draw(counter++) % 9) - 4;
-        total = total.add(weights_[i].mul(slopes).sum());
+          slope += static_cast<float>(key.draw(counter++) % 9) - 4;
       }
     }
-    return total.mul(request.scale);
+    return batch;
+  }
+  [[nodiscard]] at::Tensor loss(const Batch& batch, const LossWeights& weights) const override {
+    at::Tensor total = weights_.front().new_zeros({});
+    for (std::size_t i = 0; i < weights_.size(); ++i)
+      total = total.add(weights_[i].mul(batch.targets[i]).sum());
+    return total.mul(weights.scale);
   }
 
  private:

@@ -9,7 +9,7 @@
 #include "nlptrain/core/hash.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/io/hdf5_file.h"
-#include "nlptrain/nn/layers.h"
+#include "nlptrain/nn/scope.h"
 #include "nlptrain/ops/tensors.h"
 #include "nlptrain/train/evaluation.h"
 #include "nlptrain/train/run.h"
@@ -28,7 +28,7 @@ constexpr std::int64_t kWeights = 100;
 
 // Each label of example i has the loss (i + 1) * (1 + the sum of the weights), so every weight's
 // gradient is the mean of i + 1 over the step's labels. Examples have 2 and 50 labels in turn.
-class ToySplit final : public Split {
+class ToySplit final : public Split, public Predictor {
  public:
   ToySplit(std::int64_t examples, at::Tensor weights)
       : examples_(examples), weights_(std::move(weights)) {}
@@ -42,12 +42,14 @@ class ToySplit final : public Split {
     return 10 * labels(example);
   }
   [[nodiscard]] Json description() const override { return {{"fingerprint", "toy"}}; }
-  [[nodiscard]] at::Tensor loss(const data::Indices& examples,
-                                const LossRequest& request) const override {
-    double factor = 0;
+  [[nodiscard]] Batch collate(const data::Indices& examples, const EpochKey&) const override {
+double factor = 0;
     for (const std::int64_t i : examples)
       factor += i == poisoned ? std::nan("") : static_cast<double>((i + 1) * labels(i));
-    return weights_.sum().add(1).mul(factor * request.scale);
+    return {.targets = {weights_.new_full({}, factor)}};
+}
+[[nodiscard]] at::Tensor loss(const Batch& batch, const LossWeights& weights) const override {
+return weights_.sum().add(1).mul(batch.targets.front()).mul(weights.scale);
   }
   [[nodiscard]] std::vector<Json> predict(const data::Indices& examples) const override {
     return {examples.begin(), examples.end()};
