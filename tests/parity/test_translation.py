@@ -170,9 +170,9 @@ def test_mistakes_are_named_before_training(model, toy_bert, splits, tmp_path):
     for change, message in [
         ({"data.train": unequal}, f"train.en has 40 lines but {unequal['target']} has 7"),
         ({"data.valid": train["source"]}, "data.valid: no example has a target"),
-        ({"model.pretrained": toy_bert}, 'needs a T5, and model_type is "bert"'),
+        ({"model.pretrained": toy_bert}, 'needs an encoder-decoder, and model_type "bert" is an'),
         ({"data.prefix": "a b c", "data.max_length": 4}, "data.max_length: 4 tokens leave no room"),
-        ({"task": "lm", "data.train": train["source"]}, "a T5 is for the tasks translation and"),
+        ({"task": "lm", "data.train": train["source"]}, 'model_type "t5" is an encoder-decoder'),
         ({"train.schedule": "plateau"}, "plateau goes by validations"),
         (
             {"task": "summarization", "train.decoder_lr": 0.1},
