@@ -29,7 +29,7 @@ struct Passage {
 };
 
 std::optional<text::TokenId> unknown_id(const text::Tokenizer& tokenizer) {
-  return find_special(tokenizer, {"<unk>", "[UNK]"});
+  return models::find_special(tokenizer, {"<unk>", "[UNK]"});
 }
 
 class PassageEncoder {
