@@ -102,7 +102,8 @@ TEST(BertConfig, RefusesWhatItWouldRunDifferently) {
   for (const Json& change : {Json{{"hidden_act", "relu"}}, Json{{"num_attention_heads", 7}}, Json{{"vocab_size", "many"}}}) {
     Blueprint blueprint = testing::tiny_blueprint();
     blueprint.folder = "m";
-    blueprint.stored = change;
+    blueprint.stored = {{"vocab_size", testing::kTinyVocabulary}};
+blueprint.stored.update(change);
     nn::Parameters parameters;
     Choices choices;
     EXPECT_THAT(testing::message_of([&] { find_family(change)->make(parameters, blueprint, choices); }),
