@@ -8,5 +8,7 @@ namespace nlptrain::describe {
 std::string config_schema();
 std::string man_page();
 std::string bash_completion();
+/// docs/configuration.md, which is committed so that it can be read without a build.
+std::string key_reference();
 
 }  // namespace nlptrain::describe

@@ -1,7 +1,9 @@
-// Writes the descriptions into the folder that it is given. It runs in the build, without MPI.
+// Writes the descriptions into the folder that it is given, or with --keys prints the key
+// reference. It runs in the build, without MPI.
 
 #include <cstdio>
 #include <exception>
+#include <string_view>
 
 #include "descriptions.h"
 #include "nlptrain/io/atomic_file.h"
@@ -10,6 +12,9 @@ int main(int count, char** words) {
   using namespace nlptrain;
   if (count != 2) return 2;
   try {
+    if (std::string_view(words[1]) == "--keys") {
+      return std::fputs(describe::key_reference().c_str(), stdout) < 0 ? 1 : 0;
+    }
     const fs::path share = words[1];
     for (const auto& [name, content] :
          {std::pair("nlptrain/config.schema.json", describe::config_schema()),

@@ -18,7 +18,7 @@ nlptrain \- train NLP models, alone or data-parallel under mpirun
 .B nlptrain \-\-version
 .SH DESCRIPTION
 nlptrain trains summarisers, translators, classifiers and language models.
-It reads and writes Hugging Face models, gives the same result on any number of ranks,
+It reads and writes Hugging Face models, trains on the same batches on any number of ranks,
 and resumes a stopped run when it is launched again.
 With no command it trains.
 )";
