@@ -18,6 +18,13 @@ function(nlptrain_test_program name)
   nlptrain_compile_by_folder(${name})
 endfunction()
 
+# A test that the command after `message` exits with `status` and prints a line that matches.
+function(nlptrain_failure_test name status message)
+  add_test(NAME ${name}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/expect_failure ${status} "${message}" ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 120)
+endfunction()
+
 add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
   -P ${CMAKE_CURRENT_SOURCE_DIR}/support/check_layers.cmake)
 
@@ -71,16 +78,21 @@ nlptrain_mpi_test_program(mpi_tests FOLDERS unit/comm unit/data/mpi unit/remote/
 
 add_executable(lone_failure unit/comm/lone_failure/main.cpp)
 target_link_libraries(lone_failure PRIVATE nlptrain::comm)
-add_test(NAME lone_failure COMMAND
+nlptrain_failure_test(lone_failure 1 "error: out of memory \\(rank 1 on "
   ${MPIEXEC_EXECUTABLE} --oversubscribe ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:lone_failure>)
-set_tests_properties(lone_failure PROPERTIES TIMEOUT 120 ENVIRONMENT "${mpi_environment}"
-  PASS_REGULAR_EXPRESSION "error: out of memory \\(rank 1 on ")
+set_tests_properties(lone_failure PROPERTIES ENVIRONMENT "${mpi_environment}")
 
 if(NLPTRAIN_SANITIZE)
   nlptrain_precompile(test_headers HEADERS <gmock/gmock.h> LIBRARIES test_support
     TARGETS fuzz_targets test_ranks unit_tests mpi_tests)
   return()
 endif()
+
+# The target rewrites the key reference, and the test fails until that has been done.
+set(key_reference ${PROJECT_SOURCE_DIR}/docs/configuration.md)
+add_custom_target(key-reference COMMAND nlptrain-describe --keys > ${key_reference} VERBATIM)
+add_test(NAME key_reference_is_current COMMAND bash -o pipefail -c [["$0" --keys | diff "$1" -]]
+  $<TARGET_FILE:nlptrain-describe> ${key_reference})
 
 add_library(test_jobs STATIC
   system/end_to_end/classifier_runs.cpp system/end_to_end/job.cpp system/end_to_end/runs.cpp)

@@ -31,7 +31,8 @@ def run_stuck_collective(site: Site, deadline: float) -> str:
     try:
         job.finish(deadline)
     except CheckError:
-        if "error: NCCL's all-gather: not finished after" not in job.output():
+        is_late = "error: NCCL's all-gather: not finished after" in job.output()
+        if not is_late or job.process.returncode != 1:
             raise
         return "the watchdog ended it"
     raise CheckError(job.describe("was not ended"))

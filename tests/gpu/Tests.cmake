@@ -29,11 +29,11 @@ nlptrain_compile_by_folder(gpu_task_tests)
 add_dependencies(gpu_task_tests nlptrain nlptrain-simulated)
 
 function(nlptrain_gpu_test name ranks)
-  add_test(NAME gpu.${name} COMMAND ${ARGN})
+  add_test(NAME gpu.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/report_skips ${ARGN})
   add_test(NAME simulated_gpu.${name} COMMAND ${ARGN})
   set_tests_properties(gpu.${name} simulated_gpu.${name} PROPERTIES TIMEOUT 600 PROCESSORS ${ranks})
   set_tests_properties(gpu.${name} PROPERTIES
-    LABELS gpu ENVIRONMENT "${mpi_environment}" SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
+    LABELS gpu ENVIRONMENT "${mpi_environment}" SKIP_RETURN_CODE 77)
   set_tests_properties(simulated_gpu.${name} PROPERTIES
     LABELS simulated_gpu ENVIRONMENT "${mpi_environment};NLPTRAIN_SIMULATED_GPU=1")
 endfunction()
@@ -51,16 +51,17 @@ add_test(NAME simulated_gpu.faults COMMAND gpu_task_tests --gtest_filter=-GpuTas
 set_tests_properties(simulated_gpu.faults PROPERTIES TIMEOUT 600 PROCESSORS 2
   LABELS simulated_gpu ENVIRONMENT "${mpi_environment};NLPTRAIN_SIMULATED_GPU=1")
 
-add_test(NAME device_refusal
-  COMMAND nlptrain bench --config ${PROJECT_SOURCE_DIR}/configs/bench.json --device=cuda --output=-)
-set_tests_properties(device_refusal PROPERTIES TIMEOUT 120 ENVIRONMENT CUDA_VISIBLE_DEVICES=)
+set(bench $<TARGET_FILE:nlptrain> bench --config ${PROJECT_SOURCE_DIR}/configs/bench.json --output=-)
+if(NLPTRAIN_WITH_CUDA)
+  set(refusal "no GPU was found: .")
+else()
+  set(refusal "this build of nlptrain has no CUDA support")
+endif()
+nlptrain_failure_test(device_refusal 2 "error: device: ${refusal}" ${bench} --device=cuda)
+set_tests_properties(device_refusal PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=)
 if(NOT NLPTRAIN_WITH_CUDA)
-  set_tests_properties(device_refusal PROPERTIES
-    PASS_REGULAR_EXPRESSION "error: device: this build of nlptrain has no CUDA support")
   return()
 endif()
-set_tests_properties(device_refusal PROPERTIES
-  PASS_REGULAR_EXPRESSION "error: device: no GPU was found: .")
 
 set_source_files_properties(gpu/on_gpu.cpp PROPERTIES COMPILE_DEFINITIONS NLPTRAIN_WITH_CUDA)
 target_link_libraries(gpu_tests PRIVATE external::torch_cuda)
@@ -68,20 +69,19 @@ target_link_libraries(gpu_tests PRIVATE external::torch_cuda)
 add_executable(stuck_collective gpu/stuck_collective/main.cpp)
 target_link_libraries(stuck_collective PRIVATE nlptrain_cuda nlptrain::comm CUDA::cudart)
 add_dependencies(gpu_tests stuck_collective)
-add_test(NAME gpu.stuck_collective COMMAND stuck_collective)
-set_tests_properties(gpu.stuck_collective PROPERTIES LABELS gpu TIMEOUT 120 SKIP_RETURN_CODE 77
-  PASS_REGULAR_EXPRESSION "error: NCCL's all-gather: not finished after 20 s")
+nlptrain_failure_test(gpu.stuck_collective 1 "error: NCCL's all-gather: not finished after 20 s"
+  $<TARGET_FILE:stuck_collective>)
+set_tests_properties(gpu.stuck_collective PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)
 
 # CUDA's own runtime, over a driver that is too old, must not let `auto` take the CPU.
 add_library(old_driver MODULE gpu/old_driver/driver.cpp)
 set_target_properties(old_driver PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY old_driver)
 add_dependencies(gpu_tests old_driver)
-add_test(NAME old_driver
-  COMMAND nlptrain bench --config ${PROJECT_SOURCE_DIR}/configs/bench.json --device=auto --output=-)
-set_tests_properties(old_driver PROPERTIES TIMEOUT 120
-  ENVIRONMENT "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:old_driver>;CUDA_VISIBLE_DEVICES=0"
-  PASS_REGULAR_EXPRESSION "error: device: CUDA cannot start .* is for CUDA 11.8, .* device=cpu")
+nlptrain_failure_test(old_driver 2 "error: device: CUDA cannot start .* is for CUDA 11.8, .* device=cpu"
+  ${bench} --device=auto)
+set_tests_properties(old_driver PROPERTIES
+  ENVIRONMENT "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:old_driver>;CUDA_VISIBLE_DEVICES=0")
 
 # What shows, without a GPU, that the CUDA build links and runs.
 set_property(TEST device_refusal old_driver gpu.1_ranks gpu.stuck_collective simulated_gpu.1_ranks
