@@ -10,7 +10,7 @@
 namespace nlptrain::remote {
 
 /// Downloaded and unpacked files, named by their content, so that damage shows and equal content is
-/// kept once. Reading takes no lock and writes nothing. docs/file-formats.md has the layout.
+/// kept once. Reading takes no lock and writes nothing.
 class Cache {
  public:
   explicit Cache(fs::path folder) : folder_(std::move(folder)) {}
