@@ -11,6 +11,7 @@ import program
 import toy
 from encoders import TOY_IDS, encode, segments_of
 from peers.stories import write_jsonl
+from tensors import assert_close
 
 # On some texts one token amplifies fp32 rounding past this, in transformers too (2e-4 from its own
 # float64 result). So the reference is in float64, and the mean is checked as the finer measure.
@@ -50,8 +51,8 @@ def test_bert_base_outputs(bert_uncased, cnndm, tmp_path, lengths):
     assert tuple(map(len, sequences)) == lengths
     actual = encode(bert_uncased, sequences, tmp_path, max(lengths))
     expected = reference(BertModel.from_pretrained(bert_uncased), sequences)
-    assert (actual - expected).abs().mean() < MEAN_TOLERANCE
-    torch.testing.assert_close(actual, expected, atol=TOLERANCE, rtol=0)
+    assert (actual - expected).abs().mean() < MEAN_TOLERANCE * min(1, expected.abs().max())
+    assert_close(actual, expected, TOLERANCE)
 
 
 def test_gamma_and_beta_load_as_weight_and_bias(toy_bert, tmp_path):
@@ -64,7 +65,7 @@ def test_gamma_and_beta_load_as_weight_and_bias(toy_bert, tmp_path):
     actual = encode(old, TOY_IDS, tmp_path, 16)
     assert torch.equal(actual, encode(toy_bert, TOY_IDS, tmp_path, 16))
     expected = reference(BertModel.from_pretrained(toy_bert), TOY_IDS)
-    torch.testing.assert_close(actual, expected, atol=TOLERANCE, rtol=0)
+    assert_close(actual, expected, TOLERANCE)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import glue_tables
 import program
 from classifiers import FAMILIES, load, logits_of, pairs_of, toy_rows, write_rows, write_toy
 from recipe import LOSS_TOLERANCE, STEPS, TOY_TOLERANCE, assert_follows, follow, in_batches
+from tensors import assert_close
 
 CLASSES = ["cat", "dog", "eel"]
 MAX_LENGTH = 41
@@ -53,7 +54,7 @@ def assert_exported_model_agrees(run, texts, max_length, tolerance):
         names = [model.config.id2label[i] for i in range(logits.shape[1])]
         expected = logits.log_softmax(1)
         actual = torch.tensor([[line["probabilities"][n] for n in names] for line in lines]).log()
-    assert (torch.as_tensor(actual) - expected).abs().max() < tolerance
+    assert_close(torch.as_tensor(actual).double(), expected, tolerance)
 
 
 # 14 rows end each epoch on a batch of 2, which leaves one of 3 ranks with nothing.

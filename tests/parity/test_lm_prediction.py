@@ -81,4 +81,4 @@ def test_filled_masks(family, tmp_path):
     for ours, theirs in zip(actual, expected, strict=True):
         assert [one["token"] for one in ours] == [one["token_str"].strip() for one in theirs]
         scores = [one["score"] for one in theirs]
-        assert [one["probability"] for one in ours] == pytest.approx(scores, abs=1e-4)
+        assert [one["probability"] for one in ours] == pytest.approx(scores, abs=1e-4 * max(scores))

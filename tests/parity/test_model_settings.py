@@ -14,6 +14,7 @@ import toy
 import translators
 from file_server import ISOLATED
 from mock_hub import NAME, MockHub
+from tensors import assert_close
 
 SOURCES = [source for source, _ in translators.toy_pairs(12)]
 
@@ -114,7 +115,7 @@ def test_a_classifier_reads_to_its_own_limit_and_cuts_on_its_own_side(side, tmp_
         records = program.read_records(tmp_path / "predicted.jsonl")
         ours = torch.tensor([list(record["probabilities"].values()) for record in records])
         theirs = classifiers.logits_of(*classifiers.load(model), texts, 130).softmax(1)
-        torch.testing.assert_close(ours, theirs, atol=1e-5, rtol=0)
+        assert_close(ours, theirs, 1e-5)
     settings = {"task": "classification", "model.pretrained": model, "train.max_steps": 1}
     settings |= {"data.text": "first", "data.classes": "a,b"}
     data = {"data.train": classifiers.write_rows(tmp_path / "rows.csv", rows)}
@@ -127,7 +128,7 @@ def test_several_regression_outputs_are_numbers(tmp_path):
     amend(model / "config.json", problem_type="regression")
     ours = program.predict(model, write_lines(tmp_path / "in", SOURCES), tmp_path, {})
     theirs = classifiers.logits_of(*classifiers.load(model), [(s,) for s in SOURCES], 128)
-    torch.testing.assert_close(torch.tensor(ours), theirs, atol=1e-5, rtol=0)
+    assert_close(torch.tensor(ours), theirs, 1e-5)
 
 
 @pytest.mark.parametrize(

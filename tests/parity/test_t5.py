@@ -15,6 +15,7 @@ import program
 import translators
 from peers.stories import read_story, write_jsonl
 from peers.tasks import pad_pairs
+from tensors import assert_close
 from translators import PREFIX
 
 # Of Multi30k's 1,014 validation sentences. All of them take several minutes.
@@ -68,9 +69,9 @@ def test_logits(name, request, multi30k, tmp_path):
     examples = translators.encode(folder, [*pairs[:4], long_pair], PREFIX)
     assert min(map(len, examples[-1])) > 140
     expected = reference_logits(T5ForConditionalGeneration.from_pretrained(folder), examples)
-    difference = (our_logits(folder, examples, tmp_path) - expected).abs().max().item()
-    print("largest difference:", difference)
-    assert difference < 1e-4
+    actual = our_logits(folder, examples, tmp_path)
+    print("largest difference:", (actual - expected).abs().max().item())
+    assert_close(actual, expected, 1e-4)
 
 
 @pytest.mark.usefixtures("_all_cores")
@@ -101,10 +102,13 @@ def test_a_trained_model_is_the_one_transformers_trains_and_loads_there(toy, tmp
         run.model, output_loading_info=True
     )
     assert not any(notes.values())
-    torch.testing.assert_close(exported.state_dict(), expected.state_dict(), atol=1e-4, rtol=0)
+    weights = exported.state_dict()
+    assert weights.keys() == expected.state_dict().keys()
+    for name, tensor in expected.state_dict().items():
+        assert_close(weights[name], tensor, 1e-4, name)
     logits = reference_logits(expected, examples)
-    torch.testing.assert_close(reference_logits(exported, examples), logits, atol=1e-3, rtol=0)
-    torch.testing.assert_close(our_logits(run.model, examples, tmp_path), logits, atol=1e-3, rtol=0)
+    assert_close(reference_logits(exported, examples), logits, 1e-3)
+    assert_close(our_logits(run.model, examples, tmp_path), logits, 1e-3)
     assert translators.encode(run.model, pairs) == examples
 
 

@@ -152,7 +152,7 @@ def test_an_interrupted_prediction_leaves_no_text(ending, finished, tmp_path):
         assert {path.stat().st_mode & 0o777 for path in cache.iterdir()} == {0o600}
         process.send_signal(ending)
         process.send_signal(signal.SIGCONT)
-        process.wait(60)
+        assert process.wait(60) == -ending
     assert any(cache.iterdir()) == (ending == signal.SIGKILL)
     program.run(*command, "-", stdin="ba\n")
     assert [path.name for path in cache.iterdir()] == ["out.txt"]
