@@ -9,8 +9,14 @@ import program
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+METHODS = ROOT / "benchmarks/results/README.md"
 SECTIONS = "model|data|train|distill|eval|generate|gpu|download|sweep|bench"
+FOLDERS = "benchmarks|cmake|configs|env|include|scripts|src|tests"
 FILE_ENDINGS = ("json", "jsonl", "log", "zip", "safetensors", "tsv", "py", "sbatch", "md")
+
+each_page = pytest.mark.parametrize(
+    "page", [*PAGES, METHODS], ids=lambda page: str(page.relative_to(ROOT))
+)
 
 
 def anchors_in(page):
@@ -24,7 +30,7 @@ def keys():
     return set(re.findall(r"^  --([\w.]+)", helps, re.MULTILINE))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@each_page
 def test_a_page_names_only_what_exists(page, keys):
     text = page.read_text(encoding="utf-8")
     named = re.findall(rf"(?:`|--)((?:{SECTIONS})\.[a-z_0-9.]*[a-z0-9])[`= ]", text)
@@ -34,6 +40,19 @@ def test_a_page_names_only_what_exists(page, keys):
         target = page.parent / name if name else page
         assert target.exists(), link
         assert not anchor or anchor in anchors_in(target), link
+
+
+@each_page
+def test_the_paths_that_a_page_names_exist(page):
+    paths = re.findall(rf"(?<![\w/])(?:{FOLDERS})/[\w./-]*[\w/]", page.read_text(encoding="utf-8"))
+    missing = {path for path in paths if "NAME" not in path and not (ROOT / path).exists()}
+    assert missing <= {"benchmarks/results/gpu-check.json"}  # Only a run on a GPU writes it.
+
+
+def test_every_file_of_results_has_a_method():
+    methods = METHODS.read_text(encoding="utf-8")
+    files = sorted(path.name for path in METHODS.parent.glob("*.csv"))
+    assert [name for name in files if f"`{name}`" in methods] == files != []
 
 
 def test_the_readme_lists_every_page():
