@@ -14,8 +14,8 @@ constexpr std::string_view kReferenceOpening = R"(# Config keys
 
 This page is generated from the option tables by `scripts/build key-reference`.
 [Commands and configs](commands.md#config-files) says how to set a key. A key marked * must stay the
-same when a run is resumed. An empty default is unset, or
-[depends on other settings](commands.md#defaults-that-depend-on-other-settings).
+same when a run is resumed. Tasks in brackets are the only ones that take a key. An empty default is
+unset, or [depends on other settings](commands.md#defaults-that-depend-on-other-settings).
 )";
 
 /// What one task makes of a key.
@@ -98,9 +98,10 @@ std::string cell_of(const KeyRow& row, std::string KeyUse::* field) {
 }
 
 std::string table_line(const KeyRow& row) {
-  const bool is_common = row.uses.size() == cli::all_task_kinds().size();
-  return fmt::format("| `{}`{} | {} | {} | {} |\n", row.key, row.is_fixed ? " *" : "",
-                     is_common ? "all" : join(distinct_values(row.uses, &KeyUse::task), ", "),
+  const std::vector<std::string> owners = distinct_values(row.uses, &KeyUse::task);
+  const bool is_common = owners.size() == cli::all_task_kinds().size();
+  return fmt::format("| `{}`{}{} | {} | {} |\n", row.key, row.is_fixed ? "\\*" : "",
+                     is_common ? "" : fmt::format(" ({})", join(owners, ", ")),
                      cell_of(row, &KeyUse::default_value),
                      replace_all(cell_of(row, &KeyUse::meaning), "|", "\\|"));
 }
@@ -111,8 +112,7 @@ std::string key_reference() {
   const std::vector<KeyRow> rows = key_rows();
   std::string page(kReferenceOpening);
   for (const std::string& section : distinct_values(rows, section_name)) {
-    page +=
-        fmt::format("\n## {}\n\n| Key | Tasks | Default | Meaning |\n|---|---|---|---|\n", section);
+    page += fmt::format("\n## {}\n\n| Key | Default | Meaning |\n|---|---|---|\n", section);
     for (const KeyRow& row : rows) {
       if (section_name(row) == section) page += table_line(row);
     }
