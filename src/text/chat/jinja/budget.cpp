@@ -1,0 +1,46 @@
+#include "budget.h"
+
+#include <algorithm>
+
+#include "nlptrain/core/error.h"
+
+namespace nlptrain::text::jinja {
+namespace {
+
+constexpr std::size_t kBaseBudget = std::size_t{256} << 20U;
+
+thread_local Budget* current_budget = nullptr;
+
+}  // namespace
+
+Budget::Budget() : left_(kBaseBudget) {
+  current_budget = this;
+}
+
+Budget::~Budget() {
+  current_budget = nullptr;
+}
+
+void Budget::allow_for_input() {
+  left_ = kBaseBudget + std::min(32 * (kBaseBudget - left_), 3 * kBaseBudget);
+}
+
+void Budget::spend(std::size_t count, std::size_t bytes_each) {
+  // The parser makes values too, and the size of the source bounds those.
+  if (current_budget == nullptr) return;
+  std::size_t bytes = 0;
+  if (__builtin_mul_overflow(count, bytes_each, &bytes) || bytes > current_budget->left_)
+    throw InputError("it takes too much time or memory");
+  current_budget->left_ -= bytes;
+}
+
+Descent::Descent(int& depth, int most) : depth_(depth) {
+  require_depth(depth + 1, most);
+  ++depth_;
+}
+
+void require_depth(int depth, int most) {
+  if (depth > most) throw InputError("it nests more than {} deep", most);
+}
+
+}  // namespace nlptrain::text::jinja
