@@ -88,14 +88,14 @@ config::Options train_options(CommonSettings& s) {
        config::named(s.schedule, {"linear", "cosine", "noam", "constant", "plateau"}), kFixed,
        "linear, cosine, noam, constant or plateau"},
       {"train.plateau_patience", config::whole(t.plateau_patience, 1), kFixed,
-       "validations without a gain before each cut of the rate"},
+       "validations without a gain before each cut of the learning rate"},
       {"train.plateau_factor", config::number(t.plateau_factor, config::kFraction), kFixed,
-       "what each cut multiplies the rate by"},
+       "what each cut multiplies the learning rate by"},
       {"train.lr", config::number(s.rate.rate), kFixed, "the learning rate"},
       {"train.lr_batch_size", config::whole(s.rate_batch_size, 1), kFixed,
-       "scale the rates by train.batch_size over this"},
+       "scale the learning rates by train.batch_size over this"},
       {"train.warmup_steps", config::whole(s.rate.warmup_steps, 0), kFixed,
-       "steps over which the rate rises"},
+       "steps over which the learning rate rises"},
       {"train.adam_beta1", config::number(t.optimizer.beta1, config::kFraction), kFixed,
        "decay of the first moment"},
       {"train.adam_beta2", config::number(t.optimizer.beta2, config::kFraction), kFixed,
@@ -201,7 +201,7 @@ config::Options bench_options(CommonSettings& s) {
       {"bench.vocabulary", config::whole(s.synthetic.vocabulary, 1), kFree,
        "from scratch: the vocabulary's size"},
       {"bench.matrix_size", config::whole(s.bench.matrix_size, 1, kLargestMatrix), kFree,
-       "of the product that gives the matrix rate"},
+       "of the matmul that measures peak speed"},
   };
 }
 

@@ -22,13 +22,14 @@ STORIES = toy.stories(8, seed=1)
 
 
 def write_encoder(folder, family):
+    one_type = {"type_vocab_size": 1}
     if family != "xlm-roberta":
-        return language_models.write_toy(folder, family, max_position_embeddings=300)
+        return language_models.write_toy(folder, family, max_position_embeddings=510, **one_type)
     pieces = ["<s>", "<pad>", "</s>", "<unk>", *toy.SUFFIXES, *(f"\u2581{w}" for w in toy.WORDS)]
     tokenizer = transformers.XLMRobertaTokenizer([(piece, -1.0) for piece in [*pieces, "<mask>"]])
     sizes = {"hidden_size": 82, "num_hidden_layers": 2, "num_attention_heads": 2}
     config = transformers.XLMRobertaConfig(
-        vocab_size=len(tokenizer), intermediate_size=71, type_vocab_size=1, **sizes
+        vocab_size=len(tokenizer), intermediate_size=71, **sizes, **one_type
     )
     torch.manual_seed(0)
     transformers.XLMRobertaModel(config).save_pretrained(folder)
@@ -74,7 +75,7 @@ def test_bertsumabs_learns_on_any_encoder(family, tmp_path):
         "model.pretrained": write_encoder(tmp_path / "encoder", family),
         "data.train": stories,
         "data.valid": write_jsonl(tmp_path / "unseen.jsonl", unseen),
-        "data.max_length": 280,
+        "data.max_length": 500,
         "train.label_smoothing": 0,
         "eval.every": 1000,
         "generate.min_length": 0,

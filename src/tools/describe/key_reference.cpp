@@ -6,6 +6,7 @@
 #include "descriptions.h"
 #include "nlptrain/cli/settings.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/tasks/registry.h"
 
 namespace nlptrain::describe {
 namespace {
@@ -50,7 +51,7 @@ std::string meaning_of(const config::Option& option) {
 
 std::vector<KeyRow> key_rows() {
   std::vector<KeyRow> rows;
-  for (const auto& kind : cli::all_task_kinds()) {
+  for (const auto& kind : tasks::all_task_kinds()) {
     cli::with_options_of(kind, [&](const config::Options& options) {
       for (const config::Option& option : options) {
         auto row = std::ranges::find(rows, option.key, &KeyRow::key);
@@ -99,7 +100,7 @@ std::string cell_of(const KeyRow& row, std::string KeyUse::* field) {
 
 std::string table_line(const KeyRow& row) {
   const std::vector<std::string> owners = distinct_values(row.uses, &KeyUse::task);
-  const bool is_common = owners.size() == cli::all_task_kinds().size();
+  const bool is_common = owners.size() == tasks::all_task_kinds().size();
   return fmt::format("| `{}`{}{} | {} | {} |\n", row.key, row.is_fixed ? "\\*" : "",
                      is_common ? "" : fmt::format(" ({})", join(owners, ", ")),
                      cell_of(row, &KeyUse::default_value),
