@@ -1,6 +1,5 @@
 #include "nlptrain/comm/stop.h"
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>

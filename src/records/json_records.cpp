@@ -7,19 +7,14 @@
 namespace nlptrain::records {
 namespace {
 
-Json parse_record(const std::string& text, const std::string& file, std::int64_t line) {
-  Json record = parse_json(text, file, line);
-  if (!record.is_object())
-    throw InputError("{}:{}: expected a JSON object, got {}", file, line, record.type_name());
-  return record;
-}
-
 // False if the consumer has had enough.
 bool pass_on(const std::string& text, const std::string& file, std::int64_t line,
              const RecordConsumer& consume, const RecordOptions& options) {
   Json record;
   try {
-    record = parse_record(text, file, line);
+    record = parse_json(text, file, line);
+    if (!record.is_object())
+      throw InputError("{}:{}: expected a JSON object, got {}", file, line, record.type_name());
   } catch (const InputError& error) {
     if (!options.on_bad_row) throw;
     options.on_bad_row(error);

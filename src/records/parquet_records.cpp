@@ -150,8 +150,7 @@ class BatchReader {
     } catch (const parquet::ParquetException& error) {
       check(arrow::Status::Invalid(error.what()));
     }
-    if (!batch) return batch;
-    check(batch->Validate());
+    if (batch) check(batch->Validate());
     return batch;
   }
 

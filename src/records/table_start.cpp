@@ -1,20 +1,29 @@
 #include "table_start.h"
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/core/unicode.h"
 #include "nlptrain/io/limits.h"
 #include "nlptrain/io/paths.h"
-#include "warn_once.h"
 
 namespace nlptrain::records {
 namespace {
 
 constexpr std::size_t kMostTitleLines = 20;
 constexpr std::string_view kSeparators = ",;\t|";
+
+// For a remark on a file, which is opened several times in one run.
+void warn_once(const std::string& message) {
+  static std::mutex mutex;
+  static std::set<std::string> said;
+  const std::scoped_lock lock(mutex);
+  if (said.insert(message).second) log::warn("{}", message);
+}
 
 // Without their quotes. Lines too long to be a header give only their first fields.
 std::vector<std::string> rough_fields(std::string_view line, char separator) {
