@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "nlptrain/core/file.h"
-#include "sha.h"
-
 namespace nlptrain::io {
 
 Checksum Checksum::from_hub(const std::string& etag) {
@@ -16,16 +13,14 @@ Checksum Checksum::from_hub(const std::string& etag) {
 
 std::string Checksum::mismatch(const std::filesystem::path& file) const {
   if (kind == Kind::kNone) return "";
-  const std::string prefix =
-      kind == Kind::kGitBlob ? fmt::format("blob {}{}", fs::file_size(file), '\0') : "";
-  const std::string actual = sha_of(kind == Kind::kSha256 ? Sha::k256 : Sha::k1, prefix, file);
+  const std::string actual = checksum_of(kind, file);
   if (actual == hex) return "";
   return fmt::format("its {} checksum is {}, but should be {}",
                      kind == Kind::kSha256 ? "SHA-256" : "SHA-1", actual, hex);
 }
 
 std::string sha256_of(const std::filesystem::path& file) {
-  return sha_of(Sha::k256, "", file);
+  return checksum_of(Checksum::Kind::kSha256, file);
 }
 
 }  // namespace nlptrain::io

@@ -1,6 +1,5 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/io/checksum.h"
-#include "sha.h"
 
 namespace nlptrain::io {
 
@@ -8,8 +7,7 @@ bool can_check_sums() {
   return false;
 }
 
-std::string sha_of(Sha /*algorithm*/, std::string_view /*prefix*/,
-                   const std::filesystem::path& file) {
+std::string checksum_of(Checksum::Kind /*kind*/, const std::filesystem::path& file) {
   throw InputError("{}: this build has no SHA checksums (NLPTRAIN_WITH_DOWNLOADS is off)",
                    file.string());
 }

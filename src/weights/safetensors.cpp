@@ -30,7 +30,7 @@ bool has_consistent_size(const TensorEntry& entry) {
 
 }  // namespace
 
-SafetensorsReader::SafetensorsReader(const fs::path& path) : file_(path) {
+SafetensorsReader::SafetensorsReader(const fs::path& path) : TensorFile(path) {
   const std::uint64_t file_bytes = file_.size();
   std::uint64_t header_bytes = 0;
   file_.read_at(0, std::as_writable_bytes(std::span(&header_bytes, 1)));

@@ -20,6 +20,8 @@ struct Checksum {
   [[nodiscard]] std::string mismatch(const std::filesystem::path& file) const;
 };
 
+/// In hexadecimal. CMake picks sha_openssl.cpp or sha_absent.cpp to define it.
+std::string checksum_of(Checksum::Kind kind, const std::filesystem::path& file);
 std::string sha256_of(const std::filesystem::path& file);
 
 /// False in a build without OpenSSL, where the hashes above are an InputError.

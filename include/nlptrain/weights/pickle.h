@@ -40,7 +40,6 @@ class Pickle {
          const std::set<std::string>& allowed);
   Pickle(const Pickle&) = delete;
   Pickle& operator=(const Pickle&) = delete;
-  ~Pickle() = default;
 
   [[nodiscard]] const PickleValue& root() const { return *root_; }
   /// All that were made, each once.

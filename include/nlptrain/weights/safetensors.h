@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -20,16 +19,10 @@ class SafetensorsReader final : public TensorFile {
  public:
   explicit SafetensorsReader(const fs::path& path);
 
-  [[nodiscard]] const std::string& name() const override { return file_.name(); }
-  [[nodiscard]] const std::map<std::string, TensorEntry>& tensors() const override {
-    return tensors_;
-  }
   void read(const std::string& tensor, void* data) const override;
   [[nodiscard]] const Metadata& metadata() const { return metadata_; }
 
  private:
-  InputFile file_;
-  std::map<std::string, TensorEntry> tensors_;
   std::map<std::string, std::uint64_t> offsets_;  // From the start of the file.
   Metadata metadata_;
 };

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
+
+#include "nlptrain/core/file.h"
 
 namespace nlptrain::weights {
 
@@ -18,17 +19,22 @@ struct TensorEntry {
 /// A file of named tensors, read one at a time. Damage is an InputError. Not thread-safe.
 class TensorFile {
  public:
-  TensorFile() = default;
-  TensorFile(const TensorFile&) = delete;
-  TensorFile& operator=(const TensorFile&) = delete;
+  explicit TensorFile(const fs::path& path) : file_(path) {}
   virtual ~TensorFile() = default;
 
-  [[nodiscard]] virtual const std::string& name() const = 0;
-  [[nodiscard]] virtual const std::map<std::string, TensorEntry>& tensors() const = 0;
+  [[nodiscard]] const std::string& name() const { return file_.name(); }
+  [[nodiscard]] const std::map<std::string, TensorEntry>& tensors() const { return tensors_; }
   /// Writes one of `tensors()` in row-major order. `data` must have room for its `bytes`.
   virtual void read(const std::string& tensor, void* data) const = 0;
+
+ protected:
+  InputFile file_;
+  std::map<std::string, TensorEntry> tensors_;
 };
 
+/// Opens a dict of tensors from `torch.save`, in the zip format or the one before it, and checks
+/// every tensor against the file.
+std::unique_ptr<TensorFile> open_pytorch_file(const fs::path& path);
 /// Opens a `.safetensors` file as that, and a `.bin` file as one from `torch.save`.
 std::unique_ptr<TensorFile> open_tensor_file(const std::filesystem::path& path);
 
