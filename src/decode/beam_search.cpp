@@ -1,13 +1,68 @@
 #include "nlptrain/decode/beam_search.h"
 
+#include <ATen/ops/cat.h>
+#include <ATen/ops/empty.h>
+
+#include <map>
+
 #include "beams.h"
 #include "nlptrain/comm/stop.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/ops/tensors.h"
-#include "shortlist.h"
 
 namespace nlptrain::decode {
 namespace {
+
+// Applies the rules and picks each beam's best tokens where the log-probabilities are, so that
+// only a few numbers per beam cross from a GPU to the host.
+class Shortlister {
+ public:
+  // CPU tensors of [rows, tokens per row], as `Offers` describes them.
+  struct Shortlist {
+    at::Tensor log_probabilities;
+    at::Tensor tokens;
+  };
+
+  Shortlister(const TokenRules& rules, std::int64_t beams) : rules_(rules), beams_(beams) {}
+
+  Shortlist operator()(const at::Tensor& log_probabilities, const std::vector<Beams*>& searches) {
+    const std::int64_t vocabulary = std::ssize(rules_.kinds);
+    std::vector<std::int64_t> mask_rows;
+    std::vector<std::int64_t> repeats;
+    for (const Beams* search : searches) {
+      for (std::int64_t beam = 0; beam < beams_; ++beam) {
+        for (const text::TokenId token : search->repeats(beam))
+          repeats.push_back(std::ssize(mask_rows) * vocabulary + token);
+        mask_rows.push_back(mask_row(search->allowance(beam), log_probabilities.device()));
+      }
+    }
+    const at::Tensor allowed = masks_.index_select(0, ops::index_tensor(mask_rows, masks_))
+                                   .add_(log_probabilities.narrow(1, 0, vocabulary));
+    if (!repeats.empty())
+      allowed.view(-1).index_fill_(0, ops::index_tensor(repeats, allowed), kImpossible);
+    const auto [values, tokens] = allowed.topk(std::min(searches.front()->wanted(), vocabulary));
+    const auto [rising, order] = tokens.cpu().sort(1);
+    return {values.cpu().gather(1, order).contiguous(), rising.contiguous()};
+  }
+
+ private:
+  std::int64_t mask_row(const Allowance& allowance, at::Device device) {
+    const auto [entry, is_new] = rows_.try_emplace(allowance, std::ssize(rows_));
+    if (!is_new) return entry->second;
+    const at::Tensor mask = at::empty({1, std::ssize(rules_.kinds)}, at::kFloat);
+    text::TokenId token = 0;
+    for (float& value : ops::floats_of(mask))
+      value = allowance.admits(token++, rules_) ? 0 : kImpossible;
+    const at::Tensor uploaded = ops::upload(mask, device);
+    masks_ = masks_.defined() ? at::cat({masks_, uploaded}, 0) : uploaded;
+    return entry->second;
+  }
+
+  const TokenRules& rules_;
+  std::int64_t beams_;
+  std::map<Allowance, std::int64_t> rows_;
+  at::Tensor masks_;  // One row per allowance met so far: 0 or minus infinity per token.
+};
 
 void advance_all(const std::vector<Beams*>& searches, const Shortlister::Shortlist& offered) {
   const std::span<float> values = ops::floats_of(offered.log_probabilities);

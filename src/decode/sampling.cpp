@@ -32,8 +32,7 @@ std::int32_t draw_token(std::span<const float> logits, const SamplingConfig& con
     sums.push_back(sum += std::exp((logits[id] - *best) / config.temperature));
 
   const double nucleus = *std::ranges::lower_bound(sums, config.top_p * sum);
-  const double fraction = static_cast<double>(key.bits() >> 11U) * 0x1p-53;
-  return candidates[std::ranges::upper_bound(sums, fraction * nucleus) - sums.begin()];
+  return candidates[std::ranges::upper_bound(sums, key.fraction() * nucleus) - sums.begin()];
 }
 
 }  // namespace nlptrain::decode

@@ -46,6 +46,8 @@ class RandomKey {
 
   /// A whole number in [0, bound).
   [[nodiscard]] constexpr std::uint64_t below(std::uint64_t bound) const { return bits_ % bound; }
+  /// A number in [0, 1).
+  [[nodiscard]] double fraction() const { return static_cast<double>(bits_ >> 11U) * 0x1p-53; }
 
  private:
   // The SplitMix64 step.

@@ -1,15 +1,18 @@
 #include "nlptrain/tools/bench/benchmark.h"
 
+#include <ATen/ops/rand.h>
+#include <c10/core/GradMode.h>
+
 #include <cmath>
 #include <numeric>
 
-#include "matrix_rate.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/ops/gpu_backend.h"
+#include "nlptrain/ops/gpu_launch.h"
+#include "nlptrain/ops/ops.h"
 #include "nlptrain/train/stepper.h"
-#include "over_ranks.h"
 #include "timed_communicator.h"
 
 namespace nlptrain::bench {
@@ -17,6 +20,10 @@ namespace {
 
 // Raise this when a field goes or changes its meaning.
 constexpr int kFormatVersion = 1;
+
+double mean_over(const comm::Communicator& ranks, double value) {
+  return comm::sum(ranks, value) / ranks.size();
+}
 
 // Sums over the timed steps. Counts are of all ranks, and times are this rank's.
 struct Measurements {
@@ -59,19 +66,23 @@ train::StepReport take_whole_step(train::Stepper& stepper, checkpoint::RunState&
   return report;
 }
 
+// This rank's seconds for `rounds` of the work, which all ranks start at once. Collective.
+double time_together(const comm::Communicator& ranks, std::int64_t rounds,
+                     const std::function<void()>& work) {
+  ops::mark_now()->wait();
+  wait_for_all(ranks);
+  const Stopwatch watch;
+  for (std::int64_t round = 0; round < rounds; ++round) work();
+  ops::mark_now()->wait();
+  return watch.seconds();
+}
+
 // In a step a GPU's transfers are partly hidden, so their own speed shows only outside one.
 CollectiveSeconds time_alone(const comm::Communicator& ranks, optim::Optimizer& optimizer,
                              std::int64_t rounds) {
-  const auto time = [&](const std::function<void()>& transfer) {
-    ops::mark_now()->wait();
-    wait_for_all(ranks);
-    const Stopwatch watch;
-    for (std::int64_t round = 0; round < rounds; ++round) transfer();
-    ops::mark_now()->wait();
-    return watch.seconds();
-  };
-  return {.reduce_scatter = time([&] { optimizer.start_reduction().finish(); }),
-          .all_gather = time([&] { optimizer.share(); })};
+  return {
+      .reduce_scatter = time_together(ranks, rounds, [&] { optimizer.start_reduction().finish(); }),
+      .all_gather = time_together(ranks, rounds, [&] { optimizer.share(); })};
 }
 
 Measurements take_steps(const train::Run& run, const Config& config) {
@@ -103,6 +114,38 @@ Measurements take_steps(const train::Run& run, const Config& config) {
   if (ops::current_gpu())
     measured.collectives = time_alone(run.ranks, stepper.optimizer(), config.steps);
   return measured;
+}
+
+at::Tensor random_matrix(std::int64_t size) {
+  const at::Tensor matrix = at::rand({size, size}, at::kFloat);
+  return ops::current_gpu() ? matrix.to(ops::current_device(), ops::gpu::activation_type())
+                            : matrix;
+}
+
+// A rank's FLOP/s in a matmul of two square matrices, while all ranks do one: the mean over the
+// ranks, in the best of a few rounds. Collective.
+double measure_matrix_rate(const comm::Communicator& ranks, std::int64_t size) {
+  constexpr int kFewestRounds = 3;
+  constexpr int kMostRounds = 50;
+  constexpr double kEnoughSeconds = 0.75;
+
+  const c10::NoGradGuard no_gradients;
+  const at::Tensor input = random_matrix(size);
+  const at::Tensor weight = random_matrix(size);
+  // A GPU is through one matmul in about the time that it takes to launch it and wait for it.
+  const int products = ops::current_gpu() ? 20 : 1;
+  const double flops = 2 * std::pow(size, 3) * products;
+  ops::linear(input, weight);  // The first one pays for fresh pages.
+
+  double best = 0;
+  double spent = 0;
+  for (int round = 0; round < kFewestRounds || (round < kMostRounds && spent < kEnoughSeconds);
+       ++round) {
+    const double seconds = time_together(ranks, products, [&] { ops::linear(input, weight); });
+    best = std::max(best, mean_over(ranks, flops / seconds));
+    spent += comm::largest(ranks, seconds);
+  }
+  return best;
 }
 
 // Interpolates between the two nearest values.
@@ -161,7 +204,7 @@ Json run_benchmark(const train::Run& run, const Config& config) {
   if (batch_size < ranks.size())
     log::warn("a step has {} examples, so some of the {} ranks were idle", batch_size,
               ranks.size());
-  // Before the large product, whose matrices are no part of training.
+  // Before the large matmul, whose matrices are no part of training.
   const double peak_memory = comm::largest(
       ranks, static_cast<double>(ops::current_gpu() ? ops::gpu_backend()->peak_memory_bytes()
                                                     : peak_memory_bytes()));

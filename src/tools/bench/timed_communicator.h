@@ -1,8 +1,13 @@
 #pragma once
 
-#include "nlptrain/comm/communicator.h"
+#include "nlptrain/comm/agreement.h"
+#include "nlptrain/core/system.h"
 
 namespace nlptrain::bench {
+
+inline void wait_for_all(const comm::Communicator& ranks) {
+  comm::sum(ranks, 0);
+}
 
 /// One rank's seconds in collectives.
 struct CollectiveSeconds {
@@ -22,8 +27,13 @@ class TimedCommunicator final : public comm::Communicator {
                     CollectiveSeconds& seconds)
       : ranks_(ranks), bulk_size_(bulk_size), seconds_(seconds) {}
 
-  void reduce_scatter(std::span<float> buffer) const override;
-  void all_gather(std::span<float> buffer) const override;
+  void reduce_scatter(std::span<float> buffer) const override {
+    time(buffer, &Communicator::reduce_scatter, seconds_.reduce_scatter);
+  }
+
+  void all_gather(std::span<float> buffer) const override {
+    time(buffer, &Communicator::all_gather, seconds_.all_gather);
+  }
 
   [[nodiscard]] int rank() const override { return ranks_.rank(); }
   [[nodiscard]] int size() const override { return ranks_.size(); }
@@ -48,7 +58,17 @@ class TimedCommunicator final : public comm::Communicator {
 
  private:
   void time(std::span<float> buffer, void (Communicator::*transfer)(std::span<float>) const,
-            double& seconds) const;
+            double& seconds) const {
+    const bool is_bulk = buffer.size() == bulk_size_;
+    if (is_bulk && size() > 1) {
+      const Stopwatch wait;
+      wait_for_all(ranks_);
+      seconds_.waiting += wait.seconds();
+    }
+    const Stopwatch watch;
+    (ranks_.*transfer)(buffer);
+    if (is_bulk) seconds += watch.seconds();
+  }
 
   const comm::Communicator& ranks_;
   std::size_t bulk_size_;

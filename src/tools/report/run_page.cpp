@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "chart.h"
 #include "fields.h"
 #include "nlptrain/telemetry/console.h"

@@ -106,9 +106,8 @@ void Folder::clear() const {
 
 void Folder::recall(Trials& trials) const {
   std::map<std::string, std::string> names;
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(path_ / "trials", ignored))
-    names[hash_in(entry.path().filename())] = entry.path().filename();
+  for (const fs::path& folder : entries_in(path_ / "trials"))
+    names[hash_in(folder.filename())] = folder.filename();
   for (Trial& trial : trials) {
     const auto found = names.find(hash_in(trial.name));
     if (found == names.end()) continue;

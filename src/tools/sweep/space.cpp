@@ -65,7 +65,7 @@ Json draw(const Json& range, RandomKey key, bool is_whole) {
                    std::max(-lowest, highest) > 0x1p53))
     refuse("whole numbers", range.front());
 
-  const double share = static_cast<double>(key.bits() >> 11U) * 0x1p-53;
+  const double share = key.fraction();
   const double top = is_whole ? highest + 1 : highest;
   const double value =
       is_log ? lowest * std::pow(top / lowest, share) : std::lerp(lowest, top, share);
