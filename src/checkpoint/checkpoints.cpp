@@ -59,14 +59,6 @@ std::unique_ptr<CheckpointWriter> start_file(const fs::path& folder, const RunSt
                                             state.to_json(), identity, shapes);
 }
 
-void write_all(const Datasets& datasets, CheckpointWriter& writer, const std::stop_token& stop) {
-  for (const auto& [name, values] : datasets) {
-    if (stop.stop_requested()) throw Error("a checkpoint was given up");
-    writer.write(name, ops::floats_of(values));
-  }
-  writer.publish();
-}
-
 at::Tensor allocate_copies(std::int64_t weights) {
   const std::int64_t rows = 1 + std::ssize(kMoments);
   const std::int64_t stride = round_up_to_pages(weights);
@@ -146,7 +138,11 @@ Checkpoints::Writing Checkpoints::snapshot(const RunState& state, std::int64_t k
   if (!ranks_.is_root()) return {};
   return [writer, datasets = std::move(datasets), folder = folder_, step = state.step,
           keep](const std::stop_token& stop) {
-    write_all(datasets, *writer, stop);
+    for (const auto& [name, values] : datasets) {
+      if (stop.stop_requested()) throw Error("a checkpoint was given up");
+      writer->write(name, ops::floats_of(values));
+    }
+    writer->publish();
     prune(folder, step, keep);
   };
 }

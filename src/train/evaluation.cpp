@@ -64,17 +64,13 @@ Evaluation combine(const Split& split, const EvaluationRequest& request,
 
   Evaluation evaluation{.examples = request.examples,
                         .scores = {{"examples", request.examples.size()}}};
-  const std::int64_t labels =
-      data::total_cost(request.examples, std::bind_front(&Split::labels, &split));
+  const std::int64_t labels = split.labels_in(request.examples);
   if (request.with_scores && labels > 0) {
     const double loss = std::accumulate(losses.begin(), losses.end(), 0.0);
     evaluation.scores["loss"] = loss / static_cast<double>(labels);
     evaluation.scores.update(split.score_loss(request.examples, loss));
-    for (std::size_t batch = 0; batch < batches.size(); ++batch) {
-      evaluation.batches.push_back(
-          {losses[batch],
-           data::total_cost(batches[batch], std::bind_front(&Split::labels, &split))});
-    }
+    for (std::size_t batch = 0; batch < batches.size(); ++batch)
+      evaluation.batches.push_back({losses[batch], split.labels_in(batches[batch])});
   }
   if (request.with_predictions) {
     for (const std::int64_t example : request.examples)

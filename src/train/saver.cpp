@@ -24,21 +24,16 @@ void Saver::save(const checkpoint::RunState& state, Pace pace) {
   is_writing_ = true;
   thread_ = std::jthread(
       [this, writing = std::move(writing), step = state.step](const std::stop_token& stop) mutable {
-        write(writing, step, stop);
+        try {
+          folder_.sync_metrics();
+          writing(stop);
+          log_saved(step);
+        } catch (const std::exception&) {
+          failure_ = std::current_exception();
+        }
         writing = {};  // Removes what is left of a file that failed.
         is_writing_ = false;
       });
-}
-
-void Saver::write(const checkpoint::Checkpoints::Writing& writing, std::int64_t step,
-                  const std::stop_token& stop) {
-  try {
-    folder_.sync_metrics();
-    writing(stop);
-    log_saved(step);
-  } catch (const std::exception&) {
-    failure_ = std::current_exception();
-  }
 }
 
 void Saver::wait() {

@@ -32,8 +32,6 @@ class Saver {
   [[nodiscard]] bool has_failed() const { return !is_writing_ && failure_; }
 
  private:
-  void write(const checkpoint::Checkpoints::Writing& writing, std::int64_t step,
-             const std::stop_token& stop);
   void log_saved(std::int64_t step) const;
 
   const comm::Communicator& ranks_;

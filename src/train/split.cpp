@@ -1,5 +1,6 @@
 #include "nlptrain/train/split.h"
 #include <algorithm>
+#include "nlptrain/data/slicing.h"
 #include "nlptrain/ops/device.h"
 #include "nlptrain/ops/tensors.h"
 
@@ -10,6 +11,17 @@ Batch Batch::to(at::Device device) const {
   for (nn::Input& input : moved.inputs) input = input.to(device);
   for (at::Tensor& target : moved.targets) target = ops::upload(target, device);
   return moved;
+}
+
+std::int64_t Split::labels_in(const data::Indices& examples) const {
+  return data::total_cost(examples, std::bind_front(&Split::labels, this));
+}
+
+bool Split::has_labels() const {
+  for (std::int64_t example = 0; example < size(); ++example) {
+    if (labels(example) > 0) return true;
+  }
+  return false;
 }
 
 Batch Split::batch_of(const data::Indices& examples, const EpochKey& key) const {

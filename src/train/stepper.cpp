@@ -7,12 +7,12 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/data/slicing.h"
+#include "nlptrain/ops/gpu_backend.h"
 #include "nlptrain/ops/recompute.h"
 #include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/ops/self_test.h"
 #include "nlptrain/ops/tensors.h"
 #include "nlptrain/train/plan.h"
-#include "phase_timer.h"
 
 namespace nlptrain::train {
 namespace {
@@ -59,6 +59,31 @@ void count_step(const kernels::Verdict& verdict, bool scales_loss, checkpoint::R
 }
 
 }  // namespace
+
+// Times a step's phases by marks in the device's queue, which cost the host no wait.
+class PhaseTimer {
+ public:
+  using Phase = double StepSeconds::*;
+
+  // Counts the work queued since the last call towards `phase`.
+  void end(Phase phase) { laps_.emplace_back(phase, ops::mark_now()); }
+
+  // Waits for the device to finish the last phase.
+  [[nodiscard]] StepSeconds wait() const {
+    StepSeconds seconds;
+    const ops::Mark* previous = start_.get();
+    for (const auto& [phase, mark] : laps_) {
+      mark->wait();
+      seconds.*phase += mark->seconds_since(*previous);
+      previous = mark.get();
+    }
+    return seconds;
+  }
+
+ private:
+  std::unique_ptr<ops::Mark> start_ = ops::mark_now();
+  std::vector<std::pair<Phase, std::unique_ptr<ops::Mark>>> laps_;
+};
 
 struct Stepper::QueuedStep {
   StepReport report;   // As far as the plan tells.
@@ -107,7 +132,7 @@ void Stepper::queue_step(std::int64_t steps_before, std::int64_t rate_cuts) {
   StepReport planned{
       .examples = std::ssize(plan.examples),
       .tokens = data::total_cost(plan.examples, tokens),
-      .labels = data::total_cost(plan.examples, std::bind_front(&Split::labels, &split_)),
+      .labels = split_.labels_in(plan.examples),
       .flops = data::total_cost(plan.examples, std::bind_front(&Split::flops, &split_))};
   const double after_cuts = std::pow(config_.plateau_factor, rate_cuts);
   for (const GroupSchedule& group : config_.groups)

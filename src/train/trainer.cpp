@@ -6,7 +6,6 @@
 #include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/train/progress.h"
 #include "nlptrain/train/run.h"
-#include "nlptrain/weights/model_files.h"
 #include "request_poll.h"
 #include "results.h"
 #include "saver.h"
@@ -37,12 +36,13 @@ std::optional<checkpoint::RunState> final_state_in(const Json& results, const Js
 // With no checkpoint to go on from, only a run that was cut short before its first may start again.
 void refuse_to_replace_other_work(const Run& run) {
   const fs::path& folder = run.config.output_dir;
-  if (runs::object_in(folder / runs::kResults).contains("resume")) {
+  const auto refuse = [&](const char* work) {
     throw InputError(
-        "output_dir: {} has results but no checkpoint to go on from; choose another folder, or "
-        "start afresh with --overwrite",
-        folder.string());
-  }
+        "output_dir: {} has {} but no checkpoint to go on from; choose another folder, or start "
+        "afresh with --overwrite",
+        folder.string(), work);
+  };
+  if (runs::object_in(folder / runs::kResults).contains("resume")) refuse("results");
   if (!runs::has_model(folder)) return;
   const Json saved = runs::object_in(folder / runs::kConfig);
   Json wanted = run.records.identity;
@@ -50,11 +50,7 @@ void refuse_to_replace_other_work(const Run& run) {
     wanted[key] = value_at_key(run.records.config, key);
   for (const auto& [key, value] : wanted.items()) {
     const Json before = value_at_key(saved, key);
-    if (saved.contains("task") && (before.is_null() || before == value)) continue;
-    throw InputError(
-        "output_dir: {} has a model but no checkpoint to go on from; choose another folder, or "
-        "start afresh with --overwrite",
-        folder.string());
+    if (!saved.contains("task") || (!before.is_null() && before != value)) refuse("a model");
   }
 }
 

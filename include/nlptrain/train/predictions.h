@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include "nlptrain/core/file.h"
 #include "nlptrain/train/evaluation.h"

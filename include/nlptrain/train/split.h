@@ -69,6 +69,8 @@ class Split {
   /// The loss and the predictions, which some tasks get from one pass. Only for a `Predictor`.
   [[nodiscard]] virtual Assessment assess(const data::Indices& examples) const;
 
+  [[nodiscard]] std::int64_t labels_in(const data::Indices& examples) const;
+  [[nodiscard]] bool has_labels() const;
   /// The collated examples on the process's device.
   [[nodiscard]] Batch batch_of(const data::Indices& examples, const EpochKey& key = {}) const;
 
