@@ -35,6 +35,11 @@ config::Options bench_length_options(SyntheticPlan& synthetic) {
   };
 }
 
+config::Option metric_option(RunSettings& common, const std::vector<std::string>& names) {
+  return {"eval.metric", config::one_of(common.run.eval.metric, names), kFixed,
+          "picks the best model"};
+}
+
 config::Options split_options(std::string& train, std::string& valid, std::string& test) {
   constexpr const char* kHelp = "a file, folder or glob, or its address";
   return {{"data.train", config::words(train), kFree, kHelp},

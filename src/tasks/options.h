@@ -10,6 +10,7 @@ namespace nlptrain::tasks {
 config::Options model_options(ModelSource& model);
 config::Options freezing_options(ModelSource& model);
 config::Options bench_length_options(SyntheticPlan& synthetic);
+config::Option metric_option(RunSettings& common, const std::vector<std::string>& names);
 config::Options split_options(std::string& train, std::string& valid, std::string& test);
 
 /// Those keys, where each may be two line-aligned files.

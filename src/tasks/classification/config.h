@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -53,7 +52,6 @@ struct Config {
   ModelSource model;
   DataConfig data;
   DistillConfig distill;
-  std::string metric;  ///< What picks the best model; if empty, the usual one for the data.
 };
 
 }  // namespace nlptrain::tasks::classification

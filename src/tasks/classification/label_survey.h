@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include "head.h"
 #include "nlptrain/data/labelled_texts.h"
 

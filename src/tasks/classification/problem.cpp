@@ -14,10 +14,6 @@
 namespace nlptrain::tasks::classification {
 namespace {
 
-bool has_split(const Problem& problem, const std::string& name) {
-  return std::ranges::count(problem.splits, name, &SplitFiles::name) > 0;
-}
-
 std::vector<SplitFiles> find_splits(const Context& context, const DataConfig& config,
                                     const GlueTask* glue) {
   if (context.purpose == Purpose::kPredict)
@@ -62,7 +58,7 @@ void check_glue_splits(const Context& context, const DataConfig& config, const P
       throw InputError("data.dir: {} has no dev or test file for {}", folder, name);
   } else if (name == "AX") {
     throw InputError("data.name: AX has no training data; train on MNLI, which predicts AX too");
-  } else if (!has_split(problem, "train")) {
+  } else if (std::ranges::count(problem.splits, "train", &SplitFiles::name) == 0) {
     throw InputError("data.dir: {} has no train.tsv or train.jsonl for {}", folder, name);
   }
 }

@@ -90,10 +90,8 @@ class Settings final : public TaskSettings {
 
   config::Options options() override {
     const config::Options metric{
-        {"eval.metric",
-         config::one_of(common_.run.eval.metric, {"loss", "accuracy", "f1", "matthews_correlation",
-                                                  "pearson", "spearman", "combined_score"}),
-         kFixed, "picks the best model"}};
+        metric_option(common_, {"loss", "accuracy", "f1", "matthews_correlation", "pearson",
+                                "spearman", "combined_score"})};
     return config::concatenate(
         {model_options(config_.model), freezing_options(config_.model),
          is_glue_ ? split_options(config_.data.train.source, config_.data.valid.source,
@@ -133,10 +131,7 @@ class Settings final : public TaskSettings {
   }
 
   std::unique_ptr<train::Task> load(const Context& context) override {
-    config_.metric = common_.run.eval.metric;
-    auto task = make_task(context, config_);
-    common_.run.eval.metric = config_.metric;
-    return task;
+    return make_task(context, config_, common_.run.eval.metric);
   }
 
  private:

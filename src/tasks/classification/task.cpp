@@ -3,9 +3,7 @@
 #include <ATen/ops/zeros.h>
 
 #include <algorithm>
-#include <map>
 
-#include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
@@ -33,12 +31,12 @@ std::unique_ptr<Classifier> open_classifier(const Context& context, Config& conf
 
 class Classification final : public NetworkTask<Classifier> {
  public:
-  Classification(const Context& context, Config& config)
+  Classification(const Context& context, Config& config, std::string& metric)
       : NetworkTask(open_classifier(context, config)),
         is_training_(context.purpose == Purpose::kTrain),
         problem_(define_problem(context, config.data, network_->stored_head())),
         distill_(config.distill) {
-    if (is_training_) settle_metric(problem_, config.metric);
+    if (is_training_) settle_metric(problem_, metric);
     const text::Tokenizer& tokenizer = network_->tokenizer();
     if (!is_training_ && !config.data.has_max_length) {
       const std::int64_t longest = network_->longest_sequence();
@@ -106,13 +104,13 @@ class Classification final : public NetworkTask<Classifier> {
                  const at::Tensor& teacher_logits, double valid_fraction) {
     const SplitContext shared{*network_, problem_, distill_, context.purpose};
     if (name != "train" || valid_fraction == 0) {
-      splits_[name] = std::make_unique<TextSplit>(shared, examples, teacher_logits);
+      splits_[name] = make_text_split(shared, examples, teacher_logits);
       return;
     }
     const auto [train, valid] = examples.carve(valid_fraction, !problem_.labels.is_number());
     log::info("valid: {} of the training examples, which leaves {}", valid.size(), train.size());
-    if (is_training_) splits_["train"] = std::make_unique<TextSplit>(shared, train, teacher_logits);
-    splits_["valid"] = std::make_unique<TextSplit>(shared, valid, teacher_logits);
+    if (is_training_) splits_["train"] = make_text_split(shared, train, teacher_logits);
+    splits_["valid"] = make_text_split(shared, valid, teacher_logits);
   }
 
   bool is_training_;
@@ -123,8 +121,9 @@ class Classification final : public NetworkTask<Classifier> {
 
 }  // namespace
 
-std::unique_ptr<train::Task> make_task(const Context& context, Config& config) {
-  return std::make_unique<Classification>(context, config);
+std::unique_ptr<train::Task> make_task(const Context& context, Config& config,
+                                       std::string& metric) {
+  return std::make_unique<Classification>(context, config, metric);
 }
 
 }  // namespace nlptrain::tasks::classification

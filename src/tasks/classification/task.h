@@ -12,7 +12,7 @@ TaskKind kind();
 TaskKind glue_kind();
 
 /// Loads the model and prepares the splits, and with a teacher its logits. Fills in what `config`
-/// left to the model and the data. Collective.
-std::unique_ptr<train::Task> make_task(const Context& context, Config& config);
+/// left to the model and the data, and an empty `metric` for picking the best model. Collective.
+std::unique_ptr<train::Task> make_task(const Context& context, Config& config, std::string& metric);
 
 }  // namespace nlptrain::tasks::classification

@@ -48,10 +48,11 @@ Teacher::Teacher(const Context& context, const Problem& problem, const Config& c
 
 std::vector<float> Teacher::compute(const Examples& examples) {
   classifier_.load(context_, outputs_, head_rows_);
-  const TextSplit split({classifier_, problem_, config_.distill, Purpose::kEvaluate}, examples);
+  const auto split =
+      make_text_split({classifier_, problem_, config_.distill, Purpose::kEvaluate}, examples);
   const train::Evaluation evaluation =
-      train::evaluate(context_.ranks, split,
-                      {.examples = data::first_indices(split.size()),
+      train::evaluate(context_.ranks, *split,
+                      {.examples = data::first_indices(split->size()),
                        .batch_size = kBatchSize,
                        .with_scores = false});
   std::vector<float> values;

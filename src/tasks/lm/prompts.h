@@ -3,10 +3,9 @@
 #include <functional>
 #include <string>
 
-#include "config.h"
-#include "nlptrain/data/preparation.h"
-#include "nlptrain/tasks/context.h"
+#include "nlptrain/models/language_model.h"
 #include "nlptrain/train/split.h"
+#include "text_stream.h"
 
 namespace nlptrain::tasks::lm {
 
@@ -55,5 +54,16 @@ class PromptSplit : public train::Split, public train::Predictor {
 
   data::PreparedSplit prepared_;
 };
+
+/// For a causal model. A prediction is the text that it adds. Collective.
+std::unique_ptr<train::Split> make_continuations(const Context& context, const Config& config,
+                                                 const models::LanguageModel& model,
+                                                 const Encoding& encoding, std::int64_t window);
+/// For a masked model. A prediction lists the likeliest tokens for each mask. `tokenizer` must
+/// outlive the split. Collective.
+std::unique_ptr<train::Split> make_fillings(const Context& context, const DataConfig& config,
+                                            const models::LanguageModel& model,
+                                            const text::Tokenizer& tokenizer, text::TokenId mask,
+                                            std::int64_t window);
 
 }  // namespace nlptrain::tasks::lm

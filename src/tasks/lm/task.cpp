@@ -1,14 +1,11 @@
 #include "task.h"
 
-#include <map>
-
 #include "../network.h"
-#include "continuations.h"
-#include "fillings.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/remote/url.h"
 #include "nlptrain/weights/model_format.h"
+#include "prompts.h"
 #include "vocabulary.h"
 #include "window_split.h"
 
@@ -99,7 +96,7 @@ Encoding encoding_of(const Context& context, const ModelFolder& files, Config& c
   if (!encoding.line_end)
     throw InputError(
         "data.tokenizer: the vocabulary has no token to end a line with, such as <|endoftext|>");
-  encoding.starts_with_line_end = config.objective == Objective::kCausal;
+  encoding.starts_with_line_end = encoding.is_causal;
   return encoding;
 }
 
@@ -113,13 +110,6 @@ std::int64_t settle_window(std::int64_t longest, Config& config) {
                      config.stride, window);
   config.data.max_length = window;
   return window;
-}
-
-bool has_labels(const train::Split& split) {
-  for (std::int64_t example = 0; example < split.size(); ++example) {
-    if (split.labels(example) > 0) return true;
-  }
-  return false;
 }
 
 class LanguageModelling final : public NetworkTask<> {
@@ -139,13 +129,9 @@ class LanguageModelling final : public NetworkTask<> {
       return;
     }
     if (context.purpose == Purpose::kPredict) {
-      if (masking_) {
-        splits_["test"] =
-            std::make_unique<Fillings>(context, config.data, model_, tokenizer, mask, window_);
-      } else {
-        splits_["test"] =
-            std::make_unique<Continuations>(context, config, model_, encoding_, window_);
-      }
+      splits_["test"] = masking_
+                            ? make_fillings(context, config.data, model_, tokenizer, mask, window_)
+                            : make_continuations(context, config, model_, encoding_, window_);
       return;
     }
     // The small splits come first, so that a mistake in one shows before the long wait.
@@ -177,7 +163,7 @@ class LanguageModelling final : public NetworkTask<> {
     auto split = windows_of(prepare_stream(context, name, pattern, config.data, encoding_),
                             {window_, slides ? config.stride : window_, config.data.limit});
     const Json description = split->description();
-    if (!has_labels(*split)) {
+    if (!split->has_labels()) {
       throw InputError(
           "data.{}: {} has {}", name, remote::without_secrets(pattern),
           description["tokens"] == 0 ? "no text" : "no token that the model could predict");

@@ -8,7 +8,6 @@
 #include "nlptrain/core/strings.h"
 #include "nlptrain/data/unknown_tokens.h"
 #include "nlptrain/text/spaced_words.h"
-#include "vocabulary.h"
 
 namespace nlptrain::tasks::lm {
 namespace {

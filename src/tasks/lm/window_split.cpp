@@ -73,8 +73,7 @@ Json WindowSplit::baseline() const {
   for (const double count : counts)
     entropy += count > 0 ? count / total * std::log(total / count) : 0;
   const data::Indices examples = data::first_indices(size());
-  const auto predicted = data::total_cost(examples, std::bind_front(&Split::labels, this));
-  const Json scores = score_loss(examples, entropy * static_cast<double>(predicted));
+  const Json scores = score_loss(examples, entropy * static_cast<double>(labels_in(examples)));
   return {{"name", "unigram model"},
           {"loss", entropy},
           {"perplexity", scores["perplexity"]},
@@ -82,12 +81,11 @@ Json WindowSplit::baseline() const {
 }
 
 Json WindowSplit::score_loss(const data::Indices& examples, double loss) const {
-  std::int64_t predicted = 0;
+  const std::int64_t predicted = labels_in(examples);
   std::int64_t covered = 0;
   std::int64_t words = 0;
   for (const std::int64_t example : examples) {
     const data::Window part = window(example);
-    predicted += labels(example);
     covered += part.end - part.first_new;
     words += stream_.words(part.first_new, part.end);
   }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "nlptrain/decode/token_rules.h"
+#include "nlptrain/models/model.h"
 #include "nlptrain/text/sentences.h"
 #include "nlptrain/text/tokenizer.h"
 
@@ -45,14 +46,19 @@ class Codec {
  protected:
   Codec(std::shared_ptr<const text::Tokenizer> tokenizer, decode::TokenRules rules)
       : tokenizer_(std::move(tokenizer)), rules_(std::move(rules)) {}
-  Codec(const Codec&) = default;
-  Codec(Codec&&) = default;
-  Codec& operator=(const Codec&) = default;
-  Codec& operator=(Codec&&) = default;
 
  private:
   std::shared_ptr<const text::Tokenizer> tokenizer_;
   decode::TokenRules rules_;
 };
+
+struct TextForm {
+  std::string prefix;
+  bool sentence_a_line = false;  ///< Of what it writes.
+};
+
+/// For any encoder-decoder but BertSumAbs.
+std::unique_ptr<Codec> make_text_codec(const std::shared_ptr<const text::Tokenizer>& tokenizer,
+                                       const models::Seq2Seq::Markers& model, TextForm form);
 
 }  // namespace nlptrain::tasks::seq2seq

@@ -6,6 +6,7 @@
 
 #include "nlptrain/data/text_pairs.h"
 #include "nlptrain/decode/search_config.h"
+#include "nlptrain/tasks/model_source.h"
 
 /// What summarisation and translation share: a model reads one text and writes another.
 namespace nlptrain::tasks::seq2seq {
@@ -21,6 +22,7 @@ struct DataConfig {
 };
 
 struct Config {
+  ModelSource model;
   DataConfig data;
   decode::SearchConfig search;
   bool uses_model_defaults = true;  ///< For the search.

@@ -1,7 +1,6 @@
 #include "settings.h"
 
 #include "../model_defaults.h"
-#include "nlptrain/core/error.h"
 
 namespace nlptrain::tasks::seq2seq {
 namespace {
@@ -105,15 +104,6 @@ Json generation_config(decode::SearchConfig search) {
     config.update({{"length_penalty", search.length_penalty},
                    {"early_stopping", early_stopping_binding(search.early_stopping).get()}});
   return config;
-}
-
-void require_data(const DataConfig& data, Purpose purpose) {
-  require_splits(purpose, data.train.given(), data.valid.given() || data.test.given());
-}
-
-bool goes_with_model(const std::string& key) {
-  return key == "data.prefix" || key == "data.max_length" || key == "data.max_target_length" ||
-         key.ends_with("_column") || key.starts_with("generate.") || key.ends_with("_tokenizer");
 }
 
 }  // namespace nlptrain::tasks::seq2seq

@@ -235,22 +235,16 @@ class PairTask final : public NetworkTask<> {
           prepare_examples(context, name, source, reading, data, *parts_.codec), parts_,
           reading.scores_blank_targets, reading.format.kept.has_value());
     }
-    require_references();
-  }
-
-  void describe_model(const fs::path& folder) const override { network_->describe(folder); }
-
- private:
-  void require_references() const {
-    const train::Split* valid = split("valid");
-    if (valid != nullptr && data::total_cost(data::first_indices(valid->size()),
-                                             std::bind_front(&train::Split::labels, valid)) == 0) {
+    if (const train::Split* valid = split("valid"); valid != nullptr && !valid->has_labels()) {
       throw InputError(
           "data.valid: no example has a target; give data.valid.source and data.valid.target, or "
           "make it data.test");
     }
   }
 
+  void describe_model(const fs::path& folder) const override { network_->describe(folder); }
+
+ private:
   Parts parts_;
 };
 
@@ -261,12 +255,17 @@ Writer load_writer(const Context& context, const ModelFolder& files, ModelSource
   Writer writer{
       std::make_unique<Network>(context, files, files.family({models::Kind::kSeq2Seq}), source)};
   comm::on_all(context.ranks, [&] {
-    auto codec = blaming(files.is_pretrained() ? files.folder.string() : "data.tokenizer", [&] {
-      return std::make_unique<TextCodec>(files.tokenizer,
-                                         writer.network->model<models::Seq2Seq>()->markers(), form);
+    writer.codec = blaming(files.is_pretrained() ? files.folder.string() : "data.tokenizer", [&] {
+      return make_text_codec(files.tokenizer, writer.network->model<models::Seq2Seq>()->markers(),
+                             form);
     });
-    codec->require_room(max_length);
-    writer.codec = std::move(codec);
+    if (const std::int64_t taken = std::ssize(files.tokenizer->encode(form.prefix));
+        taken >= max_length) {
+      throw InputError(
+          "data.max_length: {} tokens leave no room for text beside the {} of data.prefix and the "
+          "markers",
+          max_length, taken);
+    }
   });
   writer.network->set_weights(context);
   return writer;

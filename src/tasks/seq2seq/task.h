@@ -6,7 +6,6 @@
 #include "../network.h"
 #include "examples.h"
 #include "nlptrain/metrics/bootstrap.h"
-#include "text_codec.h"
 
 namespace nlptrain::tasks::seq2seq {
 

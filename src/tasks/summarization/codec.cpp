@@ -54,77 +54,95 @@ decode::TokenRules rules_of(const text::Tokenizer& tokenizer) {
   return rules;
 }
 
+using Frame = std::function<void(const text::TokenIds& words, text::TokenIds& ids)>;
+
+class Codec final : public seq2seq::Codec {
+ public:
+  explicit Codec(const std::shared_ptr<const text::Tokenizer>& tokenizer)
+      : seq2seq::Codec(tokenizer, rules_of(*tokenizer)),
+        between_sentences_(id_of(*tokenizer, Marker::kBetweenSentences)) {}
+
+  // [CLS] and [SEP] round each sentence, the last one too when it is cut.
+  [[nodiscard]] Encoded encode_source(const text::Sentences& sentences,
+                                      std::size_t max_length) const override {
+    const Frame frame = [&](const text::TokenIds& words, text::TokenIds& ids) {
+      ids.push_back(tokenizer().framing().before.front());
+      ids.insert(ids.end(), words.begin(), words.end());
+      ids.push_back(tokenizer().framing().after.front());
+    };
+    Encoded source = encode(sentences, max_length, "", frame);
+    if (source.ids.empty()) frame({}, source.ids);
+    return source;
+  }
+
+  [[nodiscard]] Encoded encode_target(const text::Sentences& sentences,
+                                      std::size_t max_length) const override {
+    // With a space, a sentence's first token starts a word, as the search's n-grams need.
+    const std::string lead = drops_spacing(tokenizer()) ? "" : " ";
+    Encoded target =
+        encode(sentences, max_length, lead, [&](const text::TokenIds& words, text::TokenIds& ids) {
+          ids.push_back(ids.empty() ? rules().start : between_sentences_);
+          ids.insert(ids.end(), words.begin(), words.end());
+        });
+    if (!target.ids.empty()) target.ids.push_back(rules().end);
+    return target;
+  }
+
+  // They alternate between 0 and 1 by sentence.
+  void append_segments(const text::TokenIds& source,
+                       std::vector<std::int64_t>& segments) const override {
+    std::int64_t segment = 0;
+    for (const text::TokenId id : source) {
+      segments.push_back(segment);
+      if (id == tokenizer().framing().after.front()) segment = 1 - segment;
+    }
+  }
+
+  // A sentence a line.
+  [[nodiscard]] std::string decode(const text::TokenIds& ids) const override {
+    std::vector<std::string> sentences;
+    for (auto begin = ids.begin(); begin != ids.end();) {
+      const auto end = std::find(begin, ids.end(), between_sentences_);
+      if (end != begin) {
+        std::string spaced = tokenizer().decode({begin, end});
+        std::ranges::replace_if(spaced, is_ascii_space, ' ');
+        const std::vector<std::string_view> words = split(spaced, " ");
+        sentences.push_back(drops_spacing(tokenizer())
+                                ? text::readable_sentence({words.begin(), words.end()})
+                                : std::string(trim(spaced)));
+      }
+      begin = end == ids.end() ? end : end + 1;
+    }
+    return join(sentences, "\n");
+  }
+
+  [[nodiscard]] std::string fingerprint() const override {
+    return "bertsumabs " + tokenizer().fingerprint();
+  }
+
+ private:
+  // `frame` appends a sentence's words with their markers. Both forms need room for two more ids.
+  [[nodiscard]] Encoded encode(const text::Sentences& sentences, std::size_t max_length,
+                               const std::string& lead, const Frame& frame) const {
+    Encoded encoded;
+    for (const std::string& sentence : sentences) {
+      text::TokenIds words;
+      encoded.truncated = !tokenizer().append_plain(
+          lead + sentence, max_length - std::min(max_length, encoded.ids.size() + 2), words);
+      if (!words.empty()) frame(words, encoded.ids);
+      if (encoded.truncated) break;
+    }
+    return encoded;
+  }
+
+  text::TokenId between_sentences_;
+};
+
 }  // namespace
 
-Codec::Codec(const std::shared_ptr<const text::Tokenizer>& tokenizer)
-    : seq2seq::Codec(tokenizer, rules_of(*tokenizer)),
-      between_sentences_(id_of(*tokenizer, Marker::kBetweenSentences)) {}
-
-std::string Codec::fingerprint() const {
-  return "bertsumabs " + tokenizer().fingerprint();
-}
-
-// `frame` appends a sentence's words with their markers. Both forms need room for two more ids.
-Encoded Codec::encode(const text::Sentences& sentences, std::size_t max_length,
-                      const std::string& lead, const Frame& frame) const {
-  Encoded encoded;
-  for (const std::string& sentence : sentences) {
-    text::TokenIds words;
-    encoded.truncated = !tokenizer().append_plain(
-        lead + sentence, max_length - std::min(max_length, encoded.ids.size() + 2), words);
-    if (!words.empty()) frame(words, encoded.ids);
-    if (encoded.truncated) break;
-  }
-  return encoded;
-}
-
-Encoded Codec::encode_source(const text::Sentences& sentences, std::size_t max_length) const {
-  const Frame frame = [&](const text::TokenIds& words, text::TokenIds& ids) {
-    ids.push_back(tokenizer().framing().before.front());
-    ids.insert(ids.end(), words.begin(), words.end());
-    ids.push_back(tokenizer().framing().after.front());
-  };
-  Encoded source = encode(sentences, max_length, "", frame);
-  if (source.ids.empty()) frame({}, source.ids);
-  return source;
-}
-
-Encoded Codec::encode_target(const text::Sentences& sentences, std::size_t max_length) const {
-  // With a space, a sentence's first token starts a word, as the search's n-grams need.
-  const std::string lead = drops_spacing(tokenizer()) ? "" : " ";
-  Encoded target =
-      encode(sentences, max_length, lead, [&](const text::TokenIds& words, text::TokenIds& ids) {
-        ids.push_back(ids.empty() ? rules().start : between_sentences_);
-        ids.insert(ids.end(), words.begin(), words.end());
-      });
-  if (!target.ids.empty()) target.ids.push_back(rules().end);
-  return target;
-}
-
-void Codec::append_segments(const text::TokenIds& source,
-                            std::vector<std::int64_t>& segments) const {
-  std::int64_t segment = 0;
-  for (const text::TokenId id : source) {
-    segments.push_back(segment);
-    if (id == tokenizer().framing().after.front()) segment = 1 - segment;
-  }
-}
-
-std::string Codec::decode(const text::TokenIds& ids) const {
-  std::vector<std::string> sentences;
-  for (auto begin = ids.begin(); begin != ids.end();) {
-    const auto end = std::find(begin, ids.end(), between_sentences_);
-    if (end != begin) {
-      std::string spaced = tokenizer().decode({begin, end});
-      std::ranges::replace_if(spaced, is_ascii_space, ' ');
-      const std::vector<std::string_view> words = split(spaced, " ");
-      sentences.push_back(drops_spacing(tokenizer())
-                              ? text::readable_sentence({words.begin(), words.end()})
-                              : std::string(trim(spaced)));
-    }
-    begin = end == ids.end() ? end : end + 1;
-  }
-  return join(sentences, "\n");
+std::unique_ptr<seq2seq::Codec> make_codec(
+    const std::shared_ptr<const text::Tokenizer>& tokenizer) {
+  return std::make_unique<Codec>(tokenizer);
 }
 
 }  // namespace nlptrain::tasks::summarization

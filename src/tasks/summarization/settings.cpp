@@ -34,9 +34,9 @@ config::Options article_data_options(Config& c) {
   };
 }
 
-class Settings final : public TaskSettings {
+class Settings final : public seq2seq::PairSettings<Config> {
  public:
-  explicit Settings(RunSettings& common) : common_(common) {
+  explicit Settings(RunSettings& common) : PairSettings(common) {
     common.schedule = optim::ScheduleShape::kNoam;
     common.run.train.optimizer.epsilon = 1e-9;
     common.run.eval.metric = "rouge2";
@@ -49,10 +49,7 @@ class Settings final : public TaskSettings {
          "the decoder's learning rate"},
         {"train.decoder_warmup_steps", config::whole(decoder_rate_.warmup_steps, 0), kFixed,
          "the decoder's warm-up"},
-        {"eval.metric",
-         config::one_of(common_.run.eval.metric,
-                        {"loss", "rouge1", "rouge2", "rougeL", "rougeLsum"}),
-         kFixed, "picks the best model"},
+        metric_option(common_, {"loss", "rouge1", "rouge2", "rougeL", "rougeLsum"}),
         rouge_tokenizer_option(config_.rouge_tokenizer),
     };
     return config::concatenate({model_options(config_.model), freezing_options(config_.model),
@@ -66,16 +63,6 @@ class Settings final : public TaskSettings {
     settle_rates();
     seq2seq::settle(config_, precedence);
     precedence_ = precedence;
-  }
-
-  [[nodiscard]] const ModelSource& model() const override { return config_.model; }
-
-  void require_data(Purpose purpose) const override {
-    seq2seq::require_data(config_.data, purpose);
-  }
-
-  [[nodiscard]] bool goes_with_model(const std::string& key) const override {
-    return seq2seq::goes_with_model(key);
   }
 
   void adopt_model(const Context& context) override {
@@ -151,12 +138,9 @@ class Settings final : public TaskSettings {
                                 settle("decoder_lr", decoder_rate_, 0.2, 10000)};
   }
 
-  RunSettings& common_;
   RateSettings given_rate_;
   RateSettings decoder_rate_;
-  Precedence precedence_;
   bool is_bertsumabs_ = true;
-  Config config_;
 };
 
 }  // namespace

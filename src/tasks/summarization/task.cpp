@@ -78,7 +78,7 @@ seq2seq::Writer load_bertsumabs(const Context& context, ModelFolder files,
         network.parameters(), network.model<models::Encoder>(), files, config.model,
         std::max(config.data.max_target_length, config.search.max_length + 1)));
     writer.codec = blaming(files.is_pretrained() ? files.folder.string() : config.model.tokenizer,
-                           [&] { return std::make_unique<Codec>(files.tokenizer); });
+                           [&] { return make_codec(files.tokenizer); });
   });
   network.set_weights(context, [&](const nn::WeightFiles& weights, auto decoder) {
     for (const nn::NamedTensor& tensor : decoder) {

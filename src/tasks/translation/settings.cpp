@@ -11,9 +11,9 @@ namespace {
 
 using enum config::OnResume;
 
-class Settings final : public TaskSettings {
+class Settings final : public seq2seq::PairSettings<Config> {
  public:
-  explicit Settings(RunSettings& common) : common_(common) {
+  explicit Settings(RunSettings& common) : PairSettings(common) {
     common.run.train.batch_size = 32;
     common.run.train.optimizer.clip_norm = 1;
     common.run.eval.metric = "bleu";
@@ -29,8 +29,7 @@ class Settings final : public TaskSettings {
          "decoder layers"},
         {"data.source_column", config::column(config_.columns.source), kFixed, kColumnHelp},
         {"data.target_column", config::column(config_.columns.target), kFixed, kColumnHelp},
-        {"eval.metric", config::one_of(common_.run.eval.metric, {"loss", "bleu"}), kFixed,
-         "picks the best model"},
+        metric_option(common_, {"loss", "bleu"}),
         bleu_tokenizer_option(config_.bleu_tokenizer),
     };
     return config::concatenate({model_options(config_.model), freezing_options(config_.model),
@@ -41,16 +40,6 @@ class Settings final : public TaskSettings {
     settle_one_rate(common_, seq2seq::kUsualRate, 0);
     seq2seq::settle(config_, precedence);
     precedence_ = precedence;
-  }
-
-  [[nodiscard]] const ModelSource& model() const override { return config_.model; }
-
-  void require_data(Purpose purpose) const override {
-    seq2seq::require_data(config_.data, purpose);
-  }
-
-  [[nodiscard]] bool goes_with_model(const std::string& key) const override {
-    return seq2seq::goes_with_model(key);
   }
 
   void adopt_model(const Context& context) override {
@@ -68,11 +57,6 @@ class Settings final : public TaskSettings {
   std::unique_ptr<train::Task> load(const Context& context) override {
     return make_task(context, config_);
   }
-
- private:
-  RunSettings& common_;
-  Precedence precedence_;
-  Config config_;
 };
 
 }  // namespace
