@@ -49,7 +49,7 @@ std::size_t check_run(const Invocation& invocation, std::vector<Layer> layers,
   if (purpose == tasks::Purpose::kTrain)
     layers = resuming(invocation.ranks, layers, given.common().output_dir);
   Job job(invocation.session, invocation.ranks, layers);
-  const train::Run run = job.load_dry(sources, job.start_runtime(), purpose);
+  const train::Run run = job.load(sources, job.start_runtime(), purpose, /*is_dry_run=*/true);
   check::Findings findings;
   comm::on_root(invocation.ranks, [&] {
     check::examine_data(run.task, findings);

@@ -1,7 +1,6 @@
 // The config keys that tasks share. docs/configuration.md describes them for users.
 
 #include "nlptrain/cli/common_settings.h"
-#include "nlptrain/core/error.h"
 #include "nlptrain/io/limits.h"
 #include "nlptrain/records/utf8_reader.h"
 #include "nlptrain/tasks/registry.h"

@@ -33,14 +33,9 @@ comm::ThreadLayout Job::start_runtime() const {
 }
 
 train::Run Job::load(remote::Sources& sources, const comm::ThreadLayout& layout,
-                     tasks::Purpose purpose) {
-  return load(context_for(sources, purpose), layout);
-}
-
-train::Run Job::load_dry(remote::Sources& sources, const comm::ThreadLayout& layout,
-                         tasks::Purpose purpose) {
+                     tasks::Purpose purpose, bool is_dry_run) {
   tasks::Context context = context_for(sources, purpose);
-  context.is_dry_run = true;
+  context.is_dry_run = is_dry_run;
   return load(context, layout);
 }
 

@@ -21,14 +21,12 @@ class Job {
   /// Chooses the threads and the device of this process. Collective.
   [[nodiscard]] comm::ThreadLayout start_runtime() const;
 
-  /// Loads the model and the data, once the runtime is started. Collective.
+  /// Loads the model and the data, once the runtime is started. A dry run will only be looked at.
+  /// Collective.
   train::Run load(remote::Sources& sources, const comm::ThreadLayout& layout,
-                  tasks::Purpose purpose);
+                  tasks::Purpose purpose, bool is_dry_run = false);
   /// Likewise with made-up data and weights, for a benchmark.
   train::Run load_synthetic(remote::Sources& sources, const comm::ThreadLayout& layout);
-  /// Likewise, for a run that will only be looked at.
-  train::Run load_dry(remote::Sources& sources, const comm::ThreadLayout& layout,
-                      tasks::Purpose purpose);
 
  private:
   [[nodiscard]] tasks::Context context_for(remote::Sources& sources, tasks::Purpose purpose) const;

@@ -1,6 +1,5 @@
 #include "nlptrain/cli/commands.h"
 #include "nlptrain/comm/agreement.h"
-#include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/io/paths.h"
 #include "nlptrain/runs/own_files.h"

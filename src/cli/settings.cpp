@@ -73,51 +73,37 @@ tasks::TaskKind chosen_task(const std::vector<Layer>& layers) {
   throw InputError("task: missing; it must be one of: {}", tasks::task_names());
 }
 
-class LayerReader {
- public:
-  LayerReader(const config::Options& options, tasks::Precedence& precedence, const Layer& layer,
-              std::size_t number, Mistakes& mistakes)
-      : options_(options),
-        precedence_(precedence),
-        layer_(layer),
-        number_(number),
-        mistakes_(mistakes) {}
+struct LayerReader {
+  const config::Options& options;
+  tasks::Precedence& precedence;
+  const Layer& layer;
+  std::size_t number;
+  Mistakes& mistakes;
 
   void read(const std::string& key, const Json& value) {
-    mistakes_.attempt([&] { read_unguarded(key, value); });
+    mistakes.attempt([&] { read_unguarded(key, value); });
   }
 
- private:
   void read_unguarded(const std::string& key, const Json& value) {
-    const auto option = std::ranges::find(options_, key, &config::Option::key);
+    const auto option = std::ranges::find(options, key, &config::Option::key);
     const bool is_section =
-        key.empty() || std::ranges::any_of(options_, [&](const config::Option& other) {
+        key.empty() || std::ranges::any_of(options, [&](const config::Option& other) {
           return other.key.starts_with(key + ".");
         });
-    const std::string place = place_of(layer_, key);
-    if (value.is_object() && option != options_.end() && is_section) option->binding.set(nullptr);
-    if (value.is_object() && (is_section || (option == options_.end() && !value.empty()))) {
+    const std::string place = place_of(layer, key);
+    if (value.is_object() && option != options.end() && is_section) option->binding.set(nullptr);
+    if (value.is_object() && (is_section || (option == options.end() && !value.empty()))) {
       for (const auto& [name, inner] : value.items())
         read(key.empty() ? name : fmt::format("{}.{}", key, name), inner);
-    } else if (option != options_.end()) {
-      set(*option, value, place);
+    } else if (option != options.end()) {
+      blaming(place, [&] { option->binding.set(value); });
+      precedence[key] = value.is_null() ? 0 : number;
     } else if (!is_section) {
-      if (!layer_.is_advice) refuse_unknown(place, key, options_);
+      if (!layer.is_advice) refuse_unknown(place, key, options);
     } else if (!value.is_null()) {
       throw InputError("{}: expected keys with values, got {}", place, value.type_name());
     }
   }
-
-  void set(const config::Option& option, const Json& value, const std::string& place) {
-    blaming(place, [&] { option.binding.set(value); });
-    precedence_[option.key] = value.is_null() ? 0 : number_;
-  }
-
-  const config::Options& options_;
-  tasks::Precedence& precedence_;
-  const Layer& layer_;
-  std::size_t number_;
-  Mistakes& mistakes_;
 };
 
 void settle_run_length(train::TrainConfig& config, tasks::Precedence& precedence) {
@@ -170,7 +156,7 @@ Settings::Settings(const std::vector<Layer>& layers)
       if (values.contains("data") && values["data"].is_object()) values["data"].erase("prefix");
     }
     values.erase("task");
-    LayerReader(options_, precedence, layers[i], i + 1, mistakes).read("", values);
+    LayerReader{options_, precedence, layers[i], i + 1, mistakes}.read("", values);
   }
   mistakes.raise();
 

@@ -13,8 +13,6 @@
 #include "nlptrain/runs/own_files.h"
 #include "nlptrain/tools/report/report.h"
 #include "nlptrain/tools/sweep/summary.h"
-#include "nlptrain/train/run_folder.h"
-#include "nlptrain/weights/model_files.h"
 #include "nlptrain/weights/model_zip.h"
 #include "trial_runner.h"
 

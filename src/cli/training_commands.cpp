@@ -15,10 +15,6 @@
 namespace nlptrain::cli {
 namespace {
 
-void require(bool holds, const char* message) {
-  if (!holds) throw InputError("{}", message);
-}
-
 // Launched again, a finished run changes nothing.
 void export_zip_once(const fs::path& folder) {
   const fs::path zip = folder / runs::kModelZip;
@@ -28,12 +24,10 @@ void export_zip_once(const fs::path& folder) {
 
 fs::path bench_output(const Invocation& invocation, const fs::path& output_dir) {
   const auto given = invocation.arguments.find("output");
-  if (given == invocation.arguments.end()) {
-    require(!output_dir.empty(),
-            "output_dir: missing; name a folder for bench.json, or give --output");
-    return output_dir / "bench.json";
-  }
-  return given->second;
+  if (given != invocation.arguments.end()) return given->second;
+  if (output_dir.empty())
+    throw InputError("output_dir: missing; name a folder for bench.json, or give --output");
+  return output_dir / "bench.json";
 }
 
 }  // namespace
@@ -46,7 +40,7 @@ void train_command(const Invocation& invocation) {
   Job job(invocation.session, ranks, layers);
   const CommonSettings& common = job.settings().common();
   const fs::path& folder = common.run.output_dir;
-  require(!folder.empty(), "output_dir: missing; name the run's folder");
+  if (folder.empty()) throw InputError("output_dir: missing; name the run's folder");
   job.settings().task().require_data(tasks::Purpose::kTrain);
   if (common.sweep.is_given())
     log::warn("this is one run; `nlptrain sweep` runs the config's sweep");

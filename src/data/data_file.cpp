@@ -9,7 +9,6 @@
 #include "nlptrain/core/strings.h"
 #include "nlptrain/core/unicode.h"
 #include "nlptrain/io/atomic_file.h"
-#include "nlptrain/io/paths.h"
 
 namespace nlptrain::data {
 namespace {

@@ -1,7 +1,6 @@
 #include "nlptrain/data/labelled_texts.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 #include "data_file.h"
 #include "nlptrain/core/error.h"

@@ -8,6 +8,7 @@
 #include "nlptrain/core/hash.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/parallel.h"
+#include "nlptrain/core/strings.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/io/paths.h"
 #include "nlptrain/remote/node_copies.h"
@@ -23,10 +24,6 @@ constexpr std::size_t kMostTallies = 4000;
 constexpr std::size_t kShareBytes = std::size_t{1} << 20U;
 
 // A message is CBOR values end to end. Between the marks of an open-ended array they parse as one.
-void append_packed(const Json& value, std::string& message) {
-  Json::to_cbor(value, message);
-}
-
 Json unpack(const std::string& message) {
   return Json::from_cbor('\x9f' + message + '\xff');
 }
@@ -39,11 +36,9 @@ std::string encode_share(const std::string& share, const Preparation& preparatio
     const auto example = preparation.encode(records[i], counts);
     Json result = Json::array({counts});
     if (example) result.insert(result.end(), {Json(example->tokens), Json(example->texts)});
-    append_packed(result, results[i]);
+    Json::to_cbor(result, results[i]);
   });
-  std::string message;
-  for (const std::string& result : results) message += result;
-  return message;
+  return join(results, "");
 }
 
 // One round: every rank encodes its share. The root gets the results, in order.
@@ -74,7 +69,7 @@ class CacheBuilder {
   void build() {
     std::int64_t records = 0;
     const std::string note = preparation_.read([&](const Json& record) {
-      append_packed(record, shares_[filling_]);
+      Json::to_cbor(record, shares_[filling_]);
       if (shares_[filling_].size() >= kShareBytes) ++filling_;
       if (filling_ == shares_.size()) flush();
       return ++records != preparation_.limit;
@@ -175,9 +170,8 @@ PreparedSplit prepare_split(const comm::Communicator& ranks, const Preparation& 
     if (preparation.transient) transient_file = std::make_unique<io::Staged>(named);
     return transient_file ? transient_file->path() : named;
   });
-  const bool cached = !comm::from_root(ranks, [&] {
-                         return !preparation.transient && is_intact(path) ? "yes" : "";
-                       }).empty();
+  const bool cached =
+      comm::json_from_root(ranks, [&] { return !preparation.transient && is_intact(path); });
   if (!cached) {
     const Stopwatch watch;
     build_cache(ranks, preparation, path);

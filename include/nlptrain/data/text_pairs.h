@@ -1,9 +1,7 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <string>
-#include <vector>
 
 #include "nlptrain/core/json.h"
 #include "nlptrain/data/columns.h"
