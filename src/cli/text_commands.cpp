@@ -66,10 +66,22 @@ Json score_files(const std::string& predictions_file, const std::string& referen
   return scores;
 }
 
+// How many characters come before each byte of UTF-8 text, and before its end.
+std::vector<std::size_t> character_positions(std::string_view text) {
+  std::vector<std::size_t> positions{0};
+  positions.reserve(text.size() + 1);
+  for (const unsigned char byte : text)
+    positions.push_back(positions.back() + ((byte & 0xc0U) == 0x80U ? 0 : 1));
+  return positions;
+}
+
 }  // namespace
 
 void tokenize_command(const Invocation& invocation) {
   if (invocation.arguments.at("model").empty()) throw InputError("--model must not be empty");
+  bool with_offsets = false;
+  if (const auto given = invocation.arguments.find("offsets"); given != invocation.arguments.end())
+    blaming("--offsets", [&] { config::truth(with_offsets).set(given->second); });
   const CommonSettings settings = settings_in(invocation.overrides);
   remote::Sources sources(settings.sources);
   const fs::path path = sources.model(invocation.ranks, invocation.arguments.at("model"),
@@ -81,9 +93,14 @@ void tokenize_command(const Invocation& invocation) {
     OutputFile output("-");
     std::string block;
     for (std::string line; input.read_line(line);) {
-      const char* separator = "";
-      for (const text::TokenId id : tokenizer->encode(line)) {
-        block.append(std::exchange(separator, " ")).append(fmt::format_int(id).c_str());
+      const auto [ids, offsets] = with_offsets ? tokenizer->encode_with_offsets(line)
+                                               : text::Encoding{.ids = tokenizer->encode(line)};
+      const auto positions = with_offsets ? character_positions(line) : std::vector<std::size_t>();
+      for (std::size_t i = 0; i < ids.size(); ++i) {
+        if (i > 0) block += ' ';
+        block += fmt::format_int(ids[i]).c_str();
+        if (with_offsets)
+          block += fmt::format(":{}:{}", positions[offsets[i].begin], positions[offsets[i].end]);
         if (block.size() >= kOutputBlockBytes) output.write(std::exchange(block, {}));
       }
       block += '\n';

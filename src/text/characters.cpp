@@ -1,5 +1,8 @@
 #include "characters.h"
 
+#include <cstdint>
+#include <cstring>
+
 namespace nlptrain::text {
 namespace {
 
@@ -25,6 +28,25 @@ Sequence sequence_after(unsigned char first) {
 
 }  // namespace
 
+std::size_t ascii_prefix(std::string_view text) {
+  constexpr std::uint64_t kHighBits = 0x8080808080808080;
+  std::size_t at = 0;
+  for (std::uint64_t bytes = 0; at + sizeof(bytes) <= text.size(); at += sizeof(bytes)) {
+    std::memcpy(&bytes, &text[at], sizeof(bytes));
+    if ((bytes & kHighBits) != 0) break;
+  }
+  while (at < text.size() && is_ascii(text[at])) ++at;
+  return at;
+}
+
+void append_lowercase(Character character, std::string& text) {
+  // The one letter whose lower case is two characters.
+  constexpr Character kDottedCapitalI = 0x130;
+  constexpr Character kCombiningDot = 0x307;
+  append_character(utf8proc_tolower(character), text);
+  if (character == kDottedCapitalI) append_character(kCombiningDot, text);
+}
+
 std::string_view without_leading_space(std::string_view text) {
   for (std::string_view rest = text; !rest.empty() && is_space(take_character(rest));) text = rest;
   return text;
@@ -40,23 +62,33 @@ std::string_view without_trailing_space(std::string_view text) {
   return text;
 }
 
-void move_valid_utf8(std::string_view& text, std::size_t bytes, std::string& valid) {
-  while (!text.empty() && valid.size() < bytes) {
-    Sequence sequence = sequence_after(text.front());
-    std::size_t length = 1;
-    for (; length < std::min(sequence.length, text.size()); ++length) {
-      const auto byte = static_cast<unsigned char>(text[length]);
-      if (byte < sequence.lowest || byte > sequence.highest) break;
-      sequence = {sequence.length};
-    }
-    valid += length == sequence.length ? text.substr(0, length) : "\ufffd";
-    text.remove_prefix(length);
+std::size_t valid_prefix(std::string_view text) {
+  std::size_t at = 0;
+  while ((at += ascii_prefix(text.substr(at))) < text.size()) {
+    const std::size_t length = sequence_length(text.substr(at));
+    if (length != sequence_after(text[at]).length) break;
+    at += length;
   }
+  return at;
+}
+
+std::size_t sequence_length(std::string_view text) {
+  Sequence sequence = sequence_after(text.front());
+  std::size_t length = 1;
+  for (; length < std::min(sequence.length, text.size()); ++length) {
+    const auto byte = static_cast<unsigned char>(text[length]);
+    if (byte < sequence.lowest || byte > sequence.highest) break;
+    sequence = {sequence.length};
+  }
+  return length;
 }
 
 std::string valid_utf8(std::string_view text) {
-  std::string valid;
-  move_valid_utf8(text, std::string::npos, valid);
+  std::string valid(take_prefix(text, valid_prefix(text)));
+  while (!text.empty()) {
+    text.remove_prefix(sequence_length(text));
+    valid.append(kReplacementText).append(take_prefix(text, valid_prefix(text)));
+  }
   return valid;
 }
 

@@ -3,20 +3,6 @@
 #include "characters.h"
 
 namespace nlptrain::text {
-namespace {
-
-void lowercase_into(std::string_view word, std::string& lowered) {
-  constexpr Character kDottedCapitalI = 0x130;
-  constexpr Character kCombiningDot = 0x307;
-  lowered.clear();
-  while (!word.empty()) {
-    const Character character = take_character(word);
-    append_character(utf8proc_tolower(character), lowered);
-    if (character == kDottedCapitalI) append_character(kCombiningDot, lowered);
-  }
-}
-
-}  // namespace
 
 std::string_view take_spaced_word(std::string_view& text) {
   const std::string_view whole = text;
@@ -30,7 +16,9 @@ void for_each_spaced_word(std::string_view text, bool lowercase,
   std::string lowered;
   while (!text.empty()) {
     const std::string_view word = without_leading_space(take_spaced_word(text));
-    if (lowercase) lowercase_into(word, lowered);
+    lowered.clear();
+    for (std::string_view rest = word; lowercase && !rest.empty();)
+      append_lowercase(take_character(rest), lowered);
     if (!word.empty() && !consume(lowercase ? lowered : word)) return;
   }
 }

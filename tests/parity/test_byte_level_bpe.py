@@ -3,14 +3,19 @@
 import json
 import random
 import shutil
-from pathlib import Path
 
 import pytest
-from huggingface_hub import snapshot_download
 from transformers import AddedToken, AutoTokenizer
 
 import program
-from token_checks import CONFIGS, LINES, assert_agrees, assert_same_ids, reference_ids
+from token_checks import (
+    CONFIGS,
+    LINES,
+    assert_agrees,
+    assert_same_ids,
+    reference_ids,
+    tokenizer_files,
+)
 
 FORMS = {"one_file": ["tokenizer.json"], "two_files": ["vocab.json", "merges.txt"]}
 
@@ -23,8 +28,7 @@ def random_lines():
 
 @pytest.fixture(scope="module", params=["FacebookAI/roberta-base", "openai-community/gpt2"])
 def original(request):
-    files = [*CONFIGS, *FORMS["one_file"], *FORMS["two_files"]]
-    return Path(snapshot_download(request.param, allow_patterns=files))
+    return tokenizer_files(request.param, *FORMS["two_files"])
 
 
 @pytest.fixture(params=FORMS)

@@ -3,11 +3,9 @@
 import random
 import shutil
 import unicodedata
-from pathlib import Path
 
 import pytest
 import torch
-from huggingface_hub import snapshot_download
 from transformers import (
     AutoModelForSequenceClassification,
     AutoTokenizer,
@@ -19,14 +17,22 @@ from transformers import (
 import program
 import translators
 from classifiers import write_rows
-from token_checks import CONFIGS, LINES, assert_agrees, assert_same_ids, reference_ids
+from token_checks import (
+    CONFIGS,
+    LINES,
+    assert_agrees,
+    assert_same_ids,
+    reference_ids,
+    tokenizer_files,
+)
 
 FORMS = {"json": "tokenizer.json", "model": "*.model"}
-MODELS = ["google-t5/t5-small", "google/flan-t5-small", "FacebookAI/xlm-roberta-base"]
-
-
-def tokenizer_files(name):
-    return Path(snapshot_download(name, allow_patterns=[*CONFIGS, *FORMS.values()]))
+XLM_ROBERTA = "FacebookAI/xlm-roberta-base"
+MODELS = {
+    "google-t5/t5-small": "spiece.model",
+    "google/flan-t5-small": "spiece.model",
+    XLM_ROBERTA: "sentencepiece.bpe.model",
+}
 
 
 def awkward_lines():
@@ -41,7 +47,7 @@ def awkward_lines():
 
 @pytest.fixture(scope="module", params=MODELS)
 def original(request):
-    return tokenizer_files(request.param)
+    return tokenizer_files(request.param, MODELS[request.param])
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +88,7 @@ def test_xlm_roberta_is_trained_to_classify_and_transformers_agrees(multi30k, tm
     folder = tmp_path / "xlm"
     shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
     shape |= {"intermediate_size": 8, "initializer_range": 0.5}
-    original = tokenizer_files(MODELS[2])
+    original = tokenizer_files(XLM_ROBERTA)
     torch.manual_seed(0)
     config = XLMRobertaConfig.from_pretrained(original, **shape)
     XLMRobertaForSequenceClassification(config).save_pretrained(folder)

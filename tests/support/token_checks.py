@@ -1,5 +1,8 @@
-"""Lines that tokenizers find hard, and comparisons of ids with those of transformers."""
+"""Lines that tokenizers find hard, and comparisons with transformers and tokenizers."""
 
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download
 from transformers import AutoTokenizer
 
 import program
@@ -35,6 +38,12 @@ LINES = [
 ]
 
 
+def tokenizer_files(name, *others):
+    """A folder with a hub model's tokenizer.json, its settings and the other files."""
+    paths = [hf_hub_download(name, file) for file in ["tokenizer.json", *CONFIGS, *others]]
+    return Path(paths[0]).parent
+
+
 def reference_ids(folder, lines):
     tokenizer = AutoTokenizer.from_pretrained(folder)
     # In chunks, because each encoded line holds far more than its ids.
@@ -50,3 +59,16 @@ def assert_same_ids(lines, actual, expected):
 
 def assert_agrees(folder, lines):
     assert_same_ids(lines, program.tokenize(folder, lines), reference_ids(folder, lines))
+
+
+def assert_same_offsets(folder, reference, lines):
+    """Ids and offsets equal those of `reference`, a Tokenizer of `tokenizers`."""
+    text = "".join(line + "\n" for line in lines)
+    flags = ["--model", folder, "--offsets", "--data.encoding", "utf-8"]
+    actual = program.run("nlptrain", "tokenize", *flags, stdin=text).stdout.splitlines()
+    expected = [
+        " ".join(f"{id_}:{a}:{b}" for id_, (a, b) in zip(row.ids, row.offsets, strict=True))
+        for start in range(0, len(lines), 2000)
+        for row in reference.encode_batch(lines[start : start + 2000])
+    ]
+    assert_same_ids(lines, actual, expected)

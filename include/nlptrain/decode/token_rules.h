@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "nlptrain/text/wordpiece.h"
+#include "nlptrain/text/tokenizer.h"
 
 namespace nlptrain::decode {
 

@@ -17,8 +17,8 @@ void for_each_spaced_word(std::string_view text, bool lowercase,
                           const std::function<bool(std::string_view)>& consume);
 
 /// The length of the longest prefix that ends a word before an ASCII space or, failing that, a
-/// line break; 0 if there is none. Every tokenizer here gives the same ids for a text that is cut
-/// there as for the whole.
+/// line break; 0 if there is none. A tokenizer that ends its words there gives the same ids for a
+/// text that is cut there as for the whole.
 std::size_t last_word_end(std::string_view text);
 
 std::vector<std::string_view> characters_of(std::string_view word);

@@ -7,7 +7,7 @@
 
 namespace nlptrain::text {
 
-/// Loads WordPiece, byte-level BPE, Unigram or a WordTokenizer, whichever the files hold. Of a
+/// Loads the pipeline that the files describe, as a WordTokenizer if nlptrain built it. Of a
 /// folder it takes the first that it has of `tokenizer.json`, `vocab.json` with `merges.txt`,
 /// `vocab.txt` and SentencePiece's own file. A `tokenizer_config.json` beside them is obeyed.
 std::unique_ptr<Tokenizer> load_tokenizer(const std::filesystem::path& file_or_folder);

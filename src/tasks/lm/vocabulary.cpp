@@ -14,9 +14,7 @@
 #include "nlptrain/records/text_reader.h"
 #include "nlptrain/text/spaced_words.h"
 #include "nlptrain/text/tokenizer_files.h"
-#include "nlptrain/text/unigram.h"
 #include "nlptrain/text/word_tokenizer.h"
-#include "nlptrain/text/wordpiece.h"
 #include "word_counts.h"
 
 namespace nlptrain::tasks::lm {
@@ -27,11 +25,10 @@ const char* name_of(TokenKind kind) {
 }
 
 TokenKind kind_of(const text::Tokenizer& tokenizer) {
-  if (dynamic_cast<const text::WordPiece*>(&tokenizer) != nullptr) return TokenKind::kWordPiece;
-  if (dynamic_cast<const text::Unigram*>(&tokenizer) != nullptr) return TokenKind::kSentencePiece;
-  const auto* words = dynamic_cast<const text::WordTokenizer*>(&tokenizer);
-  return words != nullptr && words->definition().merges.empty() ? TokenKind::kWords
-                                                                : TokenKind::kBpe;
+  const text::Algorithm algorithm = tokenizer.algorithm();
+  if (algorithm == text::Algorithm::kWordPiece) return TokenKind::kWordPiece;
+  if (algorithm == text::Algorithm::kUnigram) return TokenKind::kSentencePiece;
+  return algorithm == text::Algorithm::kWordLevel ? TokenKind::kWords : TokenKind::kBpe;
 }
 
 void settle_kind(TokenKind actual, const char* source, TokenKind& asked) {
