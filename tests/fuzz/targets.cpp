@@ -76,6 +76,13 @@ void use_tokenizer(const fs::path& folder) {
   const text::TokenIds ids = tokenizer->encode(text);
   for (const text::TokenId id : ids) require(id >= 0 && id < tokenizer->size(), "ids are in range");
   require(is_utf8(tokenizer->decode(ids)), "decoded text is UTF-8");
+  const text::Encoding encoding = tokenizer->encode_with_offsets(text);
+  require(encoding.ids == ids && encoding.offsets.size() == ids.size(), "offsets change no id");
+  for (const auto [begin, end] : encoding.offsets)
+    require(begin <= text.size() && end <= text.size(), "offsets are in the text");
+  for (const text::TokenId id : ids) std::ignore = tokenizer->continues_word(id);
+  require(!tokenizer->fingerprint().empty(), "it has a fingerprint");
+  tokenizer->save(folder, Json::object());
 }
 
 void use_tokenizer_file(const char* name, std::string_view bytes) {

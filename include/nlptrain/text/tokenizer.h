@@ -122,8 +122,9 @@ class Tokenizer {
   /// Equal for tokenizers that give equal ids, whichever files they came from.
   [[nodiscard]] std::string fingerprint() const;
 
-  /// Writes the vocabulary files that it was loaded from, a `tokenizer.json` if that was not one of
-  /// them, and `tokenizer_config.json` with `config` merged over it.
+  /// Writes the files that it was given, byte for byte. It adds `tokenizer.json`, BERT's `vocab.txt`
+  /// and GPT-2's `vocab.json` and `merges.txt` where they were not among those. The settings go
+  /// into `tokenizer_config.json`, with `config` merged over them.
   void save(const std::filesystem::path& folder, const Json& config) const;
 
  private:

@@ -24,19 +24,27 @@ LargeJson stage_json(const Steps& steps, const char* list) {
   return steps.empty() ? LargeJson() : steps.front();
 }
 
+LargeJson token_ids_json(const Definition& definition) {
+  LargeJson ids = LargeJson::object();
+  for (std::size_t id = 0; id < definition.model.size; ++id) ids[definition.tokens[id]] = id;
+  return ids;
+}
+
+std::string text_of(const LargeJson& json) {
+  return json.dump(-1, ' ', false, LargeJson::error_handler_t::replace);
+}
+
 // It has the settings that a tokenizer without a tokenizer.json can have.
 LargeJson model_json(const Definition& definition) {
   const ModelDefinition& model = definition.model;
   LargeJson json = {{"type", kAlgorithmNames.at(static_cast<std::size_t>(model.algorithm))}};
-  LargeJson& vocabulary = json["vocab"];
   if (model.algorithm == Algorithm::kUnigram) {
     for (std::size_t id = 0; id < model.size; ++id)
-      vocabulary.push_back(LargeJson::array({definition.tokens[id], model.scores[id]}));
+      json["vocab"].push_back(LargeJson::array({definition.tokens[id], model.scores[id]}));
     if (model.unknown) json["unk_id"] = *model.unknown;
     return json;
   }
-  vocabulary = LargeJson::object();
-  for (std::size_t id = 0; id < model.size; ++id) vocabulary[definition.tokens[id]] = id;
+  json["vocab"] = token_ids_json(definition);
   if (model.unknown) json["unk_token"] = definition.tokens[*model.unknown];
   if (model.algorithm == Algorithm::kWordPiece) {
     json["continuing_subword_prefix"] = model.continuation_prefix;
@@ -61,7 +69,26 @@ std::string tokenizer_json_text(const Definition& definition, const Vocabulary& 
     entry["id"] = id;
     file["added_tokens"].push_back(entry);
   }
-  return file.dump(-1, ' ', false, LargeJson::error_handler_t::replace);
+  return text_of(file);
+}
+
+// For programs that cannot read a tokenizer.json, which is all that is fetched from a hub.
+void add_older_files(const Definition& definition, const fs::path& folder) {
+  if (definition.family == Family::kBert && !definition.files.contains("vocab.txt")) {
+    std::string lines;
+    for (std::size_t id = 0; id < definition.model.size; ++id)
+      lines += definition.tokens[id] + "\n";
+    write_file(folder / "vocab.txt", lines);
+  }
+  if (definition.family != Family::kByteLevel) return;
+  if (!definition.files.contains("vocab.json"))
+    write_file(folder / "vocab.json", text_of(token_ids_json(definition)));
+  if (!definition.files.contains("merges.txt")) {
+    std::string lines = "#version: 0.2\n";
+    for (const auto& [left, right] : definition.model.merges)
+      lines += fmt::format("{} {}\n", left, right);
+    write_file(folder / "merges.txt", lines);
+  }
 }
 
 }  // namespace
@@ -89,6 +116,7 @@ void save_files(const Definition& definition, const Vocabulary& vocabulary, cons
   for (const auto& [name, content] : definition.files) write_file(folder / name, content);
   if (!definition.files.contains("tokenizer.json"))
     write_file(folder / "tokenizer.json", tokenizer_json_text(definition, vocabulary));
+  add_older_files(definition, folder);
   Json config = definition.config;
   // The given tokenizer.json may lack some that the files beside it added.
   Json& added = config["added_tokens_decoder"] = Json::object();

@@ -28,12 +28,16 @@ std::unique_ptr<Tokenizer> build(const fs::path& file, Definition definition) {
   return reading(file, [&] { return std::make_unique<Tokenizer>(std::move(definition)); });
 }
 
-// Other programs may look for these in an export.
-void keep_older_files(const fs::path& folder, Definition& definition) {
-  using Names = std::vector<const char*>;
-  for (const char* name : definition.model.algorithm == Algorithm::kBpe
-                              ? Names{"vocab.json", "merges.txt"}
-                              : Names{"vocab.txt"}) {
+// They are not read, but other programs may look for them in an export.
+void keep_companion_files(const fs::path& folder, Definition& definition) {
+  std::vector<const char*> names{"chat_template.jinja"};
+  const Algorithm algorithm = definition.model.algorithm;
+  if (algorithm == Algorithm::kWordPiece) names.push_back("vocab.txt");
+  if (algorithm == Algorithm::kBpe)
+    names.insert(names.end(), {"vocab.json", "merges.txt", "tokenizer.model"});
+  if (algorithm == Algorithm::kUnigram)
+    names.insert(names.end(), kSentencePieceFiles.begin(), kSentencePieceFiles.end());
+  for (const char* name : names) {
     if (fs::is_regular_file(folder / name)) definition.files[name] = read_file(folder / name);
   }
 }
@@ -51,8 +55,7 @@ std::unique_ptr<Tokenizer> load_json_file(const fs::path& file) {
       return std::make_unique<WordTokenizer>(std::move(*words), std::move(definition));
     });
   }
-  if (file.filename() == "tokenizer.json" && definition.model.algorithm != Algorithm::kUnigram)
-    keep_older_files(file.parent_path(), definition);
+  if (file.filename() == "tokenizer.json") keep_companion_files(file.parent_path(), definition);
   return build(file, std::move(definition));
 }
 

@@ -104,6 +104,8 @@ Definition read_sentencepiece_file(const fs::path& file) {
     add_tokens(settings, definition);
     apply_unigram_class(settings, definition);
   });
+  const bool is_t5 = settings.tokenizer_class == TokenizerClass::kT5;
+  definition.files[kSentencePieceFiles[is_t5 ? 0 : 1]] = bytes;
   keep_settings(file.parent_path(), settings, definition);
   return definition;
 }

@@ -2,9 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "nlptrain/text/byte_level_bpe.h"
 #include "nlptrain/text/wordpiece.h"
-#include "support/scratch.h"
+#include "tokenizer_folders.h"
 
 namespace nlptrain::text {
 namespace {
@@ -57,9 +56,7 @@ TEST(FramedInput, TheOddTokenGoesToTheTextThatIsLongerAsFarAsItIsRead) {
 }
 
 TEST(FramedInput, ATokenizerWithoutFramingFillsTheLengthWithText) {
-  ByteLevelDefinition definition;
-  for (int byte = 0; byte < 256; ++byte) definition.tokens.push_back(byte_token(byte));
-  const ByteLevelBpe tokenizer(definition);
+  const Tokenizer tokenizer = byte_level();
   EXPECT_EQ(framed(tokenizer, {"a", "b"}, 2), "a b");
   EXPECT_EQ(framed(tokenizer, {"", "b."}, 2), "b .");
   EXPECT_EQ(framed(tokenizer, {"", "b.b"}, 2), "b . ...");

@@ -2,20 +2,14 @@
 
 #include <gmock/gmock.h>
 
-#include <map>
-
-#include "nlptrain/text/byte_level_bpe.h"
-#include "support/scratch.h"
+#include "tokenizer_folders.h"
 
 namespace nlptrain::text {
 namespace {
 
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using testing::message_of;
 using testing::Scratch;
-
-using Files = std::map<std::string, std::string>;
 
 constexpr TokenId kMergedAb = 256;
 constexpr TokenId kStart = 257;
@@ -24,8 +18,7 @@ constexpr TokenId kFirstNew = 259;
 
 // A byte's id is its value.
 Json vocabulary() {
-  Json ids;
-  for (int byte = 0; byte < 256; ++byte) ids[byte_token(byte)] = byte;
+  Json ids = byte_vocabulary();
   ids.update({{"ab", kMergedAb}, {"<s>", kStart}, {"</s>", kClosing}});
   return ids;
 }
@@ -38,9 +31,7 @@ Files json_form(const std::string& patch = "{}", Files others = {}) {
     "post_processor": {"type": "RobertaProcessing", "cls": ["<s>", 257], "sep": ["</s>", 258]},
     "model": {"merges": ["a b"]}})");
   file["model"]["vocab"] = vocabulary();
-  file.merge_patch(Json::parse(patch));
-  others["tokenizer.json"] = file.dump();
-  return others;
+  return patched(file, patch, std::move(others));
 }
 
 Files two_file_form(Files others) {
@@ -67,16 +58,6 @@ Files template_form(const std::string& rest, const Files& others = {}) {
 Files with_segments() {
   return template_form(R"({"Sequence": {"id": "B", "type_id": 1}})",
                        {{"tokenizer_config.json", R"({"model_input_names": ["token_type_ids"]})"}});
-}
-
-std::unique_ptr<Tokenizer> load(const Files& files) {
-  const Scratch scratch;
-  for (const auto& [name, content] : files) scratch.write(name, content);
-  return load_tokenizer(scratch.path());
-}
-
-std::string error_in(const Files& files) {
-  return message_of([&] { load(files); });
 }
 
 TEST(TokenizerFiles, ReadsTokenizerJsonWithMergesAsStringsOrPairs) {
@@ -133,26 +114,56 @@ TEST(TokenizerFiles, SavedFilesLoadAsTheSameTokenizerAndTakeTheCallersConfig) {
   }
 }
 
-TEST(TokenizerFiles, RefusesWhatItCannotReproduce) {
+TEST(TokenizerFiles, TheGivenFilesAreSavedByteForByte) {
+  Files whole = json_form(R"({"comment": "not read"})", two_file_form({}));
+  whole["chat_template.jinja"] = "{{ messages }}";
+  const Files bert{{"vocab.txt", "[UNK]\r\n[CLS]\r\n[SEP]\r\n"}};
+  for (const Files& files : {whole, bert}) {
+    const Scratch scratch;
+    load(files)->save(scratch.path(), {});
+    for (const auto& [name, content] : files) EXPECT_EQ(read_file(scratch / name), content) << name;
+  }
+  const Scratch scratch;
+  load(json_form("{}", {{"tokenizer_config.json", R"({"chat_template": "x"})"}}))
+      ->save(scratch.path(), {});
+  EXPECT_EQ(read_json_object(scratch / "tokenizer_config.json").at("chat_template"), "x");
+}
+
+TEST(TokenizerFiles, TheOlderFilesAreSavedEvenIfOnlyATokenizerJsonWasGiven) {
+  const Files roberta = two_file_form({{"config.json", R"({"model_type": "roberta"})"}});
+  const Files bert{{"vocab.txt", "[UNK]\n[CLS]\n[SEP]\na\n"}};
+  for (const Files& files : {roberta, bert}) {
+    const Scratch first;
+    const Scratch second;
+    load(files)->save(first.path(), {});
+    for (const auto& [name, content] : files) fs::remove(first / name);
+    load_tokenizer(first.path())->save(second.path(), {});
+    fs::remove(second / "tokenizer.json");
+    EXPECT_EQ(load_tokenizer(second.path())->fingerprint(), load(files)->fingerprint());
+  }
+}
+
+TEST(TokenizerFiles, APartThatItLacksIsRefusedByName) {
   const std::map<std::string, std::string> causes{
-      {R"({"model": {"type": "Other"}})", "only WordPiece, byte-level BPE and Unigram"},
-      {R"({"normalizer": {"type": "NFC"}})", "BPE with a normalizer"},
-      {R"({"pre_tokenizer": {"type": "Metaspace"}})", "BPE is supported only with GPT-2's"},
-      {R"({"pre_tokenizer": {"use_regex": false}})", "BPE is supported only with GPT-2's"},
-      {R"({"model": {"dropout": 0.1}})", "BPE with dropout"},
-      {R"({"model": {"end_of_word_suffix": "</w>"}})", "BPE with end_of_word_suffix"},
-      {R"({"model": {"ignore_merges": true}})", "BPE with ignore_merges"},
-      {R"({"post_processor": {"type": "Sequence"}})", "post_processor: Sequence"},
-      {R"({"added_tokens": [{"id": 259, "content": "xy", "single_word": true}]})",
-       "the added token xy has single_word"}};
+      {R"({"model": {"type": "Other"}})", "model: Other is not supported"},
+      {R"({"model": {"dropout": 0.1}})", "model: BPE with dropout"},
+      {R"({"normalizer": {"type": "Sequence", "normalizers": [{"type": "Nmt"}]}})",
+       "normalizer: Nmt is not supported"},
+      {R"({"pre_tokenizer": {"type": "UnicodeScripts"}})", "pre_tokenizer: UnicodeScripts is not"},
+      {R"({"pre_tokenizer": {"type": "Punctuation", "behavior": "Other"}})",
+       "pre_tokenizer: the behavior Other is not"},
+      {R"({"pre_tokenizer": {"type": "Split", "pattern": {"Regex": "\\h+"}}})",
+       R"(the pattern "\\h+": \h is not supported)"},
+      {R"({"pre_tokenizer": {"type": "Split", "pattern": {"Regex": "[a&&b]"}}})",
+       R"(the pattern "[a&&b]": && is not supported)"},
+      {R"({"post_processor": {"type": "Other"}})", "post_processor: Other is not supported"},
+      {R"({"decoder": {"type": "CTC"}})", "decoder: CTC is not supported"}};
   for (const auto& [patch, cause] : causes)
     EXPECT_THAT(error_in(json_form(patch)), HasSubstr("tokenizer.json: " + cause));
   EXPECT_THAT(error_in(template_form(R"({"Sequence": {"id": "A", "type_id": 0}})")),
               HasSubstr("post_processor: only a template"));
-  EXPECT_THAT(error_in(json_form("{}", {{"config.json", R"({"model_type": "qwen2"})"}})),
-              HasSubstr("config.json: byte-level BPE is supported for"));
   EXPECT_THAT(error_in(gpt2_with({{"tokenizer_config.json", R"({"tokenizer_class": "X"})"}})),
-              HasSubstr("tokenizer_config.json: byte-level BPE is supported as"));
+              HasSubstr(R"(tokenizer_config.json: the tokenizer_class "X" is not supported)"));
 }
 
 TEST(TokenizerFiles, DamagedFilesAreRefusedByName) {
@@ -162,8 +173,8 @@ TEST(TokenizerFiles, DamagedFilesAreRefusedByName) {
       {R"({"model": {"merges": ["a c"]}})", R"(the merge of "a" and "c" needs a token)"},
       {R"({"model": {"vocab": {"ab": 0}}})", "the id of"},
       {R"({"model": {"vocab": {"ab": 9999999999}}})", R"(the id of "ab" is wrong)"},
-      {R"({"model": {"vocab": {"z": null, "zz": 122}}})",
-       "the vocabulary has no token for the byte 0x7a"},
+      {R"({"pre_tokenizer": {"type": "Split", "pattern": {"Regex": "(a"}}})",
+       R"(the pattern "(a": missing closing parenthesis)"},
       {R"({"added_tokens": [{"id": 300, "content": "xy"}]})",
        R"(the added token "xy" has the id 300)"},
       {R"({"post_processor": {"cls": ["<s>", 300]}})", "the vocabulary has no id 300"}};

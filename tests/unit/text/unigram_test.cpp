@@ -1,36 +1,52 @@
-#include "nlptrain/text/unigram.h"
-
 #include <gmock/gmock.h>
 
-#include "nlptrain/text/tokenizer_files.h"
 #include "support/properties.h"
-#include "support/scratch.h"
+#include "tokenizer_folders.h"
 
 namespace nlptrain::text {
 namespace {
 
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using testing::message_of;
 using testing::Scratch;
 
 enum Piece : std::uint8_t { kPad, kEnd, kUnknown, kMark, kA, kB, kMarkA, kAb, kStop };
 
-UnigramDefinition definition() {
-  return {{.tokens = {"<pad>", "</s>", "<unk>", "\u2581", "a", "b", "\u2581a", "ab", "."},
-           .added = {{"<pad>"}, {"</s>"}, {"<unk>"}},
-           .framing = {.between = {kEnd}, .after = {kEnd}},
-           .roles = {{"pad_token", "<pad>"}, {"eos_token", "</s>"}, {"unk_token", "<unk>"}}},
-          {0, 0, 0, -1, -3, -5, -2, -2.5, -1},
-          kUnknown};
+Files t5_form(const std::string& patch = "{}", bool cleans_spaces = false) {
+  const Json config = {{"tokenizer_class", "T5Tokenizer"},
+                       {"extra_ids", 0},
+                       {"clean_up_tokenization_spaces", cleans_spaces}};
+  return patched(Json::parse(R"({"model": {"type": "Unigram", "unk_id": 2, "vocab": [
+                   ["<pad>", 0], ["</s>", 0], ["<unk>", 0], ["\u2581", -1], ["a", -3], ["b", -5],
+                   ["\u2581a", -2], ["ab", -2.5], [".", -1]]}})"),
+                 patch, {{"tokenizer_config.json", config.dump()}});
+}
+
+Tokenizer unigram() {
+  return *load(t5_form());
+}
+
+std::string protobuf_field(int tag, const std::string& bytes) {
+  std::string field{static_cast<char>(tag * 8 + 2)};
+  std::size_t size = bytes.size();
+  for (; size >= 128; size /= 128) field += static_cast<char>(size % 128 + 128);
+  return field + static_cast<char>(size) + bytes;
+}
+
+// SentencePiece's own file, with the pieces `<unk>` and `!`.
+Files with_character_map(const std::string& compiled) {
+  return {{"spiece.model", protobuf_field(1, protobuf_field(1, "<unk>")) +
+                               protobuf_field(1, protobuf_field(1, "!")) +
+                               protobuf_field(3, protobuf_field(2, compiled))},
+          {"tokenizer_config.json", R"({"extra_ids": 0})"}};
 }
 
 TEST(Unigram, TakesTheLikeliestCutAndNotTheGreedyOne) {
-  EXPECT_THAT(Unigram(definition()).encode(" ab \t a"), ElementsAre(kMark, kAb, kMarkA, kEnd));
+  EXPECT_THAT(unigram().encode(" ab \t a"), ElementsAre(kMark, kAb, kMarkA, kEnd));
 }
 
 TEST(Unigram, JoinsUnknownCharactersAndStrayBytesWithinAWord) {
-  EXPECT_THAT(Unigram(definition())
+  EXPECT_THAT(unigram()
                   .encode("a\u4e2d\xff"
                           "b x"),
               ElementsAre(kMarkA, kUnknown, kB, kMark, kUnknown, kEnd));
@@ -38,51 +54,47 @@ TEST(Unigram, JoinsUnknownCharactersAndStrayBytesWithinAWord) {
 
 TEST(Unigram, PlainTextCannotSpellASpecialToken) {
   TokenIds ids;
-  EXPECT_TRUE(Unigram(definition()).append_plain("a</s>", 9, ids));
+  EXPECT_TRUE(unigram().append_plain("a</s>", 9, ids));
   EXPECT_THAT(ids, ElementsAre(kMarkA, kUnknown));
 }
 
 TEST(Unigram, StopsWithinAMillionCharacterWord) {
   TokenIds ids;
-  EXPECT_FALSE(Unigram(definition()).append(std::string(1'000'000, 'b'), 3, ids));
+  EXPECT_FALSE(unigram().append(std::string(1'000'000, 'b'), 3, ids));
   EXPECT_THAT(ids, ElementsAre(kMark, kB, kB));
 }
 
 TEST(Unigram, TidiesSpacesOnlyIfItsSettingsSaySo) {
   const TokenIds ids{kMarkA, kB, kMarkA, kMark, kStop};
-  UnigramDefinition tidy = definition();
-  tidy.cleans_spaces = true;
-  const std::string decoded = Unigram(tidy).decode(ids);
-  EXPECT_EQ(Unigram(definition()).tidy(decoded), "ab a .");
-  EXPECT_EQ(Unigram(tidy).tidy(decoded), "ab a.");
+  const std::string decoded = unigram().decode(ids);
+  EXPECT_EQ(unigram().tidy(decoded), "ab a .");
+  EXPECT_EQ(load(t5_form("{}", /*cleans_spaces=*/true))->tidy(decoded), "ab a.");
+}
+
+TEST(Unigram, ATokenWithoutTheMarkContinuesAWord) {
+  for (const TokenId id : {kA, kAb, kStop}) EXPECT_TRUE(unigram().continues_word(id)) << id;
+  for (const TokenId id : {kMark, kMarkA, kEnd}) EXPECT_FALSE(unigram().continues_word(id)) << id;
 }
 
 TEST(Unigram, IsTheSameAfterSavingWithAMapOfAnyLength) {
   for (const char* replacements : {"", "a", "ab"}) {
-    UnigramDefinition mapped = definition();
-    mapped.character_map = std::string("\4\0\0\0\0\0\0\0", 8) + replacements;
+    const Files files = with_character_map(std::string("\4\0\0\0\0\0\0\0", 8) + replacements);
     const Scratch scratch;
-    const Unigram original(mapped);
-    original.save(scratch.path(), {});
-    EXPECT_EQ(load_tokenizer(scratch.path())->fingerprint(), original.fingerprint());
+    const auto original = load(files);
+    original->save(scratch.path(), {});
+    EXPECT_EQ(load_tokenizer(scratch / "tokenizer.json")->fingerprint(), original->fingerprint());
+    EXPECT_EQ(read_file(scratch / "spiece.model"), files.at("spiece.model"));
   }
 }
 
-TEST(Unigram, RefusesWhatItWouldTokeniseOtherwise) {
-  const auto error_in = [](const char* name, const std::string& content) {
-    const Scratch scratch;
-    return message_of([&] { load_tokenizer(scratch.write(name, content)); });
-  };
-  const std::string model = R"("model": {"type": "Unigram", "unk_id": 0, "vocab": [["a", 0]]}})";
-  EXPECT_THAT(error_in("tokenizer.json", "{" + model), HasSubstr("only with the steps of T5"));
-  EXPECT_THAT(
-      error_in(
-          "tokenizer.json",
-          R"({"normalizer": {"type": "Precompiled", "precompiled_charsmap": "!!!!"}, )" + model),
-      HasSubstr("precompiled_charsmap is damaged"));
-  EXPECT_THAT(error_in("spiece.model", "version https://git-lfs"),
+TEST(Unigram, DamagedFilesAndOtherKindsAreRefused) {
+  EXPECT_THAT(error_in(t5_form(R"({"normalizer": {"type": "Precompiled", "precompiled_charsmap": "!!!!"}})")),
+              HasSubstr("precompiled_charsmap is damaged"));
+  EXPECT_THAT(error_in(t5_form(R"({"model": {"unk_id": null}})")),
+              HasSubstr("Unigram without an unk_id"));
+  EXPECT_THAT(error_in({{"spiece.model", "version https://git-lfs"}}),
               HasSubstr("spiece.model: not a SentencePiece model"));
-  EXPECT_THAT(error_in("spiece.model", "\x12\x02\x18\x02"),
+  EXPECT_THAT(error_in({{"spiece.model", "\x12\x02\x18\x02"}}),
               HasSubstr("only SentencePiece's unigram"));
 }
 
@@ -94,12 +106,8 @@ TEST(CharacterMapProperty, AnyTrieGivesSomeText) {
       compiled +=
           {static_cast<char>(draw.between(0, 3)), static_cast<char>(draw.between(0, 15)), 0, 0};
     }
-    std::string normalised;
-    CharacterMap(compiled + "xyz").normalise("\1\2\3!", [&](std::string_view part) {
-      normalised += part;
-      return true;
-    });
-    EXPECT_TRUE(normalised.ends_with('!'));
+    const auto tokenizer = load(with_character_map(compiled + "xyz"));
+    EXPECT_THAT(encoded(*tokenizer, "\1\2\3!"), ::testing::EndsWith("! </s>"));
   });
 }
 

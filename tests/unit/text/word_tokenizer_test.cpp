@@ -35,15 +35,16 @@ TEST(WordTokenizer, MergesKnowAWordsEnd) {
   EXPECT_EQ(pieces().decode({5, 6, 5, 3}), "abab aba");
 }
 
-TEST(WordTokenizer, WhatIsSavedLoadsAndAnotherPipelineDoesNot) {
+TEST(WordTokenizer, WhatIsSavedLoadsAndAnotherPipelineIsNotTakenForIt) {
   for (const WordTokenizer& tokenizer : {pieces(), words()}) {
     const testing::Scratch folder;
     tokenizer.save(folder.path(), Json::object());
     EXPECT_EQ(load_tokenizer(folder.path())->fingerprint(), tokenizer.fingerprint());
+    EXPECT_TRUE(load_tokenizer(folder.path())->is_built_from_corpus());
     folder.write("tokenizer.json", replace_all(read_file(folder / "tokenizer.json"),
-                                               R"("unk_token":"<unk>")", R"("unk_token":"a")"));
-    EXPECT_THAT(message_of([&] { load_tokenizer(folder.path()); }),
-                HasSubstr("only nlptrain's own"));
+R"("WhitespaceSplit")", R"("Whitespace")"));
+    EXPECT_NE(load_tokenizer(folder.path())->fingerprint(), tokenizer.fingerprint());
+    EXPECT_FALSE(load_tokenizer(folder.path())->is_built_from_corpus());
   }
 }
 
