@@ -177,8 +177,8 @@ def test_edits_and_added_tokens(mixtures, tmp_path):
     edits = [norm.Replace(Regex(" {2,}"), " "), norm.Replace("'", ""), norm.Replace("1", "one")]
     tokenizer.normalizer = norm.Sequence([norm.Strip(), *edits, norm.Lowercase()])
     tokenizer.pre_tokenizer = pre.Metaspace(prepend_scheme="first")
-    words = [AddedToken("NEW", single_word=True), AddedToken("ab", rstrip=True), "a<", "\t"]
-    tokenizer.add_tokens(words)
+    words = [AddedToken("NEW", single_word=True), AddedToken("ab", rstrip=True), "a<"]
+    tokenizer.add_tokens([*words, AddedToken("\t", normalized=False)])
     tokenizer.add_special_tokens([AddedToken("<s>", lstrip=True), AddedToken("</s>", rstrip=True)])
     assert_runs(tokenizer, tmp_path, mixtures)
 

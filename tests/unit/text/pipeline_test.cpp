@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "nlptrain/text/word_tokenizer.h"
 #include "support/properties.h"
 #include "tokenizer_folders.h"
 
@@ -86,6 +87,22 @@ TEST(PipelineProperty, ALimitGivesTheFirstTokensOfTheWholeText) {
     EXPECT_EQ(front, whole);
     EXPECT_EQ(tokenizer.encode_with_offsets(text).ids, tokenizer.encode(text));
   });
+}
+
+// Checkpoints hold these.
+TEST(Fingerprint, OfEachReleasedFamilyStaysAsItWas) {
+  EXPECT_EQ(small_bert().fingerprint(), "4017e645b16f1f83ec2cbd8fef34af66");
+  EXPECT_EQ(byte_level({{"a", "b"}}, {{.content = "<s>", .lstrip = true}}).fingerprint(),
+            "9e779f5d27c2455e5eeaf373d1be0ab7");
+  const auto t5 = load({{"config.json", R"({"model_type": "t5"})"}, {"tokenizer.json", R"({
+    "normalizer": {"type": "Precompiled", "precompiled_charsmap": "BAAAAAAAAAA="},
+    "model": {"type": "Unigram", "unk_id": 0, "vocab": [["<unk>", 0], ["a", -0.1]]}})"}});
+  EXPECT_EQ(t5->fingerprint(), "5ec15c23bd52566d044755391691c7e3");
+  const WordTokenizer codes({.tokens = {"<unk>", "a", "b</w>", "ab</w>"},
+                             .added = {{"<unk>"}},
+                             .merges = {{"a", "b</w>"}},
+                             .lowercase = true});
+  EXPECT_EQ(codes.fingerprint(), "c8b8831a455532805a0e923543551159");
 }
 
 TEST(Fingerprint, ChangesWithAnyStepThatChangesTheIds) {
