@@ -24,7 +24,7 @@ class AddedTokenFinder {
   explicit AddedTokenFinder(std::vector<Entry> entries);
 
   /// Returns false if `visit` did. No part is empty.
-  [[nodiscard]] bool partition(const AlignedText& text, bool with_special,
+  [[nodiscard]] bool partition(const AlignedText& aligned, bool with_special,
                                const Visit& visit) const;
 
  private:

@@ -78,8 +78,13 @@ Decoder::Step word_end_step(const LargeJson& step) {
   const std::string suffix = string_at(step, "suffix", "</w>");
   if (suffix.empty()) throw InputError("BPEDecoder: the suffix is empty");
   return [=](Tokens& tokens) {
-    for (auto& [text, is_added] : tokens)
-      text = is_added ? text + " " : replace_all(text, suffix, " ");
+    for (auto& [text, is_added] : tokens) {
+      if (is_added) {
+        text += ' ';
+      } else {
+        text = replace_all(text, suffix, " ");
+      }
+    }
     if (!tokens.empty() && tokens.back().text.ends_with(' ')) tokens.back().text.pop_back();
   };
 }

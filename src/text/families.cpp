@@ -1,6 +1,7 @@
 #include "families.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base64.h"
 #include "nlptrain/text/unigram.h"
@@ -20,7 +21,7 @@ bool has_special_token(const WordTokenizerDefinition& words, std::string_view na
 }  // namespace
 
 TokenId required_id(const std::vector<std::string>& tokens, std::string_view token) {
-  const auto found = std::find(tokens.rbegin(), tokens.rend(), token);
+  const auto found = std::ranges::find(std::views::reverse(tokens), token);
   if (found == tokens.rend()) throw InputError("the vocabulary has no {} token", token);
   return static_cast<TokenId>(tokens.rend() - found - 1);
 }

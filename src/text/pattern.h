@@ -23,7 +23,7 @@ class Pattern {
   /// Calls `visit(span, is_match)` for the matches and the gaps between them, in order, until it
   /// returns false. A match may be empty, but not right after another.
   template <class Visit>
-  bool partition(std::string_view text, const Visit& visit) const {
+  [[nodiscard]] bool partition(std::string_view text, const Visit& visit) const {
     std::size_t done = 0;
     bool has_matched = false;
     for (std::size_t from = 0; from <= text.size();) {

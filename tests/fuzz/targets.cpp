@@ -100,8 +100,9 @@ void sentencepiece(std::string_view bytes) {
 // Each line "==> NAME" begins a file.
 void tokenizer_folder(std::string_view bytes) {
   const Scratch scratch;
-  for (const char* name : {"vocab.txt", "vocab.json", "merges.txt", "tokenizer_config.json",
-                           "added_tokens.json", "special_tokens_map.json", "codes", "tokenizer.json", "config.json"}) {
+  for (const char* name :
+       {"vocab.txt", "vocab.json", "merges.txt", "tokenizer_config.json", "added_tokens.json",
+        "special_tokens_map.json", "codes", "tokenizer.json", "config.json"}) {
     const std::vector<std::string_view> parts = split(bytes, fmt::format("==> {}\n", name));
     if (parts.size() > 1) scratch.write(name, split(parts[1], "==> ").front());
   }

@@ -122,9 +122,9 @@ class Tokenizer {
   /// Equal for tokenizers that give equal ids, whichever files they came from.
   [[nodiscard]] std::string fingerprint() const;
 
-  /// Writes the files that it was given, byte for byte. It adds `tokenizer.json`, BERT's `vocab.txt`
-  /// and GPT-2's `vocab.json` and `merges.txt` where they were not among those. The settings go
-  /// into `tokenizer_config.json`, with `config` merged over them.
+  /// Writes the files that it was given, byte for byte. It adds `tokenizer.json`, and BERT's
+  /// `vocab.txt` or GPT-2's `vocab.json` and `merges.txt`, where they were not among those. The
+  /// settings go into `tokenizer_config.json`, with `config` merged over them.
   void save(const std::filesystem::path& folder, const Json& config) const;
 
  private:

@@ -97,7 +97,7 @@ Pass strip_pass(bool left, bool right) {
 Pass replace_pass(const LargeJson& step) {
   return [pattern = pattern_of(step), content = step.at("content").get<std::string>()](
              std::string_view text, Rewriter& out) {
-    pattern->partition(text, [&](Span span, bool is_match) {
+    std::ignore = pattern->partition(text, [&](Span span, bool is_match) {
       const std::string_view part = text.substr(span.begin, span.end - span.begin);
       if (is_match) {
         out.drop(character_count(part));

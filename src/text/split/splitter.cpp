@@ -1,5 +1,7 @@
 #include "splitter.h"
 
+#include <ranges>
+
 #include "../normalise/normaliser.h"
 #include "../old_unicode.h"
 #include "pattern_stage.h"
@@ -127,9 +129,9 @@ void Splitter::add_metaspace(const LargeJson& step) {
 }
 
 WordConsumer Splitter::feeding(WordConsumer consume) const {
-  for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
-    consume = [&run = *stage, next = std::move(consume)](const AlignedText& text) {
-      return run(text, next);
+  for (const Stage& stage : std::views::reverse(stages_)) {
+    consume = [&stage, next = std::move(consume)](const AlignedText& text) {
+      return stage(text, next);
     };
   }
   return consume;

@@ -50,8 +50,7 @@ TEST(ByteLevelBpe, AddedTokensSwallowTheSpaceThatTheyAskFor) {
 }
 
 TEST(ByteLevelBpe, PlainTextSpellsAddedWordsButNotSpecialTokens) {
-  const auto tokenizer =
-      byte_level({}, {{.content = "<s>"}, {.content = "new", .special = false}});
+  const auto tokenizer = byte_level({}, {{.content = "<s>"}, {.content = "new", .special = false}});
   TokenIds ids;
   EXPECT_TRUE(tokenizer.append_plain("<s>new", 4, ids));
   EXPECT_TRUE(tokenizer.append("<s>new", 6, ids));

@@ -31,8 +31,7 @@ Tokenizer small_bert() {
 }
 
 TEST(Offsets, AreBytesOfTheOriginalTextAndEmptyForTheFraming) {
-  EXPECT_EQ(sources_of(small_bert(), " CAFÉS\u200b中[SEP]cafe\u0301s"),
-            "|CAFÉ|S|中|[SEP]|cafe|s|");
+  EXPECT_EQ(sources_of(small_bert(), " CAFÉS\u200b中[SEP]cafe\u0301s"), "|CAFÉ|S|中|[SEP]|cafe|s|");
 }
 
 TEST(Offsets, TheBytesOfACharacterShareIt) {
@@ -71,8 +70,17 @@ TEST(Pipeline, StepsThatKeepLengtheningATextAreStopped) {
 TEST(PipelineProperty, ALimitGivesTheFirstTokensOfTheWholeText) {
   const std::vector<Tokenizer> tokenizers{
       small_bert(), llama_2(), byte_level({{"a", "a"}, {"Ġ", "Ġ"}}, {{.content = "[SEP]"}})};
-  const std::vector<std::string> parts{"a", "aaa", " ", "   ", "'ll", "中", "e\u0301", "[SEP]",
-                                       "\xff", std::string(150, 'a'), std::string(900, '\1')};
+  const std::vector<std::string> parts{"a",
+                                       "aaa",
+                                       " ",
+                                       "   ",
+                                       "'ll",
+                                       "中",
+                                       "e\u0301",
+                                       "[SEP]",
+                                       "\xff",
+                                       std::string(150, 'a'),
+                                       std::string(900, '\1')};
   testing::for_random_cases(100, [&](testing::Draws& draw) {
     std::string text;
     for (auto count = draw.size(0, 2000); count > 0; --count)

@@ -34,8 +34,7 @@ TEST(WordPiece, NormalisesAsBertDoes) {
 }
 
 TEST(WordPiece, AVocabularyWithCapitalsKeepsCaseAndAccents) {
-  EXPECT_EQ(encoded(wordpiece_with("Café cafe"), "Café cafe café"),
-            "[CLS] Café cafe [UNK] [SEP]");
+  EXPECT_EQ(encoded(wordpiece_with("Café cafe"), "Café cafe café"), "[CLS] Café cafe [UNK] [SEP]");
 }
 
 TEST(WordPiece, AMillionCharacterWordIsOneUnknownToken) {
@@ -74,8 +73,10 @@ TEST(WordPiece, SavedFilesLoadAsTheSameTokenizer) {
 
 TEST(WordPiece, UnusableFilesAreRefusedByName) {
   EXPECT_THAT(error_in({{"other", ""}}), HasSubstr("no tokenizer.json, "));
-  EXPECT_THAT(error_in({{"vocab.txt", "a\n"}}), HasSubstr("vocab.txt: the vocabulary has no [UNK]"));
-  EXPECT_THAT(error_in({{"tokenizer.json", "{"}}), HasSubstr("tokenizer.json: not a valid tokenizer"));
+  EXPECT_THAT(error_in({{"vocab.txt", "a\n"}}),
+              HasSubstr("vocab.txt: the vocabulary has no [UNK]"));
+  EXPECT_THAT(error_in({{"tokenizer.json", "{"}}),
+              HasSubstr("tokenizer.json: not a valid tokenizer"));
   EXPECT_THAT(error_in({{"tokenizer.json", R"({"model": {"type": "WordPiece"}})"}}),
               HasSubstr("key 'vocab' not found"));
   const std::string deep =

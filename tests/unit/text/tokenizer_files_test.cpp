@@ -157,7 +157,8 @@ TEST(TokenizerFiles, APartThatItLacksIsRefusedByName) {
       {R"({"pre_tokenizer": {"type": "Split", "pattern": {"Regex": "[a&&b]"}}})",
        R"(the pattern "[a&&b]": && is not supported)"},
       {R"({"post_processor": {"type": "Other"}})", "post_processor: Other is not supported"},
-      {R"({"normalizer": {"type": "NFC"}, "decoder": {"type": "CTC"}})", "decoder: CTC is not supported"}};
+      {R"({"normalizer": {"type": "NFC"}, "decoder": {"type": "CTC"}})",
+       "decoder: CTC is not supported"}};
   for (const auto& [patch, cause] : causes)
     EXPECT_THAT(error_in(json_form(patch)), HasSubstr("tokenizer.json: " + cause));
   EXPECT_THAT(error_in(template_form(R"({"Sequence": {"id": "A", "type_id": 0}})")),

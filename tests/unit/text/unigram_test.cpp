@@ -46,9 +46,8 @@ TEST(Unigram, TakesTheLikeliestCutAndNotTheGreedyOne) {
 }
 
 TEST(Unigram, JoinsUnknownCharactersAndStrayBytesWithinAWord) {
-  EXPECT_THAT(unigram()
-                  .encode("a\u4e2d\xff"
-                          "b x"),
+  EXPECT_THAT(unigram().encode("a\u4e2d\xff"
+                               "b x"),
               ElementsAre(kMarkA, kUnknown, kB, kMark, kUnknown, kEnd));
 }
 
@@ -88,7 +87,8 @@ TEST(Unigram, IsTheSameAfterSavingWithAMapOfAnyLength) {
 }
 
 TEST(Unigram, DamagedFilesAndOtherKindsAreRefused) {
-  EXPECT_THAT(error_in(t5_form(R"({"normalizer": {"type": "Precompiled", "precompiled_charsmap": "!!!!"}})")),
+  EXPECT_THAT(error_in(t5_form(
+                  R"({"normalizer": {"type": "Precompiled", "precompiled_charsmap": "!!!!"}})")),
               HasSubstr("precompiled_charsmap is damaged"));
   EXPECT_THAT(error_in(t5_form(R"({"model": {"unk_id": null}})")),
               HasSubstr("Unigram without an unk_id"));

@@ -42,7 +42,7 @@ TEST(WordTokenizer, WhatIsSavedLoadsAndAnotherPipelineIsNotTakenForIt) {
     EXPECT_EQ(load_tokenizer(folder.path())->fingerprint(), tokenizer.fingerprint());
     EXPECT_TRUE(load_tokenizer(folder.path())->is_built_from_corpus());
     folder.write("tokenizer.json", replace_all(read_file(folder / "tokenizer.json"),
-R"("WhitespaceSplit")", R"("Whitespace")"));
+                                               R"("WhitespaceSplit")", R"("Whitespace")"));
     EXPECT_NE(load_tokenizer(folder.path())->fingerprint(), tokenizer.fingerprint());
     EXPECT_FALSE(load_tokenizer(folder.path())->is_built_from_corpus());
   }
