@@ -14,6 +14,8 @@ import s3_server
 import toy
 
 TOKENIZER_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt"]
+# Or the AWS SDK would ask a cloud's metadata address for credentials.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 def pytest_configure():

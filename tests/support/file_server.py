@@ -15,6 +15,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 # Nothing of the user's own keys, endpoints or proxy reaches a program with these variables.
 ISOLATED = dict.fromkeys(name for name in os.environ if name.startswith("AWS_")) | {
     "AWS_CONFIG_FILE": os.devnull,
+    "AWS_EC2_METADATA_DISABLED": "true",
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     "ENDPOINT_URL": None,
     "HF_TOKEN": None,
