@@ -22,6 +22,7 @@ dependencies:
   - pcre2 >=10.40,<11
   - libarchive >=3.6,<4
   - zlib >=1.2.11,<2
+# Arrow brings the AWS SDK, which S3 needs, in the version that it was built with.
   - libparquet >=17,<26
   - libcurl >=8,<9
   - openssl >=3,<5

@@ -43,8 +43,13 @@ else()
 endif()
 nlptrain_library(weights PUBLIC nlptrain::io)
 
-nlptrain_library(remote EXCLUDE remote/http_absent.cpp remote/http_curl.cpp
-  PUBLIC nlptrain::comm nlptrain::records nlptrain::weights PRIVATE Boost::headers)
+set(unused_s3 remote/s3_absent.cpp)
+if(NOT NLPTRAIN_WITH_S3)
+  file(GLOB unused_s3 RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} remote/s3/*.cpp)
+endif()
+nlptrain_library(remote EXCLUDE remote/http_absent.cpp remote/http_curl.cpp ${unused_s3}
+  PUBLIC nlptrain::comm nlptrain::records nlptrain::weights
+  PRIVATE Boost::url $<TARGET_NAME_IF_EXISTS:external::aws>)
 if(NLPTRAIN_WITH_DOWNLOADS)
   target_sources(nlptrain_io PRIVATE io/sha_openssl.cpp)
   target_link_libraries(nlptrain_io PRIVATE OpenSSL::Crypto)
@@ -108,7 +113,7 @@ nlptrain_library(tasks PUBLIC nlptrain::config nlptrain::train nlptrain::models 
 nlptrain_library(tools/bench PUBLIC nlptrain::train)
 nlptrain_library(tools/check PUBLIC nlptrain::train)
 set(build_options "")
-foreach(option CUDA DOWNLOADS PARQUET ONEDNN)
+foreach(option CUDA DOWNLOADS S3 PARQUET ONEDNN)
   string(TOLOWER ${option} name)
   list(APPEND build_options "$<IF:$<BOOL:${NLPTRAIN_WITH_${option}}>,+,->${name}")
 endforeach()

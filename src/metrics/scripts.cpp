@@ -1,47 +1,10 @@
 #include "scripts.h"
 
 #include <utf8proc.h>
-#include <algorithm>
+
 #include <array>
-#include <cstdlib>
-#include <memory>
 
 namespace nlptrain::metrics {
-
-std::vector<CodePoint> code_points_of(std::string_view text) {
-  std::vector<CodePoint> characters;
-  while (!text.empty()) {
-    CodePoint character = 0;
-    const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                                         std::ssize(text), &character);
-    characters.push_back(length < 0 ? 0xfffd : character);
-    text.remove_prefix(std::max<std::ptrdiff_t>(length, 1));
-  }
-  return characters;
-}
-
-void append_code_point(CodePoint character, std::string& text) {
-  std::array<utf8proc_uint8_t, 4> bytes{};
-  text.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(character, bytes.data()));
-}
-
-std::string composed(std::string_view text) {
-  if (text.empty()) return {};
-  utf8proc_uint8_t* bytes = nullptr;
-  const auto length =
-      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &bytes,
-                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
-  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(bytes, std::free);
-  return length < 0 ? std::string(text) : std::string(bytes, bytes + length);
-}
-
-std::string case_folded(std::string_view text) {
-  std::string whole(text);
-  std::ranges::replace(whole, '\0', ' ');
-  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> folded(
-      utf8proc_NFKC_Casefold(reinterpret_cast<const utf8proc_uint8_t*>(whole.c_str())), std::free);
-  return folded ? reinterpret_cast<const char*>(folded.get()) : whole;
-}
 
 bool is_letter_or_digit(CodePoint character) {
   const char kind = *utf8proc_category_string(character);

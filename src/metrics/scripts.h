@@ -1,25 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
-#include <string_view>
-#include <vector>
+
+#include "nlptrain/core/unicode.h"
 
 /// What scores need to know of writing systems.
 namespace nlptrain::metrics {
-
-using CodePoint = std::int32_t;
-
-/// A byte that is no part of a character becomes U+FFFD.
-std::vector<CodePoint> code_points_of(std::string_view text);
-
-void append_code_point(CodePoint character, std::string& text);
-
-/// In Unicode's composed form (NFC), in which an accent has one spelling.
-std::string composed(std::string_view text);
-
-/// In lower case and in Unicode's compatibility form.
-std::string case_folded(std::string_view text);
 
 bool is_letter_or_digit(CodePoint character);
 bool is_mark(CodePoint character);

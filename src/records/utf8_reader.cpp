@@ -1,7 +1,10 @@
 #include "nlptrain/records/utf8_reader.h"
 
 #include <iconv.h>
+
 #include <algorithm>
+#include <cerrno>
+
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/core/unicode.h"
@@ -87,24 +90,24 @@ bool Utf8Reader::read_raw() {
 bool Utf8Reader::append_block(std::string& text) {
   constexpr std::size_t kUsualGrowth = 3;
   constexpr std::size_t kLongestCharacter = 16;
-  for (bool has_more = true; has_more;) {
-    has_more = raw_.size() >= kLongestCharacter || read_raw();
-    if (raw_.empty()) return false;
+  for (bool can_go_on = true; can_go_on;) {
+    const bool is_end = raw_.empty() && !read_raw();
     std::string converted(kUsualGrowth * raw_.size() + kLongestCharacter, '\0');
     char* input = raw_.data();
     char* output = converted.data();
     std::size_t left = raw_.size();
     std::size_t room = converted.size();
-    iconv(converter_.get(), &input, &left, &output, &room);
-    const bool is_stuck = left == raw_.size();
-    if (is_stuck && left >= kLongestCharacter) break;
-    has_more = has_more || !is_stuck;
+    errno = 0;
+    // Given no input, iconv lets go of a letter that it held in case an accent followed.
+    iconv(converter_.get(), is_end ? nullptr : &input, &left, &output, &room);
+    const bool is_invalid = errno == EILSEQ;
     raw_.erase(0, raw_.size() - left);
     converted.resize(converted.size() - room);
     line_feeds_ += std::ranges::count(converted, '\n');
     if (line_feeds_ == 0) carriage_returns_ += std::ranges::count(converted, '\r');
     text += converted;
-    if (!converted.empty()) return true;
+    if (is_end || !converted.empty()) return !converted.empty();
+    can_go_on = raw_.empty() || (!is_invalid && read_raw());
   }
   throw InputError(
       "{}:{}: not valid {}; save the file as UTF-8, or name the data's encoding in data.encoding. "

@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
+#include "download.h"
 #include "nlptrain/core/hash.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/paths.h"
-#include "nlptrain/remote/download.h"
 
 namespace nlptrain::remote {
 namespace {

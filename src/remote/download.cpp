@@ -1,4 +1,4 @@
-#include "nlptrain/remote/download.h"
+#include "download.h"
 
 #include <optional>
 

@@ -1,5 +1,6 @@
 #include "fetcher.h"
 
+#include "download.h"
 #include "named_sets.h"
 #include "nlptrain/core/hash.h"
 #include "nlptrain/core/log.h"
@@ -7,7 +8,6 @@
 #include "nlptrain/core/system.h"
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/paths.h"
-#include "nlptrain/remote/download.h"
 #include "selection.h"
 #include "unpacking.h"
 
@@ -25,15 +25,6 @@ bool is_gzip_to_unpack(const Address& address, const Wanted& wanted) {
   return wanted.unpacks_gzip && io::extension_of(address.file_name()) == ".gz";
 }
 
-std::unique_ptr<Store> open_store(const Address& address, const Hub& hub) {
-  const Url& location = address.location;
-  if (location.is_http()) return open_web(location, hub.patience);
-  if (location.scheme == "s3") return open_s3(location, hub.patience);
-  if (location.scheme == "hf") return open_hub(location, hub);
-  throw InputError("{}: expected a path, or https://, s3://, hf://datasets/ or dataset://",
-                   address.name());
-}
-
 std::string version_of(const std::vector<RemoteFile>& files) {
   Hasher hasher;
   for (const RemoteFile& file : files) hasher.add(file.name).add(file.version);
@@ -49,6 +40,12 @@ void refuse_web_page(const RemoteFile& file, const fs::path& content) {
     throw InputError("{}: this is a web page; name a file or an archive, by its download link",
                      file.request.name());
   }
+}
+
+fs::path checked(const RemoteFile& file, fs::path content) {
+  if (const std::string mismatch = file.checksum.mismatch(content); !mismatch.empty())
+    throw WrongChecksum("{}: {}", file.request.name(), mismatch);
+  return content;
 }
 
 // Downloads an address's files, and lays them out as a tree.
@@ -83,7 +80,8 @@ class Assembly {
   [[nodiscard]] fs::path obtain(RemoteFile file) const {
     if (has_checksum(address_)) file.checksum = address_.checksum;
     try {
-      fs::path content = cache_.blob(file, below(identity_, file.name), refresh_);
+      fs::path content = file.fetch ? checked(file, file.fetch(file.request.patience))
+                                    : cache_.blob(file, below(identity_, file.name), refresh_);
       refuse_web_page(file, content);
       return content;
     } catch (const WrongChecksum& error) {
@@ -149,6 +147,15 @@ Fetched Fetcher::fetch(const std::string& text, const Wanted& wanted) {
   return fetched;
 }
 
+std::unique_ptr<Store> Fetcher::open_store(const Address& address, const Hub& hub) {
+  const Url& location = address.location;
+  if (location.is_http()) return open_web(location, hub.patience);
+  if (location.scheme == "s3") return open_s3(location, hub.patience, aws_);
+  if (location.scheme == "hf") return open_hub(location, hub);
+  throw InputError("{}: expected a path, or https://, s3://, hf://datasets/ or dataset://",
+                   address.name());
+}
+
 Json Fetcher::unpack_local(const Address& address) const {
   const fs::path file = address.location.path;
   const std::string key = Hasher().add(kCacheFormat).add(address.file_name()).add_file(file).hex();
@@ -163,13 +170,12 @@ Json Fetcher::unpack_local(const Address& address) const {
 
 std::vector<RemoteFile> Fetcher::changed_files(const Address& address, const Wanted& wanted,
                                                const Json& record) {
-  constexpr std::int64_t kSecondsToWait = 10;
   Hub hub = hub_for(config_);
   const Url& location = address.location;
   const std::string server = location.is_http() ? location.host : location.scheme;
   if (hub.offline || has_checksum(address) || silent_servers_.contains(server)) return {};
   const http::Patience patience = hub.patience;
-  hub.patience = {.stall_seconds = std::min(patience.stall_seconds, kSecondsToWait), .retries = 0};
+  hub.patience = patience.hasty();
   try {
     std::vector<RemoteFile> files = select_files(*open_store(address, hub), address, wanted);
     if (version_of(files) == record.value("version", "")) return {};

@@ -27,6 +27,8 @@ class Fetcher {
   [[nodiscard]] const Cache& cache() const { return cache_; }
 
  private:
+  std::unique_ptr<Store> open_store(const Address& address, const Hub& hub);
+
   // Each returns the address's record, whose tree is whole.
   [[nodiscard]] Json unpack_local(const Address& address) const;
   Json fetch_remote(const Address& address, const Wanted& wanted);
@@ -37,6 +39,7 @@ class Fetcher {
 
   Config config_;
   Cache cache_;
+  std::shared_ptr<AwsSession> aws_;
   std::set<std::string> silent_servers_;  // So that a node with no network waits only once.
 };
 

@@ -1,4 +1,4 @@
-#include "nlptrain/remote/http.h"
+#include "http.h"
 
 #include <algorithm>
 #include <chrono>
@@ -8,6 +8,7 @@
 
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/core/system.h"
 #include "nlptrain/remote/url.h"
 #include "transport.h"
 
@@ -17,14 +18,21 @@ namespace {
 constexpr int kMostRedirects = 10;
 constexpr double kFirstPauseSeconds = 0.25;
 constexpr double kLongestPauseSeconds = 60;
+// The hub counts requests in windows of five minutes.
+constexpr double kLongestAskedSeconds = 360;
 
 std::string origin_of(const std::string& text) {
   const Url url = Url::parse(text);
   return url.scheme + "://" + ascii_lowercase(url.host);
 }
 
-bool is_passing(long status) {
-  return status == 408 || status == 429 || (status >= 500 && status != 501);
+// `RateLimit: "api";r=0;t=55` says that no request remains for 55 whole seconds.
+double seconds_asked_by(const Response& response) {
+  const std::string limit = replace_all(response.header("ratelimit"), " ", "");
+  constexpr std::string_view kSpent = ";r=0;t=";
+  if (const std::size_t place = limit.find(kSpent); place != std::string::npos)
+    return std::strtod(&limit[place + kSpent.size()], nullptr) + 1;
+  return std::strtod(response.header("retry-after").c_str(), nullptr);
 }
 
 // Redirects are followed here because libcurl would take a session token along to another host.
@@ -33,10 +41,7 @@ Response follow(const Request& request, const Receiver* receiver, bool may_leave
   next.label = request.name();  // A redirect's address is often signed.
   for (int redirects = 0; redirects <= kMostRedirects; ++redirects) {
     Response response = transfer(next, receiver);
-    if (is_passing(response.status)) {
-      throw Interrupted(request, fmt::format("HTTP {}", response.status),
-                        std::strtod(response.header("retry-after").c_str(), nullptr));
-    }
+    throw_if_passing(request, response);
     const std::string location = response.header("location");
     if (response.status / 100 != 3 || location.empty()) return response;
     if (origin_of(location) != origin_of(next.url)) {
@@ -44,7 +49,7 @@ Response follow(const Request& request, const Receiver* receiver, bool may_leave
       if (Url::parse(next.url).scheme == "https" && Url::parse(location).scheme != "https")
         throw Unreachable("{}: it redirects to an address that is not HTTPS", request.name());
       next.bearer_token.clear();
-      next.signing.reset();
+      next.sign = nullptr;
     }
     next.url = location;
   }
@@ -56,7 +61,7 @@ double pause_after(std::int64_t failures, double asked) {
   std::random_device entropy;
   const double spread = std::uniform_real_distribution(1.0, 1.5)(entropy);
   const double own = kFirstPauseSeconds * std::exp2(static_cast<double>(failures)) * spread;
-  return std::min(std::max(own, asked), kLongestPauseSeconds);
+  return std::max(std::min(own, kLongestPauseSeconds), std::min(asked, kLongestAskedSeconds));
 }
 
 }  // namespace
@@ -70,9 +75,22 @@ std::string Response::header(const std::string& name) const {
   return found == headers.end() ? "" : found->second;
 }
 
+void throw_if_passing(const Request& request, const Response& response) {
+  const long status = response.status;
+  if (status == 408 || status == 429 || (status >= 500 && status != 501))
+    throw Interrupted(request, fmt::format("HTTP {}", status), seconds_asked_by(response));
+}
+
+std::string certificate_bundle(bool is_for_aws) {
+  if (const auto file = environment_variable("AWS_CA_BUNDLE"); file && is_for_aws) return *file;
+  for (const char* name : {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
+    if (const auto file = environment_variable(name)) return *file;
+  }
+  return "";
+}
+
 Response attempt(const Request& request, const Receiver* receiver) {
-  // What is sent stays with the host that it was meant for.
-  return follow(request, receiver, /*may_leave_origin=*/request.body.empty());
+  return follow(request, receiver, /*may_leave_origin=*/true);
 }
 
 void persevere(const Patience& patience, const std::function<void()>& work,
@@ -105,7 +123,7 @@ Response send(const Request& request) {
 }
 
 Response head(Request request) {
-  request.method = "HEAD";
+  request.is_head = true;
   Response response;
   persevere(request.patience,
             [&] { response = follow(request, nullptr, /*may_leave_origin=*/false); });

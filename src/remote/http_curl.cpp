@@ -4,13 +4,11 @@
 #include <memory>
 
 #include "nlptrain/core/strings.h"
-#include "nlptrain/core/system.h"
 #include "transport.h"
 
 namespace nlptrain::remote::http {
 namespace {
 
-constexpr long kConnectSeconds = 15;
 // Of a listing or an error page.
 constexpr std::size_t kLargestHeldBody = std::size_t{64} << 20U;
 
@@ -44,10 +42,10 @@ class Transfer {
     set(CURLOPT_HTTP_CONTENT_DECODING, 0L);
     set(CURLOPT_WRITEFUNCTION, &Transfer::receive);
     set(CURLOPT_WRITEDATA, this);
-    for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"})
-      trust_bundle_in(name);
+    set(CURLOPT_NOBODY, request.is_head ? 1L : 0L);
+    if (const std::string file = certificate_bundle(request.sign != nullptr); !file.empty())
+      set(CURLOPT_CAINFO, file.c_str());
     for (const std::string& line : request.headers) add_header(line);
-    set_method();
     set_credentials();
     set(CURLOPT_HTTPHEADER, headers_.get());
   }
@@ -71,23 +69,8 @@ class Transfer {
     curl_easy_setopt(curl_, option, value);
   }
 
-  void trust_bundle_in(const char* variable) {
-    if (const auto bundle = environment_variable(variable)) set(CURLOPT_CAINFO, bundle->c_str());
-  }
-
   void add_header(const std::string& line) {
     headers_.reset(curl_slist_append(headers_.release(), line.c_str()));
-  }
-
-  void set_method() {
-    if (request_.method == "HEAD") {
-      set(CURLOPT_NOBODY, 1L);
-    } else if (request_.method != "GET") {
-      set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
-      set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
-      set(CURLOPT_POSTFIELDS, request_.body.empty() ? "" : request_.body.data());
-      add_header("Content-Type: application/octet-stream");
-    }
   }
 
   void set_credentials() {
@@ -95,14 +78,8 @@ class Transfer {
       set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
       set(CURLOPT_XOAUTH2_BEARER, request_.bearer_token.c_str());
     }
-    if (!request_.signing) return;
-    const AwsSigning& signing = *request_.signing;
-    trust_bundle_in("AWS_CA_BUNDLE");
-    set(CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", signing.region).c_str());
-    set(CURLOPT_USERNAME, signing.key_id.c_str());
-    set(CURLOPT_PASSWORD, signing.secret.c_str());
-    if (!signing.session_token.empty())
-      add_header("x-amz-security-token: " + signing.session_token);
+    if (!request_.sign) return;
+    for (const std::string& line : request_.sign(request_)) add_header(line);
   }
 
   // Once the headers are in.

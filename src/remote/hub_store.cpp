@@ -1,7 +1,9 @@
 // A data set's repository on the Hugging Face hub: hf://datasets/OWNER/NAME[@REVISION]/PATH.
 
+#include "download.h"
 #include "nlptrain/core/json.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/io/paths.h"
 #include "store.h"
 
 namespace nlptrain::remote {
@@ -38,29 +40,31 @@ class HubStore final : public Store {
         path += 2;
       }
     }
-    repository_ = percent_encode(parts[0] + "/" + parts[1], "/");
     path_ = join({path, parts.end()}, "/");
+    if (!io::stays_inside(revision_) || !io::stays_inside(path_))
+      throw InputError("{}: it points outside the repository", name_);
+    repository_ = std::make_shared<HubRepository>(hub_, HubRepository::Kind::kDataset,
+                                                  parts[0] + "/" + parts[1], revision_);
   }
 
   [[nodiscard]] std::string identity() const override {
-    return without_signature(request_for("").url);
+    return without_signature(repository_->request(path_).url);
   }
 
   std::optional<RemoteFile> find(const std::string& name) override {
     if (below(path_, name).empty()) return std::nullopt;
-    const http::Response response = http::head(request_for(name));
+    const http::Response response = repository_->head(below(path_, name));
     if (response.status >= 400) return std::nullopt;
     return file(name, hub_etag(response));
   }
 
   std::optional<std::vector<RemoteFile>> list() override {
     std::vector<RemoteFile> files;
-    http::Request request = request_for("");
-    request.url = fmt::format("{}/api/datasets/{}/tree/{}?recursive=true", hub_.endpoint,
-                              repository_, below(percent_encode(revision_), percent_encode(path_)));
+    http::Request request = repository_->tree_request(path_);
+    request.label = name_;
     while (!request.url.empty()) {
       const http::Response response = http::send(request);
-      if (response.status == kNotFound && response.header("x-error-code") == "EntryNotFound") break;
+      if (is_missing_entry(response)) break;
       if (!response.is_success()) refuse(response);
       add_entries(response.body, files);
       const std::string next = next_page(response);
@@ -77,16 +81,20 @@ class HubStore final : public Store {
   }
 
  private:
-  [[nodiscard]] http::Request request_for(const std::string& name) const {
-    return {.url = fmt::format("{}/datasets/{}/resolve/{}/{}", hub_.endpoint, repository_,
-                               percent_encode(revision_), percent_encode(below(path_, name), "/")),
-            .bearer_token = hub_.token,
-            .patience = hub_.patience,
-            .label = below(name_, name)};
-  }
-
   [[nodiscard]] RemoteFile file(const std::string& name, const std::string& hash) const {
-    return {name, request_for(name), hash, io::Checksum::from_hub(hash)};
+    const auto fetch = [repository = repository_, path = below(path_, name),
+                        refresh = hub_.refresh](const http::Patience& patience) {
+      repository->set_patience(patience);
+      const http::Response response = repository->head(path);
+      if (response.status >= 400) throw Refused(repository->request(path), response);
+      fs::path blob = repository->fetch(path, response, refresh);
+      repository->record_commit();
+      return blob;
+    };
+    return {.name = name,
+            .request = {.patience = hub_.patience, .label = below(name_, name)},
+            .version = hash,
+            .fetch = fetch};
   }
 
   void add_entries(const std::string& listing, std::vector<RemoteFile>& files) const {
@@ -115,7 +123,7 @@ class HubStore final : public Store {
 
   Hub hub_;
   std::string name_;
-  std::string repository_;
+  std::shared_ptr<HubRepository> repository_;
   std::string revision_ = "main";
   std::string path_;
 };

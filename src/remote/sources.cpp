@@ -4,6 +4,7 @@
 
 #include "address.h"
 #include "fetcher.h"
+#include "hub_models.h"
 #include "named_sets.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/io/atomic_file.h"
@@ -81,7 +82,7 @@ std::string Sources::data(const comm::Communicator& ranks, const std::string& ad
 }
 
 fs::path Sources::model(const comm::Communicator& ranks, const std::string& name,
-                        weights::ModelParts parts, const decltype(Hub::vet)& vet) {
+                        weights::ModelParts parts, const ModelVet& vet) {
   const Wanted wanted = model_files(parts);
   const std::pair key(name, wanted.tag);
   if (name.empty()) return {};
@@ -89,9 +90,7 @@ fs::path Sources::model(const comm::Communicator& ranks, const std::string& name
   const Finding finding = find_on_root(ranks, [&]() -> Finding {
     const Fetched fetched = fetcher_->fetch(name, wanted);
     if (!fetched.tree.empty()) return {fetched, io::files_below(fetched.tree)};
-    Hub hub = hub_for(fetcher_->config());
-    hub.vet = vet;
-    const fs::path folder = locate_model(fetched.path, parts, hub);
+    const fs::path folder = locate_model(fetched.path, parts, hub_for(fetcher_->config()), vet);
     if (folder == fetched.path) return {fetched, {}};
     return {{.tree = folder}, wanted.select(io::files_below(folder))};
   });
@@ -101,15 +100,6 @@ fs::path Sources::model(const comm::Communicator& ranks, const std::string& name
 std::vector<fs::path> Sources::local_files(const std::string& address) const {
   const Address parsed = Address::parse(expand_name(address, fetcher_->config()));
   return parsed.is_remote() ? std::vector<fs::path>() : io::files_named_by(parsed.location.path);
-}
-
-Hub hub_for(const Config& config) {
-  Hub hub = Hub::from_environment();
-  hub.offline = hub.offline || config.offline;
-  hub.refresh = config.refresh;
-  hub.patience = {config.timeout.value_or(hub.patience.stall_seconds),
-                  config.retries.value_or(hub.patience.retries)};
-  return hub;
 }
 
 }  // namespace nlptrain::remote

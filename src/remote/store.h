@@ -1,20 +1,17 @@
 #pragma once
 
+#include <cstdlib>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <cstdlib>
+#include "hub.h"
 #include "nlptrain/io/checksum.h"
-#include "nlptrain/remote/hub.h"
 #include "nlptrain/remote/url.h"
 
 namespace nlptrain::remote {
-
-namespace http = http;
-
-constexpr long kNotFound = 404;
 
 struct RemoteFile {
   std::string name;  ///< Below the store's location; empty for the location itself.
@@ -23,6 +20,8 @@ struct RemoteFile {
   io::Checksum checksum;
   bool is_web_page = false;
   std::uint64_t bytes = 0;  ///< 0 if the server does not tell.
+  /// If set, the file is in another cache than ours, and this fetches it into that one.
+  std::function<std::filesystem::path(const http::Patience&)> fetch;
 };
 
 /// What a server has at one location.
@@ -45,8 +44,12 @@ class Store {
 };
 
 std::unique_ptr<Store> open_web(const Url& location, const http::Patience& patience);
-std::unique_ptr<Store> open_s3(const Url& location, const http::Patience& patience);
 std::unique_ptr<Store> open_hub(const Url& location, const Hub& hub);
+
+class AwsSession;
+/// Starts `session` if there is none yet. Stores that share one look for credentials once.
+std::unique_ptr<Store> open_s3(const Url& location, const http::Patience& patience,
+                               std::shared_ptr<AwsSession>& session);
 
 /// The size of the whole file that a reply is of, or is about; 0 if it does not tell.
 inline std::uint64_t size_in(const http::Response& response) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nlptrain/remote/http.h"
+#include "http.h"
 
 namespace nlptrain::remote::http {
 

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
+#include <boost/url/encode.hpp>
+#include <boost/url/parse.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 #include <functional>
 #include <optional>
 
@@ -12,15 +14,6 @@
 
 namespace nlptrain::remote {
 namespace {
-
-// Removes what follows the first `mark` from `text`, and returns it.
-std::string cut_from(std::string_view& text, char mark) {
-  const std::size_t place = text.find(mark);
-  if (place == std::string_view::npos) return "";
-  const std::string_view tail = text.substr(place + 1);
-  text = text.substr(0, place);
-  return std::string(tail);
-}
 
 bool is_secret(const std::string& name) {
   constexpr std::array kSigns{"token", "sig", "key", "secret", "pass", "pwd", "auth", "credential"};
@@ -60,18 +53,23 @@ Url Url::parse(std::string_view text) {
     return {.path = std::string(text)};
   Url url{.scheme = ascii_lowercase(text.substr(0, mark))};
   text.remove_prefix(mark + 3);
-  url.fragment = cut_from(text, '#');
-  if (url.is_http()) url.query = cut_from(text, '?');
-  std::string_view host = text.substr(0, text.find('/'));
+  const std::size_t hash = std::min(text.find('#'), text.size());
+  url.fragment = text.substr(std::min(hash + 1, text.size()));
+  text = text.substr(0, hash);
   // An AWS secret that was pasted before the bucket may have slashes, and no bucket has a colon.
-  if (url.scheme == "s3" && host.find(':') != std::string_view::npos)
-    host = text.substr(0, text.find('/', text.find('@')));
-  url.path = text.substr(host.size());
-  if (const std::size_t at = host.rfind('@'); at != std::string_view::npos) {
-    url.user = host.substr(0, at);
-    host.remove_prefix(at + 1);
+  const bool has_pasted_key = url.scheme == "s3" && text.find(':') < text.find('/');
+  const std::size_t user_end = has_pasted_key ? std::min(text.find('@'), text.size()) : 0;
+  // People write spaces, globs and bare percent signs. Escaped, any text is a valid reference.
+  const std::string escaped = "//" + percent_encode(text.substr(0, user_end)) +
+                              percent_encode(text.substr(user_end), url.is_http() ? "/?" : "/");
+  const boost::urls::url_view parts = boost::urls::parse_relative_ref(escaped).value();
+  url.host = percent_decode(parts.encoded_authority());
+  url.path = percent_decode(parts.encoded_path());
+  url.query = percent_decode(parts.encoded_query());
+  if (const std::size_t at = url.host.rfind('@'); at != std::string::npos) {
+    url.user = url.host.substr(0, at);
+    url.host.erase(0, at + 1);
   }
-  url.host = host;
   return url;
 }
 
@@ -103,30 +101,13 @@ std::string without_signature(std::string_view text) {
 }
 
 std::string percent_encode(std::string_view text, std::string_view kept) {
-  constexpr std::string_view kUnreserved = "-._~";
-  std::string encoded;
-  for (const char c : text) {
-    if (is_ascii_alphanumeric(c) || kUnreserved.find(c) != std::string_view::npos ||
-        kept.find(c) != std::string_view::npos) {
-      encoded += c;
-    } else {
-      encoded += fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
-  }
-  return encoded;
+  const boost::urls::grammar::lut_chars also(std::string(kept).c_str());
+  return boost::urls::encode(text, boost::urls::unreserved_chars + also);
 }
 
 std::string percent_decode(std::string_view text) {
-  std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    unsigned char byte = 0;
-    const bool is_escape =
-        text[i] == '%' && i + 2 < text.size() &&
-        std::from_chars(&text[i + 1], &text[i + 2] + 1, byte, 16).ptr == &text[i + 2] + 1;
-    decoded += is_escape ? static_cast<char>(byte) : text[i];
-    if (is_escape) i += 2;
-  }
-  return decoded;
+  const auto escaped = boost::urls::make_pct_string_view(text);
+  return escaped ? escaped->decode() : std::string(text);
 }
 
 }  // namespace nlptrain::remote

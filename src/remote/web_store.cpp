@@ -46,10 +46,10 @@ class WebStore final : public Store {
     url.path = percent_encode(url.path, "/%!$&'()*+,;=:@");
     const http::Request request{.url = url.text(), .patience = patience_};
     http::Request head = request;
-    head.method = "HEAD";
+    head.is_head = true;
     http::Response response = http::send(head);
     // A signed address is good for one method only, and some servers know no other.
-    if (!response.is_success() && (name.empty() || response.status != kNotFound))
+    if (!response.is_success() && (name.empty() || response.status != http::kNotFound))
       response = first_byte(request);
     if (!response.is_success()) {
       if (status_ == 0) status_ = response.status;

@@ -12,6 +12,8 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+import program
+
 # Nothing of the user's own keys, endpoints or proxy reaches a program with these variables.
 ISOLATED = dict.fromkeys(name for name in os.environ if name.startswith("AWS_")) | {
     "AWS_CONFIG_FILE": os.devnull,
@@ -21,6 +23,7 @@ ISOLATED = dict.fromkeys(name for name in os.environ if name.startswith("AWS_"))
     "HF_TOKEN": None,
     "HF_TOKEN_PATH": os.devnull,
     "HF_HUB_OFFLINE": None,
+    "HUGGINGFACE_HUB_CACHE": None,
     "TRANSFORMERS_OFFLINE": None,
     "no_proxy": "*",
 }
@@ -32,6 +35,7 @@ class Request:
     path: str
     query: dict
     headers: Message
+    body: bytes
 
     @property
     def file(self):
@@ -52,14 +56,26 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.answer()
 
+    def do_PUT(self):
+        self.answer()
+
+    def do_POST(self):
+        self.answer()
+
+    def do_DELETE(self):
+        self.answer()
+
     def answer(self):
         server, address = self.server, urlsplit(self.path)
         query = dict(parse_qsl(address.query))
-        request = Request(self.command, unquote(address.path), query, self.headers)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(self.command, unquote(address.path), query, self.headers, body)
         server.requests.append(request)
         faults = server.faults.get((request.method, request.file))
         fault = faults.pop(0) if faults else None
-        reply = Reply(fault, {}, b"try later") if isinstance(fault, int) else server.reply(request)
+        if isinstance(fault, int):
+            fault = Reply(fault, {}, b"try later")
+        reply = fault if isinstance(fault, Reply) else server.reply(request)
         if fault == "corrupt":
             reply.body = reply.body[:-1] + b"?"
 
@@ -69,7 +85,7 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in (reply.headers | {"Content-Length": len(reply.body)}).items():
             self.send_header(name, str(value))
         self.end_headers()
-        if request.method == "GET":
+        if request.method != "HEAD":
             self.send_body(reply.body, fault)
 
     def send_body(self, body, fault):
@@ -93,6 +109,13 @@ def files_in(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
 
 
+def write_certificate(pem, name):
+    subject = ["-subj", "/CN=test", "-addext", f"subjectAltName={name}"]
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", pem]
+    program.run("openssl", "req", "-x509", *key, *subject, "-out", pem)
+    return pem
+
+
 class FileServer(ThreadingHTTPServer):
     """Serves `files`, which has the content of each path, while its `with` block lasts."""
 
@@ -105,8 +128,8 @@ class FileServer(ThreadingHTTPServer):
         self.url = f"http{'s' if certificate else ''}://127.0.0.1:{self.server_port}"
         self.files = files
         self.requests = []
-        # By (method, file), how the next replies go wrong: a status, "corrupt", "short" with a
-        # length to match, or halfway "cut", "reset", "stall" or "pause".
+        # By (method, file), how the next replies go wrong: a status, a Reply, "corrupt", "short"
+        # with a length to match, or halfway "cut", "reset", "stall" or "pause".
         # A pause ends when `go_on` is set.
         self.faults = {}
         self.go_on = threading.Event()

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from huggingface_hub import hf_hub_download
 
 import hosts
 import program
 import tiny_tasks
-from file_server import ISOLATED, FileServer, files_in
-from mock_hub import MockDataHub
+from file_server import ISOLATED, FileServer, files_in, write_certificate
+from mock_hub import MockDataHub, git_hash
 from tiny_tasks import assert_named_once_before_training
 
 FILE = "rows.jsonl"
@@ -45,9 +46,18 @@ class Site:
         options = {"ranks": 1, "environment": self.environment} | options
         return tiny_tasks.train(self.work / job, "lm", common | (settings or {}), **options)
 
+    def blobs(self):
+        return {path.name: path.read_bytes() for path in self.work.glob("*/*/blobs/*")}
+
     def assert_cached(self):
         digest = hashlib.sha256(self.content).hexdigest()
-        assert files_in(self.cache / "blobs") == {digest: self.content}
+        if self.address.startswith("hf://"):
+            options = {"repo_type": "dataset", "local_files_only": True}
+            path = hf_hub_download("owner/set", FILE, cache_dir=self.work / "hub", **options)
+            assert Path(path).read_bytes() == self.content
+            assert self.blobs() == {git_hash(self.content): self.content}
+        else:
+            assert self.blobs() == {digest: self.content}
         assert list(files_in(self.cache / "trees").values()) == [self.content]
         assert not any((self.cache / "partial").iterdir())
 
@@ -65,6 +75,7 @@ def site(request, tmp_path):
     with kind({f"owner/set/{FILE}": content}) as server:
         start = {"web": f"{server.url}/", "hub": "hf://datasets/", "s3": "s3://"}[store]
         environment = ISOLATED | {"HF_ENDPOINT": server.url, "HF_TOKEN": SECRET}
+        environment |= {"HF_HUB_CACHE": tmp_path / "hub"}
         environment |= {"ENDPOINT_URL": server.url, "AWS_ACCESS_KEY_ID": "made-up-key-id"}
         environment |= {"AWS_SECRET_ACCESS_KEY": SECRET, "AWS_SESSION_TOKEN": SESSION_TOKEN}
         yield Site(server, f"{start}owner/set/{FILE}", environment, content, tmp_path)
@@ -128,7 +139,7 @@ def test_retries_are_bounded(site, fault):
     run = site.train({"download.retries": 2}, status=2)
     assert_named_once_before_training(run, "data.train", FILE)
     assert len(site.server.downloads()) == 3
-    assert files_in(site.cache / "blobs") == files_in(site.cache / "trees") == {}
+    assert site.blobs() == files_in(site.cache / "trees") == {}
 
 
 @pytest.mark.parametrize(
@@ -141,7 +152,8 @@ def test_a_wrong_digest_is_refused_and_not_kept(site, kind, status):
         site.pin(kind)
     site.server.faults[GET] = ["corrupt"]
     assert_named_once_before_training(site.train(ranks=2, status=status), FILE, "checksum")
-    assert not any(site.content[:100] in content for content in files_in(site.cache).values())
+    kept = files_in(site.cache) | files_in(site.work / "hub")
+    assert not any(site.content[:100] in content for content in kept.values())
     site.train()
     site.assert_cached()
 
@@ -171,10 +183,7 @@ def test_the_secrets_in_an_address_are_used_but_not_shown_or_saved(site):
 
 
 def test_https_needs_a_certificate_that_is_trusted(site, tmp_path):
-    pem = tmp_path / "server.pem"
-    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
-    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", pem]
-    program.run("openssl", "req", "-x509", *key, *subject, "-out", pem)
+    pem = write_certificate(tmp_path / "server.pem", "IP:127.0.0.1")
     with FileServer(site.server.files, certificate=pem) as secure:
         site.address = site.address.replace(site.server.url, secure.url)
         assert_named_once_before_training(site.train(status=2), "certificate")
@@ -242,11 +251,24 @@ def test_the_cache_is_used_until_the_file_changes_or_it_is_bypassed(site):
     assert stale.results()["data"] == changed
 
 
+@on("web", "hub")
 def test_a_damaged_cache_is_repaired(site):
     site.train(job="first")
-    for path in [*site.cache.glob("blobs/*"), *site.cache.glob(f"trees/*/{FILE}")]:
+    for path in [*site.work.glob("*/*/blobs/*"), *site.cache.glob(f"trees/*/{FILE}")]:
         path.write_bytes(site.content[:-500])
     site.train(job="second")
+    site.assert_cached()
+
+
+@on("hub")
+def test_a_file_that_huggingface_hub_fetched_is_checked_and_not_fetched_again(site, monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    options = {"repo_type": "dataset", "endpoint": site.server.url, "token": False}
+    hf_hub_download("owner/set", FILE, cache_dir=site.work / "hub", **options)
+    run = site.train({"data.train": f"{site.address}#sha256={'0' * 64}"}, status=2)
+    assert_named_once_before_training(run, FILE, "checksum")
+    site.train()
+    assert site.server.downloads() == [FILE]
     site.assert_cached()
 
 
@@ -263,6 +285,7 @@ def test_offline_with_an_empty_cache_makes_no_request(site):
         ("hub", {FILE: "other.jsonl"}, "no such file"),
         ("hub", {"owner/set": "owner/other"}, "no such data set"),
         ("hub", {"owner/set": "owner/set@v2"}, "no revision v2"),
+        ("hub", {"owner/set": "owner/set@..%2Fv2"}, "points outside"),
     ],
     indirect=["site"],
 )

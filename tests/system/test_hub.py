@@ -1,6 +1,7 @@
 """Models are fetched once, verified, and kept where huggingface_hub finds them."""
 
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,8 +13,8 @@ from tokenizers.pre_tokenizers import ByteLevel
 
 import program
 import toy
-from file_server import ISOLATED, FileServer
-from mock_hub import NAME, MockHub
+from file_server import ISOLATED, FileServer, Reply
+from mock_hub import COMMIT, NAME, MockHub
 from peers.stories import write_jsonl
 from shards import write_shards
 
@@ -237,6 +238,46 @@ def test_a_passing_fault_is_retried(hub, cache, train, method, fault):
     train()
     assert faults == []
     assert_cached(hub, cache)
+
+
+def test_a_spent_rate_limit_is_waited_out(hub, environment):
+    hub.faults["HEAD", "config.json"] = [Reply(429, {"RateLimit": '"resolvers";r=0;t=1'})]
+    start = time.monotonic()
+    run = program.run("nlptrain", "tokenize", "--model", NAME, environment=environment)
+    assert "trying again in 2.0 s" in run.stderr
+    assert time.monotonic() - start > 2
+
+
+@pytest.mark.parametrize("headers", [{"X-Error-Code": "EntryNotFound"}, {"X-Repo-Commit": COMMIT}])
+def test_only_the_hubs_own_word_marks_a_file_as_missing(hub, cache, environment, headers):
+    hub.faults["HEAD", "tokenizer_config.json"] = [Reply(404, headers)]
+    program.tokenize(NAME, ["bax"], environment=environment)
+    assert not list(cache.glob("*/.no_exist/*/tokenizer_config.json"))
+    program.tokenize(NAME, ["bax"], environment=environment)
+    assert "tokenizer_config.json" in hub.downloads()
+
+
+def test_a_file_that_the_hub_lacks_is_asked_for_once(hub, cache, environment):
+    del hub.files["tokenizer_config.json"]
+    for _ in range(2):
+        program.tokenize(NAME, ["bax"], environment=environment)
+    assert [request.file for request in hub.requests].count("tokenizer_config.json") == 1
+    assert list(cache.glob(f"*/.no_exist/{COMMIT}/tokenizer_config.json"))
+
+
+@pytest.mark.parametrize(
+    ("variables", "folder"),
+    [
+        ({"HF_HOME": "~/my *"}, "my */hub"),
+        ({"HF_HOME": "${HOME}/$PLACE"}, "a b/hub"),
+        ({"HUGGINGFACE_HUB_CACHE": "~/old"}, "old"),
+        ({"HUGGINGFACE_HUB_CACHE": "~/old", "HF_HUB_CACHE": "$HOME/new"}, "new"),
+    ],
+)
+def test_the_cache_is_where_huggingface_hub_has_it(environment, tmp_path, variables, folder):
+    environment |= {"HOME": tmp_path, "PLACE": "a b"} | variables
+    program.tokenize(NAME, ["bax"], environment=environment)
+    assert (tmp_path / folder / "models--owner--toy/refs/main").read_text() == COMMIT
 
 
 def test_retries_are_bounded(hub, train):

@@ -40,7 +40,8 @@ def run_config(name, settings, work, hub):
     common = {"output_dir": work / "run", "cache_dir": work / "cache", "train.max_steps": 1}
     common |= {"threads": 1, "device": "cpu", "data.max_length": 32, "data.max_unknown": 1}
     command = ["nlptrain", "--config", ROOT / "configs" / name, *program.flags(common | settings)]
-    result = program.run(*command, environment=ISOLATED | {"HF_ENDPOINT": hub.url})
+    environment = ISOLATED | {"HF_ENDPOINT": hub.url, "HF_HUB_CACHE": work / "hub"}
+    result = program.run(*command, environment=environment)
     return program.Run(work / "run", result.stderr)
 
 

@@ -47,7 +47,7 @@ def test_what_is_wrong_is_named_before_training(train, settings, variables, caus
 def test_a_listing_that_is_nested_without_end_is_an_error(train):
     with FileServer({BUCKET: b"<a>" * 1_000_000, f"{BUCKET}/": b"<a>" * 1_000_000}) as server:
         run = train(variables={"ENDPOINT_URL": server.url}, status=2)
-    assert_named_once_before_training(run, "data.train", "answered HTTP 200")
+    assert_named_once_before_training(run, "data.train", "does not answer as S3 does")
 
 
 def test_a_profile_gives_the_key_and_the_endpoint(train, s3, tmp_path):

@@ -8,8 +8,9 @@
 #include <vector>
 
 #include "nlptrain/comm/communicator.h"
+#include "nlptrain/core/error.h"
 #include "nlptrain/remote/config.h"
-#include "nlptrain/remote/hub.h"
+#include "nlptrain/weights/model_files.h"
 
 namespace nlptrain::remote {
 
@@ -25,6 +26,11 @@ struct Wanted {
 
 /// The ranks that read data files: the root alone, or any, as the roots of a sweep's groups do.
 enum class Readers : std::uint8_t { kRoot, kAnyRank };
+
+/// Is shown a hub's snapshot that has only its config, and again with its tokenizer, before any
+/// weights are downloaded. It may throw.
+using ModelVet =
+    std::function<void(const std::filesystem::path& folder, weights::ModelParts present)>;
 
 class Fetcher;
 
@@ -42,10 +48,9 @@ class Sources {
   std::string data(const comm::Communicator& ranks, const std::string& address,
                    const Wanted& wanted = {});
 
-  /// Where this rank finds the model, or its tokenizer. `name` may be a hub name too, and then
-  /// `vet` is as in `io::Hub`.
+  /// Where this rank finds the model, or its tokenizer. `name` may be a hub name too.
   std::filesystem::path model(const comm::Communicator& ranks, const std::string& name,
-                              weights::ModelParts parts, const decltype(Hub::vet)& vet = {});
+                              weights::ModelParts parts, const ModelVet& vet = {});
 
   /// The files on this host that an address stands for, or the archive that holds them. Not
   /// collective.
@@ -56,8 +61,5 @@ class Sources {
   Readers readers_;
   std::map<std::pair<std::string, std::string>, std::string> known_;
 };
-
-/// The hub as the environment describes it and `config` amends that.
-Hub hub_for(const Config& config);
 
 }  // namespace nlptrain::remote

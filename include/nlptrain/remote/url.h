@@ -35,6 +35,7 @@ std::string without_signature(std::string_view text);
 
 /// Escapes all but letters, digits, `-._~` and the characters of `kept`.
 std::string percent_encode(std::string_view text, std::string_view kept = "");
+/// Text with a `%` that starts no escape is taken to be unescaped.
 std::string percent_decode(std::string_view text);
 
 }  // namespace nlptrain::remote

@@ -97,6 +97,10 @@ TEST(TextReader, AnUnclearEncodingIsRefusedWithTheSettingThatSettlesIt) {
   TextReader reader(scratch.write("in", russian), "windows-1251");
   ASSERT_TRUE(reader.read_line(line) && reader.read_line(line));
   EXPECT_EQ(line, "привет");
+  // iconv holds back the last letter, to which an accent could still be joined.
+  TextReader unended(scratch.write("in", "xin ch\xe0o"), "windows-1258");
+  ASSERT_TRUE(unended.read_line(line));
+  EXPECT_EQ(line, "xin chào");
   EXPECT_THAT(message_of([] { require_encoding("ascii//IGNORE"); }), HasSubstr("expected auto or"));
 }
 

@@ -18,6 +18,16 @@ TEST(Url, IsCutIntoPartsThatJoinAgain) {
   EXPECT_EQ(Url::parse("S3://bucket/part-?.csv").path, "/part-?.csv");
 }
 
+TEST(Url, KeepsWhatPeopleWriteAsItIs) {
+  for (const char* text :
+       {"s3://bucket/my texts/100%/[a-c]*?.txt", "http://[::1]:80/é b?q=[1]|?#a#b",
+        "https://me@site:p%40@host", "hf://datasets/a/b@v1//c", "s3://"})
+    EXPECT_EQ(Url::parse(text).text(), text);
+  EXPECT_EQ(without_secrets("https://me@site:hush@host/a@b"), "https://host/a@b");
+  EXPECT_EQ(without_secrets("s3://id:hu/sh@bucket/key"), "s3://bucket/key");
+  EXPECT_EQ(Url::parse("s3://id:hu/sh").host, "id:hu/sh");
+}
+
 TEST(Url, APathIsNotOne) {
   for (const char* path : {"data/a.csv", "/a/b://c", "12:30 #1?.txt", "", "://"}) {
     EXPECT_EQ(Url::parse(path).scheme, "") << path;

@@ -1,13 +1,16 @@
+#include <aws/s3/model/ListObjectsV2Request.h>
+
+#include "../store.h"
 #include "bucket.h"
-#include "store.h"
 
 namespace nlptrain::remote {
 namespace {
 
 class S3Store final : public Store {
  public:
-  S3Store(const Url& location, const http::Patience& patience)
-      : bucket_(location, patience), key_(location.path.empty() ? "" : location.path.substr(1)) {}
+  S3Store(const Url& location, const http::Patience& patience, std::shared_ptr<AwsSession> session)
+      : bucket_(location, patience, std::move(session)),
+        key_(location.path.empty() ? "" : location.path.substr(1)) {}
 
   [[nodiscard]] std::string identity() const override { return bucket_.identity_of(key_); }
 
@@ -15,11 +18,11 @@ class S3Store final : public Store {
   std::optional<RemoteFile> find(const std::string& name) override {
     const std::string key = below(key_, name);
     if (key.empty() || key.ends_with('/')) return std::nullopt;
-    const http::Response response = bucket_.send("HEAD", key);
+    const http::Response response = bucket_.head(key);
     // Some servers answer for a folder as for an empty file.
     const bool may_be_folder = name.empty() && response.header("content-length") == "0";
     if (!response.is_success() || (may_be_folder && !list().value_or(Files()).empty())) {
-      is_denied_ = is_denied_ || response.status == kForbidden;
+      is_denied_ = is_denied_ || response.status == http::kForbidden;
       return std::nullopt;
     }
     return RemoteFile{.name = name,
@@ -31,34 +34,29 @@ class S3Store final : public Store {
   std::optional<std::vector<RemoteFile>> list() override {
     const std::string prefix = key_.empty() || key_.ends_with('/') ? key_ : key_ + "/";
     Files files;
-    std::string token;
-    do {
-      const http::Response response = bucket_.send(
-          "GET", "",
-          fmt::format("{}list-type=2&prefix={}",
-                      token.empty() ? "" : "continuation-token=" + percent_encode(token) + "&",
-                      percent_encode(prefix)));
-      if (error_code_of(response) == "AccessDenied") {
-        refusal_ = bucket_.explain(response);
-        return std::nullopt;
+    auto request = Aws::S3::Model::ListObjectsV2Request().WithPrefix(prefix);
+    while (true) {
+      const auto outcome = bucket_.call(&Aws::S3::S3Client::ListObjectsV2, request, key_);
+      if (!outcome.IsSuccess()) {
+        refusal_ = bucket_.explain(outcome.GetError());
+        if (outcome.GetError().GetExceptionName() == "AccessDenied") return std::nullopt;
+        throw InputError("{}: {}", bucket_.address_of(key_), refusal_);
       }
-      const boost::property_tree::ptree reply = xml_of(response);
-      const auto page = reply.get_child_optional("ListBucketResult");
-      if (!page) throw InputError("{}: {}", bucket_.address_of(key_), bucket_.explain(response));
-      for (const auto& [tag, object] : *page) {
-        const std::string key = object.get("Key", "");
-        if (tag != "Contents" || key.ends_with('/') || !key.starts_with(prefix)) continue;
+      const auto& page = outcome.GetResult();
+      for (const auto& object : page.GetContents()) {
+        const std::string& key = object.GetKey();
+        if (key.ends_with('/') || !key.starts_with(prefix)) continue;
         files.push_back({.name = key.substr(prefix.size()),
                          .request = bucket_.request(key),
-                         .version = object.get("ETag", ""),
-                         .bytes = object.get<std::uint64_t>("Size", 0)});
+                         .version = object.GetETag(),
+                         .bytes = static_cast<std::uint64_t>(object.GetSize())});
       }
-      const std::string next = page->get("NextContinuationToken", "");
-      if (!next.empty() && next == token)
+      if (!page.GetIsTruncated()) return files;
+      const std::string& next = page.GetNextContinuationToken();
+      if (next.empty() || next == request.GetContinuationToken())
         throw http::Unreachable("{}: the listing does not end", bucket_.address_of(key_));
-      token = page->get("IsTruncated", "") == "true" ? next : "";
-    } while (!token.empty());
-    return files;
+      request.SetContinuationToken(next);
+    }
   }
 
   [[nodiscard]] std::string absence() const override {
@@ -69,7 +67,6 @@ class S3Store final : public Store {
 
  private:
   using Files = std::vector<RemoteFile>;
-  static constexpr long kForbidden = 403;
 
   Bucket bucket_;
   std::string key_;
@@ -79,8 +76,10 @@ class S3Store final : public Store {
 
 }  // namespace
 
-std::unique_ptr<Store> open_s3(const Url& location, const http::Patience& patience) {
-  return std::make_unique<S3Store>(location, patience);
+std::unique_ptr<Store> open_s3(const Url& location, const http::Patience& patience,
+                               std::shared_ptr<AwsSession>& session) {
+  if (!session) session = std::make_shared<AwsSession>();
+  return std::make_unique<S3Store>(location, patience, session);
 }
 
 }  // namespace nlptrain::remote

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +12,10 @@
 
 /// Requests that follow redirects and outlast passing faults.
 namespace nlptrain::remote::http {
+
+constexpr long kConnectSeconds = 15;
+constexpr long kForbidden = 403;
+constexpr long kNotFound = 404;
 
 /// The server could not be reached, or kept failing.
 class Unreachable : public Error {
@@ -22,25 +26,21 @@ class Unreachable : public Error {
 struct Patience {
   std::int64_t stall_seconds = 60;  ///< Without a byte, after which an attempt has failed.
   std::int64_t retries = 4;         ///< In a row that get no further.
-};
 
-struct AwsSigning {
-  std::string region;
-  std::string key_id;
-  std::string secret;
-  std::string session_token;
+  /// For a request that a cached copy can do without.
+  [[nodiscard]] Patience hasty() const { return {std::min<std::int64_t>(stall_seconds, 10), 0}; }
 };
 
 /// The token and the signature go to the origin of `url` only, never after a redirect to another.
 struct Request {
   std::string url;
   std::string bearer_token;
-  std::optional<AwsSigning> signing;
+  /// Gives the headers of an AWS signature, anew for each attempt.
+  std::function<std::vector<std::string>(const Request&)> sign;
   Patience patience;
   std::string label;  ///< For messages, in the place of the URL.
-  std::string method = "GET";
+  bool is_head = false;
   std::vector<std::string> headers;
-  std::string_view body;
 
   /// For messages; it has no secrets.
   [[nodiscard]] std::string name() const;
@@ -71,7 +71,13 @@ class Interrupted : public Unreachable {
   double retry_after;  ///< What the server asked for.
 };
 
-/// One attempt. A 429, a 5xx or a broken connection is `Interrupted`; other statuses are returned.
+/// Throws `Interrupted` for a 408, a 429 or a 5xx.
+void throw_if_passing(const Request& request, const Response& response);
+
+/// The file of certificates that the environment names, if any.
+std::string certificate_bundle(bool is_for_aws);
+
+/// One attempt. A passing fault is `Interrupted`; other statuses are returned.
 Response attempt(const Request& request, const Receiver* receiver = nullptr);
 
 /// Runs `work` again while it is `Interrupted`, after growing pauses. If `progress` has passed its

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
+#include "http.h"
 #include "nlptrain/io/checksum.h"
-#include "nlptrain/remote/http.h"
 
 namespace nlptrain::remote {
 
