@@ -34,7 +34,7 @@ nlptrain_library(metrics PUBLIC nlptrain::core PRIVATE external::utf8proc)
 nlptrain_library(telemetry PUBLIC nlptrain::core PRIVATE Boost::headers)
 
 nlptrain_library(records EXCLUDE records/parquet_absent.cpp records/parquet_records.cpp
-  PUBLIC nlptrain::io PRIVATE external::iconv external::utf8proc)
+  PUBLIC nlptrain::io PRIVATE external::iconv)
 if(NLPTRAIN_WITH_PARQUET)
   target_sources(nlptrain_records PRIVATE records/parquet_records.cpp)
   target_link_libraries(nlptrain_records PRIVATE external::parquet)

@@ -130,8 +130,7 @@ fs::path HubRepository::fetch(const std::string& file, const http::Response& rep
   const io::FileLock lock = io::FileLock::wait_for_file(locks / (etag + ".lock"));
   if (needs_download()) {
     log::info("downloading {} of {}", file, name_);
-    // Not beside the blob: huggingface_hub would go on from a part there without asking whose it
-    // is.
+    // Not beside the blob, where huggingface_hub would resume it as its own.
     const fs::path part = locks / (etag + ".part");
     if (again) fs::remove(part);
     download(request_at(commit_, file), part, checksum);

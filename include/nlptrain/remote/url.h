@@ -9,8 +9,7 @@ namespace nlptrain::remote {
 
 /// `scheme://user@host/path?query#fragment`, each part as it was written and without its mark.
 struct Url {
-  std::string
-      scheme;         ///< In lower case; empty if the text is no URL, and then `path` is all of it.
+  std::string scheme;  ///< In lower case. If empty, the text is no URL, and is all in `path`.
   std::string user;   ///< With any password.
   std::string host;   ///< With any port.
   std::string path;   ///< With its first slash.

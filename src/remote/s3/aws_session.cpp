@@ -36,8 +36,7 @@ std::string setting(const std::string& profile, const char* key) {
   return "";
 }
 
-// The SDK would skip the first profile in silence, and with it the endpoint that keys are meant
-// for.
+// The SDK would silently skip the first profile, and send the key to Amazon, not to its endpoint.
 void refuse_byte_order_mark(const fs::path& file) {
   std::ifstream stream(file, std::ios::binary);
   if (const int first = stream.get(); first == 0xef || first == 0xfe || first == 0xff)

@@ -26,8 +26,7 @@ class AwsSession {
   /// S3's; empty for Amazon's own.
   [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
 
-  /// For a client that neither retries nor follows redirects, which would take a session token
-  /// along.
+  /// For a client that does not retry, and follows no redirect: the session token would go along.
   [[nodiscard]] Aws::Client::ClientConfiguration configuration(
       const http::Patience& patience) const;
 
