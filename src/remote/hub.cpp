@@ -22,7 +22,7 @@ bool is_true(const char* variable) {
 
 // With `~` and `$NAME` expanded, as huggingface_hub does. Quotes keep spaces and wildcards.
 fs::path path_in(const char* variable, const fs::path& otherwise) {
-  const std::string text = environment_variable(variable).value_or(otherwise);
+  std::string text = environment_variable(variable).value_or(otherwise);
   if (text.find_first_of("\"\\") != std::string::npos) return text;
   const std::size_t home = text.starts_with('~') ? text.find('/') + 1 : 0;
   const std::string word =

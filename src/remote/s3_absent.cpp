@@ -23,6 +23,7 @@ Destination::Destination(const std::string& /*address*/, const Config& /*config*
 
 Destination::~Destination() = default;
 
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
 void Destination::copy(const fs::path& /*folder*/, const std::vector<std::string>& /*names*/) {
   refuse_s3();
 }

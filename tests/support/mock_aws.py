@@ -77,9 +77,12 @@ class MockAws(FileServer):
 
     def listing(self, request, bucket):
         """A key to a page."""
-        names = sorted(n for n in self.files if n.startswith(bucket + request.query.get("prefix", "")))
+        prefix = bucket + request.query.get("prefix", "")
+        names = sorted(name for name in self.files if name.startswith(prefix))
         place = int(request.query.get("continuation-token", 0))
-        page = {"IsTruncated": json.dumps(place + 1 < len(names)), "NextContinuationToken": place + 1}
+        has_more = place + 1 < len(names)
+        page = {"IsTruncated": json.dumps(has_more), "NextContinuationToken": place + 1}
         for name in names[place : place + 1]:
-            page["Contents"] = f"<Key>{name.removeprefix(bucket)}</Key><ETag>{self.etag(name)}</ETag>"
+            key = name.removeprefix(bucket)
+            page["Contents"] = f"<Key>{key}</Key><ETag>{self.etag(name)}</ETag>"
         return Reply(200, {}, xml("ListBucketResult", page).encode())

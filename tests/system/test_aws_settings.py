@@ -30,15 +30,17 @@ def aws(tmp_path):
 @pytest.fixture
 def train(aws, tmp_path):
     folder = tmp_path / ".aws"
-    (folder / "sso/cache").mkdir(parents=True)
+    login_file = folder / f"sso/cache/{hashlib.sha1(b'site').hexdigest()}.json"
+    login_file.parent.mkdir(parents=True)
     (folder / "credentials").write_text(f"[caller]\n{OWN_KEY.upper()}")
 
     def run(profile, variables=None, settings=None, sso_token=SSO_TOKEN, **options):
         (folder / "config").write_text(f"[profile lab]\n{profile}\n")
         login = {"accessToken": sso_token, "expiresAt": TEMPORARY_KEY["Expiration"]}
-        (folder / f"sso/cache/{hashlib.sha1(b'site').hexdigest()}.json").write_text(json.dumps(login))
+        login_file.write_text(json.dumps(login))
         environment = ISOLATED | dict.fromkeys(["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"])
-        environment |= {"HOME": tmp_path, "AWS_PROFILE": "lab", "AWS_CA_BUNDLE": aws.tunnel_certificate}
+        environment |= {"HOME": tmp_path, "AWS_PROFILE": "lab"}
+        environment |= {"AWS_CA_BUNDLE": aws.tunnel_certificate}
         environment |= {"AWS_ENDPOINT_URL_S3": aws.url, "AWS_ENDPOINT_URL_STS": f"{aws.url}/sts"}
         # So no request leaves the loopback interface, even if an endpoint is passed over.
         environment |= {"no_proxy": "127.0.0.1", "https_proxy": aws.url} | (variables or {})
