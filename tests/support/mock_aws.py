@@ -26,7 +26,7 @@ def xml(tag, fields):
 class TunnelHandler(Handler):
     """A proxy that answers in the place of Amazon's hosts, since SSO's cannot be changed."""
 
-    def do_CONNECT(self):
+    def do_CONNECT(self):  # noqa: N802
         self.send_response(200)
         self.end_headers()
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

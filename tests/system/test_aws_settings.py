@@ -123,6 +123,13 @@ def test_a_config_that_the_sdk_would_misread_is_refused(aws, train, tmp_path):
     assert aws.requests == []
 
 
+def test_without_an_s3_address_the_aws_files_are_not_read(aws, train, tmp_path):
+    (tmp_path / "marked").write_text("[profile lab]\n", encoding="utf-8-sig")
+    train("", {"AWS_CONFIG_FILE": tmp_path / "marked"}, {"data.train": f"{aws.url}/{FILE}"})
+    assert aws.downloads() == ["rows.jsonl"]
+    assert aws.values_of("Authorization") == {None}
+
+
 def test_listings_and_uploads_outlast_faults_in_the_buckets_own_region(aws, train):
     aws.region = "eu-north-1"
     aws.files |= {f"bucket/parts/{number}.jsonl": aws.files[FILE] for number in range(3)}
