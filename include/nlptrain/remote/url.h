@@ -9,8 +9,7 @@ namespace nlptrain::remote {
 
 /// `scheme://user@host/path?query#fragment`, each part as it was written and without its mark.
 struct Url {
-  std::string
-      scheme;         ///< In lower case; empty if the text is no URL, and then `path` is all of it.
+  std::string scheme;  ///< In lower case. If empty, the text is no URL, and is all in `path`.
   std::string user;   ///< With any password.
   std::string host;   ///< With any port.
   std::string path;   ///< With its first slash.
@@ -35,6 +34,7 @@ std::string without_signature(std::string_view text);
 
 /// Escapes all but letters, digits, `-._~` and the characters of `kept`.
 std::string percent_encode(std::string_view text, std::string_view kept = "");
+/// Text with a `%` that starts no escape is taken to be unescaped.
 std::string percent_decode(std::string_view text);
 
 }  // namespace nlptrain::remote
