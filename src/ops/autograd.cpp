@@ -3,8 +3,6 @@
 #include <ATen/ops/zeros_like.h>
 #include <torch/csrc/autograd/custom_function.h>
 
-#include <algorithm>
-
 namespace nlptrain::ops {
 namespace {
 

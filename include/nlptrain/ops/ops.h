@@ -5,7 +5,6 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "nlptrain/data/packed.h"
 #include "nlptrain/kernels/activation.h"

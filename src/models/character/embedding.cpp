@@ -2,7 +2,6 @@
 
 #include <ATen/ops/cat.h>
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>

@@ -1,7 +1,5 @@
 #include "vocabulary.h"
 
-#include <algorithm>
-#include <array>
 #include <set>
 #include <unordered_set>
 
