@@ -3,6 +3,7 @@
 #include <string>
 
 #include "nlptrain/io/checksum.h"
+#include "nlptrain/remote/config.h"
 #include "nlptrain/remote/url.h"
 
 namespace nlptrain::remote {
@@ -18,10 +19,18 @@ struct Address {
   static Address parse(const std::string& text);
 
   [[nodiscard]] bool is_remote() const { return !location.scheme.empty(); }
+  [[nodiscard]] bool has_checksum() const { return checksum.kind != io::Checksum::Kind::kNone; }
   /// The location, for messages.
   [[nodiscard]] std::string name() const;
   /// Its last part, fit to name a file.
   [[nodiscard]] std::string file_name() const;
 };
+
+/// The address that `dataset://NAME[/PART]` stands for. Any other text is returned as it is.
+std::string expand_name(const std::string& text, const Config& config);
+
+/// An InputError that gives the right spelling, if `path` is not there but starts with a set's
+/// name.
+void refuse_bare_name(const std::string& path, const Config& config);
 
 }  // namespace nlptrain::remote

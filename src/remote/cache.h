@@ -48,4 +48,9 @@ class Cache {
 /// Of these files' names and content.
 std::string digest_of(const fs::path& folder, const std::vector<std::string>& names);
 
+/// Where this rank finds the files `names` of the root's `folder`: in that folder if its node sees
+/// the very same files, and else in a tree of its own cache, which is sent if need be. Collective.
+fs::path share_folder(const comm::Communicator& ranks, const Cache& cache, const fs::path& folder,
+                      const std::vector<std::string>& names);
+
 }  // namespace nlptrain::remote

@@ -13,10 +13,6 @@ constexpr double kSecondsBetweenProgressLines = 5;
 constexpr long kPartialContent = 206;
 constexpr long kRangeNotSatisfiable = 416;
 
-std::uint64_t number_in(const std::string& text, std::size_t place = 0) {
-  return place < text.size() ? std::strtoull(&text[place], nullptr, 10) : 0;
-}
-
 // What tells this content from any other that the address has had. A weak ETag does not.
 std::string version_in(const http::Response& response) {
   const std::string etag = response.header("etag");
@@ -79,7 +75,7 @@ class Download {
     if (response.status != kPartialContent) {
       // The server ignores ranges, or the file has changed.
       offset_ = 0;
-      total_ = number_in(response.header("content-length"));
+      total_ = std::strtoull(response.header("content-length").c_str(), nullptr, 10);
       OutputFile file(part_);
       write_file(version_file(), version_in(response));
       return file;
@@ -89,7 +85,7 @@ class Download {
     // Not every server heeds If-Range.
     if (!version_.empty() && !version_in(response).empty() && version_in(response) != version_)
       start_again("the file has changed");
-    total_ = number_in(range, range.find('/') + 1);
+    total_ = response.file_size();
     if (offset_ > 0) log::info("{}: going on from {:.1f} MB", request_.name(), megabytes(offset_));
     return OutputFile(part_, offset_ > 0 ? OutputFile::Mode::kAppend : OutputFile::Mode::kReplace);
   }

@@ -1,14 +1,12 @@
 #include "fetcher.h"
 
 #include "download.h"
-#include "named_sets.h"
 #include "nlptrain/core/hash.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/paths.h"
-#include "selection.h"
 #include "unpacking.h"
 
 namespace nlptrain::remote {
@@ -16,10 +14,6 @@ namespace {
 
 // Raise this when records or trees change their meaning. Old ones are then ignored.
 constexpr std::string_view kCacheFormat = "sources 1";
-
-bool has_checksum(const Address& address) {
-  return address.checksum.kind != io::Checksum::Kind::kNone;
-}
 
 bool is_gzip_to_unpack(const Address& address, const Wanted& wanted) {
   return wanted.unpacks_gzip && io::extension_of(address.file_name()) == ".gz";
@@ -48,53 +42,27 @@ fs::path checked(const RemoteFile& file, fs::path content) {
   return content;
 }
 
-// Downloads an address's files, and lays them out as a tree.
-class Assembly {
- public:
-  Assembly(const Cache& cache, const Address& address, std::string identity, bool refresh)
-      : cache_(cache), address_(address), identity_(std::move(identity)), refresh_(refresh) {}
-
-  // Returns whether it unpacked.
-  [[nodiscard]] bool run(const std::vector<RemoteFile>& files, const Wanted& wanted,
-                         const fs::path& tree) const {
-    constexpr double kSecondsBetweenLines = 5;
-    const fs::path top = tree / address_.file_name();
-    Stopwatch since_line;
-    for (std::size_t done = 0; const RemoteFile& file : files) {
-      const fs::path content = obtain(file);
-      if (file.name.empty() &&
-          (is_archive(address_, content) || is_gzip_to_unpack(address_, wanted))) {
-        unpack(address_, content, tree);
-        return true;
-      }
-      io::link_or_copy(content, file.name.empty() ? top : top / file.name);
-      if (++done < files.size() && since_line.seconds() >= kSecondsBetweenLines) {
-        log::info("{}: {} of {} files", address_.name(), done, files.size());
-        since_line = {};
-      }
+// Lays out an address's files as a tree, and returns whether it unpacked.
+bool assemble(const Address& address, const std::vector<RemoteFile>& files, const Wanted& wanted,
+              const fs::path& tree, const std::function<fs::path(const RemoteFile&)>& obtain) {
+  constexpr double kSecondsBetweenLines = 5;
+  const fs::path top = tree / address.file_name();
+  Stopwatch since_line;
+  for (std::size_t done = 0; const RemoteFile& file : files) {
+    const fs::path content = obtain(file);
+    refuse_web_page(file, content);
+    if (file.name.empty() && (is_archive(address, content) || is_gzip_to_unpack(address, wanted))) {
+      unpack(address, content, tree);
+      return true;
     }
-    return false;
-  }
-
- private:
-  [[nodiscard]] fs::path obtain(RemoteFile file) const {
-    if (has_checksum(address_)) file.checksum = address_.checksum;
-    try {
-      fs::path content = file.fetch ? checked(file, file.fetch(file.request.patience))
-                                    : cache_.blob(file, below(identity_, file.name), refresh_);
-      refuse_web_page(file, content);
-      return content;
-    } catch (const WrongChecksum& error) {
-      if (has_checksum(address_)) throw InputError("{}", error.what());
-      throw;
+    io::link_or_copy(content, file.name.empty() ? top : top / file.name);
+    if (++done < files.size() && since_line.seconds() >= kSecondsBetweenLines) {
+      log::info("{}: {} of {} files", address.name(), done, files.size());
+      since_line = {};
     }
   }
-
-  const Cache& cache_;
-  const Address& address_;
-  std::string identity_;
-  bool refresh_;
-};
+  return false;
+}
 
 // `fill` returns whether it unpacked.
 Json make_tree(const Cache& cache, const std::string& key, Json record,
@@ -121,7 +89,7 @@ bool is_whole(const Cache& cache, const Json& record) {
 Fetched Fetcher::fetch(const std::string& text, const Wanted& wanted) {
   const Address address = Address::parse(expand_name(text, config_));
   const fs::path local = address.location.path;
-  if (!address.is_remote() && has_checksum(address)) {
+  if (!address.is_remote() && address.has_checksum()) {
     if (fs::is_directory(local))
       throw InputError("{}: it is a folder; a checksum is for one file or an archive",
                        local.string());
@@ -173,7 +141,7 @@ std::vector<RemoteFile> Fetcher::changed_files(const Address& address, const Wan
   Hub hub = hub_for(config_);
   const Url& location = address.location;
   const std::string server = location.is_http() ? location.host : location.scheme;
-  if (hub.offline || has_checksum(address) || silent_servers_.contains(server)) return {};
+  if (hub.offline || address.has_checksum() || silent_servers_.contains(server)) return {};
   const http::Patience patience = hub.patience;
   hub.patience = patience.hasty();
   try {
@@ -217,9 +185,17 @@ Json Fetcher::fetch_remote(const Address& address, const Wanted& wanted) {
       return record;
     log::info("fetching {}{}", address.name(),
               files.size() > 1 ? fmt::format(", {} files", files.size()) : "");
-    const Assembly assembly(cache_, address, store->identity(), config_.refresh);
-    return make_tree(cache_, key, {{"address", address.name()}, {"version", version_of(files)}},
-                     [&](const fs::path& tree) { return assembly.run(files, wanted, tree); });
+    const auto obtain = [&](RemoteFile file) {
+      if (address.has_checksum()) file.checksum = address.checksum;
+      return file.fetch ? checked(file, file.fetch(file.request.patience))
+                        : cache_.blob(file, below(store->identity(), file.name), config_.refresh);
+    };
+    return make_tree(
+        cache_, key, {{"address", address.name()}, {"version", version_of(files)}},
+        [&](const fs::path& tree) { return assemble(address, files, wanted, tree, obtain); });
+  } catch (const WrongChecksum& error) {
+    if (address.has_checksum()) throw InputError("{}", error.what());
+    throw;
   } catch (const http::Unreachable& error) {
     throw InputError("{}; it is not in the cache {}", error.what(), cache_.folder().string());
   }

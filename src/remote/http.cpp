@@ -10,7 +10,6 @@
 #include "nlptrain/core/strings.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/remote/url.h"
-#include "transport.h"
 
 namespace nlptrain::remote::http {
 namespace {
@@ -73,6 +72,13 @@ std::string Request::name() const {
 std::string Response::header(const std::string& name) const {
   const auto found = headers.find(name);
   return found == headers.end() ? "" : found->second;
+}
+
+std::uint64_t Response::file_size() const {
+  const std::string range = header("content-range");
+  const std::string size =
+      range.empty() ? header("content-length") : range.substr(range.find('/') + 1);
+  return std::strtoull(size.c_str(), nullptr, 10);
 }
 
 void throw_if_passing(const Request& request, const Response& response) {

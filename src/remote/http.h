@@ -53,6 +53,8 @@ struct Response {
 
   /// Empty if there is none.
   [[nodiscard]] std::string header(const std::string& name) const;
+  /// Of the whole file that the reply is of, or is about; 0 if it does not tell.
+  [[nodiscard]] std::uint64_t file_size() const;
   [[nodiscard]] bool is_success() const { return status / 100 == 2; }
 };
 
@@ -70,6 +72,16 @@ class Interrupted : public Unreachable {
 
   double retry_after;  ///< What the server asked for.
 };
+
+/// Nothing answers at the address. That is worth waiting for only if something did before.
+class NoConnection : public Interrupted {
+ public:
+  using Interrupted::Interrupted;
+};
+
+/// One request and its reply, whatever the status. A redirect's `location` is made absolute.
+/// CMake picks http_curl.cpp or http_absent.cpp.
+Response transfer(const Request& request, const Receiver* receiver);
 
 /// Throws `Interrupted` for a 408, a 429 or a 5xx.
 void throw_if_passing(const Request& request, const Response& response);

@@ -1,4 +1,4 @@
-#include "transport.h"
+#include "http.h"
 
 namespace nlptrain::remote::http {
 

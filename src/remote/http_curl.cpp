@@ -3,8 +3,8 @@
 #include <exception>
 #include <memory>
 
+#include "http.h"
 #include "nlptrain/core/strings.h"
-#include "transport.h"
 
 namespace nlptrain::remote::http {
 namespace {

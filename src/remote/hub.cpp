@@ -83,10 +83,6 @@ void HubRepository::record_commit() const {
   io::write_file_atomically(ref, commit_);
 }
 
-http::Request HubRepository::request(const std::string& file) const {
-  return request_at(revision_, file);
-}
-
 http::Request HubRepository::request_at(const std::string& revision,
                                         const std::string& file) const {
   return {.url = fmt::format("{}/{}{}/resolve/{}/{}", hub_.endpoint,

@@ -5,7 +5,7 @@
 
 #include "http.h"
 #include "nlptrain/core/file.h"
-#include "nlptrain/remote/config.h"
+#include "nlptrain/remote/sources.h"
 
 namespace nlptrain::remote {
 
@@ -43,7 +43,9 @@ class HubRepository {
   [[nodiscard]] fs::path snapshot() const { return folder_ / "snapshots" / commit_; }
 
   /// At the revision. Only `head` and `fetch` keep to a commit.
-  [[nodiscard]] http::Request request(const std::string& file) const;
+  [[nodiscard]] http::Request request(const std::string& file) const {
+    return request_at(revision_, file);
+  }
   /// For the files at any depth of a folder.
   [[nodiscard]] http::Request tree_request(const std::string& folder) const;
 
@@ -74,5 +76,11 @@ std::string hub_etag(const http::Response& response);
 
 /// Whether the hub itself says that the repository lacks it. A proxy's 404 does not.
 bool is_missing_entry(const http::Response& response);
+
+/// The folder with the model's files: `name` itself if that path exists, otherwise the cached
+/// snapshot of that hub repository, downloaded first if need be. A whole snapshot is used without
+/// asking the hub for a newer one, so that a resumed job sees the model it began with.
+fs::path locate_model(const std::string& name, weights::ModelParts parts, const Hub& hub,
+                      const ModelVet& vet);
 
 }  // namespace nlptrain::remote

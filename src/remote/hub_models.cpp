@@ -1,11 +1,10 @@
-#include "hub_models.h"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <map>
 
+#include "hub.h"
 #include "nlptrain/core/json.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"

@@ -1,11 +1,9 @@
-#include "named_sets.h"
-
+#include "address.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/file.h"
 #include "nlptrain/core/json.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/core/system.h"
-#include "nlptrain/remote/url.h"
 
 namespace nlptrain::remote {
 namespace {

@@ -1,11 +1,10 @@
-#include "selection.h"
-
 #include <fnmatch.h>
 
 #include <algorithm>
 #include <set>
 
 #include "nlptrain/io/paths.h"
+#include "store.h"
 
 namespace nlptrain::remote {
 namespace {
@@ -55,7 +54,7 @@ std::vector<RemoteFile> select_files(Store& store, const Address& address, const
   if (!address.is_archive) files = listed ? std::move(*listed) : guess_files(store, wanted);
   if (files.empty() && file) return {*file};
   if (files.empty()) throw InputError("{}: {}", address.name(), store.absence());
-  if (address.checksum.kind != io::Checksum::Kind::kNone)
+  if (address.has_checksum())
     throw InputError("{}: it is a folder; a checksum is for one file or an archive",
                      address.name());
   keep_wanted(address, wanted, files);

@@ -4,12 +4,9 @@
 
 #include "address.h"
 #include "fetcher.h"
-#include "hub_models.h"
-#include "named_sets.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/paths.h"
-#include "node_trees.h"
 
 namespace nlptrain::remote {
 namespace {

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "address.h"
 #include "hub.h"
-#include "nlptrain/io/checksum.h"
-#include "nlptrain/remote/url.h"
 
 namespace nlptrain::remote {
 
@@ -51,13 +49,8 @@ class AwsSession;
 std::unique_ptr<Store> open_s3(const Url& location, const http::Patience& patience,
                                std::shared_ptr<AwsSession>& session);
 
-/// The size of the whole file that a reply is of, or is about; 0 if it does not tell.
-inline std::uint64_t size_in(const http::Response& response) {
-  const std::string range = response.header("content-range");
-  const std::string size =
-      range.empty() ? response.header("content-length") : range.substr(range.find('/') + 1);
-  return std::strtoull(size.c_str(), nullptr, 10);
-}
+/// The files that a remote address stands for, sorted by name. None is an InputError that says why.
+std::vector<RemoteFile> select_files(Store& store, const Address& address, const Wanted& wanted);
 
 /// `folder/name`, or either if the other is empty.
 inline std::string below(const std::string& folder, const std::string& name) {

@@ -23,7 +23,7 @@ http::Response first_byte(http::Request request) {
 
 std::string page_version_in(const http::Response& response) {
   const std::string mark = response.header("etag") + response.header("last-modified");
-  const std::string size = size_in(response) > 0 ? std::to_string(size_in(response)) : "";
+  const std::string size = response.file_size() > 0 ? std::to_string(response.file_size()) : "";
   return mark.empty() && size.empty() ? "" : mark + " " + size;
 }
 
@@ -59,7 +59,7 @@ class WebStore final : public Store {
                       .request = request,
                       .version = page_version_in(response),
                       .is_web_page = response.header("content-type").starts_with("text/html"),
-                      .bytes = size_in(response)};
+                      .bytes = response.file_size()};
   }
 
   std::optional<std::vector<RemoteFile>> list() override { return std::nullopt; }

@@ -2,8 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
-#include <string>
 
 #include "nlptrain/comm/communicator.h"
 #include "nlptrain/io/atomic_file.h"
@@ -21,12 +19,5 @@ struct NodeCopy {
 /// Where the folder is shared, nothing is read or sent, unless the file is `transient`. Collective.
 NodeCopy copy_to_nodes(const comm::Communicator& ranks, const fs::path& file, bool transient,
                        const std::function<bool(const fs::path&)>& is_intact);
-
-/// Equal on nodes that see the very same file; empty where there is none.
-std::string stamp_of(const fs::path& file);
-
-/// Writes the root's `file` to the ranks that pass a destination, and closes those. Collective.
-void send_from_root(const comm::Communicator& ranks, const fs::path& file,
-                    std::optional<OutputFile>& destination);
 
 }  // namespace nlptrain::remote

@@ -2,7 +2,6 @@
 
 #include <aws/core/auth/signer/AWSAuthV4Signer.h>
 #include <aws/core/http/standard/StandardHttpRequest.h>
-#include <aws/s3/S3ErrorMarshaller.h>
 
 #include <algorithm>
 
@@ -79,10 +78,6 @@ Aws::S3::S3Client& Bucket::client() {
     });
   }
   return *client_;
-}
-
-std::string Bucket::region_in(const Aws::S3::S3Error& error) {
-  return Aws::Client::S3ErrorMarshaller().ExtractRegion(error);
 }
 
 bool Bucket::move_to(const std::string& region) {

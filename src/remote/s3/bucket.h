@@ -1,6 +1,7 @@
 #pragma once
 
 #include <aws/s3/S3Client.h>
+#include <aws/s3/S3ErrorMarshaller.h>
 
 #include <memory>
 #include <string>
@@ -36,7 +37,9 @@ class Bucket {
     Outcome outcome;
     http::persevere(patience_, [&] {
       outcome = send();
-      if (!outcome.IsSuccess() && move_to(region_in(outcome.GetError()))) outcome = send();
+      if (!outcome.IsSuccess() &&
+          move_to(Aws::Client::S3ErrorMarshaller().ExtractRegion(outcome.GetError())))
+        outcome = send();
       if (!outcome.IsSuccess()) throw_if_passing(key, outcome.GetError());
     });
     return outcome;
@@ -52,7 +55,6 @@ class Bucket {
  private:
   Aws::S3::S3Client& client();
   [[nodiscard]] std::string server() const;
-  static std::string region_in(const Aws::S3::S3Error& error);
   bool move_to(const std::string& region);
   void throw_if_passing(const std::string& key, const Aws::S3::S3Error& error) const;
 

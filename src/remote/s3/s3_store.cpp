@@ -28,7 +28,7 @@ class S3Store final : public Store {
     return RemoteFile{.name = name,
                       .request = bucket_.request(key),
                       .version = response.header("etag"),
-                      .bytes = size_in(response)};
+                      .bytes = response.file_size()};
   }
 
   std::optional<std::vector<RemoteFile>> list() override {
