@@ -9,10 +9,7 @@
 namespace nlptrain::ops {
 namespace {
 
-std::optional<Gpu>& chosen_gpu() {
-  static std::optional<Gpu> gpu;
-  return gpu;
-}
+std::optional<Gpu> chosen_gpu;
 
 class ClockMark final : public Mark {
  public:
@@ -34,17 +31,16 @@ std::unique_ptr<GpuBackend>& gpu_backend() {
 }
 
 const std::optional<Gpu>& current_gpu() {
-  return chosen_gpu();
+  return chosen_gpu;
 }
 
 void set_current_gpu(const std::optional<Gpu>& gpu) {
-  chosen_gpu() = gpu;
+  chosen_gpu = gpu;
   if (gpu) at::globalContext().setAllowTF32CuBLAS(gpu->config.tf32);
 }
 
 c10::Device current_device() {
-  const std::optional<Gpu>& gpu = current_gpu();
-  return gpu ? gpu->device : c10::Device(c10::kCPU);
+  return chosen_gpu ? chosen_gpu->device : c10::Device(c10::kCPU);
 }
 
 std::unique_ptr<Mark> mark_now() {

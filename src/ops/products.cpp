@@ -13,10 +13,7 @@
 namespace nlptrain::ops {
 namespace {
 
-ProductMethod& current_method() {
-  static ProductMethod method;
-  return method;
-}
+ProductMethod current_method;
 
 bool lies_by_rows(const at::Tensor& matrix) {
   return matrix.is_contiguous() || (matrix.stride(1) == 1 && matrix.stride(0) >= matrix.size(1));
@@ -43,14 +40,13 @@ void multiply(const at::Tensor& result, at::Tensor left, at::Tensor right, bool 
     throw Error("a product of {} x {} by {} x {} is not {} x {}", left.size(0), left.size(1),
                 right.size(0), right.size(1), result.size(0), result.size(1));
   }
-  const ProductMethod& method = current_method();
-  if (method.precision == Precision::kBfloat16) {
+  if (current_method.precision == Precision::kBfloat16) {
     const at::Tensor rounded = left.to(at::kBFloat16).mm(right.to(at::kBFloat16));
     accumulate ? result.add_(rounded) : result.copy_(rounded);
     return;
   }
   const bool suits_onednn = left.numel() > 0 && right.numel() > 0 && lies_by_rows(result);
-  if (method.library == ProductLibrary::kOneDnn && suits_onednn) {
+  if (current_method.library == ProductLibrary::kOneDnn && suits_onednn) {
     multiply_with_onednn({operand_of(left), operand_of(right), rows_of(result), result.size(0),
                           result.size(1), left.size(1), accumulate});
   } else {
@@ -85,25 +81,25 @@ ProductLibrary fastest_product_library() {
 }
 
 void set_product_method(const ProductMethod& method) {
-  current_method() = method;
+  current_method = method;
 }
 
 Precision product_precision() {
-  return current_method().precision;
+  return current_method.precision;
 }
 
 std::string product_library_name() {
-  const auto& [precision, library] = current_method();
+  const auto& [precision, library] = current_method;
   return precision == Precision::kFloat32 && library == ProductLibrary::kOneDnn ? "onednn"
                                                                                 : "libtorch";
 }
 
 Float32Head::Float32Head() {
-  if (!at::GradMode::is_enabled()) current_method().precision = Precision::kFloat32;
+  if (!at::GradMode::is_enabled()) current_method.precision = Precision::kFloat32;
 }
 
 Float32Head::~Float32Head() {
-  current_method().precision = outer_;
+  current_method.precision = outer_;
 }
 
 at::Tensor product(const at::Tensor& left, const at::Tensor& right) {

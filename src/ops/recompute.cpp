@@ -8,10 +8,7 @@
 namespace nlptrain::ops {
 namespace {
 
-bool& is_enabled() {
-  thread_local bool enabled = false;
-  return enabled;
-}
+thread_local bool recomputes = false;
 
 Tensors activations_of(const Branch& branch) {
   return branch.residual.defined() ? Tensors{branch.input, branch.residual} : Tensors{branch.input};
@@ -19,15 +16,15 @@ Tensors activations_of(const Branch& branch) {
 
 }  // namespace
 
-RecomputeGuard::RecomputeGuard(bool enabled) : previous_(std::exchange(is_enabled(), enabled)) {}
+RecomputeGuard::RecomputeGuard(bool enabled) : previous_(std::exchange(recomputes, enabled)) {}
 
 RecomputeGuard::~RecomputeGuard() {
-  is_enabled() = previous_;
+  recomputes = previous_;
 }
 
 Branch recomputable(const Layer& layer, const Branch& input, const at::Tensor& context) {
   const Tensors inputs{input.input, input.residual, context};
-  if (!is_enabled() || !at::GradMode::is_enabled() || std::ranges::none_of(inputs, is_trained))
+  if (!recomputes || !at::GradMode::is_enabled() || std::ranges::none_of(inputs, is_trained))
     return layer(input, context);
 
   // What the layer gives besides activations.
