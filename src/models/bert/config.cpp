@@ -7,29 +7,20 @@ namespace {
 
 // DistilBERT has its own names for most fields.
 struct FieldNames {
-  const char* layers;
-  const char* width;
-  const char* heads;
-  const char* feed_forward;
-  const char* activation;
-  const char* hidden_dropout;
-  const char* attention_dropout;
-  const char* head_dropout;
+  const char* layers = "num_hidden_layers";
+  const char* width = "hidden_size";
+  const char* heads = "num_attention_heads";
+  const char* feed_forward = "intermediate_size";
+  const char* activation = "hidden_act";
+  const char* hidden_dropout = "hidden_dropout_prob";
+  const char* attention_dropout = "attention_probs_dropout_prob";
+  const char* head_dropout = "classifier_dropout";
 };
 
 FieldNames field_names(Variant variant) {
-  if (variant == Variant::kDistilBert) {
-    return {"n_layers",   "dim",     "n_heads",           "hidden_dim",
-            "activation", "dropout", "attention_dropout", "seq_classif_dropout"};
-  }
-  return {"num_hidden_layers",
-          "hidden_size",
-          "num_attention_heads",
-          "intermediate_size",
-          "hidden_act",
-          "hidden_dropout_prob",
-          "attention_probs_dropout_prob",
-          "classifier_dropout"};
+  if (variant != Variant::kDistilBert) return {};
+  return {"n_layers",   "dim",     "n_heads",           "hidden_dim",
+          "activation", "dropout", "attention_dropout", "seq_classif_dropout"};
 }
 
 // The defaults are those of `transformers`' config classes.
