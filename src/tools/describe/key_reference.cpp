@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <functional>
 #include <utility>
 #include <vector>
 
@@ -72,20 +71,18 @@ std::string section_name(const KeyRow& row) {
   return dot == std::string::npos ? "General" : fmt::format("`{}`", row.key.substr(0, dot));
 }
 
-/// The values that `of` gives, each once, in order of appearance.
-template <class Item, class Projection>
-std::vector<std::string> distinct_values(const std::vector<Item>& items, Projection of) {
+/// The field's values, each once, in order of appearance.
+std::vector<std::string> distinct_values(const KeyRow& row, std::string KeyUse::* field) {
   std::vector<std::string> values;
-  for (const Item& item : items) {
-    const std::string value = std::invoke(of, item);
-    if (std::ranges::find(values, value) == values.end()) values.push_back(value);
+  for (const KeyUse& use : row.uses) {
+    if (std::ranges::find(values, use.*field) == values.end()) values.push_back(use.*field);
   }
   return values;
 }
 
 // Where the tasks disagree, each value gets a line that names its tasks.
 std::string cell_of(const KeyRow& row, std::string KeyUse::* field) {
-  const std::vector<std::string> values = distinct_values(row.uses, field);
+  const std::vector<std::string> values = distinct_values(row, field);
   if (values.size() == 1) return values.front();
   std::vector<std::string> lines;
   for (const std::string& value : values) {
@@ -99,7 +96,7 @@ std::string cell_of(const KeyRow& row, std::string KeyUse::* field) {
 }
 
 std::string table_line(const KeyRow& row) {
-  const std::vector<std::string> owners = distinct_values(row.uses, &KeyUse::task);
+  const std::vector<std::string> owners = distinct_values(row, &KeyUse::task);
   const bool is_common = owners.size() == tasks::all_task_kinds().size();
   return fmt::format("| `{}`{}{} | {} | {} |\n", row.key, row.is_fixed ? "\\*" : "",
                      is_common ? "" : fmt::format(" ({})", join(owners, ", ")),
@@ -110,13 +107,11 @@ std::string table_line(const KeyRow& row) {
 }  // namespace
 
 std::string key_reference() {
-  const std::vector<KeyRow> rows = key_rows();
   std::string page(kReferenceOpening);
-  for (const std::string& section : distinct_values(rows, section_name)) {
-    page += fmt::format("\n## {}\n\n| Key | Default | Meaning |\n|---|---|---|\n", section);
-    for (const KeyRow& row : rows) {
-      if (section_name(row) == section) page += table_line(row);
-    }
+  for (std::string section; const KeyRow& row : key_rows()) {
+    if (std::exchange(section, section_name(row)) != section_name(row))
+      page += fmt::format("\n## {}\n\n| Key | Default | Meaning |\n|---|---|---|\n", section);
+    page += table_line(row);
   }
   return page;
 }
