@@ -36,7 +36,7 @@ if(NLPTRAIN_FUZZ)
   target_link_libraries(fuzzer PRIVATE fuzz_targets -fsanitize=fuzzer)
 endif()
 
-set_source_files_properties(fuzz/seeds_test.cpp
+set_source_files_properties(fuzz/seeds_test.cpp unit/text/chat_template_test.cpp
   PROPERTIES COMPILE_DEFINITIONS NLPTRAIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 nlptrain_test_program(unit_tests
   FOLDERS unit/core unit/comm/watchdog unit/io unit/text unit/metrics unit/telemetry unit/records

@@ -87,6 +87,11 @@ def multi30k(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def instructions(tmp_path_factory):
+    return unpack("instructions", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
 def vocabularies(tmp_path_factory):
     return unpack("vocab", tmp_path_factory)
 

@@ -5,11 +5,13 @@
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/data/conversations.h"
 #include "nlptrain/io/paths.h"
 #include "nlptrain/metrics/bleu.h"
 #include "nlptrain/metrics/rouge.h"
 #include "nlptrain/records/record_reader.h"
 #include "nlptrain/records/text_reader.h"
+#include "nlptrain/tasks/chat_options.h"
 #include "nlptrain/tasks/score_options.h"
 #include "nlptrain/text/sentences.h"
 #include "nlptrain/text/tokenizer_files.h"
@@ -75,17 +77,60 @@ std::vector<std::size_t> character_positions(std::string_view text) {
   return positions;
 }
 
+bool has_switch(const Invocation& invocation, const std::string& name) {
+  bool is_on = false;
+  if (const auto given = invocation.arguments.find(name); given != invocation.arguments.end())
+    blaming("--" + name, [&] { config::truth(is_on).set(given->second); });
+  return is_on;
+}
+
+tasks::ChatOptions chat_options_in(const Invocation& invocation) {
+  tasks::ChatOptions chat;
+  for (const config::Option& option : chat.options()) {
+    if (!invocation.overrides.contains(option.key)) continue;
+    if (!has_switch(invocation, "chat")) throw InputError("--{}: it needs --chat", option.key);
+    blaming("--" + option.key, [&] { option.binding.set(invocation.overrides[option.key]); });
+  }
+  return chat;
+}
+
+void print_conversations(const text::ChatTemplate& format, const tasks::ChatOptions& chat,
+                         const records::Dialect& dialect) {
+  OutputFile output("-");
+  data::read_conversations(
+      {"-"},
+      {.prompt_column = chat.prompt_column,
+       .response_column = chat.response_column,
+       .dialect = dialect},
+      [&](const data::ConversationRow& row) {
+        const text::EncodedChat encoded =
+            blaming(row.place, [&] { return format.encode(row.conversation, chat.train_on); });
+        const std::vector<int> trained(encoded.trained.begin(), encoded.trained.end());
+        output.write(to_line({{"ids", encoded.ids}, {"trained", trained}}) + "\n");
+        return true;
+      });
+}
+
 }  // namespace
 
 void tokenize_command(const Invocation& invocation) {
   if (invocation.arguments.at("model").empty()) throw InputError("--model must not be empty");
-  bool with_offsets = false;
-  if (const auto given = invocation.arguments.find("offsets"); given != invocation.arguments.end())
-    blaming("--offsets", [&] { config::truth(with_offsets).set(given->second); });
+  const bool with_offsets = has_switch(invocation, "offsets");
+  const bool is_chat = has_switch(invocation, "chat");
+  if (with_offsets && is_chat) throw InputError("--offsets: it does not go with --chat");
+  const tasks::ChatOptions chat = chat_options_in(invocation);
   const CommonSettings settings = settings_in(invocation.overrides);
   remote::Sources sources(settings.sources);
   const fs::path path = sources.model(invocation.ranks, invocation.arguments.at("model"),
                                       weights::ModelParts::kTokenizer);
+  if (is_chat) {
+    std::shared_ptr<const text::Tokenizer> tokenizer;
+    comm::on_all(invocation.ranks, [&] { tokenizer = text::load_tokenizer(path); });
+    const text::ChatTemplate format =
+        chat.load_template(invocation.ranks, sources, tokenizer, path);
+    comm::on_root(invocation.ranks, [&] { print_conversations(format, chat, settings.dialect); });
+    return;
+  }
   comm::on_root(invocation.ranks, [&] {
     constexpr std::size_t kOutputBlockBytes = 1U << 16U;
     const auto tokenizer = text::load_tokenizer(path);

@@ -11,18 +11,23 @@ namespace {
 enum ChatRole : std::uint8_t { kPromptRole, kSystemRole, kToolsRole, kResponseRole, kHistoryRole };
 
 std::vector<Role> chat_roles(Role prompt) {
-  return {std::move(prompt),
-          {.choices = {{"system"}, {"system_prompt"}}, .is_settled = true, .need = Role::Need::kOptional},
-          {.choices = {{"tools"}, {"functions"}}, .is_settled = true, .need = Role::Need::kOptional}};
+  return {
+      std::move(prompt),
+      {.choices = {{"system"}, {"system_prompt"}},
+       .is_settled = true,
+       .need = Role::Need::kOptional},
+      {.choices = {{"tools"}, {"functions"}}, .is_settled = true, .need = Role::Need::kOptional}};
 }
 
 std::vector<Role> pair_roles(const ConversationLayout& layout) {
   using enum Role::Need;
-  Role prompt = Role::of("data.prompt_column", layout.prompt_column,
-                         {"prompt", "instruction", "question", "query", "problem", "input"}, kInput);
+  Role prompt =
+      Role::of("data.prompt_column", layout.prompt_column,
+               {"prompt", "instruction", "question", "query", "problem", "input"}, kInput);
   if (layout.prompt_column.empty()) {
-    prompt.choices.insert(prompt.choices.begin(),
-                          {{"instruction", "input"}, {"instruction", "context"}, {"question", "context"}});
+    prompt.choices.insert(
+        prompt.choices.begin(),
+        {{"instruction", "input"}, {"instruction", "context"}, {"question", "context"}});
   }
   std::vector<Role> roles = chat_roles(prompt);
   roles.push_back(Role::of("data.response_column", layout.response_column,
@@ -43,7 +48,8 @@ void append_history(const Json& cell, text::Conversation& conversation) {
 
 class ConversationReader {
  public:
-  ConversationReader(const ConversationLayout& layout, const std::function<bool(ConversationRow)>& consume)
+  ConversationReader(const ConversationLayout& layout,
+                     const std::function<bool(ConversationRow)>& consume)
       : layout_(layout),
         consume_(consume),
         lists_(list_names(layout)),
@@ -57,21 +63,24 @@ class ConversationReader {
       known.insert(known.end(), lists_.begin(), lists_.end());
       const auto format = find_format(file, layout_.dialect, known);
       const auto take = [&](const Json& record, const std::string& place) {
-        return wants_more_ = take_record(record, renamed(place), format == records::RecordFormat::kTable);
+        return wants_more_ =
+                   take_record(record, renamed(place), format == records::RecordFormat::kTable);
       };
       if (!format) {
         read_prompt_lines(file, renamed);
       } else if (format == records::RecordFormat::kJson && has_bare_lists(file)) {
         read_bare_lists(file, take);
       } else {
-        records::read_records(file, *format, take, {.dialect = layout_.dialect, .known_columns = known});
+        records::read_records(file, *format, take,
+                              {.dialect = layout_.dialect, .known_columns = known});
       }
     });
     return wants_more_;
   }
 
   [[nodiscard]] std::string account() const {
-    return whole_.account() + (whole_.account().empty() || pairs_.account().empty() ? "" : "; in other rows, ") +
+    return whole_.account() +
+           (whole_.account().empty() || pairs_.account().empty() ? "" : "; in other rows, ") +
            pairs_.account();
   }
 
@@ -104,16 +113,18 @@ class ConversationReader {
     ColumnChooser& chooser = has_list ? whole_ : pairs_;
     chooser.choose(record, place);
     chooser.require_roles(place, is_table && layout_.dialect.has_header);
-    return consume_({blaming(place, [&] { return conversation_in(record, chooser, has_list); }), place,
-                     chooser.kept_cells(record, place)});
+    return consume_({blaming(place, [&] { return conversation_in(record, chooser, has_list); }),
+                     place, chooser.kept_cells(record, place)});
   }
 
-  static text::Conversation conversation_in(const Json& record, const ColumnChooser& chooser, bool has_list) {
+  static text::Conversation conversation_in(const Json& record, const ColumnChooser& chooser,
+                                            bool has_list) {
     const auto cell = [&](ChatRole role) {
       return chooser.columns(role).empty() ? Json() : record[chooser.columns(role).front()];
     };
     text::Conversation conversation{.tools = tools_in(cell(kToolsRole))};
-    if (!trim(words_in(cell(kSystemRole))).empty()) append_turn("system", cell(kSystemRole), conversation);
+    if (!trim(words_in(cell(kSystemRole))).empty())
+      append_turn("system", cell(kSystemRole), conversation);
     const std::size_t from_column = conversation.messages.size();
     if (!has_list) append_history(cell(kHistoryRole), conversation);
     if (has_list || cell(kPromptRole).is_array()) {
@@ -121,7 +132,8 @@ class ConversationReader {
     } else {
       append_turn("user", joined_prompt(record, chooser.columns(kPromptRole)), conversation);
     }
-    if (from_column > 0 && conversation.messages.size() > 1 && conversation.messages[1]["role"] == "system") {
+    if (from_column > 0 && conversation.messages.size() > 1 &&
+        conversation.messages[1]["role"] == "system") {
       if (conversation.messages[0]["content"] != conversation.messages[1]["content"])
         throw InputError("the system column and the first message give different system prompts");
       conversation = {.tools = conversation.tools};
@@ -134,12 +146,14 @@ class ConversationReader {
   static std::string joined_prompt(const Json& record, const ColumnNames& columns) {
     std::vector<std::string> parts;
     for (const std::string& column : columns) {
-      if (std::string words = words_in(record[column]); !trim(words).empty()) parts.push_back(std::move(words));
+      if (std::string words = words_in(record[column]); !trim(words).empty())
+        parts.push_back(std::move(words));
     }
     return join(parts, "\n\n");
   }
 
-  static void append_response(const Json& cell, bool follows_messages, text::Conversation& conversation) {
+  static void append_response(const Json& cell, bool follows_messages,
+                              text::Conversation& conversation) {
     // The replies within a prompt are not the ones to learn.
     for (std::size_t turn = 0; follows_messages && turn < conversation.messages.size(); ++turn)
       conversation.untrained.insert(turn);
@@ -170,7 +184,8 @@ class ConversationReader {
 
   void read_prompt_lines(const fs::path& file, const Renamer& renamed) {
     if (layout_.needs_response && !first_lines(file, layout_.dialect).empty()) {
-      throw InputError("{}: expected JSON or a table, with messages or with prompts and responses", file.string());
+      throw InputError("{}: expected JSON or a table, with messages or with prompts and responses",
+                       file.string());
     }
     refuse_headless_table(file, layout_.dialect);
     refuse_to_keep_from_lines(file, layout_.kept);

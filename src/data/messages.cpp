@@ -8,11 +8,22 @@
 namespace nlptrain::data {
 namespace {
 
-constexpr auto kSpeakers = std::to_array<std::pair<std::string_view, std::string_view>>(
-    {{"system", "system"}, {"developer", "developer"}, {"user", "user"}, {"human", "user"},
-     {"assistant", "assistant"}, {"gpt", "assistant"}, {"chatgpt", "assistant"}, {"bot", "assistant"},
-     {"model", "assistant"}, {"function_call", "assistant"}, {"tool", "tool"}, {"observation", "tool"},
-     {"function", "tool"}, {"function_response", "tool"}, {"ipython", "ipython"}});
+constexpr auto kSpeakers =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"system", "system"},
+                                                                  {"developer", "developer"},
+                                                                  {"user", "user"},
+                                                                  {"human", "user"},
+                                                                  {"assistant", "assistant"},
+                                                                  {"gpt", "assistant"},
+                                                                  {"chatgpt", "assistant"},
+                                                                  {"bot", "assistant"},
+                                                                  {"model", "assistant"},
+                                                                  {"function_call", "assistant"},
+                                                                  {"tool", "tool"},
+                                                                  {"observation", "tool"},
+                                                                  {"function", "tool"},
+                                                                  {"function_response", "tool"},
+                                                                  {"ipython", "ipython"}});
 
 std::string shown_briefly(const Json& value) {
   return std::string(utf8_prefix(to_line(value), 60));
@@ -22,7 +33,8 @@ std::string role_of_speaker(const std::string& speaker) {
   for (const auto& [name, role] : kSpeakers) {
     if (name == speaker) return std::string(role);
   }
-  throw InputError("the role {} is not known; expected system, user, assistant or tool", shown_briefly(speaker));
+  throw InputError("the role {} is not known; expected system, user, assistant or tool",
+                   shown_briefly(speaker));
 }
 
 Json wrapped_function(const Json& function) {
@@ -56,12 +68,14 @@ Json take_field(Json& message, const char* name, const char* sharegpt_name) {
 
 bool is_weighted(const Json& message) {
   const Json weight = message.value("weight", Json(1));
-  if (weight != 0 && weight != 1) throw InputError("its weight is {}; expected 0 or 1", shown_briefly(weight));
+  if (weight != 0 && weight != 1)
+    throw InputError("its weight is {}; expected 0 or 1", shown_briefly(weight));
   return weight == 1;
 }
 
 void append_message(const Json& given, text::Conversation& conversation) {
-  if (!given.is_object()) throw InputError("expected a role and a content, got {}", shown_briefly(given));
+  if (!given.is_object())
+    throw InputError("expected a role and a content, got {}", shown_briefly(given));
   // Parquet gives every message the fields of all, and templates ask whether a field is there.
   Json fields = Json::object();
   for (const auto& [name, value] : given.items()) {
@@ -72,8 +86,9 @@ void append_message(const Json& given, text::Conversation& conversation) {
   const std::string name = ascii_lowercase(trim(speaker.get_ref<const std::string&>()));
   const std::string role = role_of_speaker(name);
   Json content = take_field(fields, "content", "value");
-  const Json calls = tool_calls_in(name == "function_call" ? std::exchange(content, {})
-                                                           : take_field(fields, "tool_calls", "function_call"));
+  const Json calls =
+      tool_calls_in(name == "function_call" ? std::exchange(content, {})
+                                            : take_field(fields, "tool_calls", "function_call"));
   if (content.is_null() && calls.empty()) throw InputError(R"(it has no "content" or "value")");
   const bool is_result = (role == "tool" || role == "ipython") && content.is_structured();
 
@@ -123,7 +138,8 @@ Json tools_in(const Json& cell) {
   if (tools.empty()) return nullptr;
   if (!tools.is_array()) throw InputError("expected a list of tools, got {}", shown_briefly(tools));
   for (Json& tool : tools) {
-    if (!tool.is_object()) throw InputError("expected a tool's schema, got {}", shown_briefly(tool));
+    if (!tool.is_object())
+      throw InputError("expected a tool's schema, got {}", shown_briefly(tool));
     // ShareGPT lists bare functions, and templates expect OpenAI's wrapping.
     if (!tool.contains("type") && !tool.contains("function")) tool = wrapped_function(tool);
   }

@@ -1,4 +1,5 @@
 #include "nlptrain/tasks/registry.h"
+#include "chat/task.h"
 #include "classification/task.h"
 #include "lm/task.h"
 #include "nlptrain/core/error.h"
@@ -9,8 +10,9 @@
 namespace nlptrain::tasks {
 
 std::vector<TaskKind> all_task_kinds() {
-  return {summarization::kind(), classification::glue_kind(), classification::kind(), lm::kind(),
-          translation::kind()};
+  return {summarization::kind(),  classification::glue_kind(),
+          classification::kind(), lm::kind(),
+          translation::kind(),    chat::kind()};
 }
 
 std::string task_names() {

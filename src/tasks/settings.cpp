@@ -12,6 +12,15 @@ void require_splits(Purpose purpose, bool has_train, bool has_valid_or_test) {
     throw InputError("data.valid, data.test: both missing; name the data to score");
 }
 
+bool keeps_valid_files(double& fraction, Precedence& precedence) {
+  if (fraction == 0) return true;
+  const std::size_t valid = std::max(precedence["data.valid"], precedence["data.valid.text"]);
+  if (valid == precedence["data.valid_fraction"])
+    throw InputError("data.valid_fraction: data.valid is given too; leave one of them out");
+  if (valid > precedence["data.valid_fraction"]) fraction = 0;
+  return fraction == 0;
+}
+
 void settle_one_rate(RunSettings& settings, double rate, std::int64_t warmup_steps) {
   const optim::Schedule schedule{settings.schedule, settings.rate.rate.value_or(rate),
                                  settings.rate.warmup_steps.value_or(warmup_steps)};

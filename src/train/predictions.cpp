@@ -73,6 +73,7 @@ void PredictionWriter::write(const Evaluation& evaluation) {
   constexpr std::size_t kBlockBytes = std::size_t{1} << 18U;
   std::string block;
   for (std::size_t i = 0; i < evaluation.predictions.size(); ++i) {
+    if (!predictor_.has_output(evaluation.predictions[i])) continue;
     block += line_of(evaluation.examples[i], evaluation.predictions[i]);
     if (block.size() < kBlockBytes) continue;
     comm::throw_if_stop_requested();

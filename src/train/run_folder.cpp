@@ -130,8 +130,15 @@ void RunFolder::write_predictions(const std::string& name, const Predictor& pred
     fs::create_directories(folder);
     using enum PredictionWriter::Form;
     for (const auto form : {kJsonLines, kNative}) {
-      io::Staged staged(folder /
-                        (name + (form == kNative ? predictor.native_form().extension : ".jsonl")));
+      const fs::path file =
+          folder / (name + (form == kNative ? predictor.native_form().extension : ".jsonl"));
+      // A later run would not know an empty file for its own.
+      if (std::ranges::none_of(evaluation.predictions,
+                               std::bind_front(&Predictor::has_output, &predictor))) {
+        fs::remove(file);
+        continue;
+      }
+      io::Staged staged(file);
       PredictionWriter writer(predictor, form, staged.path());
       writer.write(evaluation);
       writer.close();

@@ -5,10 +5,12 @@
 #include "nlptrain/core/strings.h"
 #include "nlptrain/core/unicode.h"
 #include "nlptrain/data/articles.h"
+#include "nlptrain/data/conversations.h"
 #include "nlptrain/data/labelled_texts.h"
 #include "nlptrain/text/tokenizer_files.h"
 #include "nlptrain/text/word_tokenizer.h"
 #include "nlptrain/weights/tensor_file.h"
+#include "support/chat_formats.h"
 #include "support/scratch.h"
 
 namespace nlptrain::testing {
@@ -110,12 +112,38 @@ void tokenizer_folder(std::string_view bytes) {
   use_tokenizer(scratch.path());
 }
 
+void use_chat_template(const text::ChatTemplate& format, const text::Conversation& conversation) {
+  const text::EncodedChat encoded = format.encode(conversation, text::TrainOn::kAssistant);
+  require(encoded.trained.size() == encoded.ids.size(), "each token is trained or not");
+  require(is_utf8(encoded.prompt) && is_utf8(encoded.reply), "rendered text is UTF-8");
+}
+
+void chat_template(std::string_view bytes) {
+  static const Json kMessages = Json::parse(R"([{"role": "system", "content": "caf\u00e9"},
+      {"role": "user", "content": " a </s>"}, {"role": "assistant", "content": "<think>b</think>c"},
+      {"role": "user", "content": "d"}, {"role": "assistant", "content": "e"}])");
+  use_chat_template(chat_template_of(std::string(bytes)), {.messages = kMessages});
+}
+
+void conversations(std::string_view bytes) {
+  static const text::ChatTemplate kFormat = chat_template_of(
+      "{% for m in messages %}{{ m.role }}: {{ m.content }}{{ m.tool_calls }}</s>{% endfor %}"
+      "{{ 'assistant: ' if add_generation_prompt }}");
+  data::read_conversations({Scratch().write("in", bytes)}, {},
+                           [](const data::ConversationRow& row) {
+                             use_chat_template(kFormat, row.conversation);
+                             return true;
+                           });
+}
+
 }  // namespace
 
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
   static const std::map<std::string, FuzzTarget> kTargets{{"table", table},
                                                           {"json", json},
                                                           {"story", story},
+                                                          {"chat_template", chat_template},
+                                                          {"conversations", conversations},
                                                           {"safetensors", safetensors},
                                                           {"pickle", pickle},
                                                           {"tokenizer_json", tokenizer_json},

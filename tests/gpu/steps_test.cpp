@@ -127,6 +127,7 @@ INSTANTIATE_TEST_SUITE_P(
              R"({"task": "glue", "data.name": "STS-B", "model.freeze_encoder": true})"},
         Case{"one_number", R"({"task": "glue", "data.name": "STS-B", "train.batch_size": 1})"},
         Case{"causal", R"({"task": "lm"})"},
+        Case{"chat", R"({"task": "chat", "bench.min_length": 3})"},
         Case{"masked", R"({"task": "lm", "model.objective": "masked"})"},
         Case{"characters", R"({"task": "lm", "data.tokens": "chars", "data.max_length": 2,
                                "train.lr": 1e-5})"}),

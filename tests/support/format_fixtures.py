@@ -56,8 +56,17 @@ RECIPES = {
         "train.batch_tokens": 60,
         "generate.max_length": 6,
     },
+    "chat": {
+        "task": "chat",
+        **ENCODER,
+        "data.chat_template": "data/chat.jinja",
+        "data.prompt_column": "article",
+        "data.response_column": "highlights",
+        "data.max_length": 24,
+        "generate.max_length": 4,
+    },
 }
-ONE_PER_TASK = ["summariser", "classifier", "glue", "words", "translator"]
+ONE_PER_TASK = ["summariser", "classifier", "glue", "words", "translator", "chat"]
 SPLITS = {"data.train": "data/train.jsonl", "data.valid": "data/valid.jsonl"}
 
 

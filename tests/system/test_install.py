@@ -24,6 +24,7 @@ PREDICTED = {
     "classification": "test.csv",
     "lm": "valid.txt",
     "translation": "test.en",
+    "chat": "test.jsonl",
 }
 
 

@@ -66,6 +66,10 @@ inline constexpr std::array kSplitKeys{"data.train", "data.valid", "data.test"};
 /// For `require_data`, where the splits are named by `data.train`, `data.valid` and `data.test`.
 void require_splits(Purpose purpose, bool has_train, bool has_valid_or_test);
 
+/// For a config that has `data.valid`. A flag for one way to validate replaces the file's other
+/// way: `fraction` becomes 0, or else the files are to be dropped.
+bool keeps_valid_files(double& fraction, Precedence& precedence);
+
 /// For a task with one parameter group: its schedule, with these defaults.
 void settle_one_rate(RunSettings& settings, double rate, std::int64_t warmup_steps);
 /// By `train.lr_batch_size`, once the groups are settled.

@@ -40,8 +40,9 @@ class ChatTemplate {
                std::chrono::sys_days today);
 
   /// Up to `limit` tokens. An InputError if it is not certain which are the assistant's.
-  [[nodiscard]] EncodedChat encode(Conversation conversation, TrainOn train_on,
-                                   std::size_t limit = std::numeric_limits<std::size_t>::max()) const;
+  [[nodiscard]] EncodedChat encode(
+      Conversation conversation, TrainOn train_on,
+      std::size_t limit = std::numeric_limits<std::size_t>::max()) const;
 
   /// The text after which the assistant's next turn begins.
   [[nodiscard]] std::string prompt(Conversation conversation) const;
@@ -61,7 +62,8 @@ class ChatTemplate {
   void probe_reply();
   void probe_tool_call();
   void parse_arguments(Conversation& conversation) const;
-  void note_losses(const Conversation& conversation, const std::string& text, EncodedChat& encoded) const;
+  void note_losses(const Conversation& conversation, const std::string& text,
+                   EncodedChat& encoded) const;
 
   ChatFormat format_;
   std::shared_ptr<const Tokenizer> tokenizer_;

@@ -20,6 +20,9 @@ class Predictor {
 
   [[nodiscard]] virtual std::vector<Json> predict(const data::Indices& examples) const = 0;
 
+  /// False for a prediction that only serves the scores, and is not written.
+  [[nodiscard]] virtual bool has_output(const Json& /*prediction*/) const { return true; }
+
   /// What users see of a prediction: `index`, `prediction` and any fields of the task's own.
   [[nodiscard]] virtual Json present(std::int64_t example, const Json& prediction) const {
     return {{"index", example}, {"prediction", prediction}};

@@ -66,19 +66,6 @@ config::Options distill_options(DistillConfig& d) {
   };
 }
 
-// A flag for one way to validate replaces the file's other way.
-void settle_validation(DataConfig& data, Precedence& precedence) {
-  if (data.valid_fraction == 0 || !data.valid.given()) return;
-  const std::size_t valid = std::max(precedence["data.valid"], precedence["data.valid.text"]);
-  if (valid == precedence["data.valid_fraction"])
-    throw InputError("data.valid_fraction: data.valid is given too; leave one of them out");
-  if (valid > precedence["data.valid_fraction"]) {
-    data.valid_fraction = 0;
-  } else {
-    data.valid = {};
-  }
-}
-
 class Settings final : public TaskSettings {
  public:
   Settings(RunSettings& common, bool is_glue) : common_(common), is_glue_(is_glue) {
@@ -104,7 +91,8 @@ class Settings final : public TaskSettings {
 
   void settle(Precedence& precedence) override {
     settle_one_rate(common_, 2e-5, 0);
-    settle_validation(config_.data, precedence);
+    if (config_.data.valid.given() && !keeps_valid_files(config_.data.valid_fraction, precedence))
+      config_.data.valid = {};
     splits().check();
     config_.data.has_max_length = precedence["data.max_length"] > 0;
   }

@@ -1,11 +1,6 @@
-#include <algorithm>
-#include <limits>
-
+#include "../generator.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
-#include "nlptrain/decode/sampling.h"
-#include "nlptrain/ops/device.h"
-#include "nlptrain/ops/tensors.h"
 #include "prompts.h"
 
 namespace nlptrain::tasks::lm {
@@ -20,6 +15,11 @@ Tokens encode_prompt(const std::string& text, const Encoding& encoding) {
   return {.ids = {*start}};
 }
 
+text::TokenIds end_markers(const text::Tokenizer& tokenizer) {
+  const std::optional<text::TokenId> end = models::end_marker(tokenizer);
+  return end ? text::TokenIds{*end} : text::TokenIds();
+}
+
 class Continuations final : public PromptSplit {
  public:
   Continuations(const Context& context, const Config& config, const models::LanguageModel& model,
@@ -30,15 +30,9 @@ class Continuations final : public PromptSplit {
                       counts["too_long"] = std::ssize(ids) > window ? 1 : 0;
                       return ids;
                     }),
-        model_(model),
         encoding_(encoding),
-        ends_(config.sampling.other_ends),
-        sampling_(config.sampling),
-        window_(window),
-        key_(RandomKey(context.seed).with("sampling")) {
-    if (const auto end = models::end_marker(*encoding.tokenizer)) ends_.push_back(*end);
-    std::erase_if(ends_,
-                  [&](text::TokenId id) { return id < 0 || id >= encoding.tokenizer->size(); });
+        generator_(model, *encoding.tokenizer, config.sampling, end_markers(*encoding.tokenizer),
+                   window, context.seed) {
     if (const std::int64_t too_long = counts()["too_long"]; too_long > 0)
       log::warn("of {} prompt(s) only the last {} tokens are read", too_long, window);
   }
@@ -46,30 +40,11 @@ class Continuations final : public PromptSplit {
   [[nodiscard]] std::vector<Json> predict(const data::Indices& examples) const override {
     std::vector<Draft> drafts;
     drafts.reserve(examples.size());
-    std::vector<Draft*> live;
     for (const std::int64_t example : examples) {
-      drafts.push_back({example, encode_prompt(prompt(example), encoding_), tokens(example), 0,
-                        std::ssize(drafts)});
-      live.push_back(&drafts.back());
+      auto [ids, spellings] = encode_prompt(prompt(example), encoding_);
+      drafts.push_back({example, std::move(ids), std::move(spellings)});
     }
-    nn::KvCache cache(std::ssize(drafts));
-    while (!live.empty()) {
-      const auto batch = std::make_shared<data::Packed>();
-      models::Tokens unread{batch};
-      std::vector<std::int64_t> parents;
-      std::vector<std::int64_t> last_tokens;
-      for (Draft* draft : live) {
-        append_unread(*draft, *batch, unread.spellings);
-        parents.push_back(std::exchange(draft->row, std::ssize(last_tokens)));
-        last_tokens.push_back(batch->tokens() - 1);
-      }
-      cache.advance(parents, *batch);
-      const nn::Input input = model_.collate(unread, last_tokens).to(ops::current_device());
-      const at::Tensor logits = ops::on_host(model_.output().logits(model_(input, &cache)));
-      for (std::int64_t row = 0; row < std::ssize(live); ++row)
-        extend(*live[row], ops::floats_of(logits[row]));
-      std::erase_if(live, [](const Draft* draft) { return draft->is_finished; });
-    }
+    generator_.complete(drafts);
     std::vector<Json> texts;
     texts.reserve(drafts.size());
     for (const Draft& draft : drafts) texts.emplace_back(added_text(draft));
@@ -77,62 +52,17 @@ class Continuations final : public PromptSplit {
   }
 
  private:
-  struct Draft {
-    std::int64_t example;
-    Tokens tokens;
-    std::int64_t prompt_length;
-    std::int64_t cached = 0;  // Tokens in the KV cache.
-    std::int64_t row = 0;     // In the last step.
-    bool is_finished = false;
-  };
-
-  // Positions are absolute, so a full window cannot slide. Its later half is read again instead.
-  void append_unread(Draft& draft, data::Packed& batch, std::vector<std::string>& spellings) const {
-    const text::TokenIds& all = draft.tokens.ids;
-    std::int64_t unread = draft.cached == 0 ? std::min(window_, std::ssize(all)) : 1;
-    if (draft.cached == window_) {
-      draft.cached = 0;
-      unread = (window_ + 1) / 2;
-    }
-    batch.append(std::span(all).last(unread));
-    for (std::int64_t& position : std::span(batch.positions).last(unread)) position += draft.cached;
-    draft.cached += unread;
-    if (encoding_.keeps_spellings)
-      spellings.insert(spellings.end(), draft.tokens.spellings.end() - unread,
-                       draft.tokens.spellings.end());
-  }
-
-  void extend(Draft& draft, std::span<float> logits) const {
-    const std::int64_t added = std::ssize(draft.tokens.ids) - draft.prompt_length;
-    for (const text::TokenId end : ends_) {
-      if (added < sampling_.min_length) logits[end] = -std::numeric_limits<float>::infinity();
-    }
-    // Some models pad their output layer past the last token.
-    const text::TokenId id = decode::draw_token(logits.first(encoding_.tokenizer->size()),
-                                                sampling_, key_.with(draft.example).with(added));
-    const bool is_end = std::ranges::count(ends_, id) > 0;
-    draft.is_finished = is_end || added + 1 + (sampling_.counts_prompt ? draft.prompt_length : 0) >=
-                                      sampling_.max_length;
-    if (is_end) return;
-    draft.tokens.ids.push_back(id);
-    if (encoding_.keeps_spellings) draft.tokens.spellings.push_back(encoding_.tokenizer->token(id));
-  }
-
   // Decoded after the prompt, which decides whether the first token starts with a space.
   [[nodiscard]] std::string added_text(const Draft& draft) const {
     const text::Tokenizer& tokenizer = *encoding_.tokenizer;
-    const text::TokenIds& all = draft.tokens.ids;
+    const text::TokenIds& all = draft.ids;
     const auto begin = all.begin() + (encoding_.starts_with_line_end ? 1 : 0);
-    const std::string before = tokenizer.decode({begin, all.begin() + draft.prompt_length});
+    const std::string before = tokenizer.decode({begin, all.begin() + tokens(draft.example)});
     return tokenizer.decode({begin, all.end()}).substr(before.size());
   }
 
-  const models::LanguageModel& model_;
   Encoding encoding_;
-  text::TokenIds ends_;
-  decode::SamplingConfig sampling_;
-  std::int64_t window_;
-  RandomKey key_;
+  Generator generator_;
 };
 
 }  // namespace

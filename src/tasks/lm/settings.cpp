@@ -1,7 +1,7 @@
 // The config keys and defaults of language modelling.
 
-#include "../model_defaults.h"
 #include "../options.h"
+#include "../sampling_settings.h"
 #include "nlptrain/models/registry.h"
 #include "sample.h"
 #include "task.h"
@@ -54,7 +54,6 @@ class Settings final : public TaskSettings {
   }
 
   config::Options options() override {
-    decode::SamplingConfig& sampling = config_.sampling;
     return config::concatenate(
         {model_options(config_.model),
          lm_data_options(config_.data),
@@ -62,26 +61,15 @@ class Settings final : public TaskSettings {
            kFixed, "causal or masked"},
           metric_option(common_, {"loss", "perplexity", "word_perplexity"}),
           {"eval.stride", config::whole(config_.stride, 0), kFixed,
-           "tokens between windows; 0 for no overlap"},
-          model_defaults_option(uses_model_defaults_),
-          {"generate.temperature", config::number(temperature_), kFree, "0 for greedy"},
-          {"generate.top_k", config::whole(sampling.top_k, 0), kFree,
-           "draw among the k likeliest tokens; 0 for all"},
-          {"generate.top_p",
-           config::number(sampling.top_p, {.lowest = 1e-9, .below = 1, .includes_bound = true}),
-           kFree, "draw among the likeliest tokens that have this probability"},
-          {"generate.min_length", config::whole(sampling.min_length, 0, config::kMaxTokens), kFree,
-           "in tokens"},
-          {"generate.max_length", config::whole(sampling.max_length, 1, config::kMaxTokens), kFree,
-           "in tokens"}}});
+           "tokens between windows; 0 for no overlap"}},
+         sampling_.options()});
   }
 
   void settle(Precedence& precedence) override {
     // The recipe for a new model would wreck a trained one.
     const bool is_new = config_.model.pretrained.empty();
     settle_one_rate(common_, is_new ? 4e-4 : 5e-5, is_new ? 1000 : 0);
-    precedence_ = precedence;
-    settle_sampling();
+    sampling_.settle(precedence);
   }
 
   [[nodiscard]] const ModelSource& model() const override { return config_.model; }
@@ -98,34 +86,12 @@ class Settings final : public TaskSettings {
 
   void adopt_model(const Context& context) override {
     const ModelAdvice advice = read_model_advice(context, config_.model);
-    if (!uses_model_defaults_ || !models::is_of_kind(advice.config, models::Kind::kCausalDecoder))
-      return;
-    const Json& generation = advice.generation;
-    if (context.purpose == Purpose::kPredict)
-      refuse_unimplemented(generation,
-                           {{"num_beams", 1}, {"no_repeat_ngram_size", 0}, {"min_length", 0}},
-                           advice.origin);
-    set_unless_given(options(), precedence_, sampling_keys_for(generation), advice.origin);
-    config_.sampling.counts_prompt = precedence_["generate.max_length"] == 0 &&
-                                     value_at_key(generation, "max_new_tokens").is_null() &&
-                                     !value_at_key(generation, "max_length").is_null();
-    for (const Json& id : value_at_key(generation, "eos_token_id")) {
-      if (id.is_number_integer()) config_.sampling.other_ends.push_back(id);
-    }
-    settle_sampling();
+    if (models::is_of_kind(advice.config, models::Kind::kCausalDecoder))
+      sampling_.adopt_model(advice, context.purpose == Purpose::kPredict);
   }
 
   [[nodiscard]] Json generation_config() const override {
-    if (config_.objective != Objective::kCausal) return {};
-    const decode::SamplingConfig& sampling = config_.sampling;
-    Json config = {{"max_new_tokens", sampling.max_length},
-                   {"do_sample", sampling.temperature > 0}};
-    if (sampling.min_length > 0) config["min_new_tokens"] = sampling.min_length;
-    if (sampling.temperature > 0)
-      config.update({{"temperature", sampling.temperature},
-                     {"top_k", sampling.top_k},
-                     {"top_p", sampling.top_p}});
-    return config;
+    return config_.objective == Objective::kCausal ? sampling_.generation_config() : Json();
   }
 
   std::unique_ptr<train::Task> load(const Context& context) override {
@@ -133,18 +99,9 @@ class Settings final : public TaskSettings {
   }
 
  private:
-  // The temperature stays unset, so that asking for top-k or top-p later turns sampling on.
-  void settle_sampling() {
-    decode::SamplingConfig& sampling = config_.sampling;
-    sampling.temperature = temperature_.value_or(sampling.top_k > 0 || sampling.top_p < 1 ? 1 : 0);
-    settle_output_lengths(sampling.min_length, sampling.max_length, precedence_);
-  }
-
   RunSettings& common_;
-  Precedence precedence_;
-  bool uses_model_defaults_ = true;
-  std::optional<double> temperature_;
   Config config_;
+  SamplingSettings sampling_{config_.sampling};
 };
 
 }  // namespace

@@ -76,7 +76,8 @@ void ChatFormat::save(const fs::path& folder) const {
   write_file(folder / kTokenizerConfigFile, to_document(config));
 }
 
-ChatFormat read_chat_format(const Tokenizer& tokenizer, const fs::path& model, const fs::path& other) {
+ChatFormat read_chat_format(const Tokenizer& tokenizer, const fs::path& model,
+                            const fs::path& other) {
   const fs::path folder = fs::is_directory(model) ? model : fs::absolute(model).parent_path();
   ChatFormat format;
   read_templates(other.empty() ? folder : other, format);
@@ -87,7 +88,8 @@ ChatFormat read_chat_format(const Tokenizer& tokenizer, const fs::path& model, c
         (other.empty() ? model : other).string());
   }
   // A bare vocabulary may lie among files that have nothing to do with it.
-  if (folder == model || fs::exists(folder / kTokenizerConfigFile)) read_markers(tokenizer, folder, format);
+  if (folder == model || fs::exists(folder / kTokenizerConfigFile))
+    read_markers(tokenizer, folder, format);
   return format;
 }
 

@@ -25,7 +25,8 @@ Conversation probe_exchange() {
 std::vector<std::size_t> trained_turns(const Conversation& conversation, TrainOn train_on) {
   std::vector<std::size_t> turns;
   for (std::size_t turn = 0; turn < conversation.messages.size(); ++turn) {
-    if (conversation.is_reply(turn) && !conversation.untrained.contains(turn)) turns.push_back(turn);
+    if (conversation.is_reply(turn) && !conversation.untrained.contains(turn))
+      turns.push_back(turn);
   }
   if (train_on == TrainOn::kLast && !turns.empty()) return {turns.back()};
   return turns;
@@ -50,7 +51,8 @@ ChatTemplate::ChatTemplate(ChatFormat format, std::shared_ptr<const Tokenizer> t
       tokenizer_(std::move(tokenizer)),
       today_(today),
       plain_(compile_template(format_.source, format_.origin)) {
-  if (!format_.tool_source.empty()) with_tools_ = compile_template(format_.tool_source, format_.origin);
+  if (!format_.tool_source.empty())
+    with_tools_ = compile_template(format_.tool_source, format_.origin);
   probe_reply();
   for (const TokenId id : format_.ends) add_end(id, ends_);
   probe_tool_call();
@@ -62,8 +64,10 @@ jinja::Rendering ChatTemplate::render(const Conversation& conversation, bool ask
   variables["documents"] = nullptr;
   variables["add_generation_prompt"] = asks_reply;
   variables["messages"] = conversation.messages;
-  const jinja::Template& chosen = with_tools_ && !conversation.tools.is_null() ? *with_tools_ : plain_;
-  return blaming("the chat template in " + format_.origin, [&] { return chosen.render(variables, today_); });
+  const jinja::Template& chosen =
+      with_tools_ && !conversation.tools.is_null() ? *with_tools_ : plain_;
+  return blaming("the chat template in " + format_.origin,
+                 [&] { return chosen.render(variables, today_); });
 }
 
 TokenIds ChatTemplate::ids_of(std::string_view rendered) const {
@@ -111,7 +115,8 @@ void ChatTemplate::probe_tool_call() {
       "parameters": {"type": "object", "properties": {}, "required": []}}}])");
   Json& reply = exchange.messages[1];
   reply["content"] = "";
-  reply["tool_calls"] = Json::array({{{"id", "abcdefghi"}, {"type", "function"}, {"function", function}}});
+  reply["tool_calls"] =
+      Json::array({{{"id", "abcdefghi"}, {"type", "function"}, {"function", function}}});
   try {
     const std::string text = render(exchange, false).text;
     const TokenIds markers = markers_in(split(text, kProbeWord).back());
@@ -132,7 +137,8 @@ void ChatTemplate::parse_arguments(Conversation& conversation) const {
     if (takes_text_arguments_ || !message.contains("tool_calls")) continue;
     for (Json& call : message["tool_calls"]) {
       if (const Json text = value_at_key(call, "function.arguments"); text.is_string())
-        call["function"]["arguments"] = parse_json(text.get<std::string>(), "a tool call's arguments");
+        call["function"]["arguments"] =
+            parse_json(text.get<std::string>(), "a tool call's arguments");
     }
   }
 }
@@ -149,7 +155,8 @@ void ChatTemplate::note_losses(const Conversation& conversation, const std::stri
     const Json& message = conversation.messages[turn];
     if (message["role"] == "system" && is_lost(fmt::format("/{}/content", turn), kProbeWord))
       encoded.loses_system = true;
-    if (message.contains("tool_calls") && is_lost(fmt::format("/{}/tool_calls/0/function/name", turn), kProbeWord)) {
+    if (message.contains("tool_calls") &&
+        is_lost(fmt::format("/{}/tool_calls/0/function/name", turn), kProbeWord)) {
       throw InputError(
           "message {} calls a tool, which the chat template in {} would leave out; set "
           "data.chat_template to one that writes tool calls",
@@ -158,7 +165,8 @@ void ChatTemplate::note_losses(const Conversation& conversation, const std::stri
   }
 }
 
-EncodedChat ChatTemplate::encode(Conversation conversation, TrainOn train_on, std::size_t limit) const {
+EncodedChat ChatTemplate::encode(Conversation conversation, TrainOn train_on,
+                                 std::size_t limit) const {
   parse_arguments(conversation);
   const jinja::Rendering whole = render(conversation, false);
   const Encoding framed = tokenizer_->encode_with_offsets(whole.text);
@@ -181,7 +189,8 @@ EncodedChat ChatTemplate::encode(Conversation conversation, TrainOn train_on, st
     if (!found && train_on == TrainOn::kAll) continue;
     if (!found) {
       throw InputError(
-          "it is not certain where the chat template in {} begins and ends the reply in message {}; "
+          "it is not certain where the chat template in {} begins and ends the reply in message "
+          "{}; "
           "have it end each reply with a special token and mark it with {{% generation %}}, or set "
           "data.train_on to all",
           format_.origin, turn + 1);
@@ -189,7 +198,8 @@ EncodedChat ChatTemplate::encode(Conversation conversation, TrainOn train_on, st
     if (offsets.empty() || found->begin >= offsets.back().end) break;
     mark_trained(*found, offsets, encoded.trained);
     last_turn = turn;
-    encoded.reply = trim(std::string_view(whole.text).substr(found->begin, found->words_end - found->begin));
+    encoded.reply =
+        trim(std::string_view(whole.text).substr(found->begin, found->words_end - found->begin));
   }
   if (last_turn > 0) encoded.prompt = render(turns_before(conversation, last_turn), true).text;
   return encoded;

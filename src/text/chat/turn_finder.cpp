@@ -11,7 +11,8 @@ namespace {
 constexpr char kBlank = '_';
 
 std::string blanked_text(std::string text, const std::vector<std::string>& markers) {
-  for (const std::string& marker : markers) text = replace_all(text, marker, std::string(marker.size(), kBlank));
+  for (const std::string& marker : markers)
+    text = replace_all(text, marker, std::string(marker.size(), kBlank));
   return text;
 }
 
@@ -22,7 +23,8 @@ Json blanked_json(const Json& value, const std::vector<std::string>& markers) {
     for (const Json& item : value) copy.push_back(blanked_json(item, markers));
   } else if (value.is_object()) {
     for (const auto& [key, item] : value.items())
-      copy.get_ref<Json::object_t&>().emplace_back(blanked_text(key, markers), blanked_json(item, markers));
+      copy.get_ref<Json::object_t&>().emplace_back(blanked_text(key, markers),
+                                                   blanked_json(item, markers));
   }
   return copy;
 }
@@ -52,7 +54,8 @@ TurnFinder::TurnFinder(Conversation conversation, jinja::Rendering whole, Render
   }
   if (!quotes_markers_) return;
   const std::string real = std::exchange(whole_, render_(conversation_, false)).text;
-  is_aligned_ = std::ranges::equal(whole_.text, real, [](char ours, char theirs) { return ours == theirs || ours == kBlank; });
+  is_aligned_ = std::ranges::equal(
+      whole_.text, real, [](char ours, char theirs) { return ours == theirs || ours == kBlank; });
 }
 
 std::optional<Turn> TurnFinder::find(std::size_t turn) const {
@@ -90,7 +93,8 @@ std::optional<std::size_t> TurnFinder::find_begin(std::size_t turn) const {
     content = mark_ + content.get<std::string>();
     const std::string text = render_(marked, false).text;
     const std::size_t begin = text.find(mark_);
-    const bool is_there = begin != std::string::npos && whole_.text.starts_with(text.substr(0, begin));
+    const bool is_there =
+        begin != std::string::npos && whole_.text.starts_with(text.substr(0, begin));
     return is_there ? std::optional(begin) : std::nullopt;
   }
   const std::string prompt = render_(turns_before(conversation_, turn), true).text;
@@ -102,7 +106,8 @@ std::optional<std::size_t> TurnFinder::find_begin(std::size_t turn) const {
   const std::optional<std::size_t> place = place_of_mark(render_(marked, false).text);
   const std::string marked_prompt = render_(turns_before(marked, turn), true).text;
   const std::vector<std::string_view> sides = split(marked_prompt, mark_);
-  if (!place || sides.size() != 2 || !std::string_view(whole_.text).substr(*place).starts_with(sides[1]))
+  if (!place || sides.size() != 2 ||
+      !std::string_view(whole_.text).substr(*place).starts_with(sides[1]))
     return std::nullopt;
   return *place + sides[1].size();
 }
@@ -131,7 +136,8 @@ std::optional<Turn> TurnFinder::end_turn(std::size_t turn, std::size_t begin) co
   // If the template gave this turn no end, the one found lies beyond the next message.
   const std::string marked = render_(with_mark_in(turn + 1), false).text;
   const std::size_t unchanged = std::ranges::mismatch(marked, whole_.text).in1 - marked.begin();
-  return found.end <= place_of_mark(marked).value_or(unchanged) ? std::optional(found) : std::nullopt;
+  return found.end <= place_of_mark(marked).value_or(unchanged) ? std::optional(found)
+                                                                : std::nullopt;
 }
 
 }  // namespace nlptrain::text

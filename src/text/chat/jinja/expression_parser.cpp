@@ -22,7 +22,8 @@ const Lexeme& ExpressionParser::next() {
 
 bool ExpressionParser::sees(std::string_view word, std::size_t ahead) const {
   const Lexeme& lexeme = peek(ahead);
-  return (lexeme.kind == Lexeme::Kind::kName || lexeme.kind == Lexeme::Kind::kSign) && lexeme.text == word;
+  return (lexeme.kind == Lexeme::Kind::kName || lexeme.kind == Lexeme::Kind::kSign) &&
+         lexeme.text == word;
 }
 
 bool ExpressionParser::accept(std::string_view word) {
@@ -41,8 +42,9 @@ std::string ExpressionParser::expect_name() {
 }
 
 void ExpressionParser::refuse_next(std::string_view wanted) const {
-  throw InputError("expected {}, got {}", wanted,
-                   peek().kind == Lexeme::Kind::kEnd ? "the end" : to_line(utf8_prefix(peek().text, 40)));
+  throw InputError(
+      "expected {}, got {}", wanted,
+      peek().kind == Lexeme::Kind::kEnd ? "the end" : to_line(utf8_prefix(peek().text, 40)));
 }
 
 Node ExpressionParser::literal(Value value) const {
@@ -62,7 +64,8 @@ Node ExpressionParser::expression() {
   while (accept("if")) {
     Node condition = disjunction();
     Node other = accept("else") ? expression() : literal({});
-    value = node(Syntax::kConditional, "", std::move(condition), std::move(value), std::move(other));
+    value =
+        node(Syntax::kConditional, "", std::move(condition), std::move(value), std::move(other));
   }
   return value;
 }
@@ -183,7 +186,8 @@ Node ExpressionParser::with_postfixes(Node value) {
 }
 
 Node ExpressionParser::subscript_of(Node owner) {
-  Node subscript = node(Syntax::kItem, "", std::move(owner), sees(":") ? literal(nullptr) : expression());
+  Node subscript =
+      node(Syntax::kItem, "", std::move(owner), sees(":") ? literal(nullptr) : expression());
   if (sees(":")) {
     subscript.kind = Syntax::kSlice;
     while (subscript.children.size() < 4)

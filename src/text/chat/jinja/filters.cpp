@@ -37,7 +37,8 @@ Value sort_key(const Value& value, const Value& is_case_sensitive) {
 Values sorted(const Values& items, const Value& path, const Value& is_case_sensitive,
               const Value& is_reversed) {
   Entries keyed;
-  for (const Value& item : items) keyed.emplace_back(sort_key(part_at(item, path), is_case_sensitive), item);
+  for (const Value& item : items)
+    keyed.emplace_back(sort_key(part_at(item, path), is_case_sensitive), item);
   if (is_reversed.is_true()) std::ranges::reverse(keyed);
   std::ranges::stable_sort(keyed, is_less, &Entries::value_type::first);
   if (is_reversed.is_true()) std::ranges::reverse(keyed);
@@ -53,12 +54,14 @@ Value sort_filter(const Value& value, const Arguments& given) {
 
 Value items_filter(const Value& value, const Arguments& given) {
   if (value.is_defined() && !value.mapping()) value.refuse("a dict");
-  return {value.is_defined() ? call_method(value, "items", given).items() : Values(), Form::kGenerator};
+  return {value.is_defined() ? call_method(value, "items", given).items() : Values(),
+          Form::kGenerator};
 }
 
 Value dictsort_filter(const Value& value, const Arguments& given) {
   const Values a = given.bind({"case_sensitive", "by", "reverse"});
-  return sorted(call_method(value, "items", {}).items(), are_equal(a[1], "value") ? "1" : "0", a[0], a[2]);
+  return sorted(call_method(value, "items", {}).items(), are_equal(a[1], "value") ? "1" : "0", a[0],
+                a[2]);
 }
 
 template <bool kGreatest>
@@ -146,7 +149,8 @@ Value default_filter(const Value& value, const Arguments& given) {
 
 Value indent_filter(const Value& value, const Arguments& given) {
   const Values a = given.bind({"width", "first", "blank"});
-  const Value margin = a[0].is_text() ? a[0] : calculate("*", " ", a[0].is_defined() ? a[0] : std::int64_t{4});
+  const Value margin =
+      a[0].is_text() ? a[0] : calculate("*", " ", a[0].is_defined() ? a[0] : std::int64_t{4});
   const Values lines = call_method(value.text() + "\n", "splitlines", {}).items();
   std::string text;
   for (std::size_t i = 0; i < lines.size(); ++i) {
@@ -196,7 +200,8 @@ Value reverse_filter(const Value& value) {
 
 template <std::int64_t kIndex>
 Value end_filter(const Value& value) {
-  return item_of(value.sequence() && value.sequence()->is_indexed() ? value : value.items(), kIndex);
+  return item_of(value.sequence() && value.sequence()->is_indexed() ? value : value.items(),
+                 kIndex);
 }
 
 template <class... Parameters>
@@ -211,14 +216,16 @@ constexpr auto kPlainFilters = std::to_array<Filter<>>(
      {"string", [](const Value& v) { return Value(to_text(v)); }},
      {"safe", [](const Value& v) { return Value(to_text(v), /*is_markup=*/true); }},
      {"list", [](const Value& v) { return Value(v.items()); }},
-     {"abs", [](const Value& v) { return calculate("*", v, std::int64_t{v.number() < 0 ? -1 : 1}); }},
+     {"abs",
+      [](const Value& v) { return calculate("*", v, std::int64_t{v.number() < 0 ? -1 : 1}); }},
      {"first", end_filter<0>},
      {"last", end_filter<-1>},
      {"reverse", reverse_filter},
      {"title", title_filter}});
 
 constexpr auto kFilters = std::to_array<Filter<const Arguments&>>(
-    {{"tojson", [](const Value& v, const Arguments& given) { return Value(to_json_text(v, given)); }},
+    {{"tojson",
+      [](const Value& v, const Arguments& given) { return Value(to_json_text(v, given)); }},
      {"default", default_filter},
      {"d", default_filter},
      {"join", join_filter},

@@ -19,7 +19,8 @@ Value range_of(const Arguments& arguments) {
   if (step == 0) throw InputError("a range's step is zero");
   Values numbers;
   for (std::int64_t at = a[1].is_defined() ? a[0].whole() : 0; step > 0 ? at < stop : at > stop;) {
-    if (numbers.size() == kLongestRange) throw InputError("a range has more than {} numbers", kLongestRange);
+    if (numbers.size() == kLongestRange)
+      throw InputError("a range has more than {} numbers", kLongestRange);
     numbers.emplace_back(at);
     if (__builtin_add_overflow(at, step, &at)) break;
   }
@@ -49,7 +50,8 @@ std::string formatted_date(std::string_view format, std::chrono::sys_days day) {
       continue;
     }
     const std::string code(format.substr(at, format.substr(at).starts_with("%-") ? 3 : 2));
-    if (code.size() < 2 || std::string_view("aAbBdDeFHIjmMpSTuwyY%").find(code.back()) == std::string::npos)
+    if (code.size() < 2 ||
+        std::string_view("aAbBdDeFHIjmMpSTuwyY%").find(code.back()) == std::string::npos)
       throw InputError("the date code {} is not supported", to_line(code));
     std::array<char, 64> field{};
     text.append(field.data(), std::strftime(field.data(), field.size(), code.c_str(), &date));
@@ -70,7 +72,8 @@ Value Functions::call(std::string_view name, const Arguments& arguments) {
   if (name == "dict") return entries_from(arguments);
   if (name == "strftime_now") return formatted_date(arguments.bind({"format"})[0].text(), today_);
   if (name == "raise_exception")
-    throw InputError("it says {}", to_line(utf8_prefix(to_text(arguments.bind({"message"})[0]), 300)));
+    throw InputError("it says {}",
+                     to_line(utf8_prefix(to_text(arguments.bind({"message"})[0]), 300)));
   if (name != "namespace") throw InputError("the function {} is not supported", name);
   Variables& space = namespaces_.emplace_back();
   for (const auto& [key, value] : entries_from(arguments)) {

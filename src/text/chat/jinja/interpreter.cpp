@@ -115,7 +115,8 @@ class Interpreter {
     } else {
       const Values items = value.items();
       if (items.size() != target.children.size())
-        throw InputError("expected {} values to unpack, got {}", target.children.size(), items.size());
+        throw InputError("expected {} values to unpack, got {}", target.children.size(),
+                         items.size());
       for (std::size_t i = 0; i < items.size(); ++i) assign(target.children[i], items[i], scope);
     }
   }
@@ -218,7 +219,8 @@ class Interpreter {
     const Arguments arguments = arguments_of(node, scope);
     if (is_method) return call_method(value, callee.name, arguments);
     if (const auto* macro = value.get<const Node*>()) return call_macro(**macro, arguments);
-    if (const auto* builtin = value.get<Value::Builtin>()) return functions_.call(builtin->name, arguments);
+    if (const auto* builtin = value.get<Value::Builtin>())
+      return functions_.call(builtin->name, arguments);
     if (callee.kind == Syntax::kName && !value.is_defined())
       throw InputError("the function {} is not supported", callee.name);
     value.refuse("a function");
@@ -232,8 +234,10 @@ class Interpreter {
     Scope scope{&top_};
     for (std::size_t i = 0; i < given.size(); ++i) {
       const bool is_passed = i < arguments.positional.size() ||
-                             std::ranges::count(arguments.named, names[i], &std::pair<std::string_view, Value>::first) > 0;
-      scope.variables[parameters[i].name] = is_passed ? given[i] : evaluate(parameters[i].children[0], scope);
+                             std::ranges::count(arguments.named, names[i],
+                                                &std::pair<std::string_view, Value>::first) > 0;
+      scope.variables[parameters[i].name] =
+          is_passed ? given[i] : evaluate(parameters[i].children[0], scope);
     }
     return capture(macro.children[0], scope);
   }

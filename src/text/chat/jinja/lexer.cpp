@@ -53,7 +53,9 @@ class Lexer {
     lexemes_.push_back({kind, std::string(text), line_});
   }
 
-  [[nodiscard]] char at(std::size_t index) const { return index < rest_.size() ? rest_[index] : '\0'; }
+  [[nodiscard]] char at(std::size_t index) const {
+    return index < rest_.size() ? rest_[index] : '\0';
+  }
 
   [[nodiscard]] std::size_t next_tag(std::size_t from) const {
     for (; (from = rest_.find('{', from)) != std::string::npos; ++from) {
@@ -164,7 +166,8 @@ class Lexer {
     // In `a.0.1` they are indices.
     if (lexemes_.back().text != ".") {
       if (at(end) == '.') skip_digits_after(1);
-      if (at(end) == 'e' || at(end) == 'E') skip_digits_after(at(end + 1) == '-' || at(end + 1) == '+' ? 2 : 1);
+      if (at(end) == 'e' || at(end) == 'E')
+        skip_digits_after(at(end + 1) == '-' || at(end + 1) == '+' ? 2 : 1);
     }
     add(Lexeme::Kind::kNumber, replace_all(take(end), "_", ""));
   }
@@ -191,11 +194,13 @@ class Lexer {
     if (const std::size_t known = kLetters.find(letter); known != std::string::npos) {
       text += kMeanings[known];
       take(1);
-    } else if (const std::size_t width = std::string_view("xuU").find(letter); width != std::string::npos) {
+    } else if (const std::size_t width = std::string_view("xuU").find(letter);
+               width != std::string::npos) {
       take(1);
       read_code(std::size_t{2} << width, 16, text);
     } else if (letter >= '0' && letter <= '7') {
-      read_code(std::min<std::size_t>(rest_.substr(0, 3).find_first_not_of("01234567"), 3), 8, text);
+      read_code(std::min<std::size_t>(rest_.substr(0, 3).find_first_not_of("01234567"), 3), 8,
+                text);
     } else if (letter == 'N' || !is_ascii(letter)) {
       fail("this escape in a string is not supported");
     } else if (letter == '\n') {

@@ -25,7 +25,8 @@ std::int64_t calculate_whole(std::string_view sign, std::int64_t left, std::int6
     overflows = __builtin_mul_overflow(left, right, &result);
   } else if (sign == "**") {
     Budget::step(right);
-    for (; right > 0 && !overflows; --right) overflows = __builtin_mul_overflow(result, left, &result);
+    for (; right > 0 && !overflows; --right)
+      overflows = __builtin_mul_overflow(result, left, &result);
   } else if (left == std::numeric_limits<std::int64_t>::min()) {
     overflows = true;
   } else {
@@ -200,14 +201,17 @@ Value slice_of(const Value& owner, const Value& start, const Value& stop, const 
   const std::int64_t count = (bound(stop, stride < 0) - first + stride - (1 + 2 * lowest)) / stride;
   if (!owner.is_text()) {
     Values items;
-    for (std::int64_t i = 0; i < count; ++i) items.push_back(owner.sequence()->items[first + i * stride]);
+    for (std::int64_t i = 0; i < count; ++i)
+      items.push_back(owner.sequence()->items[first + i * stride]);
     return {items, owner.sequence()->form};
   }
   Budget::spend(size, sizeof(Character));
   std::vector<Character> characters;
-  for (std::string_view rest = owner.text(); !rest.empty();) characters.push_back(take_character(rest));
+  for (std::string_view rest = owner.text(); !rest.empty();)
+    characters.push_back(take_character(rest));
   std::string text;
-  for (std::int64_t i = 0; i < count; ++i) append_character(characters.at(first + i * stride), text);
+  for (std::int64_t i = 0; i < count; ++i)
+    append_character(characters.at(first + i * stride), text);
   return text;
 }
 
@@ -215,7 +219,8 @@ Value call_method(const Value& owner, std::string_view name, const Arguments& ar
   if (!owner.is_defined()) owner.refuse("something with methods");
   if (owner.is_text()) return call_string_method(name, owner.text(), arguments);
   if (owner.mapping()) return call_dict_method(owner, name, arguments);
-  if (const Values& choices = arguments.positional; owner.loop() && name == "cycle" && !choices.empty())
+  if (const Values& choices = arguments.positional;
+      owner.loop() && name == "cycle" && !choices.empty())
     return choices[owner.loop()->index % std::ssize(choices)];
   throw InputError("the method {} of {} is not supported", name, owner.type_name());
 }

@@ -24,7 +24,8 @@ class StatementParser : public ExpressionParser {
         expect("}}");
       } else {
         expect("{%");
-        if (std::ranges::any_of(ends, [&](std::string_view end) { return sees(end); })) return statements;
+        if (std::ranges::any_of(ends, [&](std::string_view end) { return sees(end); }))
+          return statements;
         adopt(statements, statement());
         expect("%}");
       }
@@ -46,7 +47,8 @@ class StatementParser : public ExpressionParser {
       if (!is_in_loop_) throw InputError("{} is outside a loop", tag);
       return node(tag == "break" ? Syntax::kBreak : Syntax::kContinue, "");
     }
-    if (tag.starts_with("end") || tag == "else" || tag == "elif") throw InputError("{} is out of place", tag);
+    if (tag.starts_with("end") || tag == "else" || tag == "elif")
+      throw InputError("{} is out of place", tag);
     throw InputError("the tag {} is not supported", tag);
   }
 
@@ -107,14 +109,16 @@ class StatementParser : public ExpressionParser {
     adopt(loop, accept("if") ? expression() : literal(true));
     if (sees("recursive")) throw InputError("a recursive loop is not supported");
     adopt(loop, scoped_block({"else", "endfor"}, /*is_loop=*/true));
-    adopt(loop, accept("else") ? scoped_block({"endfor"}, /*is_loop=*/false) : node(Syntax::kBody, ""));
+    adopt(loop,
+          accept("else") ? scoped_block({"endfor"}, /*is_loop=*/false) : node(Syntax::kBody, ""));
     next();
     return loop;
   }
 
   Node set_statement() {
     Node place = target();
-    if (place.kind == Syntax::kName && accept(".")) place = node(Syntax::kAttribute, expect_name(), std::move(place));
+    if (place.kind == Syntax::kName && accept("."))
+      place = node(Syntax::kAttribute, expect_name(), std::move(place));
     return node(Syntax::kSet, "", std::move(place),
                 accept("=") ? expressions() : captured(node(Syntax::kCapture, ""), "endset"));
   }

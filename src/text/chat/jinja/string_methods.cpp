@@ -97,10 +97,11 @@ Value replace_method(Subject text, Given given) {
 template <bool kAtStart>
 Value has_affix(Subject text, Given given) {
   const Value affix = given.bind({"affix"})[0];
-  return std::ranges::any_of(affix.sequence() ? affix.items() : Values{affix}, [&](const Value& one) {
-    Budget::spend(one.text().size());
-    return kAtStart ? text.starts_with(one.text()) : text.ends_with(one.text());
-  });
+  return std::ranges::any_of(
+      affix.sequence() ? affix.items() : Values{affix}, [&](const Value& one) {
+        Budget::spend(one.text().size());
+        return kAtStart ? text.starts_with(one.text()) : text.ends_with(one.text());
+      });
 }
 
 template <bool kAtStart>
@@ -174,7 +175,8 @@ Value format_method(Subject text, Given given) {
     } else if (rest.starts_with('{')) {
       const std::size_t end = rest.find('}');
       if (end == std::string::npos) throw InputError("a format field is not closed");
-      out += to_text(format_field(take_prefix(rest, end + 1).substr(1, end - 1), given, unnumbered));
+      out +=
+          to_text(format_field(take_prefix(rest, end + 1).substr(1, end - 1), given, unnumbered));
     } else {
       out += take_prefix(rest, 1);
     }
@@ -205,7 +207,8 @@ constexpr auto kStringMethods = std::to_array<StringMethod>(
      {"upper", recased<Casing::kUpper>},
      {"capitalize", recased<Casing::kCapitalised>},
      {"title", recased<Casing::kTitle>},
-     {"join", [](Subject text, Given given) { return joined(text, given.bind({"parts"})[0].items()); }},
+     {"join",
+      [](Subject text, Given given) { return joined(text, given.bind({"parts"})[0].items()); }},
      {"count", [](Subject text, Given given) -> Value {
         return std::ssize(split_at(text, given.bind({"sub"})[0].text(), most_times({}))) - 1;
       }}});

@@ -14,14 +14,14 @@ enum class Syntax : std::uint8_t {
   kName,
   kList,
   kTuple,
-  kDict,         ///< Keys and values by turns.
-  kAttribute,    ///< The owner.
-  kItem,         ///< The owner and the key.
-  kSlice,        ///< The owner, start, stop and step.
-  kCall,         ///< What is called, and the arguments.
-  kFilter,       ///< The value, and the arguments.
-  kTest,         ///< Likewise.
-  kKeyword,      ///< The value of a named argument, or a parameter's default.
+  kDict,       ///< Keys and values by turns.
+  kAttribute,  ///< The owner.
+  kItem,       ///< The owner and the key.
+  kSlice,      ///< The owner, start, stop and step.
+  kCall,       ///< What is called, and the arguments.
+  kFilter,     ///< The value, and the arguments.
+  kTest,       ///< Likewise.
+  kKeyword,    ///< The value of a named argument, or a parameter's default.
   kNot,
   kAnd,
   kOr,

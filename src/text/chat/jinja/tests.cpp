@@ -38,13 +38,24 @@ constexpr auto kTests = std::to_array<Test>(
      {"string", [](const Value& v) { return v.is_text(); }},
      {"mapping", [](const Value& v) { return v.mapping() != nullptr; }},
      {"iterable", [](const Value& v) { return is_collection(v) || v.sequence() || v.loop(); }},
-     {"sequence", [](const Value& v) { return is_collection(v) || (v.sequence() && v.sequence()->is_indexed()); }},
+     {"sequence",
+      [](const Value& v) {
+        return is_collection(v) || (v.sequence() && v.sequence()->is_indexed());
+      }},
      {"even", [](const Value& v) { return divides(std::int64_t{2}, v); }},
      {"odd", [](const Value& v) { return !divides(std::int64_t{2}, v); }}});
 
-constexpr auto kComparisonTests = std::to_array<std::pair<std::string_view, std::string_view>>(
-    {{"eq", "=="}, {"equalto", "=="}, {"ne", "!="}, {"lt", "<"}, {"lessthan", "<"}, {"le", "<="},
-     {"gt", ">"}, {"greaterthan", ">"}, {"ge", ">="}, {"in", "in"}});
+constexpr auto kComparisonTests =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"eq", "=="},
+                                                                  {"equalto", "=="},
+                                                                  {"ne", "!="},
+                                                                  {"lt", "<"},
+                                                                  {"lessthan", "<"},
+                                                                  {"le", "<="},
+                                                                  {"gt", ">"},
+                                                                  {"greaterthan", ">"},
+                                                                  {"ge", ">="},
+                                                                  {"in", "in"}});
 
 }  // namespace
 

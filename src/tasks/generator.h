@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "nlptrain/decode/sampling_config.h"
+#include "nlptrain/models/language_model.h"
+
+namespace nlptrain::tasks {
+
+/// A prompt, and then what a model has added to it.
+struct Draft {
+  std::int64_t example = 0;  ///< Keys its draws.
+  text::TokenIds ids;
+  std::vector<std::string> spellings;  ///< One per token, or none if the model reads none.
+};
+
+/// Continues prompts with a causal model, a batch at a time, with a KV cache.
+class Generator {
+ public:
+  /// A text stops before one of `ends`, or of the config's. The model reads `window` tokens at
+  /// most.
+  Generator(const models::LanguageModel& model, const text::Tokenizer& tokenizer,
+            const decode::SamplingConfig& sampling, const text::TokenIds& ends, std::int64_t window,
+            std::int64_t seed);
+
+  /// No prompt may be empty.
+  void complete(std::span<Draft> drafts) const;
+
+ private:
+  struct Row {
+    Draft* draft;
+    std::int64_t prompt_length;
+    std::int64_t place;       // In the last step.
+    std::int64_t cached = 0;  // Tokens in the KV cache.
+    bool is_finished = false;
+  };
+
+  void append_unread(Row& row, data::Packed& batch, std::vector<std::string>& spellings) const;
+  void extend(Row& row, std::span<float> logits) const;
+
+  const models::LanguageModel& model_;
+  const text::Tokenizer& tokenizer_;
+  decode::SamplingConfig sampling_;
+  text::TokenIds ends_;
+  std::int64_t window_;
+  RandomKey key_;
+};
+
+}  // namespace nlptrain::tasks
