@@ -1,11 +1,8 @@
 #include "nlptrain/models/registry.h"
 #include <algorithm>
 #include <array>
-#include "bert/family.h"
-#include "character/family.h"
-#include "gpt2/family.h"
+#include "families.h"
 #include "nlptrain/core/error.h"
-#include "t5/family.h"
 
 namespace nlptrain::models {
 

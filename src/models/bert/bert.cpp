@@ -1,5 +1,5 @@
+#include "../families.h"
 #include "config.h"
-#include "family.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/nn/scope.h"
 #include "nlptrain/ops/tensors.h"

@@ -8,8 +8,8 @@
 #include <unordered_map>
 
 #include "../config_fields.h"
+#include "../families.h"
 #include "../gpt2/gpt2.h"
-#include "family.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/ops/tensors.h"
 #include "nlptrain/text/spaced_words.h"

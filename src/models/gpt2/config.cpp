@@ -1,4 +1,4 @@
-#include "config.h"
+#include "gpt2.h"
 
 #include "../config_fields.h"
 

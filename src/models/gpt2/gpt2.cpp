@@ -1,6 +1,6 @@
 #include "gpt2.h"
 #include <cmath>
-#include "family.h"
+#include "../families.h"
 
 namespace nlptrain::models::gpt2 {
 namespace {

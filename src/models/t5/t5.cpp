@@ -3,8 +3,8 @@
 
 #include <cmath>
 
+#include "../families.h"
 #include "config.h"
-#include "family.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/nn/scope.h"
 #include "nlptrain/ops/products.h"

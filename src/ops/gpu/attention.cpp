@@ -12,7 +12,6 @@
 #include "nlptrain/ops/gpu_backend.h"
 #include "nlptrain/ops/gpu_launch.h"
 #include "operations.h"
-#include "self_tests.h"
 
 namespace nlptrain::ops::gpu {
 namespace {

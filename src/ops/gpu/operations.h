@@ -29,4 +29,12 @@ at::Tensor product(const at::Tensor& left, const at::Tensor& right, const at::Te
 /// Adds left times right to a float32 gradient, without rounding the product to 16 bits.
 void add_exact_product(const at::Tensor& gradient, const at::Tensor& left, const at::Tensor& right);
 
+void test_dropout(const at::Tensor& input);
+void test_linear(const at::Tensor& weight, const at::Tensor& bias);
+void test_activate(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
+                   kernels::Activation form);
+void test_add_norm(const Branch& branch, const Norm& norm);
+void test_attention(const Attention& attention, bool is_self, bool is_flash);
+void test_vocabulary_loss(const VocabularyLoss& loss);
+
 }  // namespace nlptrain::ops::gpu

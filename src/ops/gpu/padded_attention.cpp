@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "../autograd.h"
-#include "device_dropout.h"
+#include "batches.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/ops/offset_bias.h"
 #include "operations.h"

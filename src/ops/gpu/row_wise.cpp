@@ -1,11 +1,10 @@
 // The fused operations that treat each token on its own.
 
 #include "../autograd.h"
-#include "device_dropout.h"
+#include "batches.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/ops/gpu_launch.h"
 #include "operations.h"
-#include "self_tests.h"
 
 namespace nlptrain::ops::gpu {
 namespace {

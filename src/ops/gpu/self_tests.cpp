@@ -1,6 +1,6 @@
 // Each test runs twice: on the GPU, and in float64 on the CPU, where an operation is its reference.
 
-#include "self_tests.h"
+#include "operations.h"
 
 #include <ATen/core/grad_mode.h>
 #include <fmt/format.h>

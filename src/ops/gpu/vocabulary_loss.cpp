@@ -4,7 +4,6 @@
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/ops/gpu_launch.h"
 #include "operations.h"
-#include "self_tests.h"
 
 namespace nlptrain::ops::gpu {
 namespace {

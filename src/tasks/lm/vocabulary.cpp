@@ -13,7 +13,6 @@
 #include "nlptrain/text/spaced_words.h"
 #include "nlptrain/text/tokenizer_files.h"
 #include "nlptrain/text/word_tokenizer.h"
-#include "word_counts.h"
 
 namespace nlptrain::tasks::lm {
 namespace {

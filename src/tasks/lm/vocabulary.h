@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "../model_folder.h"
 #include "config.h"
@@ -14,5 +16,11 @@ std::shared_ptr<const text::Tokenizer> make_tokenizer(const Context& context, Co
 
 /// Settles the kind of token as a pretrained model's. What contradicts that is an InputError.
 void adopt_tokenizer(const Context& context, const ModelFolder& model, Config& config);
+
+/// The training split's words that come `min_count` times or more, the commonest first; or with
+/// `characters`, all its characters. They are counted once, and then found in the cache.
+/// Collective.
+std::vector<std::string> training_words(const Context& context, const DataConfig& config,
+                                        bool characters);
 
 }  // namespace nlptrain::tasks::lm

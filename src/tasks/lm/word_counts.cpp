@@ -1,4 +1,4 @@
-#include "word_counts.h"
+#include "vocabulary.h"
 
 #include <algorithm>
 #include <unordered_map>
