@@ -108,4 +108,9 @@ void write_safetensors(const fs::path& path, const std::vector<FloatTensor>& ten
   file.close();
 }
 
+std::unique_ptr<TensorFile> open_tensor_file(const std::filesystem::path& path) {
+  if (path.extension() == ".bin") return open_pytorch_file(path);
+  return std::make_unique<SafetensorsReader>(path);
+}
+
 }  // namespace nlptrain::weights

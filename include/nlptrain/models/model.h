@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
@@ -112,7 +113,11 @@ class Encoder : public Backbone {
 class CausalDecoder : public Backbone {
  public:
   [[nodiscard]] std::int64_t pooled_position(std::span<const std::int64_t> ids,
-                                             std::optional<std::int64_t> padding) const final;
+                                             std::optional<std::int64_t> padding) const final {
+    std::int64_t position = std::ssize(ids) - 1;
+    while (position > 0 && ids[position] == padding) --position;
+    return position;
+  }
 };
 
 /// An encoder, and a causal decoder that attends to it.
@@ -141,9 +146,18 @@ class Seq2Seq : public Model {
   }
 
   /// As `nn::LayerStack` counts them.
-  [[nodiscard]] std::int64_t flops(std::int64_t source_tokens, std::int64_t target_tokens) const;
+  [[nodiscard]] std::int64_t flops(std::int64_t source_tokens, std::int64_t target_tokens) const {
+    return encoder().flops({source_tokens}) +
+           decoder().flops({.tokens = target_tokens,
+                            .source_tokens = source_tokens,
+                            .source_has_gradient = encoder().is_trained()}) +
+           output().flops(target_tokens, /*input_has_gradient=*/true);
+  }
   /// For a token of the dearer side.
-  [[nodiscard]] std::int64_t activations_per_token() const final;
+  [[nodiscard]] std::int64_t activations_per_token() const final {
+    return std::max(encoder().activations_per_token() + decoder().activations_per_source_token(),
+                    decoder().activations_per_token());
+  }
 };
 
 }  // namespace nlptrain::models
