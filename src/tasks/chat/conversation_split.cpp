@@ -213,11 +213,11 @@ class ConversationSplit final : public train::Split, public train::Predictor, pu
       const Json& prediction = predictions[i];
       Outcome& outcome =
           outcomes.emplace_back(prediction["loss"], labels(examples[i]), prediction["correct"]);
-      if (!assistant_.scoring.generates) continue;
+      if (!assistant_.scoring.generates || words(kPromptText, examples[i]).empty()) continue;
       outcome.reference = words(kReplyText, examples[i]);
       outcome.reply = prediction.value("text", "");
     }
-    return rescorer_of(outcomes, assistant_.scoring.rouge_tokenizer);
+    return rescorer_of(outcomes, assistant_.scoring);
   }
 
   // Decoded from the ids, so that it shows what the model will read.

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "config.h"
 #include "nlptrain/metrics/bootstrap.h"
-#include "nlptrain/metrics/rouge.h"
 
 namespace nlptrain::tasks::chat {
 
@@ -19,8 +19,8 @@ struct Outcome {
   std::string reply;
 };
 
-/// Gives `loss`, `perplexity` and `token_accuracy`, and for replies `exact_match` and ROUGE.
+/// Gives `loss`, `perplexity` and `token_accuracy`, and if all are generated `exact_match` and ROUGE.
 metrics::Rescorer rescorer_of(const std::vector<Outcome>& outcomes,
-                              metrics::RougeTokenizer tokenizer);
+                              const Scoring& scoring);
 
 }  // namespace nlptrain::tasks::chat

@@ -1,7 +1,9 @@
 // The config keys and defaults of chat.
 
+#include "../model_defaults.h"
 #include "../options.h"
 #include "../sampling_settings.h"
+#include "nlptrain/core/log.h"
 #include "nlptrain/tasks/score_options.h"
 #include "sample.h"
 #include "task.h"
@@ -75,6 +77,11 @@ class Settings final : public TaskSettings {
     // An older model's settings are mixed with those of its architecture.
     if (sampling_.uses_model_defaults() && advice.generation != advice.config)
       inherited_ = advice.generation;
+    try {
+      refuse_unimplemented(inherited_, {{"num_beams", 1}, {"no_repeat_ngram_size", 0}}, advice.origin);
+    } catch (const InputError& error) {
+      log::warn("{}. As it is, the export keeps that setting, and nlptrain generates without it", error.what());
+    }
   }
 
   [[nodiscard]] Json generation_config() const override {
