@@ -15,7 +15,7 @@ import program
 import recipe
 import toy
 
-RATE = 0.01
+RATE = 0.002
 NEW_TOKENS = 6
 
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
-from transformers import AutoTokenizer
+from transformers import PreTrainedTokenizerFast
 
 import program
 
@@ -34,7 +34,8 @@ def smollm2_tokenizer_folder():
 
 
 def tokenizer_in_style(style):
-    tokenizer = AutoTokenizer.from_pretrained(smollm2_tokenizer_folder())
+    # AutoTokenizer would drop the splitting of digits, with which the model was trained.
+    tokenizer = PreTrainedTokenizerFast.from_pretrained(smollm2_tokenizer_folder())
     tokenizer.add_tokens(STYLES[style][0], special_tokens=True)
     if style != "smollm2":
         tokenizer.chat_template = (TEMPLATES / f"{style}.jinja").read_text(encoding="utf-8")
