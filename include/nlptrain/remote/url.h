@@ -10,10 +10,10 @@ namespace nlptrain::remote {
 /// `scheme://user@host/path?query#fragment`, each part as it was written and without its mark.
 struct Url {
   std::string scheme;  ///< In lower case. If empty, the text is no URL, and is all in `path`.
-  std::string user;   ///< With any password.
-  std::string host;   ///< With any port.
-  std::string path;   ///< With its first slash.
-  std::string query;  ///< Only HTTP has one; elsewhere `?` is a wildcard.
+  std::string user;    ///< With any password.
+  std::string host;    ///< With any port.
+  std::string path;    ///< With its first slash.
+  std::string query;   ///< Only HTTP has one; elsewhere `?` is a wildcard.
   std::string fragment;
 
   static Url parse(std::string_view text);
