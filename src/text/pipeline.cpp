@@ -125,6 +125,7 @@ void Pipeline::append(std::string_view text, bool with_special, std::size_t limi
 
 void Pipeline::append(std::string_view text, Encoding& encoding) const {
   std::vector<Span>& offsets = encoding.offsets;
+  const ModelDefinition& model = definition_.model;
   const std::size_t first = offsets.size();
   const auto trim = [&](std::size_t at, std::string_view token) {
     if (definition_.trimming)
@@ -142,8 +143,11 @@ void Pipeline::append(std::string_view text, Encoding& encoding) const {
         const std::size_t held = offsets.size();
         model_(word.text, {encoding.ids, &offsets});
         for (std::size_t at = held; at < offsets.size(); ++at) {
-          offsets[at] = word.origin_of(offsets[at]);
-          trim(at, definition_.tokens[encoding.ids[at]]);
+          const TokenId id = encoding.ids[at];
+          // Unigram spells an unknown token as the text that it stands for.
+          const bool is_own_text = model.algorithm == Algorithm::kUnigram && id == model.unknown;
+          const Span piece = std::exchange(offsets[at], word.origin_of(offsets[at]));
+          trim(at, is_own_text ? word.slice(piece).text : definition_.tokens[id]);
         }
         return true;
       });

@@ -183,6 +183,12 @@ def test_edits_and_added_tokens(mixtures, tmp_path):
     assert_runs(tokenizer, tmp_path, mixtures)
 
 
+def test_trimming_the_offsets_of_unknown_text(mixtures, tmp_path):
+    tokenizer = Tokenizer(models.Unigram([("<unk>", 0), ("a", -1), (" t", -1)], unk_id=0))
+    tokenizer.post_processor = processors.ByteLevel(trim_offsets=True)
+    assert_runs(tokenizer, tmp_path, mixtures)
+
+
 def showing_words(splitter):
     tokenizer = Tokenizer(models.WordLevel({"[UNK]": 0, "a": 1}, "[UNK]"))
     tokenizer.pre_tokenizer = splitter
