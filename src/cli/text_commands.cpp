@@ -94,21 +94,25 @@ tasks::ChatOptions chat_options_in(const Invocation& invocation) {
   return chat;
 }
 
-void print_conversations(const text::ChatTemplate& format, const tasks::ChatOptions& chat,
+void print_conversations(const comm::Communicator& ranks, remote::Sources& sources,
+                         const fs::path& model, const tasks::ChatOptions& chat,
                          const records::Dialect& dialect) {
-  OutputFile output("-");
-  data::read_conversations(
-      {"-"},
-      {.prompt_column = chat.prompt_column,
-       .response_column = chat.response_column,
-       .dialect = dialect},
-      [&](const data::ConversationRow& row) {
-        const text::EncodedChat encoded =
-            blaming(row.place, [&] { return format.encode(row.conversation, chat.train_on); });
-        const std::vector<int> trained(encoded.trained.begin(), encoded.trained.end());
-        output.write(to_line({{"ids", encoded.ids}, {"trained", trained}}) + "\n");
-        return true;
-      });
+  std::shared_ptr<const text::Tokenizer> tokenizer;
+  comm::on_all(ranks, [&] { tokenizer = text::load_tokenizer(model); });
+  const text::ChatTemplate format = chat.load_template(ranks, sources, tokenizer, model);
+  const data::ConversationLayout layout{.prompt_column = chat.prompt_column,
+                                        .response_column = chat.response_column,
+                                        .dialect = dialect};
+  comm::on_root(ranks, [&] {
+    OutputFile output("-");
+    data::read_conversations({"-"}, layout, [&](const data::ConversationRow& row) {
+      const text::EncodedChat encoded =
+          blaming(row.place, [&] { return format.encode(row.conversation, chat.train_on); });
+      const std::vector<int> trained(encoded.trained.begin(), encoded.trained.end());
+      output.write(to_line({{"ids", encoded.ids}, {"trained", trained}}) + "\n");
+      return true;
+    });
+  });
 }
 
 }  // namespace
@@ -124,11 +128,7 @@ void tokenize_command(const Invocation& invocation) {
   const fs::path path = sources.model(invocation.ranks, invocation.arguments.at("model"),
                                       weights::ModelParts::kTokenizer);
   if (is_chat) {
-    std::shared_ptr<const text::Tokenizer> tokenizer;
-    comm::on_all(invocation.ranks, [&] { tokenizer = text::load_tokenizer(path); });
-    const text::ChatTemplate format =
-        chat.load_template(invocation.ranks, sources, tokenizer, path);
-    comm::on_root(invocation.ranks, [&] { print_conversations(format, chat, settings.dialect); });
+    print_conversations(invocation.ranks, sources, path, chat, settings.dialect);
     return;
   }
   comm::on_root(invocation.ranks, [&] {

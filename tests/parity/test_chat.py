@@ -169,6 +169,12 @@ def test_long_prompts_are_counted_and_refused_if_they_are_most(settings, tmp_pat
     assert again["valid"] == pytest.approx(run.results()["valid"], rel=1e-5)
 
 
+def test_data_without_prompts_is_refused(settings, tmp_path):
+    valid = classifiers.write_rows(tmp_path / "valid.csv", [{"input": "", "output": "ba"}])
+    refused = program.train(tmp_path, settings | {"data.valid": valid}, status=2)
+    assert "data.valid: every prompt is empty" in refused.stderr
+
+
 def test_a_base_model_is_told_to_name_a_template(base):
     refused = program.run("nlptrain", "tokenize", "--model", base, "--chat", status=2)
     assert "has no chat template; set data.chat_template" in refused.stderr

@@ -94,6 +94,10 @@ bool has_words(const Json& message) {
          !trim(message["content"].get_ref<const std::string&>()).empty();
 }
 
+bool asks_something(const Json& message) {
+  return message["role"] != "assistant" && has_words(message);
+}
+
 bool has_something_to_learn(const text::Conversation& conversation, text::TrainOn train_on) {
   for (std::size_t turn = conversation.messages.size(); turn-- > 0;) {
     if (train_on != text::TrainOn::kAll &&
@@ -126,6 +130,7 @@ std::optional<data::CachedExample> encode_example(const text::ChatTemplate& form
   encoded.ids.resize(positions.back() + 1);
   counts["skipped"] = 0;
   counts["truncated"] = encoded.is_truncated ? 1 : 0;
+  if (std::ranges::none_of(row.conversation.messages, asks_something)) counts["empty_prompts"] = 1;
   if (encoded.quotes_markers) counts["quoting_markers"] = 1;
   if (encoded.loses_system) counts["with_system_turn_not_shown"] = 1;
   if (encoded.loses_tools) counts["with_tools_not_shown"] = 1;
@@ -148,12 +153,15 @@ void judge_counts(const std::string& name, const std::string& pattern,
   if (cache.size() == 0)
     throw InputError("data.{}: {} has no conversation with an assistant's reply", name,
                      remote::without_secrets(pattern));
+  if (counts["empty_prompts"] == cache.size())
+    throw InputError("data.{}: every prompt is empty; data.prompt_column names its column", name);
   log::info("{}: {} conversations; {} tokens, {} of them trained; {} truncated to {}", name,
             cache.size(), cache.token_offsets(kIds).back(),
             cache.token_offsets(kTrainedPositions).back(), counts["truncated"], max_length);
   for (const auto& [tally, what] :
        {std::pair("prompt_too_long", "are left out, since the prompt fills data.max_length"),
         {"without_reply", "are left out, since they have no reply"},
+        {"empty_prompts", "have an empty prompt"},
         {"quoting_markers", "spell out an end-of-turn token, which the model reads as that token"},
         {"with_system_turn_not_shown", "have a system turn that the chat template leaves out"},
         {"with_tools_not_shown", "list tools that the chat template leaves out"}}) {

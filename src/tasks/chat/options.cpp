@@ -1,5 +1,5 @@
 #include <ctime>
-#include <optional>
+#include <memory>
 
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
@@ -51,11 +51,12 @@ text::ChatTemplate ChatOptions::load_template(
                ? fs::path(sources.data(ranks, chat_template, {}))
                : sources.model(ranks, chat_template, weights::ModelParts::kTokenizer);
   });
-  std::optional<text::ChatTemplate> loaded;
+  std::unique_ptr<text::ChatTemplate> loaded;
   comm::on_all(ranks, [&] {
-    loaded.emplace(text::read_chat_format(*tokenizer, model, other), tokenizer, date);
+    loaded = std::make_unique<text::ChatTemplate>(text::read_chat_format(*tokenizer, model, other),
+                                                  tokenizer, date);
   });
-  return loaded.value();
+  return *loaded;
 }
 
 }  // namespace nlptrain::tasks

@@ -39,14 +39,14 @@ struct Sums {
 
 }  // namespace
 
-metrics::Rescorer rescorer_of(const std::vector<Outcome>& outcomes,
-                              const Scoring& scoring) {
+metrics::Rescorer rescorer_of(const std::vector<Outcome>& outcomes, const Scoring& scoring) {
   std::vector<std::string> references;
   for (const Outcome& outcome : outcomes) {
     if (outcome.reference) references.push_back(*outcome.reference);
   }
-  const Sums none{.scores_replies = scoring.generates,
-                  .rouge = metrics::MeanRouge(settle_tokenizer(scoring.rouge_tokenizer, references))};
+  const Sums none{
+      .scores_replies = scoring.generates,
+      .rouge = metrics::MeanRouge(settle_tokenizer(scoring.rouge_tokenizer, references))};
   std::vector<Sums> items;
   for (const Outcome& outcome : outcomes) {
     Sums& item = items.emplace_back(none);

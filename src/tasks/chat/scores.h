@@ -19,8 +19,8 @@ struct Outcome {
   std::string reply;
 };
 
-/// Gives `loss`, `perplexity` and `token_accuracy`, and if all are generated `exact_match` and ROUGE.
-metrics::Rescorer rescorer_of(const std::vector<Outcome>& outcomes,
-                              const Scoring& scoring);
+/// Gives `loss`, `perplexity` and `token_accuracy`, and if all are generated `exact_match` and
+/// ROUGE.
+metrics::Rescorer rescorer_of(const std::vector<Outcome>& outcomes, const Scoring& scoring);
 
 }  // namespace nlptrain::tasks::chat

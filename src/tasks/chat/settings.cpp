@@ -78,9 +78,11 @@ class Settings final : public TaskSettings {
     if (sampling_.uses_model_defaults() && advice.generation != advice.config)
       inherited_ = advice.generation;
     try {
-      refuse_unimplemented(inherited_, {{"num_beams", 1}, {"no_repeat_ngram_size", 0}}, advice.origin);
+      refuse_unimplemented(inherited_, {{"num_beams", 1}, {"no_repeat_ngram_size", 0}},
+                           advice.origin);
     } catch (const InputError& error) {
-      log::warn("{}. As it is, the export keeps that setting, and nlptrain generates without it", error.what());
+      log::warn("{}. As it is, the export keeps that setting, and nlptrain generates without it",
+                error.what());
     }
   }
 

@@ -62,7 +62,7 @@ TEST(Jinja, BoundsTimeMemoryAndDepth) {
        {growing("[n.v, n.v, 'a' * 99999]", "99") + "{{ n.v == n.v }}", "too much time or memory"},
        {growing("[n.v]", "999"), "nests more than"},
        {"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "nests more than"},
-       {"{{ " + times(9999, "("), "nests more than"},
+       {"{{ " + times(9999, "(") + " }}", "nests more than"},
        {"{{ 1" + times(9999, "+1") + " }}", "nests more than"},
        {times(9999, "{% if 1 %}"), "nests more than"},
        {"{{ 9 ** 99 }}", "more than 64 bits"}});

@@ -7,13 +7,11 @@
 namespace nlptrain::text::jinja {
 namespace {
 
-constexpr std::size_t kBaseBudget = std::size_t{256} << 20U;
-
 thread_local Budget* current_budget = nullptr;
 
 }  // namespace
 
-Budget::Budget() : left_(kBaseBudget) {
+Budget::Budget() {
   current_budget = this;
 }
 
@@ -22,7 +20,7 @@ Budget::~Budget() {
 }
 
 void Budget::allow_for_input() {
-  left_ = kBaseBudget + std::min(32 * (kBaseBudget - left_), 3 * kBaseBudget);
+  left_ = kBase + std::min(32 * (kBase - left_), 3 * kBase);
 }
 
 void Budget::spend(std::size_t count, std::size_t bytes_each) {

@@ -22,7 +22,9 @@ class Budget {
   static void step(std::size_t count = 1) { spend(count, 64); }
 
  private:
-  std::size_t left_;
+  static constexpr std::size_t kBase = std::size_t{256} << 20U;
+
+  std::size_t left_ = kBase;
 };
 
 /// One level of a recursion, which `depth` counts. An InputError beyond `most`.

@@ -174,7 +174,7 @@ Value title_filter(const Value& value) {
 
 template <bool kWhole>
 Value number_filter(const Value& value, const Arguments& given) {
-  const Value otherwise = given.bind({"default"})[0];
+  Value otherwise = given.bind({"default"})[0];
   if (!value.is_defined()) value.refuse("a number");
   Budget::spend(value.is_text() ? value.text().size() : 0);
   std::string_view text = value.is_text() ? stripped(value.text(), Side::kBoth) : "";

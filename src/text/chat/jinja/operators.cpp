@@ -178,7 +178,8 @@ Value item_of(const Value& owner, const Value& key) {
   if (const Value* entry = owner.mapping() ? find_entry(owner.mapping()->entries, key) : nullptr)
     return *entry;
   if (key.is_text()) return own_attribute(owner, key.text());
-  const bool is_indexed = owner.is_text() || (owner.sequence() && owner.sequence()->is_indexed());
+  const bool is_indexed =
+      owner.is_text() || (owner.sequence() != nullptr && owner.sequence()->is_indexed());
   if (!is_indexed || !key.is_whole()) return {};
   const std::int64_t size = owner.length();
   const std::int64_t index = key.whole() + (key.whole() < 0 ? size : 0);

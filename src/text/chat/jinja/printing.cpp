@@ -12,7 +12,7 @@ namespace nlptrain::text::jinja {
 namespace {
 
 std::string float_text(double number) {
-  std::string text = fmt::to_string(number);
+  const std::string text = fmt::to_string(number);
   return text.find_first_not_of("-0123456789") == std::string::npos ? text + ".0" : text;
 }
 

@@ -126,6 +126,9 @@ bool has_case(Character c) {
   return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LT;
 }
 
+constexpr Character kSharpS = 0xdf;
+constexpr Character kCapitalSigma = 0x3a3;
+
 enum class Casing : std::uint8_t { kLower, kUpper, kCapitalised, kTitle };
 
 template <Casing kCasing>
@@ -139,11 +142,12 @@ Value recased(Subject text, Given given) {
     const bool is_initial = (kCasing == Casing::kCapitalised && out.empty()) ||
                             (kCasing == Casing::kTitle && !follows_letter);
     std::string_view next = rest;
-    if (kCasing == Casing::kUpper && c == U'ß') {
+    if (kCasing == Casing::kUpper && c == kSharpS) {
       out += "SS";
     } else if (kCasing == Casing::kUpper || is_initial) {
       append_character(is_initial ? utf8proc_totitle(c) : utf8proc_toupper(c), out);
-    } else if (c == U'Σ' && follows_letter && (next.empty() || !has_case(take_character(next)))) {
+    } else if (c == kCapitalSigma && follows_letter &&
+               (next.empty() || !has_case(take_character(next)))) {
       out += "ς";
     } else {
       append_lowercase(c, out);

@@ -69,8 +69,10 @@ class Value {
   [[nodiscard]] bool is_given() const { return is_defined() && !is_none(); }
   [[nodiscard]] bool is_text() const { return get<Text>() != nullptr; }
   /// As in Python, a truth value is a whole number too.
-  [[nodiscard]] bool is_whole() const { return get<std::int64_t>() || get<bool>(); }
-  [[nodiscard]] bool is_number() const { return is_whole() || get<double>(); }
+  [[nodiscard]] bool is_whole() const {
+    return get<std::int64_t>() != nullptr || get<bool>() != nullptr;
+  }
+  [[nodiscard]] bool is_number() const { return is_whole() || get<double>() != nullptr; }
   [[nodiscard]] bool is_true() const;
 
   // Null for a value of another type.
