@@ -9,15 +9,15 @@
 #include <limits>
 
 #include "gpu/on_gpu.h"
+#include "nlptrain/core/error.h"
+#include "nlptrain/ops/backward.h"
 #include "nlptrain/ops/gpu_launch.h"
 #include "nlptrain/ops/random_inputs.h"
 #include "nlptrain/ops/recompute.h"
 #include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/ops/self_test.h"
-#include "support/tensors.h"
 #include "nlptrain/ops/tensors.h"
-#include "nlptrain/core/error.h"
-#include "nlptrain/ops/graph.h"
+#include "support/tensors.h"
 
 namespace nlptrain::ops {
 namespace {
@@ -79,12 +79,17 @@ class GpuOps : public testing::OnGpu, public ::testing::WithParamInterface<Preci
     const Dropout dropout(rate, RandomKey(5), queries);
     for (const bool causal : {false, true}) {
       expect_matches_reference({{queries->tokens(), 3 * width}}, [&](const Tensors& t) {
-        return Tensors{self_attention(t[0], {{.heads = kHeads, .head_size = head_size, .causal = causal}, queries, queries, dropout})};
+        return Tensors{
+            self_attention(t[0], {{.heads = kHeads, .head_size = head_size, .causal = causal},
+                                  queries,
+                                  queries,
+                                  dropout})};
       });
     }
     expect_matches_reference(
         {{queries->tokens(), width}, {keys->tokens(), 2 * width}}, [&](const Tensors& t) {
-          return Tensors{cross_attention(t[0], t[1], {{kHeads, head_size}, queries, keys, dropout})};
+          return Tensors{
+              cross_attention(t[0], t[1], {{kHeads, head_size}, queries, keys, dropout})};
         });
   }
 };
@@ -145,7 +150,8 @@ TEST_P(GpuOps, LinearAndEmbedding) {
     });
   });
   expect_matches_reference({{5, 7}}, [](const Tensors& t) {
-    return Tensors{embedding(t[0], index_tensor({3, 0, 3, 3, 4}, t[0])), embedding(t[0], index_tensor({}, t[0]))};
+    return Tensors{embedding(t[0], index_tensor({3, 0, 3, 3, 4}, t[0])),
+                   embedding(t[0], index_tensor({}, t[0]))};
   });
 }
 
@@ -168,15 +174,17 @@ TEST_P(GpuOps, ANanReachesTheLoss) {
   use_gpu(GetParam());
   const at::Tensor weight = at::ones({20, 2});
   weight[7].fill_(std::numeric_limits<float>::quiet_NaN());
-  const at::Tensor loss = vocabulary_loss(at::ones({1, 2}).to(gpu_.device),
-                                          {.weight = weight.to(gpu_.device), .labels = index_tensor({5}).to(gpu_.device)});
+  const at::Tensor loss = vocabulary_loss(
+      at::ones({1, 2}).to(gpu_.device),
+      {.weight = weight.to(gpu_.device), .labels = index_tensor({5}).to(gpu_.device)});
   EXPECT_TRUE(loss.isnan().item<bool>());
 }
 
 TEST_P(GpuOps, AVocabularyLossRefusesLaterScaling) {
   use_gpu(GetParam());
   const at::Tensor hidden = at::ones({1, 2}).to(gpu_.device).requires_grad_(true);
-  const VocabularyLoss loss{.weight = at::ones({3, 2}).to(gpu_.device), .labels = index_tensor({2}, hidden)};
+  const VocabularyLoss loss{.weight = at::ones({3, 2}).to(gpu_.device),
+                            .labels = index_tensor({2}, hidden)};
   EXPECT_THROW(backward(vocabulary_loss(hidden, loss).mul(2)), Error);
   EXPECT_NO_THROW(backward(vocabulary_loss(hidden, loss).add(hidden.sum())));
 }
@@ -184,9 +192,11 @@ TEST_P(GpuOps, AVocabularyLossRefusesLaterScaling) {
 TEST_P(GpuOps, GroupedQueriesInAWindow) {
   const data::PackedPtr batch = batch_of({17, 1, 5});
   const AttentionSpec spec{.heads = 4, .head_size = 8, .kv_heads = 2, .causal = true, .window = 6};
-  expect_matches_reference({{batch->tokens(), spec.width() + spec.kv_width()}}, [&](const Tensors& t) {
-    return Tensors{self_attention(activation(t[0]), {spec, batch, batch, {0.3F, RandomKey(5), batch}})};
-  });
+  expect_matches_reference(
+      {{batch->tokens(), spec.width() + spec.kv_width()}}, [&](const Tensors& t) {
+        return Tensors{
+            self_attention(activation(t[0]), {spec, batch, batch, {0.3F, RandomKey(5), batch}})};
+      });
 }
 
 // In 16 bits this is flash attention, but for the largest head.
@@ -208,8 +218,12 @@ TEST_P(GpuOps, AttentionWithARelativeBiasAndNoScaling) {
   constexpr std::int64_t kHeads = 3;
   const data::PackedPtr batch = batch_of({131, 1, 17, 48});
   for (const auto& [head_size, causal] : {std::pair(64, false), {64, true}, {5, false}}) {
-    Attention attention{{.heads = kHeads, .head_size = head_size, .causal = causal, .scales = false}, batch, batch, {0.3F, RandomKey(5), batch}};
-expect_matches_reference({{batch->tokens(), 3 * kHeads * head_size}, {16, kHeads}},
+    Attention attention{
+        {.heads = kHeads, .head_size = head_size, .causal = causal, .scales = false},
+        batch,
+        batch,
+        {0.3F, RandomKey(5), batch}};
+    expect_matches_reference({{batch->tokens(), 3 * kHeads * head_size}, {16, kHeads}},
                              [&](const Tensors& t) {
                                attention.bias = {t[1], 40};
                                return Tensors{self_attention(t[0].div(4), attention)};
@@ -233,8 +247,8 @@ TEST_P(GpuOps, PaddedAttentionCutsALargeBatchIntoGroups) {
   const data::PackedPtr queries = batch_of({6000, 2, 5});
   const data::PackedPtr keys = batch_of({3, 6000, 4});
   expect_matches_reference({{queries->tokens(), 2}, {keys->tokens(), 4}}, [&](const Tensors& t) {
-    return Tensors{
-        cross_attention(t[0], t[1], {{.head_size = 2}, queries, keys, {0.3F, RandomKey(5), queries}})};
+    return Tensors{cross_attention(
+        t[0], t[1], {{.head_size = 2}, queries, keys, {0.3F, RandomKey(5), queries}})};
   });
 }
 
@@ -271,7 +285,8 @@ TEST_P(GpuOps, OutsideTrainingTheHeadIsFloat32) {
     const RoundedWeights rounded(weight);
     const at::Tensor hidden = final_norm({.input = activation(t[0])}, {t[1], t[1].add(4), 1e-5});
     return Tensors{logits(hidden, weight, t[3].div(3)),
-                   vocabulary_loss(hidden, {.weight = weight, .labels = index_tensor({0, 1, 2, 3, 69}, hidden)})};
+                   vocabulary_loss(hidden, {.weight = weight,
+                                            .labels = index_tensor({0, 1, 2, 3, 69}, hidden)})};
   };
   const Tensors expected = outputs_and_gradients(head, shapes, at::kDouble, at::kBFloat16);
   const Tensors actual = on_gpu(shapes, head);
@@ -289,9 +304,16 @@ TEST_P(GpuOps, TheSelfTestPassesOnceForEachVariant) {
     return on_gpu({{3, 768}, {2304, 768}, {2304}, {768}, {32, 12}}, [&](const Tensors& t) {
       const at::Tensor normed = add_norm({t[0], t[3], t[0], mask}, {t[3], t[3], 1e-12}).normed;
       const at::Tensor projected = activate(linear(normed, t[1], t[2]), t[2], mask);
-      return Tensors{self_attention(projected, {batch, batch, 12, true, mask}),
-                     self_attention(projected, {batch, batch, 12, false, mask, false, {t[4], 128}}),
-                     vocabulary_loss(dropout(normed, mask), {t[1], t[2], {0, 1, 2}, 0.1})};
+      return Tensors{
+          self_attention(projected,
+                         {{.heads = 12, .head_size = 64, .causal = true}, batch, batch, mask}),
+          self_attention(projected,
+                         {{.heads = 12, .head_size = 64, .scales = false, .bias = {t[4], 128}},
+                          batch,
+                          batch,
+                          mask}),
+          vocabulary_loss(dropout(normed, mask),
+                          {t[1], t[2], index_tensor({0, 1, 2}, normed), 0.1})};
     });
   };
   const std::int64_t before = self_test::record().passed;

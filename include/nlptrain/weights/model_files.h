@@ -17,9 +17,18 @@ inline constexpr const char* kModelSettingsFile = "nlptrain.json";
 inline constexpr const char* kGenerationFile = "generation_config.json";
 
 /// All that an export may write. Those that show the model to be nlptrain's are last.
-inline constexpr std::array kExportedFiles{
-    "tokenizer.json", "tokenizer_config.json", "vocab.txt",   "vocab.json",      "merges.txt",
-    kGenerationFile,  "model.safetensors",     "config.json", kModelSettingsFile};
+inline constexpr std::array kExportedFiles{"tokenizer.json",
+                                           "tokenizer_config.json",
+                                           "vocab.txt",
+                                           "vocab.json",
+                                           "merges.txt",
+                                           "spiece.model",
+                                           "sentencepiece.bpe.model",
+                                           "chat_template.jinja",
+                                           kGenerationFile,
+                                           "model.safetensors",
+                                           "config.json",
+                                           kModelSettingsFile};
 
 /// Those in which a model that is apart from its run keeps that run's results and config.
 inline constexpr const char* kModelResultsFile = "results.json";
