@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/tools/check/check.h"
 
@@ -122,6 +123,13 @@ void examine_data(const train::Task& task, Findings& findings) {
   if (task.split("valid") == nullptr)
     findings.warnings.emplace_back(
         "data.valid is missing, so the last model is kept, not the best");
+}
+
+std::string Findings::text() const {
+  std::string lines;
+  for (const std::string& fact : facts) lines += log::printable(fact) + "\n";
+  for (const std::string& warning : warnings) lines += "warning: " + log::printable(warning) + "\n";
+  return lines;
 }
 
 }  // namespace nlptrain::check
