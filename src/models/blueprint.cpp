@@ -3,12 +3,6 @@
 
 namespace nlptrain::models {
 
-void Blueprint::require_vocabulary(std::int64_t size) const {
-  if (tokenizer->size() > size)
-    throw InputError("{}: the tokenizer has {} tokens but vocab_size is {}", folder.string(),
-                     tokenizer->size(), size);
-}
-
 std::optional<text::TokenId> find_special(const text::Tokenizer& tokenizer,
                                           const std::vector<std::string>& names) {
   for (const std::string& name : names) {

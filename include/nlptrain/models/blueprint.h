@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include "nlptrain/core/error.h"
 #include "nlptrain/core/file.h"
 #include "nlptrain/core/json.h"
 #include "nlptrain/text/tokenizer.h"
@@ -34,9 +35,6 @@ struct Blueprint {
 
   [[nodiscard]] bool is_pretrained() const { return !folder.empty(); }
   [[nodiscard]] std::string config_file() const { return folder / "config.json"; }
-
-  /// An InputError if the tokenizer has more tokens than this.
-  void require_vocabulary(std::int64_t size) const;
 };
 
 /// The first of `names` that is a special token.
@@ -60,7 +58,9 @@ template <class Config>
 void settle_sizes(const Blueprint& blueprint, Choices& choices, Config& config) {
   const bool is_stored = blueprint.is_pretrained();
   if (!is_stored) config.vocabulary = blueprint.tokenizer->size();
-  blueprint.require_vocabulary(config.vocabulary);
+  if (blueprint.tokenizer->size() > config.vocabulary)
+    throw InputError("{}: the tokenizer has {} tokens but vocab_size is {}",
+                     blueprint.folder.string(), blueprint.tokenizer->size(), config.vocabulary);
   settle_size("model.layers", choices.layers, is_stored, config.layers);
   settle_size("model.width", choices.width, is_stored, config.width);
   settle_size("model.heads", choices.heads, is_stored, config.heads);
