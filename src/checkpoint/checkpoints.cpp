@@ -48,8 +48,7 @@ std::unique_ptr<CheckpointWriter> start_file(const fs::path& folder, const RunSt
                                              const Json& identity, const nn::Parameters& parameters,
                                              const optim::UpdateRule& rule) {
   CheckpointWriter::Shapes shapes;
-  for (const nn::NamedTensor& tensor : parameters.tensors())
-    shapes.emplace_back(kWeightsGroup + tensor.name, tensor.values.sizes().vec());
+  for (const nn::NamedTensor& tensor : parameters.saved_tensors()) shapes.emplace_back(kWeightsGroup + tensor.name, tensor.values.sizes().vec());
   for (const optim::Moment moment : kMoments) {
     for (const auto& [name, values] : datasets_of(rule, moment, parameters, parameters.gradients()))
       shapes.emplace_back(name, values.sizes().vec());
@@ -87,7 +86,7 @@ void Checkpoints::save(const RunState& state, std::int64_t keep) const {
   };
   comm::on_root(ranks_, [&] {
     writer = start_file(folder_, state, identity_, parameters_, rule_);
-    for (const nn::NamedTensor& tensor : parameters_.tensors())
+    for (const nn::NamedTensor& tensor : parameters_.saved_tensors())
       write(kWeightsGroup + tensor.name, tensor.values);
   });
   for (const optim::Moment moment : kMoments) {
@@ -112,7 +111,7 @@ Checkpoints::Writing Checkpoints::snapshot(const RunState& state, std::int64_t k
     if (!copies_.defined()) copies_ = allocate_copies(parameters_.values().numel());
     const at::Tensor copy = copies_[0].copy_(parameters_.values());
     // Frozen weights do not change, so on a CPU they need no copy.
-    for (const nn::NamedTensor& tensor : parameters_.tensors()) {
+    for (const nn::NamedTensor& tensor : parameters_.saved_tensors()) {
       datasets.emplace_back(kWeightsGroup + tensor.name,
                             tensor.offset ? part_of(copy, tensor, tensor.values.sizes())
                                           : ops::on_host(tensor.values));
@@ -174,11 +173,11 @@ RunState Checkpoints::restore_from(const std::filesystem::path& path) const {
   };
   const Json state = comm::json_from_root(ranks_, [&] {
     reader = std::make_unique<CheckpointReader>(path, identity_);
-    for (const nn::NamedTensor& tensor : parameters_.tensors())
+    for (const nn::NamedTensor& tensor : parameters_.saved_tensors())
       read(kWeightsGroup + tensor.name, tensor.values);
     return reader->state();
   });
-  nn::broadcast_weights(ranks_, parameters_);
+  nn::broadcast_weights(ranks_, parameters_.saved_tensors());
 
   for (const optim::Moment moment : kMoments) {
     comm::on_root(ranks_, [&] {

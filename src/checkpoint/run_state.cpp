@@ -53,7 +53,8 @@ RunState RunState::from_json(const Json& json) {
 void require_same_identity(const Json& stored, const Json& current, const std::string& file) {
   std::vector<std::string> differences;
   for (const auto& [key, value] : current.items()) {
-    if (!stored.contains(key) || stored[key] == value || spells_out_a_guess(stored, key, value))
+    // A base model may move. Its digest is compared.
+if (key == "base_model" || !stored.contains(key) || stored[key] == value || spells_out_a_guess(stored, key, value))
       continue;
     differences.push_back(
         fmt::format("{} was {} and is now {}", key, to_line(stored[key]), to_line(value)));

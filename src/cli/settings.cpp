@@ -164,7 +164,8 @@ Settings::Settings(const std::vector<Layer>& layers)
     common_.run.eval.metric = "loss";
   common_.run.output_dir = common_.output_dir;
   settle_run_length(common_.run.train, precedence);
-  task_->settle(precedence);
+  common_.has_adapters = task_->model().lora.rank > 0;
+task_->settle(precedence);
   tasks::scale_rates(common_);
   settle_caches(common_);
   check_agreement(common_);

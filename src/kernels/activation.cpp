@@ -46,6 +46,12 @@ HWY_INLINE Normal tanh_normal(Vector x) {
   return {cumulative, hn::Mul(hn::Mul(odds_against, cumulative), hn::Mul(cumulative, slope))};
 }
 
+HWY_INLINE Normal logistic(Vector x) {
+  const Vector odds_against = exponential(hn::Neg(hn::Clamp(x, splat(-60), splat(60))));
+  const Vector cumulative = hn::Div(splat(1), hn::Add(splat(1), odds_against));
+  return {cumulative, hn::Mul(hn::Mul(odds_against, cumulative), cumulative)};
+}
+
 // ReLU is the limit of an ever narrower distribution.
 HWY_INLINE Normal unit_step(Vector x) {
   return {hn::IfThenElseZero(hn::Gt(x, splat(0)), splat(1)), splat(0)};
@@ -65,13 +71,15 @@ HWY_INLINE void for_each_normal(const Activate& op, const float* input, std::int
     run([](Vector x) HWY_ATTR { return standard_normal(x); });
   } else if (op.form == Activation::kRelu) {
     run([](Vector x) HWY_ATTR { return unit_step(x); });
-  } else {
-    run([](Vector x) HWY_ATTR { return tanh_normal(x); });
+  } else if (op.form == Activation::kGatedSilu) {
+run([](Vector x) HWY_ATTR { return logistic(x); });
+} else {
+run([](Vector x) HWY_ATTR { return tanh_normal(x); });
   }
 }
 
 HWY_FLATTEN void forward(const Rows& rows, const Activate& op, float* output) {
-  const bool is_gated = op.form == Activation::kGatedGelu;
+  const bool is_gated = inputs_per_output(op.form) == 2;
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     const RowDropout mask(op.dropout, row);
     const std::int64_t start = row * rows.width;
@@ -85,7 +93,7 @@ HWY_FLATTEN void forward(const Rows& rows, const Activate& op, float* output) {
 
 HWY_FLATTEN void backward(const Rows& rows, const Activate& op, const float* output_grad,
                           float* input_grad, float* bias_grad) {
-  const bool is_gated = op.form == Activation::kGatedGelu;
+  const bool is_gated = inputs_per_output(op.form) == 2;
   const bool has_bias = op.bias != nullptr;
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     const RowDropout mask(op.dropout, row);

@@ -52,15 +52,30 @@ Scratch transpose_of(ConstMatrix matrix, std::int64_t rows, std::int64_t width) 
   return across;
 }
 
-std::int64_t keys_seen_by(const AttentionHead& head, std::int64_t query) {
-  return head.causal ? std::min(head.keys, query + 1) : head.keys;
-}
+// The keys that a block of queries works on: from `first`, which starts a vector, to the last that
+// any of them sees. Scores are counted from there.
+struct KeyRange {
+  KeyRange(const AttentionHead& of, std::int64_t first_query)
+      : head(of), first(head.window > 0 ? std::min(earliest(first_query), head.keys) / kLanes * kLanes : 0) {}
 
-void add_bias(const AttentionHead& head, std::int64_t query, float* scores) {
-  if (head.bias == nullptr) return;
-  for_each_vector(keys_seen_by(head, query),
-                  [&](auto at) HWY_ATTR { add_to(at, at.load(head.bias - query), scores); });
-}
+  [[nodiscard]] std::int64_t earliest(std::int64_t query) const {
+    return head.window > 0 ? std::max<std::int64_t>(query + 1 - head.window, 0) : 0;
+  }
+  [[nodiscard]] std::int64_t seen_by(std::int64_t query) const {
+    if (head.causal) return std::min(head.keys, query + 1) - first;
+    return (head.window > 0 ? std::min(head.keys, query + head.window) : head.keys) - first;
+  }
+  // Adds the bias, and hides the keys before the window.
+  void adjust(std::int64_t query, float* scores) const {
+    if (head.bias != nullptr) {
+      for_each_vector(seen_by(query), [&](auto at) HWY_ATTR { add_to(at, at.load(head.bias + first - query), scores); });
+    }
+    std::fill_n(scores, std::min(earliest(query) - first, seen_by(query)), kLowest);
+  }
+
+  const AttentionHead& head;
+  std::int64_t first;
+};
 
 void forward(const AttentionHead& head, Matrix output, float* log_sums) {
   const std::int64_t block = std::min(kQueryBlock, head.queries);
@@ -72,13 +87,14 @@ void forward(const AttentionHead& head, Matrix output, float* log_sums) {
 
   for (std::int64_t first = 0; first < head.queries; first += block) {
     const std::int64_t rows = std::min(block, head.queries - first);
-    const std::int64_t columns = keys_seen_by(head, first + rows - 1);
-    multiply({as_is(head.query.from(first)), keys, scores, rows, columns, head.size});
+    const KeyRange range(head, first);
+const std::int64_t columns = range.seen_by(first + rows - 1);
+    multiply({as_is(head.query.from(first)), keys.from(0, range.first), scores, rows, columns, head.size});
 
     for (std::int64_t r = 0; r < rows; ++r) {
       float* row = scores.row(r);
-      const std::int64_t seen = keys_seen_by(head, first + r);
-      add_bias(head, first + r, row);
+      const std::int64_t seen = range.seen_by(first + r);
+      range.adjust(first + r, row);
       Vector largest = splat(kLowest);
       for_each_vector(seen, [&](auto at) HWY_ATTR {
         largest = hn::Max(largest, at.pad(at.load(row), kLowest));
@@ -91,7 +107,7 @@ void forward(const AttentionHead& head, Matrix output, float* log_sums) {
         const Vector weight =
             at.pad(exponential(hn::Mul(hn::Sub(at.load(row), splat(peak)), splat(head.scale))), 0);
         weights = hn::Add(weights, weight);
-        at.store(hn::Mul(weight, mask.factors(at.column)), row);
+        at.store(hn::Mul(weight, mask.factors(range.first + at.column)), row);
       });
       std::fill(row + seen, row + columns, 0.0F);
       const float denominator = seen > 0 ? sum_of_lanes(weights) : 1;
@@ -100,7 +116,7 @@ void forward(const AttentionHead& head, Matrix output, float* log_sums) {
     }
 
     // Dividing the output rather than the weights saves a pass over the scores.
-    multiply({as_is(scores), values, mixed, rows, head.size, columns});
+    multiply({as_is(scores), values.from(range.first), mixed, rows, head.size, columns});
     for (std::int64_t r = 0; r < rows; ++r) {
       for_each_vector(head.size, [&](auto at) HWY_ATTR {
         at.store(hn::Mul(at.load(mixed.row(r)), splat(normalisers.data[r])), output.row(first + r));
@@ -126,11 +142,12 @@ void backward(const AttentionHead& head, const AttentionBackward& op) {
 
   for (std::int64_t first = 0; first < head.queries; first += block) {
     const std::int64_t rows = std::min(block, head.queries - first);
-    const std::int64_t columns = keys_seen_by(head, first + rows - 1);
+    const KeyRange range(head, first);
+const std::int64_t columns = range.seen_by(first + rows - 1);
     copy_rows(head.query.from(first), queries, rows, head.size);
     copy_rows(op.output_grad.from(first), output_grads, rows, head.size);
-    multiply({as_is(queries), keys_across, weights, rows, columns, head.size});
-    multiply({as_is(output_grads), values_across, score_grads, rows, columns, head.size});
+    multiply({as_is(queries), keys_across.from(0, range.first), weights, rows, columns, head.size});
+    multiply({as_is(output_grads), values_across.from(0, range.first), score_grads, rows, columns, head.size});
 
     for (std::int64_t r = 0; r < rows; ++r) {
       Vector products = splat(0);
@@ -141,14 +158,14 @@ void backward(const AttentionHead& head, const AttentionBackward& op) {
       const Vector row_sum = splat(sum_of_lanes(products));
       const Vector log_sum = splat(op.log_sums[first + r]);
       const RowDropout mask(head.dropout, first + r);
-      const std::int64_t seen = keys_seen_by(head, first + r);
+      const std::int64_t seen = range.seen_by(first + r);
       float* weight = weights.row(r);
       float* grad = score_grads.row(r);
-      add_bias(head, first + r, weight);
+      range.adjust(first + r, weight);
       for_each_vector(seen, [&](auto at) HWY_ATTR {
         const Vector probability =
             exponential(at.pad(hn::MulSub(at.load(weight), splat(head.scale), log_sum), 0));
-        const Vector factors = mask.factors(at.column);
+        const Vector factors = mask.factors(range.first + at.column);
         at.store(hn::Mul(probability, factors), weight);
         at.store(hn::Mul(hn::Mul(probability, splat(head.scale)),
                          hn::MulSub(at.load(grad), factors, row_sum)),
@@ -156,15 +173,15 @@ void backward(const AttentionHead& head, const AttentionBackward& op) {
       });
       if (op.bias_grad != nullptr) {
         for_each_vector(
-            seen, [&](auto at) HWY_ATTR { add_to(at, at.load(grad), op.bias_grad - (first + r)); });
+            seen, [&](auto at) HWY_ATTR { add_to(at, at.load(grad), op.bias_grad + range.first - (first + r)); });
       }
       std::fill(weight + seen, weight + columns, 0.0F);
       std::fill(grad + seen, grad + columns, 0.0F);
     }
 
-    multiply({transposed(weights), output_grads, value_grads, columns, head.size, rows, true});
-    multiply({transposed(score_grads), queries, key_grads, columns, head.size, rows, true});
-    multiply({as_is(score_grads), keys, query_grads, rows, head.size, columns});
+    multiply({transposed(weights), output_grads, value_grads.from(range.first), columns, head.size, rows, true});
+    multiply({transposed(score_grads), queries, key_grads.from(range.first), columns, head.size, rows, true});
+    multiply({as_is(score_grads), keys.from(range.first), query_grads, rows, head.size, columns});
     copy_rows(query_grads, op.query_grad.from(first), rows, head.size);
   }
   copy_rows(key_grads, op.key_grad, head.keys, head.size);

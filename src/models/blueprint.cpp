@@ -27,7 +27,7 @@ std::optional<text::TokenId> mask_token(const text::Tokenizer& tokenizer) {
 
 std::optional<text::TokenId> end_marker(const text::Tokenizer& tokenizer) {
   if (!tokenizer.framing().after.empty()) return tokenizer.framing().after.back();
-  return find_special(tokenizer, {"<eos>", "<|endoftext|>", "</s>"});
+  return find_special(tokenizer, {"<eos>", "<|endoftext|>", "</s>", "<|end_of_text|>"});
 }
 
 void settle_size(const char* key, std::optional<std::int64_t>& asked, bool is_stored,

@@ -7,7 +7,7 @@ namespace nlptrain::models {
 
 LanguageModel::LanguageModel(nn::Parameters& parameters, std::shared_ptr<const Backbone> backbone)
     : backbone_(std::move(backbone)) {
-  const nn::Scope head(parameters, "", {});
+  const nn::Scope head(parameters, "", parameters.base_role());
   const LanguageHeadSpec spec = backbone_->language_head();
   const Backbone::Sizes sizes = backbone_->sizes();
   if (!spec.transform.empty()) {

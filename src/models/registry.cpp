@@ -6,13 +6,14 @@
 #include "gpt2/family.h"
 #include "nlptrain/core/error.h"
 #include "t5/family.h"
+#include "llama/family.h"
 
 namespace nlptrain::models {
 
 // The first of each kind is the one that is trained from scratch.
 const std::vector<Family>& all_families() {
   static const std::vector<Family> kFamilies{bert::family(), gpt2::family(), character::family(),
-                                             t5::family()};
+                                             llama::family(), t5::family()};
   return kFamilies;
 }
 

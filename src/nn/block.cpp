@@ -1,4 +1,7 @@
 #include "nlptrain/nn/block.h"
+#include <ATen/ops/cat.h>
+#include <algorithm>
+#include <array>
 
 namespace nlptrain::nn {
 namespace {
@@ -16,9 +19,24 @@ ops::Branch sublayer(const Block& block, const ops::Norm& norm, const ops::Branc
 at::Tensor attend_to_other(const AttentionLayer& layer, const at::Tensor& asking,
                            const data::PackedPtr& queries, const at::Tensor& seen,
                            const data::PackedPtr& keys) {
-  const at::Tensor projected = layer.queries(asking);
-  return ops::cross_attention(projected, layer.keys_values(seen),
+  const at::Tensor projected = layer.queries(asking, queries);
+  return ops::cross_attention(projected, layer.keys_values(seen, keys),
                               {layer.spec, queries, keys, layer.weight_dropout.on(queries)});
+}
+
+// Queries, keys and values side by side.
+at::Tensor project(const AttentionLayer& layer, const at::Tensor& input, const BlockContext& context) {
+  const ops::AttentionSpec& spec = layer.spec;
+  at::Tensor projected = layer.queries_keys_values(input, context.sequences);
+  if (layer.query_norm.gain.defined()) {
+    const auto normed = [&](const at::Tensor& heads, const ops::Norm& norm) {
+      return ops::add_norm({.input = heads.unflatten(1, {-1, spec.head_size}).flatten(0, 1)}, norm).normed.view(heads.sizes());
+    };
+    const auto parts = projected.split_with_sizes({spec.width(), spec.kv_width() / 2, spec.kv_width() / 2}, 1);
+    projected = at::cat({normed(parts[0], layer.query_norm), normed(parts[1], layer.key_norm), parts[2]}, 1);
+  }
+  if (!context.rotation.cosines.defined()) return projected;
+  return ops::rotate(projected, context.rotation, spec.heads + spec.kv_heads);
 }
 
 ops::Branch attend_to_self(const AttentionLayer& layer, const at::Tensor& input,
@@ -34,8 +52,8 @@ ops::Branch attend_to_self(const AttentionLayer& layer, const at::Tensor& input,
   const at::Tensor attended =
       context.cache != nullptr
           ? context.cache->attend_to_self(context.layer, layer.spec,
-                                          layer.queries_keys_values(input))
-          : ops::self_attention(layer.queries_keys_values(input),
+                                          project(layer, input, context))
+          : ops::self_attention(project(layer, input, context),
                                 {layer.spec, batch, batch, layer.weight_dropout.on(batch)});
   return layer.output.branch(attended, residual, layer.output_dropout.on(batch));
 }
@@ -75,6 +93,12 @@ ops::Branch Block::operator()(const ops::Branch& input, const at::Tensor& memory
             layer.expand.activated(normed, layer.activation, layer.inner_dropout.on(batch)),
             residual, layer.output_dropout.on(batch));
       });
+}
+
+bool Block::is_trained() const {
+  const auto learns = [](const Linear* layer) { return layer->weight.requires_grad() || layer->is_adapted(); };
+  if (std::ranges::any_of(std::array{&attention.queries_keys_values, &attention.output, &feed_forward.expand, &feed_forward.contract}, learns)) return true;
+  return cross_attention && std::ranges::any_of(std::array{&cross_attention->queries, &cross_attention->keys_values, &cross_attention->output}, learns);
 }
 
 std::int64_t Block::flops(const Lengths& lengths) const {

@@ -13,8 +13,8 @@ at::Tensor LayerStack::operator()(const at::Tensor& embedded, const Input& input
                        .sources = memory.sources,
                        .cache = memory.cache,
                        .rows = input.rows};
-  for (const Block& block : blocks) {
-    if (&block == &blocks.back() && block.can_pool()) context.pooled = input.pooled;
+  if (rotary_frequencies.defined()) context.rotation = ops::Rotation::at_positions(input.positions, rotary_frequencies);
+for (const Block& block : blocks) { if (&block == &blocks.back() && block.can_pool()) context.pooled = input.pooled;
     const auto run = [&block, context](const ops::Branch& below, const at::Tensor& seen) {
       return block(below, seen, context);
     };

@@ -76,6 +76,12 @@ at::Tensor Parameters::declare_transpose(const at::Tensor& parameter) {
 }
 
 void Parameters::allocate(int shards) {
+  // A layer's frozen weights are one unit, and its adapters another.
+  for (auto first = entries_.begin(); first != entries_.end();) {
+    const auto end = std::find_if(first, entries_.end(), [&](const Entry& entry) { return entry.spec.unit != first->spec.unit; });
+    if (!first->spec.unit.empty()) std::stable_partition(first, end, [](const Entry& entry) { return entry.spec.role.frozen; });
+    first = end;
+  }
   std::int64_t size = 0;
   for (Entry& entry : entries_) {
     if (entry.spec.role.frozen) continue;
@@ -112,10 +118,10 @@ void Parameters::allocate_unit(std::span<Entry> entries) {
     const at::Tensor whole = role.frozen && spec.shape.size() == 1 ? values_.new_zeros(spec.shape)
                                                                    : view_of(buffer, offset, spec);
     parameter.set_data(whole);
-    const std::vector<at::Tensor> blocks = whole.chunk(std::ssize(spec.names));
+    const std::vector<at::Tensor> blocks = spec.block_rows.empty() ? whole.chunk(std::ssize(spec.names)) : whole.split_with_sizes(spec.block_rows);
     for (std::int64_t i = 0; i < std::ssize(blocks); ++i) {
       const auto place =
-          spec.role.frozen ? std::nullopt : std::optional(offset + i * blocks[i].numel());
+          spec.role.frozen ? std::nullopt : std::optional(blocks[i].storage_offset());
       const float deviation = spec.deviation * (i == 0 ? spec.first_scale : 1);
       tensors_.push_back({spec.names[i], blocks[i], place, spec.mean, deviation, spec.role.group});
     }
@@ -130,6 +136,12 @@ void Parameters::allocate_gradients() {
   for (const auto& [part, whole, view] : parts_) {
     if (part.requires_grad()) part.mutable_grad() = view(whole.grad());
   }
+}
+
+std::vector<NamedTensor> Parameters::saved_tensors() const {
+  std::vector<NamedTensor> saved = tensors_;
+  if (lora_) std::erase_if(saved, [](const NamedTensor& tensor) { return !tensor.offset; });
+  return saved;
 }
 
 std::int64_t Parameters::count() const {
@@ -156,8 +168,8 @@ void Parameters::zero_gradients() {
   gradients_.zero_();
 }
 
-void broadcast_weights(const comm::Communicator& ranks, const Parameters& parameters) {
-  for (const NamedTensor& tensor : parameters.tensors()) ops::broadcast(ranks, tensor.values);
+void broadcast_weights(const comm::Communicator& ranks, std::span<const NamedTensor> tensors) {
+for (const NamedTensor& tensor : tensors) ops::broadcast(ranks, tensor.values);
 }
 
 void initialise(const NamedTensor& tensor, RandomKey key) {

@@ -10,18 +10,37 @@
 #include "nlptrain/core/strings.h"
 #include "nlptrain/ops/tensors.h"
 #include "nlptrain/weights/model_files.h"
+#include "nlptrain/weights/adapter_folder.h"
 
 namespace nlptrain::nn {
 
+namespace {
+
+const std::map<std::string, at::ScalarType> kFloatTypes{{"F64", at::kDouble}, {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}};
+
+}  // namespace
+
 WeightFiles::WeightFiles(const fs::path& folder) : folder_(folder) {
-  for (const fs::path& path : weights::weight_files(folder)) {
+  const fs::path adapter = folder / weights::kAdapterWeightsFile;
+  const auto base = weights::missing_base(folder) ? std::vector<fs::path>() : weights::weight_files(folder);
+  for (const fs::path& path : base) {
     const std::shared_ptr<const weights::TensorFile> file = weights::open_tensor_file(path);
     for (const auto& [name, entry] : file->tensors()) {
       const std::string modern =
           replace_all(replace_all(name, "LayerNorm.gamma", "LayerNorm.weight"), "LayerNorm.beta",
                       "LayerNorm.bias");
       tensors_[modern] = {file, name};
+      if (entry.shape.size() != 2 || !kFloatTypes.contains(entry.dtype)) continue;
+      const at::ScalarType type = kFloatTypes.at(entry.dtype);
+      matrix_type_ = type == matrix_type_.value_or(type) && type != at::kDouble ? type : at::kFloat;
     }
+  }
+  if (!fs::exists(folder / weights::kAdapterConfigFile)) return;
+  if (!fs::exists(adapter)) throw InputError("the adapter has no {}", weights::kAdapterWeightsFile);
+  const std::shared_ptr<const weights::TensorFile> file = weights::open_tensor_file(adapter);
+  for (const auto& [name, entry] : file->tensors()) {
+    adapter_tensors_.push_back(name.substr(name.starts_with(weights::kAdapterPrefix) ? weights::kAdapterPrefix.size() : 0));
+    tensors_[adapter_tensors_.back()] = {file, name};
   }
 }
 
@@ -42,8 +61,6 @@ std::vector<std::int64_t> WeightFiles::shape(const std::string& name) const {
 }
 
 void WeightFiles::read(const std::string& name, const at::Tensor& destination) const {
-  static const std::map<std::string, at::ScalarType> kTypes{
-      {"F64", at::kDouble}, {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}};
   const Location& location = locate(name);
   const weights::TensorFile& file = *location.file;
   const weights::TensorEntry& entry = file.tensors().at(location.stored_name);
@@ -51,8 +68,8 @@ void WeightFiles::read(const std::string& name, const at::Tensor& destination) c
     throw InputError("{}: the tensor {} has shape {}, but config.json implies {}", file.name(),
                      name, entry.shape, destination.sizes().vec());
   }
-  const auto type = kTypes.find(entry.dtype);
-  if (type == kTypes.end())
+  const auto type = kFloatTypes.find(entry.dtype);
+  if (type == kFloatTypes.end())
     throw InputError("{}: the tensor {} is {}, not floating-point", file.name(), name, entry.dtype);
 
   const bool direct = destination.is_cpu() && destination.scalar_type() == type->second &&
@@ -64,9 +81,17 @@ void WeightFiles::read(const std::string& name, const at::Tensor& destination) c
     throw InputError("{}: the tensor {} holds NaN or infinity", file.name(), name);
 }
 
-void WeightFiles::read_all(const Parameters& parameters) const {
-  load_each(parameters.tensors(),
-            [&](const NamedTensor& tensor) { read(tensor.name, tensor.values); });
+void WeightFiles::read_all(std::span<const NamedTensor> tensors) const {
+  load_each(tensors, [&](const NamedTensor& tensor) { read(tensor.name, tensor.values); });
+}
+
+bool WeightFiles::are_equal(const std::string& first, const std::string& second) const {
+  const auto values_of = [&](const std::string& name) {
+    const at::Tensor values = at::empty(shape(name), at::kFloat);
+    read(name, values);
+    return values;
+  };
+  return values_of(first).equal(values_of(second));
 }
 
 void load_each(std::span<const NamedTensor> tensors,
@@ -78,18 +103,27 @@ void load_each(std::span<const NamedTensor> tensors,
 
 void save_weights(const Parameters& parameters, const fs::path& folder,
                   weights::Metadata metadata) {
-  std::vector<weights::FloatTensor> tensors;
-  std::vector<at::Tensor> on_host;
+  std::map<std::string, at::Tensor> adapters;
   for (const NamedTensor& tensor : parameters.tensors()) {
-    on_host.push_back(ops::on_host(tensor.values));
-    tensors.push_back({tensor.name, tensor.values.sizes().vec(), ops::floats_of(on_host.back())});
+    if (is_adapter_tensor(tensor.name)) adapters[tensor.name] = ops::on_host(tensor.values);
+  }
+  at::Tensor current;
+  const auto load = [&](const NamedTensor& tensor) {
+    current = ops::on_host(tensor.values);
+    const std::string module = tensor.name.substr(0, tensor.name.rfind(".weight"));
+    if (adapters.contains(module + kLoraUp)) {
+      const Lora& lora = *parameters.lora();
+      const at::Tensor update = adapters[module + kLoraUp].mm(adapters[module + kLoraDown]);
+      current = current.add(lora.projections.at(module).is_transposed ? update.t() : update, lora.scale()).contiguous();
+    }
+    return ops::floats_of(current);
+  };
+  std::vector<weights::FloatTensor> tensors;
+  for (const NamedTensor& tensor : parameters.tensors()) {
+    if (!adapters.contains(tensor.name)) tensors.push_back({tensor.name, tensor.values.sizes().vec(), {}, std::bind_front(load, tensor)});
   }
   metadata["format"] = "pt";
   weights::write_safetensors(folder / "model.safetensors", tensors, metadata);
-}
-
-weights::Metadata saved_metadata(const fs::path& folder) {
-  return weights::SafetensorsReader(weights::weight_files(folder).front()).metadata();
 }
 
 }  // namespace nlptrain::nn

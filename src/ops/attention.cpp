@@ -24,8 +24,8 @@ kernels::Strided<Float> corner(const at::Tensor& matrix, std::int64_t row, std::
   return {matrix.data_ptr<float>() + row * matrix.size(1) + column, matrix.size(1)};
 }
 
-// Queries are the first `width` columns of one dense matrix. Keys and values are the last two
-// `width`s of another, or of the same.
+// Queries are the first columns of one dense matrix. Keys and values are the last columns of
+// another, or of the same.
 class FusedAttention {
  public:
   FusedAttention(at::Tensor queries, at::Tensor keys_values, Attention attention)
@@ -54,6 +54,10 @@ class FusedAttention {
     const at::Tensor query_grad = queries_.new_empty(queries_.sizes());
     const at::Tensor key_value_grad =
         is_self_attention() ? query_grad : keys_values_.new_empty(keys_values_.sizes());
+    // Heads that share keys each write their own gradients, which are summed afterwards.
+    const std::int64_t sharing = attention_.heads / attention_.kv_heads;
+    const at::Tensor by_head = sharing > 1 ? keys_values_.new_empty({keys_values_.size(0), 2 * width_}) : key_value_grad;
+    const std::int64_t first_column = by_head.size(1) - 2 * width_;
     // One for each sequence, so that threads share no sums.
     at::Tensor bias_grads;
     if (is_trained(attention_.bias.table)) {
@@ -66,11 +70,14 @@ class FusedAttention {
                  .output_grad = corner<const float>(output_grad, at.first_query, at.column),
                  .log_sums = corner<const float>(log_sums_, at.head, at.first_query).data,
                  .query_grad = corner<float>(query_grad, at.first_query, at.column),
-                 .key_grad = corner<float>(key_value_grad, at.first_key, key_column_ + at.column),
+                 .key_grad = corner<float>(by_head, at.first_key, first_column + at.column),
                  .value_grad =
-                     corner<float>(key_value_grad, at.first_key, key_column_ + width_ + at.column),
+                     corner<float>(by_head, at.first_key, first_column + width_ + at.column),
                  .bias_grad = offset_zero(bias_grads, at.sequence * attention_.heads + at.head)});
     });
+    if (sharing > 1) {
+      key_value_grad.slice(1, key_column_).copy_(by_head.unflatten(1, {2 * attention_.kv_heads, sharing, attention_.head_size}).sum(2).flatten(1));
+    }
     if (bias_grads.defined()) {
       bias_.add_gradient(
           bias_grads.unflatten(0, {attention_.queries->sequences(), attention_.heads}).sum(0));
@@ -93,15 +100,16 @@ class FusedAttention {
       const std::int64_t head = item % attention_.heads;
       const HeadPlace at{sequence, head, attention_.queries->offsets[sequence],
                          attention_.keys->offsets[sequence], head * size};
-      work({.query = corner<const float>(queries_, at.first_query, at.column),
-            .key = corner<const float>(keys_values_, at.first_key, key_column_ + at.column),
+      const std::int64_t keys = key_column_ + head / (attention_.heads / attention_.kv_heads) * size;
+work({.query = corner<const float>(queries_, at.first_query, at.column),
+            .key = corner<const float>(keys_values_, at.first_key, keys),
             .value =
-                corner<const float>(keys_values_, at.first_key, key_column_ + width_ + at.column),
+                corner<const float>(keys_values_, at.first_key, keys + attention_.kv_width() / 2),
             .queries = attention_.queries->length(sequence),
             .keys = attention_.keys->length(sequence),
             .size = size,
             .scale = attention_.scale(),
-            .causal = attention_.causal,
+            .causal = attention_.causal, .window = attention_.window,
             .dropout = attention_.dropout.mask().for_head(head, at.first_query),
             .bias = offset_zero(bias_.values(), head)},
            at);
@@ -121,8 +129,8 @@ class FusedAttention {
 }  // namespace
 
 at::Tensor self_attention(const at::Tensor& projected, const Attention& attention) {
-  if (attention.has_kernel() && !projected.is_cpu()) return gpu::attend({projected}, attention);
-  if (!attention.has_kernel() || !is_fusable(projected))
+  if ( !projected.is_cpu()) return gpu::attend({projected}, attention);
+  if ( !is_fusable(projected))
     return reference::self_attention(projected, attention);
   const at::Tensor dense = projected.contiguous();
   return FusedAttention(dense, dense, attention).run();
@@ -130,9 +138,9 @@ at::Tensor self_attention(const at::Tensor& projected, const Attention& attentio
 
 at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_values,
                            const Attention& attention) {
-  if (attention.has_kernel() && !queries.is_cpu())
+  if ( !queries.is_cpu())
     return gpu::attend({queries, keys_values}, attention);
-  if (!attention.has_kernel() || !is_fusable(queries))
+  if ( !is_fusable(queries))
     return reference::cross_attention(queries, keys_values, attention);
   return FusedAttention(queries.contiguous(), keys_values.contiguous(), attention).run();
 }

@@ -8,12 +8,12 @@
 
 namespace nlptrain::ops {
 
-at::Tensor embedding(const at::Tensor& table, const at::Tensor& ids) {
+at::Tensor embedding(const at::Tensor& table, const at::Tensor& ids, std::optional<std::int64_t> padding) {
   const at::Tensor output = untracked([&] {
     return table.index_select(0, ids).to(c10::promoteTypes(table.scalar_type(), at::kFloat));
   });
-  return with_backward({output}, {}, {table}, [table, ids](const Tensors& grads) {
-    gradient_of(table).index_add_(0, ids, grads[0]);
+  return with_backward({output}, {}, {table}, [table, ids, padding](const Tensors& grads) {
+    gradient_of(table).index_add_(0, ids, padding ? grads[0].mul(ids.ne(*padding).unsqueeze(1)) : grads[0]);
     return Tensors{};
   })[0];
 }
@@ -26,12 +26,11 @@ at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::T
     const at::Tensor result = product(input, weight.to(at::kFloat).t());
     return bias.defined() ? result.add_(bias) : result;
   });
-  return with_backward(
-      {output}, {input}, {weight, bias}, [input, weight, bias](const Tensors& grads) {
-        if (is_trained(weight)) add_product(gradient_of(weight), grads[0].t(), input);
+  const at::Tensor kept = is_trained(weight) ? input : at::Tensor();
+  return with_backward({output}, {input}, {weight, bias}, [kept, weight, bias, has_history = input.requires_grad()](const Tensors& grads) {
+        if (is_trained(weight)) add_product(gradient_of(weight), grads[0].t(), kept);
         if (is_trained(bias)) gradient_of(bias).add_(grads[0].sum(0));
-        return Tensors{input.requires_grad() ? product(grads[0], weight.to(at::kFloat))
-                                             : at::Tensor()};
+        return Tensors{has_history ? product(grads[0], weight.to(at::kFloat)) : at::Tensor()};
       })[0];
 }
 

@@ -30,7 +30,7 @@ OffsetBias::OffsetBias(const RelativeBias& bias, bool causal, std::int64_t longe
   for (std::int64_t offset = -centre_; offset <= centre_; ++offset)
     buckets.push_back(bucket_of(offset, bias, causal));
   buckets_ = index_tensor(buckets, table_);
-  values_ = untracked([&] { return table_.t().index_select(1, buckets_).contiguous(); });
+  values_ = untracked([&] { return table_.t().index_select(1, buckets_).contiguous().to(c10::promoteTypes(table_.scalar_type(), at::kFloat)); });
 }
 
 OffsetBias::OffsetBias(const Attention& attention)

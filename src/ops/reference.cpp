@@ -10,6 +10,8 @@
 
 #include <cmath>
 #include <limits>
+#include <ATen/ops/silu.h>
+#include <ATen/ops/constant_pad_nd.h>
 
 #include "nlptrain/ops/offset_bias.h"
 #include "nlptrain/ops/tensors.h"
@@ -68,15 +70,38 @@ at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::T
   return at::linear(input, weight, bias);
 }
 
+at::Tensor adapted_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, const LowRank& term, const Dropout& dropout) {
+  at::Tensor output = at::linear(input, weight, bias);
+  const std::vector<at::Tensor> downs = term.down.chunk(std::ssize(term.blocks));
+  for (std::size_t i = 0; i < downs.size(); ++i) {
+    const auto& [first, up] = term.blocks[i];
+    const at::Tensor own = at::linear(at::linear(masked(input, dropout.mask()), downs[i]), up);
+    output = output.add(at::constant_pad_nd(own, {first, output.size(1) - first - up.size(0)}), term.scale);
+  }
+  return output;
+}
+
+at::Tensor rotate(const at::Tensor& projected, const Rotation& rotation, std::int64_t heads) {
+  const std::int64_t half = rotation.cosines.size(1);
+  const at::Tensor pairs = projected.slice(1, 0, heads * 2 * half).unflatten(1, {heads, 2 * half});
+  const at::Tensor first = pairs.slice(2, 0, half);
+  const at::Tensor second = pairs.slice(2, half);
+  const at::Tensor cosines = rotation.cosines.unsqueeze(1);
+  const at::Tensor sines = rotation.sines.unsqueeze(1);
+  const at::Tensor turned = at::cat({first.mul(cosines).sub(second.mul(sines)), first.mul(sines).add(second.mul(cosines))}, 2);
+  return at::cat({turned.flatten(1), projected.slice(1, heads * 2 * half)}, 1);
+}
+
 at::Tensor activate(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
                     kernels::Activation form) {
   using enum kernels::Activation;
   const at::Tensor x = plus(input, bias);
   if (form == kRelu) return masked(x.relu(), dropout.mask());
-  if (form != kGatedGelu)
+  if (kernels::inputs_per_output(form) == 1)
     return masked(at::gelu(x, form == kTanhGelu ? "tanh" : "none"), dropout.mask());
   const std::vector<at::Tensor> halves = x.chunk(2, 1);
-  return masked(at::gelu(halves[0], "tanh").mul(halves[1]), dropout.mask());
+  const at::Tensor gate = form == kGatedSilu ? at::silu(halves[0]) : at::gelu(halves[0], "tanh");
+return masked(gate.mul(halves[1]), dropout.mask());
 }
 
 Normed add_norm(const Branch& branch, const Norm& norm) {

@@ -10,6 +10,7 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/remote/url.h"
+#include "nlptrain/weights/adapter_folder.h"
 
 namespace nlptrain::remote {
 namespace {
@@ -25,10 +26,18 @@ class ModelSnapshot {
   // Whether the snapshot has all that is needed. `online` lets it fetch what it lacks.
   bool gather(weights::ModelParts parts, bool online, const ModelVet& vet = {}) {
     const auto has = [&](const std::string& file) { return obtain(file, online); };
-    if (parts == weights::ModelParts::kConfig) return has("config.json");
+    const auto has_adapter = [&] {
+      if (!has(weights::kAdapterConfigFile)) return false;
+      for (const char* file : weights::kExportedFiles) {
+        if (!std::string_view(file).ends_with(".safetensors")) has(file);
+      }
+      has(weights::kAdaptedConfigFile);
+      return parts != weights::ModelParts::kAll || has(weights::kAdapterWeightsFile);
+    };
+    if (parts == weights::ModelParts::kConfig) return has("config.json") || has_adapter();
     has("tokenizer_config.json");
     refusal_.clear();
-    if (!has("config.json") && parts == weights::ModelParts::kAll) return false;
+    if (!has("config.json") && parts == weights::ModelParts::kAll) return has_adapter();
     const bool is_vetted = vet && parts == weights::ModelParts::kAll;
     if (is_vetted) vet(repository_.snapshot(), weights::ModelParts::kConfig);
     if (!has("tokenizer.json")) {
@@ -69,6 +78,7 @@ class ModelSnapshot {
 
  private:
   [[nodiscard]] bool generates() const {
+if (!fs::exists(repository_.snapshot() / "config.json")) return false;
     const std::string classes = to_line(
         read_json_object(repository_.snapshot() / "config.json").value("architectures", Json()));
     return std::ranges::any_of(

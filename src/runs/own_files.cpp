@@ -11,6 +11,7 @@
 #include "nlptrain/weights/model_files.h"
 #include "nlptrain/weights/model_format.h"
 #include "nlptrain/weights/safetensors.h"
+#include "nlptrain/weights/adapter_folder.h"
 
 namespace nlptrain::runs {
 namespace {
@@ -54,6 +55,16 @@ bool is_exported_model(const fs::path& model) {
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): damaged, so the rest decides.
   }
   return is_there(model / kConfig) || is_there(model / weights::kModelSettingsFile);
+}
+
+// PEFT keeps our other files when it saves over an adapter, but not the step.
+bool is_exported_adapter(const fs::path& adapter) {
+  const fs::path weights = adapter / weights::kAdapterWeightsFile;
+  try {
+    if (is_there(weights)) return weights::SafetensorsReader(weights).metadata().contains("step");
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): damaged, so the rest decides.
+  }
+  return is_there(adapter / weights::kAdaptedConfigFile);
 }
 
 bool may_export_to(const fs::path& folder) {
@@ -173,6 +184,9 @@ void refuse_foreign_files(const fs::path& folder, const Outputs& outputs) {
     refuse_foreign(folder / kMetrics, is_ours || (fs::is_regular_file(folder / kMetrics) &&
                                                   fs::is_empty(folder / kMetrics)));
   }
+  if (const fs::path adapter = folder / kAdapter; outputs.has_adapter) {
+    refuse_foreign(adapter, fs::is_directory(adapter) && (fs::is_empty(adapter) || (holds_training_run(folder) && is_exported_adapter(adapter))));
+  }
   if (outputs.zips)
     refuse_foreign(folder / kModelZip,
                    holds_training_run(folder) && is_own_model_zip(folder / kModelZip));
@@ -218,6 +232,12 @@ void remove_training_run(const fs::path& folder) {
   if (!holds_any_run(folder)) return;
   if (is_exported_model(folder / kModel)) {
     for (const char* name : weights::kExportedFiles) fs::remove(folder / kModel / name);
+  }
+  if (const fs::path adapter = folder / kAdapter; is_exported_adapter(adapter)) {
+    for (const char* name : weights::kExportedFiles) {
+      if (name != std::string_view(kConfig) && name != std::string_view(weights::kWeightFiles.front())) fs::remove(adapter / name);
+    }
+    for (const char* name : {weights::kAdapterConfigFile, weights::kAdapterWeightsFile, weights::kAdaptedConfigFile}) fs::remove(adapter / name);
   }
   if (is_own_model_zip(folder / kModelZip)) fs::remove(folder / kModelZip);
   remove_results(folder / kEvaluation);

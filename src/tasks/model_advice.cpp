@@ -3,6 +3,7 @@
 #include "model_folder.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/text/tokenizer_files.h"
+#include "nlptrain/weights/adapter_folder.h"
 
 namespace nlptrain::tasks {
 
@@ -22,13 +23,18 @@ ModelAdvice read_model_advice(const Context& context, const ModelSource& source)
 
 fs::path fetch_model(const comm::Communicator& ranks, remote::Sources& sources,
                      const std::string& name, weights::ModelParts parts) {
-  return sources.model(ranks, name, parts, [](const fs::path& folder, weights::ModelParts present) {
+  const auto vet = [](const fs::path& folder, weights::ModelParts present) {
     if (present == weights::ModelParts::kTokenizer) {
       text::load_tokenizer(folder);
     } else {
-      read_supported_config(folder);
-    }
-  });
+      read_supported_config(folder); } };
+  const fs::path folder = sources.model(ranks, name, parts, vet);
+  const std::string base_name = comm::from_root(ranks, [&] { return folder.empty() ? "" : weights::missing_base(folder).value_or(""); });
+  if (base_name.empty()) return folder;
+  const fs::path base = blaming("the adapter's base_model_name_or_path", [&] { return sources.model(ranks, base_name, parts, vet); });
+  fs::path joined;
+  comm::on_all(ranks, [&] { joined = weights::join_adapter(base, folder); });
+  return joined;
 }
 
 }  // namespace nlptrain::tasks

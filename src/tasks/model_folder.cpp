@@ -9,6 +9,7 @@
 #include "nlptrain/weights/model_files.h"
 #include "nlptrain/weights/model_format.h"
 #include "synthetic.h"
+#include "nlptrain/weights/adapter_folder.h"
 
 namespace nlptrain::tasks {
 namespace {
@@ -31,6 +32,17 @@ std::string describe_kind(const Json& config) {
   if (config.contains("vision_config") || config.contains("num_channels")) kind = "an image model";
   return fmt::format("{} of the model_type {}{}", kind, to_line(config.value("model_type", Json())),
                      name.empty() ? "" : " (" + name + ")");
+}
+
+const models::Family& new_family(const std::string& architecture, const std::vector<models::Kind>& kinds) {
+  if (architecture.empty()) return models::default_family(kinds.front());
+  std::vector<std::string> names;
+  for (const models::Family& family : models::all_families()) {
+    if (family.reads_spellings || std::ranges::count(kinds, family.kind) == 0) continue;
+    if (family.model_types.front() == architecture) return family;
+    names.push_back(family.model_types.front());
+  }
+  throw InputError("model.architecture: for this task it must be one of: {}, got {:?}", join(names, ", "), architecture);
 }
 
 std::string supported_types() {
@@ -77,7 +89,7 @@ ModelFolder open_model_config(const Context& context, const std::string& name,
                               const std::string& key) {
   const weights::ModelParts parts =
       context.synthetic == nullptr ? weights::ModelParts::kAll : weights::ModelParts::kConfig;
-  ModelFolder files{{.folder = locate(context, key, name, parts)}, key};
+  ModelFolder files{{.folder = locate(context, key, name, parts)}, key, name};
   if (!files.is_pretrained()) return files;
   comm::on_all(context.ranks, [&] {
     if (!fs::is_directory(files.folder))
@@ -88,7 +100,7 @@ ModelFolder open_model_config(const Context& context, const std::string& name,
 }
 
 const models::Family& ModelFolder::family(const std::vector<models::Kind>& kinds) const {
-  if (!is_pretrained()) return models::default_family(kinds.front());
+  if (!is_pretrained()) return new_family(architecture, kinds);
   const models::Family& own = *models::find_family(stored);
   if (std::ranges::count(kinds, own.kind) > 0) return own;
   std::vector<std::string> names;
@@ -103,6 +115,10 @@ std::string ModelFolder::fingerprint() const {
   if (!has_weights) return hasher.hex();
   hasher.add_file(config_file());
   for (const fs::path& file : weights::weight_files(folder)) hasher.add_file(file);
+  if (fs::exists(folder / weights::kAdapterConfigFile)) {
+    hasher.add_file(folder / weights::kAdapterConfigFile);
+    hasher.add_file(folder / weights::kAdapterWeightsFile);
+  }
   return hasher.hex();
 }
 
@@ -135,6 +151,7 @@ ModelFolder open_model_source(const Context& context, const ModelSource& source,
   if (source.pretrained.empty() && source.tokenizer.empty() && !stands_in)
     throw InputError("{}: name a model, or give data.tokenizer to train from scratch", key);
   ModelFolder files = open_model_folder(context, source.pretrained, key);
+files.architecture = source.architecture;
   const fs::path tokenizer = stands_in ? fs::path() : locate_tokenizer(context, source.tokenizer);
   comm::on_all(context.ranks, [&] {
     if (!files.is_pretrained() && stands_in)

@@ -11,9 +11,11 @@ namespace nlptrain::tasks {
 /// What a model's folder holds besides weights.
 struct ModelFolder : models::Blueprint {
   std::string key;  ///< The config key that names the model, for messages.
+std::string name;  ///< As the user gave it.
+std::string architecture;  ///< As in a `ModelSource`.
 
-  /// The stored model's family, which must be of one of these kinds, or else the first kind's
-  /// default.
+  /// The stored model's family, which must be of one of these kinds, or else that of
+/// `architecture`, or the first kind's default.
   [[nodiscard]] const models::Family& family(const std::vector<models::Kind>& kinds) const;
 
   /// Of the tokenizer, the config and the weights, all of which it reads.

@@ -4,6 +4,9 @@
 #include "nlptrain/core/system.h"
 #include "nlptrain/train/plan.h"
 #include "nlptrain/weights/model_format.h"
+#include "adapters.h"
+#include "nlptrain/nn/peft_files.h"
+#include <algorithm>
 
 namespace nlptrain::tasks {
 namespace {
@@ -44,14 +47,22 @@ void allocate_weights(const Context& context, nn::Parameters& parameters) {
 }  // namespace
 
 Network::Network(const Context& context, ModelFolder files, const models::Family& family,
-                 models::Choices& choices)
-    : files_(std::move(files)) {
+                 ModelSource& source) : files_(std::move(files)) {
+  if (!source.architecture.empty() && std::ranges::count(family.model_types, source.architecture) == 0)
+    throw InputError("model.architecture: it is {:?}, but the model is a {}", source.architecture, family.model_types.front());
+  if (source.kv_heads && !family.groups_queries)
+    throw InputError("model.kv_heads: a {} has no grouped-query attention", family.model_types.front());
+  if (auto lora = settle_adapters(context, files_, source.lora)) parameters_.add_adapters(std::move(*lora));
   models::Blueprint blueprint = static_cast<const models::Blueprint&>(files_);
   if (blueprint.has_weights && family.inspect_weights != nullptr)
     blueprint.stored.update(
         comm::json_from_root(context.ranks, [&] { return family.inspect_weights(blueprint); }));
   comm::on_all(context.ranks,
-               [&] { model_ = base_ = family.make(parameters_, blueprint, choices); });
+               [&] { model_ = base_ = family.make(parameters_, blueprint, source); });
+  if (nn::Lora* lora = parameters_.lora()) {
+    lora->is_declaring_base = false;
+    lora->require_targets();
+  }
   base_tensors_ = parameters_.tensor_count();
 }
 
@@ -65,11 +76,18 @@ void Network::set_weights(const Context& context, const HeadLoader& load_head) {
       return;
     }
     const nn::WeightFiles weights(files_.folder);
+blaming(files_.key, [&] { nn::require_whole_adapter(weights, parameters_, context.purpose == Purpose::kTrain); });
     nn::load_each(tensors.first(base_tensors_),
-                  [&](const nn::NamedTensor& tensor) { base_->read(weights, tensor); });
+                  [&](const nn::NamedTensor& tensor) {
+      if (nn::is_adapter_tensor(tensor.name) && weights.adapter_tensors().empty()) {
+        nn::initialise(tensor, context.weights_key());
+      } else {
+        base_->read(weights, tensor);
+      }
+    });
     if (tensors.size() > base_tensors_) load_head(weights, tensors.subspan(base_tensors_));
   });
-  nn::broadcast_weights(context.ranks, parameters_);
+  nn::broadcast_weights(context.ranks, parameters_.tensors());
 }
 
 void Network::describe(const fs::path& folder, const Json& config,

@@ -12,8 +12,7 @@ namespace nlptrain::tasks {
 class Network {
  public:
   /// Declares the model, and fills in the choices of one from scratch. Collective.
-  Network(const Context& context, ModelFolder files, const models::Family& family,
-          models::Choices& choices);
+  Network(const Context& context, ModelFolder files, const models::Family& family, ModelSource& source);
 
   [[nodiscard]] const ModelFolder& files() const { return files_; }
   [[nodiscard]] const text::Tokenizer& tokenizer() const { return *files_.tokenizer; }

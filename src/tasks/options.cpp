@@ -7,17 +7,25 @@ using enum config::OnResume;
 
 // Paths may change on resuming: it is their content that is compared.
 config::Options model_options(ModelSource& model) {
+constexpr std::int64_t kLargestRank = 4096;
+constexpr std::size_t kMostTargets = 4096;
   return {
       {"model.pretrained", config::words(model.pretrained), kFree,
        "a model's folder, zip, address or hub name"},
-      {"model.layers", config::whole(model.layers, 1), kFixed, "from scratch: layers"},
+      {"model.architecture", config::words(model.architecture), kFixed, "from scratch: bert, gpt2, llama or t5"},
+{"model.layers", config::whole(model.layers, 1), kFixed, "from scratch: layers"},
       {"model.width", config::whole(model.width, 1), kFixed, "from scratch: hidden size"},
       {"model.heads", config::whole(model.heads, 1), kFixed, "from scratch: attention heads"},
-      {"model.ff", config::whole(model.feed_forward, 1), kFixed, "from scratch: feed-forward size"},
+      {"model.kv_heads", config::whole(model.kv_heads, 1), kFixed, "from scratch: a llama's key-value heads"},
+{"model.ff", config::whole(model.feed_forward, 1), kFixed, "from scratch: feed-forward size"},
       {"model.dropout", config::number(model.dropout, config::kFraction), kFixed,
        "overrides every dropout rate"},
       {"data.tokenizer", config::words(model.tokenizer), kFree,
        "from scratch: a vocabulary or a model that has one"},
+{"lora.rank", config::whole(model.lora.rank, 0, kLargestRank), kFixed, "above 0, train adapters on a frozen model"},
+{"lora.alpha", config::number(model.lora.alpha, {.lowest = 1e-6, .below = 1e9}), kFixed, "by default twice the rank"},
+{"lora.dropout", config::number(model.lora.dropout, config::kFraction), kFixed, "on the adapters' inputs"},
+{"lora.targets", config::list(model.lora.targets, kMostTargets), kFixed, "projections; by default all in the layers"},
   };
 }
 

@@ -13,6 +13,9 @@ void require_splits(Purpose purpose, bool has_train, bool has_valid_or_test) {
 }
 
 void settle_one_rate(RunSettings& settings, double rate, std::int64_t warmup_steps) {
+  // Adapters start at zero, and hardly move at a learning rate that suits all the weights.
+  constexpr double kAdapterRate = 2e-4;
+  if (settings.has_adapters) rate = std::max(rate, kAdapterRate);
   const optim::Schedule schedule{settings.schedule, settings.rate.rate.value_or(rate),
                                  settings.rate.warmup_steps.value_or(warmup_steps)};
   settings.rate = {schedule.rate, schedule.warmup_steps};

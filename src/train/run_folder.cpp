@@ -11,10 +11,19 @@
 #include "nlptrain/tools/report/report.h"
 #include "nlptrain/train/predictions.h"
 #include "nlptrain/weights/model_files.h"
+#include "nlptrain/nn/peft_files.h"
+#include "nlptrain/weights/adapter_folder.h"
 
 namespace nlptrain::train {
 
 namespace {
+
+// Empty if the file is not there.
+std::string step_in(const fs::path& file) {
+  if (!fs::exists(file)) return "";
+  weights::Metadata metadata = weights::SafetensorsReader(file).metadata();
+  return metadata["step"];
+}
 
 // Where this file is, `transformers` looks for the special tokens nowhere else.
 void write_generation_config(const fs::path& model, Json settings) {
@@ -29,8 +38,8 @@ void write_generation_config(const fs::path& model, Json settings) {
 
 }  // namespace
 
-runs::Outputs outputs_of(const Task& task, bool trains) {
-  runs::Outputs outputs{.trains = trains};
+runs::Outputs outputs_of(Task& task, bool trains) {
+runs::Outputs outputs{.trains = trains, .has_adapter = trains && task.parameters().lora() != nullptr};
   for (const std::string& name : task.split_names()) {
     const Split* split = task.split(name);
     if (name == "train" || split == nullptr || split->predictor() == nullptr) continue;
@@ -41,7 +50,7 @@ runs::Outputs outputs_of(const Task& task, bool trains) {
 }
 
 RunFolder::RunFolder(const comm::Communicator& ranks, fs::path path, const runs::Outputs& outputs)
-    : ranks_(ranks), path_(std::move(path)) {
+    : ranks_(ranks), path_(std::move(path)), has_adapter_(outputs.has_adapter) {
   comm::on_root(ranks_, [&] {
     io::make_folder(path_);
     lock_ = io::FileLock::try_folder(path_);
@@ -91,12 +100,25 @@ void RunFolder::sync_metrics() {
 // Within a run only the weights change, so replacing the files one by one is as good as atomic.
 void RunFolder::export_model(Task& task, const RunRecords& records, std::int64_t step) const {
   comm::on_root(ranks_, [&] {
+    const weights::Metadata metadata{{"step", std::to_string(step)}};
+    const auto describe = [&](const fs::path& folder) {
+      fs::create_directories(folder);
+      task.describe_model(folder);
+      write_file(folder / weights::kModelSettingsFile, to_document(records.model_settings));
+      if (!records.generation.is_null()) write_generation_config(folder, records.generation);
+    };
+    // The adapter goes first, since the merged model can be made from it again.
+    if (has_adapter_) {
+      io::Staged adapter(path_ / runs::kAdapter);
+      describe(adapter.path());
+      const fs::path config = adapter.path() / weights::kAdaptedConfigFile;
+      fs::rename(adapter.path() / "config.json", config);
+      nn::save_adapter(task.parameters(), read_json_object(config), adapter.path(), metadata);
+      adapter.publish();
+    }
     io::Staged staged(model());
-    fs::create_directories(staged.path());
-    task.describe_model(staged.path());
-    write_file(staged.path() / weights::kModelSettingsFile, to_document(records.model_settings));
-    if (!records.generation.is_null()) write_generation_config(staged.path(), records.generation);
-    nn::save_weights(task.parameters(), staged.path(), {{"step", std::to_string(step)}});
+    describe(staged.path());
+    nn::save_weights(task.parameters(), staged.path(), metadata);
     staged.publish();
   });
 }
@@ -107,20 +129,28 @@ bool RunFolder::has_whole_model(const Json& settings) const {
     return Json(
         std::ranges::all_of(std::array{"config.json", "model.safetensors", "tokenizer.json",
                                        "tokenizer_config.json", weights::kModelSettingsFile},
-                            has) &&
-        (settings.is_null() || runs::object_in(model() / weights::kModelSettingsFile) == settings));
+                            has) && (!has_adapter_ || step_in(adapter_weights()) == step_in(model() / weights::kWeightFiles.front())) && (settings.is_null() || runs::object_in(model() / weights::kModelSettingsFile) == settings));
   });
 }
 
 std::optional<std::int64_t> RunFolder::exported_step() const {
-  const std::string step = comm::from_root(
-      ranks_, [&] { return runs::has_model(path_) ? nn::saved_metadata(model())["step"] : ""; });
+  const std::string step = comm::from_root(ranks_, [&] {
+    if (has_adapter_ && runs::has_model(path_) && !fs::exists(adapter_weights())) {
+      throw InputError("output_dir: {} is gone, and the run cannot go on from the merged model; put it back, or start afresh with --overwrite", adapter_weights().string());
+    }
+    return step_in(has_adapter_ ? adapter_weights() : model() / weights::kWeightFiles.front());
+  });
   return step.empty() ? std::nullopt : std::optional(std::stoll(step));
 }
 
 void RunFolder::load_exported_model(nn::Parameters& parameters) const {
-  comm::on_root(ranks_, [&] { nn::WeightFiles(model()).read_all(parameters); });
-  nn::broadcast_weights(ranks_, parameters);
+  const std::vector<nn::NamedTensor> tensors = parameters.saved_tensors();
+  comm::on_root(ranks_, [&] { nn::WeightFiles(has_adapter_ ? path_ / runs::kAdapter : model()).read_all(tensors); });
+  nn::broadcast_weights(ranks_, tensors);
+}
+
+fs::path RunFolder::adapter_weights() const {
+  return path_ / runs::kAdapter / weights::kAdapterWeightsFile;
 }
 
 void RunFolder::write_predictions(const std::string& name, const Predictor& predictor,

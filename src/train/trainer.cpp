@@ -17,6 +17,7 @@ namespace {
 Json identity_of(const Run& run) {
   Json identity = run.records.identity;
   identity.update(content_identity(run.task));
+if (const nn::Lora* lora = run.task.parameters().lora()) identity["base_model"] = lora->base_model;
   return identity;
 }
 

@@ -8,6 +8,7 @@
 #include "nlptrain/core/file.h"
 #include "nlptrain/core/json.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/weights/adapter_folder.h"
 
 namespace nlptrain::weights {
 
@@ -38,8 +39,8 @@ std::vector<std::string> model_files_among(const std::vector<std::string>& names
       names, [&](const std::string& name) { return is_plain_name(name) && is_safetensors(name); });
   const auto is_read = [&](const std::string& name) {
     if (!is_plain_name(name)) return false;
-    if (parts == ModelParts::kConfig) return name == "config.json";
-    if (is_safetensors(name)) return parts == ModelParts::kAll;
+    if (parts == ModelParts::kConfig) return name == "config.json" || name == kAdapterConfigFile;
+    if (is_safetensors(name) || name == kAdapterWeightsFile) return parts == ModelParts::kAll;
     if (name.starts_with("pytorch_model")) return parts == ModelParts::kAll && !has_safetensors;
     return name.ends_with(".json") || name.ends_with(".txt") || name.ends_with(".model") ||
            name.starts_with("bpe.") || name.find("codes") != std::string::npos;

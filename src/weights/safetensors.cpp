@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/json.h"
@@ -92,7 +93,7 @@ void write_safetensors(const fs::path& path, const std::vector<FloatTensor>& ten
   Json header = {{"__metadata__", metadata}};
   std::uint64_t offset = 0;
   for (const FloatTensor& tensor : tensors) {
-    const std::uint64_t end = offset + tensor.values.size_bytes();
+    const std::uint64_t end = offset + std::accumulate(tensor.shape.begin(), tensor.shape.end(), std::uint64_t{sizeof(float)}, std::multiplies<>());
     header[tensor.name] = {
         {"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}};
     offset = end;
@@ -104,7 +105,7 @@ void write_safetensors(const fs::path& path, const std::vector<FloatTensor>& ten
   OutputFile file(path);
   file.write(std::as_bytes(std::span(&header_bytes, 1)));
   file.write(text);
-  for (const FloatTensor& tensor : tensors) file.write(std::as_bytes(tensor.values));
+  for (const FloatTensor& tensor : tensors) file.write(std::as_bytes(tensor.load ? tensor.load() : tensor.values));
   file.close();
 }
 

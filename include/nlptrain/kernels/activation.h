@@ -11,10 +11,11 @@ enum class Activation : std::uint8_t {
   kTanhGelu,  ///< GPT-2's approximation.
   kRelu,
   kGatedGelu,  ///< `kTanhGelu` of a row's first half, times its second half. It takes no bias.
+kGatedSilu,  ///< Likewise with SiLU: SwiGLU.
 };
 
 constexpr std::int64_t inputs_per_output(Activation form) {
-  return form == Activation::kGatedGelu ? 2 : 1;
+  return form == Activation::kGatedGelu || form == Activation::kGatedSilu ? 2 : 1;
 }
 
 /// dropout(form(input + bias)). The width of the `Rows` is the output's.

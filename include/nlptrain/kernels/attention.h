@@ -19,6 +19,7 @@ struct AttentionHead {
   std::int64_t size = 0;
   float scale = 1;
   bool causal = false;  ///< Query i sees keys 0 to i.
+std::int64_t window = 0;  ///< If above 0, only keys that are less than this far away.
   Dropout dropout;
   /// Optional. Query i adds `bias[j - i]` to its score of key j, so this points into an array.
   const float* bias = nullptr;

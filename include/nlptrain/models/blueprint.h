@@ -5,6 +5,7 @@
 #include "nlptrain/core/file.h"
 #include "nlptrain/core/json.h"
 #include "nlptrain/text/tokenizer.h"
+#include "nlptrain/nn/lora_config.h"
 
 namespace nlptrain::models {
 
@@ -13,9 +14,11 @@ struct Choices {
   std::optional<std::int64_t> layers;
   std::optional<std::int64_t> width;
   std::optional<std::int64_t> heads;
-  std::optional<std::int64_t> feed_forward;
+  std::optional<std::int64_t> kv_heads;
+std::optional<std::int64_t> feed_forward;
   std::optional<double> dropout;  ///< Overrides every rate.
   bool freeze_encoder = false;
+nn::LoraConfig lora;
 
   std::optional<std::int64_t> decoder_layers;
   std::optional<std::int64_t> decoder_heads;

@@ -72,6 +72,7 @@ class Backbone : public Model {
     std::int64_t vocabulary = 0;
     std::int64_t width = 0;
     std::int64_t longest_sequence = 0;
+std::int64_t usual_sequence = longest_sequence;  ///< To train on, unless the user says.
   };
 
   [[nodiscard]] virtual Sizes sizes() const = 0;

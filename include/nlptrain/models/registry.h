@@ -23,7 +23,8 @@ struct Family {
   Json (*inspect_weights)(const Blueprint&) = nullptr;
 
   bool reads_spellings = false;
-  std::int64_t usual_vocabulary = 0;  ///< For a config that gives none, if it may.
+bool groups_queries = false;  ///< Whether it takes `Choices::kv_heads`.
+std::int64_t usual_vocabulary = 0;  ///< For a config that gives none, if it may.
   std::string summary_prefix;         ///< What it reads before an article, unless its config says.
 };
 

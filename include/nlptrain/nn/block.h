@@ -13,7 +13,9 @@ struct AttentionLayer {
   Linear queries;
   Linear keys_values;
   Linear output;
-  DropoutSite weight_dropout;
+  ops::Norm query_norm;  ///< Both optional, and of each head before it is rotated.
+ops::Norm key_norm;
+DropoutSite weight_dropout;
   DropoutSite output_dropout;
 };
 
@@ -29,6 +31,7 @@ struct FeedForward {
 struct BlockContext {
   data::PackedPtr sequences;
   data::PackedPtr sources;
+ops::Rotation rotation;  ///< Undefined without rotary positions.
   KvCache* cache = nullptr;  ///< In generation. It then stands for the sources too.
   std::size_t layer = 0;
   /// If given, as in an `Input`, the block computes only these rows.
@@ -60,7 +63,7 @@ struct Block {
                          const BlockContext& context) const;
 
   [[nodiscard]] bool can_pool() const { return attention.queries.weight.defined(); }
-  [[nodiscard]] bool is_trained() const { return attention.output.weight.requires_grad(); }
+  [[nodiscard]] bool is_trained() const;
 
   [[nodiscard]] std::int64_t flops(const Lengths& lengths) const;
 

@@ -17,7 +17,8 @@ struct Memory {
 /// layers itself, so this is the one place for activation checkpointing.
 struct LayerStack {
   DropoutSite input_dropout;
-  std::vector<Block> blocks;
+  at::Tensor rotary_frequencies;  ///< [head size / 2]; undefined without rotary positions.
+std::vector<Block> blocks;
   ops::Norm final_norm;  ///< Of pre-norm blocks.
   DropoutSite output_dropout;
 

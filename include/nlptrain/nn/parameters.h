@@ -11,6 +11,7 @@
 
 #include "nlptrain/comm/communicator.h"
 #include "nlptrain/core/random.h"
+#include "nlptrain/nn/lora.h"
 
 namespace nlptrain::nn {
 
@@ -34,6 +35,7 @@ struct ParameterSpec {
   Role role;
   float first_scale = 1;  ///< Multiplies the deviation of the first block.
   std::string unit;       ///< Its layer, or nothing outside a stack.
+std::vector<std::int64_t> block_rows;  ///< Of each name, if the blocks are not equal.
 };
 
 /// A parameter, or a block of one, as files know it.
@@ -67,6 +69,14 @@ class Parameters {
   /// `size` rounded up, so that it divides into `shards` that each start on a cache line.
   static std::int64_t aligned_size(std::int64_t size, int shards = 1);
 
+  /// Before anything is declared.
+  void add_adapters(Lora lora) { lora_ = std::move(lora); }
+  /// Null without adapters.
+  [[nodiscard]] Lora* lora() { return lora_ ? &*lora_ : nullptr; }
+  [[nodiscard]] const Lora* lora() const { return lora_ ? &*lora_ : nullptr; }
+  /// For a part of the pretrained model, which adapters leave frozen.
+  [[nodiscard]] Role base_role() const { return lora_ ? Role{.frozen = true, .frozen_type = lora_->base_type} : Role(); }
+
   /// Returns the parameter, which is empty until `allocate`.
   at::Tensor declare(ParameterSpec spec);
 
@@ -81,7 +91,9 @@ class Parameters {
   void allocate_gradients();
 
   [[nodiscard]] const std::vector<NamedTensor>& tensors() const { return tensors_; }
-  [[nodiscard]] const std::vector<Unit>& units() const { return units_; }
+  /// Those that a checkpoint holds: all but the frozen base of a model with adapters.
+[[nodiscard]] std::vector<NamedTensor> saved_tensors() const;
+[[nodiscard]] const std::vector<Unit>& units() const { return units_; }
 
   // Of all that were declared so far, allocated or not.
   [[nodiscard]] std::size_t tensor_count() const;
@@ -112,6 +124,7 @@ class Parameters {
   [[nodiscard]] at::Tensor placeholder(bool is_trained) const;
 
   at::Device device_;
+std::optional<Lora> lora_;
   std::vector<Entry> entries_;
   std::vector<Part> parts_;
   std::vector<NamedTensor> tensors_;
@@ -121,7 +134,7 @@ class Parameters {
 };
 
 /// Gives all ranks the root's weights.
-void broadcast_weights(const comm::Communicator& ranks, const Parameters& parameters);
+void broadcast_weights(const comm::Communicator& ranks, std::span<const NamedTensor> tensors);
 
 /// Draws the tensor's initial values, which depend on `key` and its name alone.
 void initialise(const NamedTensor& tensor, RandomKey key);

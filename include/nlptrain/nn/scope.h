@@ -44,6 +44,12 @@ class Scope {
   /// Likewise, with no bias. `first_scale` is as in a ParameterSpec.
   [[nodiscard]] Linear projection(const std::vector<std::string>& names, std::int64_t inputs,
                                   std::int64_t outputs, float first_scale = 1) const;
+  struct Part {
+    std::string name;
+    std::int64_t outputs = 0;
+  };
+  /// Likewise, of parts that differ in size.
+  [[nodiscard]] Linear joint(const std::vector<Part>& parts, std::int64_t inputs, bool has_bias, float first_scale = 1) const;
   /// A layer whose weight is stored as [inputs, outputs], as GPT-2's are.
   [[nodiscard]] Linear transposed_linear(const std::string& name, std::int64_t inputs,
                                          std::int64_t outputs) const;
@@ -52,14 +58,13 @@ class Scope {
   [[nodiscard]] ops::Norm norm(const std::string& name, std::int64_t width, double epsilon) const;
   [[nodiscard]] ops::Norm rms_norm(const std::string& name, std::int64_t width,
                                    double epsilon) const;
-  /// Frozen parts run without dropout.
+  /// Frozen parts run without dropout, unless they have adapters.
   [[nodiscard]] DropoutSite dropout(const std::string& name, double rate) const;
 
  private:
-  [[nodiscard]] std::vector<std::string> full_names(std::vector<std::string> names,
-                                                    const std::string& suffix) const;
-
-  [[nodiscard]] at::Tensor declare(ParameterSpec spec) const;
+  [[nodiscard]] bool is_adapted_base() const;
+[[nodiscard]] Linear with_adapter(Linear layer, const std::vector<Part>& parts, std::int64_t inputs, bool is_transposed) const;
+[[nodiscard]] at::Tensor declare(ParameterSpec spec) const;
 
   Parameters* parameters_;
   std::string prefix_;

@@ -14,7 +14,8 @@
 namespace nlptrain::nn {
 
 /// The tensors of a Hugging Face model folder. Old names, `gamma` and `beta`, read as the new. A
-/// bare model lacks the first part of each name, as `bert.`, and reads as if it had it.
+/// bare model lacks the first part of each name, as `bert.`, and reads as if it had it. An
+/// adapter in the folder adds its tensors, or replaces those of the same names.
 class WeightFiles {
  public:
   explicit WeightFiles(const fs::path& folder);
@@ -26,7 +27,14 @@ class WeightFiles {
   /// Fills `destination`. A tensor that is missing, of another shape or not finite is an
   /// InputError.
   void read(const std::string& name, const at::Tensor& destination) const;
-  void read_all(const Parameters& parameters) const;
+  void read_all(std::span<const NamedTensor> tensors) const;
+
+  /// Whether two matrices have the same values.
+  [[nodiscard]] bool are_equal(const std::string& first, const std::string& second) const;
+  /// The 16-bit type that all the base's matrices have, or else float32.
+  [[nodiscard]] at::ScalarType matrix_type() const { return matrix_type_.value_or(at::kFloat); }
+  /// Without PEFT's prefix.
+  [[nodiscard]] const std::vector<std::string>& adapter_tensors() const { return adapter_tensors_; }
 
  private:
   struct Location {
@@ -39,16 +47,17 @@ class WeightFiles {
 
   fs::path folder_;
   std::map<std::string, Location> tensors_;
+std::optional<at::ScalarType> matrix_type_;
+std::vector<std::string> adapter_tensors_;
 };
 
 /// Calls `load` on every tensor, and names in one InputError those that fail.
 void load_each(std::span<const NamedTensor> tensors,
                const std::function<void(const NamedTensor&)>& load);
 
-/// Writes `model.safetensors` into the folder.
+/// Writes `model.safetensors` into the folder, in float32 and with any adapters merged.
 void save_weights(const Parameters& parameters, const fs::path& folder, weights::Metadata metadata);
 
-/// The metadata that `save_weights` was given.
-weights::Metadata saved_metadata(const fs::path& folder);
+
 
 }  // namespace nlptrain::nn

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "nlptrain/data/packed.h"
 #include "nlptrain/kernels/activation.h"
@@ -38,11 +39,26 @@ class Dropout {
 
 at::Tensor dropout(const at::Tensor& input, const Dropout& dropout);
 
-/// Rows `ids` of `table`. A 16-bit table gives float32.
-at::Tensor embedding(const at::Tensor& table, const at::Tensor& ids);
+/// Rows `ids` of `table`. A 16-bit table gives float32. Row `padding` gets no gradient from here.
+at::Tensor embedding(const at::Tensor& table, const at::Tensor& ids, std::optional<std::int64_t> padding = {});
 
 /// input weight' + bias, with `weight` as [outputs, inputs]. The bias is optional.
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias = {});
+
+/// LoRA's term of a projection. Each adapted block of outputs gets scale * input down' up', with its
+/// own `rank` rows of `down`.
+struct LowRank {
+  struct Block {
+    std::int64_t first_output = 0;
+    at::Tensor up;  ///< [outputs, rank]
+  };
+  at::Tensor down;  ///< [blocks * rank, inputs]
+  std::vector<Block> blocks;
+  double scale = 1;
+};
+
+/// `linear` plus the low-rank term of dropout(input). The blocks share that mask.
+at::Tensor adapted_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, const LowRank& term, const Dropout& dropout);
 
 /// `linear` for a model's output layer, which outside training is float32.
 at::Tensor logits(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias = {});
@@ -76,6 +92,20 @@ Normed add_norm(const Branch& branch, const Norm& norm);
 /// The norm before an output layer, whose result outside training is float32 too.
 at::Tensor final_norm(const Branch& branch, const Norm& norm);
 
+/// The angles of rotary position embeddings, each as [tokens, head size / 2] in float32.
+struct Rotation {
+  at::Tensor cosines;
+  at::Tensor sines;
+
+  static Rotation at_positions(const at::Tensor& positions, const at::Tensor& frequencies) {
+    const at::Tensor angles = positions.to(at::kFloat).unsqueeze(1).mul(frequencies);
+    return {angles.cos(), angles.sin()};
+  }
+};
+
+/// Turns the first `heads` heads of each row, pairing the two halves of a head as Llama does.
+at::Tensor rotate(const at::Tensor& projected, const Rotation& rotation, std::int64_t heads);
+
 /// T5's term of an attention score, which depends on how far the key is from the query. Near
 /// distances have a bucket each, and those up to `reach` share buckets that grow ever wider.
 struct RelativeBias {
@@ -100,9 +130,7 @@ struct AttentionSpec {
   [[nodiscard]] float scale() const {
     return scales ? 1 / std::sqrt(static_cast<float>(head_size)) : 1;
   }
-  /// Grouped queries and windows have no kernels, and run as the reference.
-  [[nodiscard]] bool has_kernel() const { return kv_heads == heads && window == 0; }
-};
+  };
 
 /// An attention layer on a batch: sequence s of `queries` sees sequence s of `keys`.
 struct Attention : AttentionSpec {

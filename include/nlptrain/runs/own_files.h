@@ -14,6 +14,7 @@ inline constexpr const char* kResults = "results.json";
 inline constexpr const char* kMetrics = "metrics.jsonl";
 inline constexpr const char* kLog = "train.log";
 inline constexpr const char* kModel = "model";
+inline constexpr const char* kAdapter = "adapter";
 inline constexpr const char* kModelZip = "model.zip";
 inline constexpr const char* kCheckpoints = "checkpoints";
 inline constexpr const char* kPredictions = "predictions";
@@ -50,6 +51,7 @@ void refuse_foreign(const fs::path& file, bool is_own, const char* key = "output
 struct Outputs {
   bool trains = false;
   bool zips = false;
+bool has_adapter = false;
   std::vector<std::string> prediction_files;
 };
 

@@ -9,6 +9,7 @@ namespace nlptrain::tasks {
 struct ModelSource : models::Choices {
   std::string pretrained;  ///< A folder or a hub name.
   std::string tokenizer;   ///< For a model trained from scratch.
+std::string architecture;  ///< Likewise: a `model_type`, or nothing for the task's default.
 };
 
 }  // namespace nlptrain::tasks

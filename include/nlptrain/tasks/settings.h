@@ -25,6 +25,7 @@ struct RateSettings {
 struct RunSettings {
   optim::ScheduleShape schedule = optim::ScheduleShape::kLinear;
   RateSettings rate;
+bool has_adapters = false;
   std::optional<std::int64_t> rate_batch_size;  ///< The batch size that the rates are meant for.
   train::RunConfig run;
   SyntheticPlan synthetic;

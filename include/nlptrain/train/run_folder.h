@@ -61,13 +61,16 @@ class RunFolder {
   void write_report() const;
 
  private:
+[[nodiscard]] fs::path adapter_weights() const;
+
   const comm::Communicator& ranks_;
   fs::path path_;
+bool has_adapter_;
   std::optional<io::FileLock> lock_;
   std::unique_ptr<telemetry::MetricsLog> metrics_;
 };
 
 /// What a job on this task writes.
-runs::Outputs outputs_of(const Task& task, bool trains);
+runs::Outputs outputs_of(Task& task, bool trains);
 
 }  // namespace nlptrain::train

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <vector>
+#include <functional>
 
 #include "nlptrain/core/file.h"
 #include "nlptrain/weights/tensor_file.h"
@@ -31,6 +32,8 @@ struct FloatTensor {
   std::string name;
   std::vector<std::int64_t> shape;
   std::span<const float> values;
+/// Or else this gives them when they are written, so that a large model need not be in memory.
+std::function<std::span<const float>()> load;
 };
 
 void write_safetensors(const fs::path& path, const std::vector<FloatTensor>& tensors,

@@ -49,8 +49,14 @@ NLPTRAIN_PORTABLE Gate tanh_gate(float x) {
   return {share, 4 * kPeakDensity * share * (1 - share) * (1 + 3 * kCubic * x * x)};
 }
 
+NLPTRAIN_PORTABLE Gate logistic_gate(float x) {
+  const float share = quick_reciprocal(1 + quick_exp(-x));
+  return {share, share * (1 - share)};
+}
+
 template <Activation kForm>
 NLPTRAIN_PORTABLE Gate gate_at(float x) {
+  if (kForm == Activation::kGatedSilu) return logistic_gate(x);
   if (kForm == Activation::kRelu) return {x > 0 ? 1.0F : 0.0F, 0};
   return kForm == Activation::kGelu ? exact_gate(x) : tanh_gate(x);
 }
@@ -58,7 +64,7 @@ NLPTRAIN_PORTABLE Gate gate_at(float x) {
 template <Activation kForm, bool kBackward, class Place>
 NLPTRAIN_PORTABLE void activate_down_columns(const Activate& op, const Tile& tile,
                                              const Place& at) {
-  constexpr bool kGated = kForm == Activation::kGatedGelu;
+  constexpr bool kGated = inputs_per_output(kForm) == 2;
   const auto [bias] = at.load(op.bias);
   Floats<Tiling::kLanes> bias_grad;
   for (std::int64_t row = tile.first_row; row < tile.end_row; ++row) {
@@ -93,6 +99,7 @@ NLPTRAIN_PORTABLE void activate_in_form(const Activate& op, const Tile& tile, co
   if (op.form == kTanhGelu) activate_down_columns<kTanhGelu, kBackward>(op, tile, at);
   if (op.form == kRelu) activate_down_columns<kRelu, kBackward>(op, tile, at);
   if (op.form == kGatedGelu) activate_down_columns<kGatedGelu, kBackward>(op, tile, at);
+if (op.form == kGatedSilu) activate_down_columns<kGatedSilu, kBackward>(op, tile, at);
 }
 
 template <class Team>

@@ -48,10 +48,15 @@ class ScoreRow {
     const int keys = op.key_offsets[sequence + 1] - op.key_offsets[sequence];
     if (token_ < op.query_offsets[sequence + 1])
       seen_ = op.causal ? std::min(keys, query + 1) : keys;
+    if (op.window > 0) {
+      first_seen_ = std::max(query + 1 - op.window, 0);
+      seen_ = std::min(seen_, query + op.window);
+    }
     first_bias_ = head_ * (2 * op.bias_centre + 1) + op.bias_centre - query;
   }
 
-  [[nodiscard]] NLPTRAIN_PORTABLE bool sees(int key) const { return key < seen_; }
+  [[nodiscard]] NLPTRAIN_PORTABLE bool sees(int key) const { return first_seen_ <= key && key < seen_; }
+[[nodiscard]] NLPTRAIN_PORTABLE bool sees_any() const { return first_seen_ < seen_; }
   [[nodiscard]] NLPTRAIN_PORTABLE const Array& scores() const { return scores_; }
 
   /// As `kernels::Dropout::for_head`.
@@ -83,7 +88,8 @@ class ScoreRow {
   Array scores_;
   int head_;
   int token_ = 0;
-  int seen_ = 0;
+  int first_seen_ = 0;
+int seen_ = 0;
   int first_bias_ = 0;
 };
 
@@ -94,7 +100,7 @@ NLPTRAIN_PORTABLE void run(const AttentionWeights& op, const Team& team, std::in
   const ScoreRow row(op, block);
   const Array grads = from(op.grads, block * op.keys);
   const Columns<kLanes> columns(op.keys, op.keys, op.scores, op.grads);
-  if (!row.sees(0)) {
+  if (!row.sees_any()) {
     for_each_place(team, columns, [&](const auto& at) {
       at.store({}, row.scores());
       at.store({}, grads);

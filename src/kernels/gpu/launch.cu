@@ -14,6 +14,7 @@
 #include "kernels/gpu/add_norm.h"
 #include "kernels/gpu/attention.h"
 #include "kernels/gpu/cross_entropy.h"
+#include "kernels/gpu/rotary.h"
 
 namespace nlptrain::kernels::gpu {
 

@@ -123,12 +123,7 @@ Json inspect_weights(const Blueprint& blueprint) {
   const Config config = parse_config(blueprint.stored, blueprint.config_file());
   const nn::WeightFiles files(blueprint.folder);
   if (!config.tied || !files.contains(kOutput)) return Json::object();
-  const auto read = [&](const std::string& name) {
-    const at::Tensor values = at::empty({config.vocabulary, config.width}, at::kFloat);
-    files.read(name, values);
-    return values;
-  };
-  return {{"tie_word_embeddings", read(kOutput).equal(read(stored_name_of_words(files)))},
+  return {{"tie_word_embeddings", files.are_equal(kOutput, stored_name_of_words(files))},
           {"scale_decoder_outputs", config.scales_output}};
 }
 

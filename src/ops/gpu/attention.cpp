@@ -26,7 +26,7 @@ bool suits_flash(const Attention& attention) {
   constexpr std::int64_t kLargestHead = 192;
   const std::optional<Gpu>& gpu = current_gpu();
   // Flash attention aligns a causal mask with the last key, and we with the first.
-  const bool same_mask = !attention.causal || attention.queries->offsets == attention.keys->offsets;
+  const bool same_mask = (!attention.causal && attention.window == 0) || attention.queries->offsets == attention.keys->offsets;
   return gpu && gpu->config.flash_attention && gpu->properties.is_ampere_or_later() &&
          activation_type() != at::kFloat && attention.head_size <= kLargestHead && same_mask &&
          !attention.bias.table.defined() && has_no_empty_sequence(*attention.queries) &&
@@ -35,16 +35,10 @@ bool suits_flash(const Attention& attention) {
 
 // Queries, keys and values, each as [tokens, heads, head size], from the one or two matrices in
 // which they lie side by side.
-Tensors by_head(const Tensors& matrices, std::int64_t heads, std::int64_t head_size) {
-  Tensors projections;
-  for (const at::Tensor& matrix : matrices) {
-    const std::int64_t width = heads * head_size;
-    for (const at::Tensor& part :
-         matrix.view({matrix.size(0), matrix.size(1) / width, heads, head_size}).unbind(1)) {
-      projections.push_back(part);
-    }
-  }
-  return projections;
+Tensors by_head(const Tensors& matrices, const AttentionSpec& spec) {
+  const at::Tensor last = matrices.back().unflatten(1, {-1, spec.head_size});
+  if (matrices.size() == 1) return last.split_with_sizes({spec.heads, spec.kv_heads, spec.kv_heads}, 1);
+  return {matrices[0].unflatten(1, {-1, spec.head_size}), last.slice(1, 0, spec.kv_heads), last.slice(1, spec.kv_heads)};
 }
 
 // One node of autograd's graph, since one for each view would cost the host more than the launches.
@@ -55,7 +49,7 @@ class Flash {
         causal_(attention.causal),
         head_size_(attention.head_size),
         scale_(attention.scale()),
-        projections_(by_head(matrices, attention.heads, head_size_)),
+        projections_(by_head(matrices, attention)),
         query_offsets_(offsets_of(*attention.queries, matrices[0].device())),
         key_offsets_(offsets_of(*attention.keys, matrices[0].device())),
         most_queries_(attention.queries->longest()),
@@ -66,9 +60,13 @@ class Flash {
     const kernels::Dropout mask = attention.dropout.mask();
     if (mask.active()) gpu_backend()->seed(mask.key(0).bits());
     rate_ = mask.rate;
+    if (attention.window > 0) {
+      keys_before_ = attention.window - 1;
+      keys_after_ = causal_ ? 0 : attention.window - 1;
+    }
     std::tie(output_, log_masses_, seed_, seed_offset_, std::ignore) = at::_flash_attention_forward(
         projections_[0], projections_[1], projections_[2], query_offsets_, key_offsets_,
-        most_queries_, most_keys_, rate_, causal_, /*return_debug_mask=*/false, scale_);
+        most_queries_, most_keys_, rate_, causal_, /*return_debug_mask=*/false, scale_, keys_before_, keys_after_);
   }
 
   [[nodiscard]] at::Tensor output() const { return unpadded(output_).flatten(1); }
@@ -78,7 +76,7 @@ class Flash {
     const auto [queries, keys, values] = at::_flash_attention_backward(
         output_grad, projections_[0], projections_[1], projections_[2], output_, log_masses_,
         query_offsets_, key_offsets_, most_queries_, most_keys_, rate_, causal_, seed_,
-        seed_offset_, scale_);
+        seed_offset_, scale_, keys_before_, keys_after_);
     const auto side_by_side = [&](at::TensorList parts) {
       return unpadded(parts.size() == 1 ? parts[0] : at::cat(parts, 1)).flatten(1);
     };
@@ -106,7 +104,9 @@ class Flash {
   at::Tensor key_offsets_;
   std::int64_t most_queries_;
   std::int64_t most_keys_;
-  double rate_ = 0;
+  std::optional<std::int64_t> keys_before_;
+std::optional<std::int64_t> keys_after_;
+double rate_ = 0;
   at::Tensor output_;
   at::Tensor log_masses_;
   at::Tensor seed_;

@@ -158,7 +158,7 @@ class PaddedAttention {
                                     .queries = static_cast<int>(group.queries),
                                     .keys = static_cast<int>(group.keys),
                                     .scale = scale,
-                                    .causal = attention_.causal,
+                                    .causal = attention_.causal, .window = static_cast<int>(attention_.window),
                                     .mask = dropout_.mask(),
                                     .bias = pointer_to<const float>(bias_.values()),
                                     .bias_grad = pointer_to<float>(bias_grad),
@@ -196,9 +196,18 @@ class PaddedAttention {
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-no-recursion): once, with a copy of the keys for each head.
 at::Tensor padded_attention(const Tensors& matrices, const Attention& attention) {
   if (attention.queries->tokens() == 0 || attention.keys->tokens() == 0)
     return matrices[0].narrow(1, 0, attention.width()).mul(0);
+  if (attention.kv_heads < attention.heads) {
+    const at::Tensor keys_values = matrices.back().slice(1, -attention.kv_width())
+        .unflatten(1, {2 * attention.kv_heads, 1, attention.head_size})
+        .expand({-1, -1, attention.heads / attention.kv_heads, -1});
+    Attention ungrouped = attention;
+    ungrouped.kv_heads = attention.heads;
+    return padded_attention({matrices[0].slice(1, 0, attention.width()).contiguous(), keys_values.flatten(1).contiguous()}, ungrouped);
+  }
   const PaddedAttention padded(matrices, attention);
   return with_backward({untracked([&] { return padded.output(); })}, matrices,
                        {attention.bias.table}, padded)[0];

@@ -4,6 +4,7 @@
 
 #include <ATen/core/grad_mode.h>
 #include <fmt/format.h>
+#include <ATen/ops/arange.h>
 
 #include "nlptrain/ops/device.h"
 #include "nlptrain/ops/gpu_launch.h"
@@ -63,16 +64,16 @@ void compare(const std::string& subject, const Shapes& shapes, const Operation& 
 
 // The reference cannot draw flash attention's masks. But the output is linear in the values, so
 // half its square grows with them at a known rate if the backward pass draws the same masks.
-void test_flash_dropout(Attention attention, std::int64_t width) {
+void test_flash_dropout(Attention attention) {
   attention.dropout = test_mask(true, attention.queries);
-  const Shapes shapes{{attention.queries->tokens(), width}, {attention.keys->tokens(), 2 * width}};
+  const Shapes shapes{{attention.queries->tokens(), attention.width()}, {attention.keys->tokens(), attention.kv_width()}};
   at::Tensor keys_values;
   const Tensors results = run_on_gpu(shapes, [&](const Tensors& t) {
     keys_values = t[1];
     return Tensors{
         ops::cross_attention(t[0], t[1], attention).to(at::kFloat).square().sum().div(2)};
   });
-  const at::Tensor growth = results[2].sub(1).mul(keys_values).slice(1, width).sum();
+  const at::Tensor growth = results[2].sub(1).mul(keys_values).slice(1, attention.kv_width() / 2).sum();
   self_test::require_close("the backward pass of flash attention's dropout", growth,
                            results[0].detach().cpu().mul(2), 0x1p-4);
 }
@@ -105,6 +106,31 @@ void test_linear(const at::Tensor& weight, const at::Tensor& bias) {
              {is_transposed ? inputs : outputs, is_transposed ? outputs : inputs},
              {outputs}},
             multiply);
+  });
+}
+
+void test_low_rank(const LowRank& term) {
+  const std::int64_t inputs = testable(term.down.size(1));
+  const std::int64_t outputs = testable(term.blocks.back().up.size(0));
+  const std::int64_t rank = term.blocks.back().up.size(1);
+  self_test::once("low_rank", variant_of(inputs, outputs, rank), [&] {
+    compare(fmt::format("the adapter ({} inputs, {} outputs, rank {})", inputs, outputs, rank),
+            {{kTestRows, inputs}, {2 * outputs, inputs}, {2 * rank, inputs}, {outputs, rank}, {outputs, rank}},
+            [&](const Tensors& t) {
+              return Tensors{ops::adapted_linear(t[0], t[1], {}, {t[2], {{0, t[3]}, {outputs, t[4]}}, 0.25}, {})};
+            });
+  });
+}
+
+void test_rotate(const at::Tensor& projected, const Rotation& rotation, std::int64_t heads) {
+  const std::int64_t half = rotation.cosines.size(1);
+  const std::int64_t width = projected.size(1);
+  self_test::once("rotate", variant_of(width, heads, half, projected.scalar_type()), [&] {
+    const Rotation own = Rotation::at_positions(at::arange(kTestRows), at::arange(half).add(1).reciprocal());
+    compare(fmt::format("the rotary embedding ({} heads of {})", heads, 2 * half), {{kTestRows, width}}, [&](const Tensors& t) {
+      const at::Device device = t[0].device();
+      return Tensors{ops::rotate(typed_like(t[0], projected), {upload(own.cosines, device), upload(own.sines, device)}, heads)};
+    });
   });
 }
 
@@ -148,19 +174,20 @@ void test_attention(const Attention& attention, bool is_self, bool is_flash) {
   const bool drops = attention.dropout.mask().active();
   const at::Tensor& table = attention.bias.table;
   const auto variant = variant_of(attention.heads, attention.head_size, is_self, is_flash,
-                                  attention.causal, attention.scales, table.defined(), drops);
+                                  attention.causal, attention.scales, table.defined(), drops, attention.kv_heads, attention.window > 0);
   self_test::once("attention", variant, [&] {
     // An empty sequence rules flash attention out, whatever else did.
     const auto batch = [&](std::int64_t first, std::int64_t second) {
       return is_flash ? batch_of({first, second}) : batch_of({first, 0, second});
     };
     Attention small = attention;
+small.window = std::min<std::int64_t>(attention.window, 11);
     small.queries = batch(33, 7);
     small.keys = is_self || attention.causal ? small.queries : batch(9, 70);
     small.dropout = test_mask(drops && !is_flash, small.queries);
     const std::int64_t width = attention.width();
-    Shapes shapes{{small.queries->tokens(), is_self ? 3 * width : width}};
-    if (!is_self) shapes.push_back({small.keys->tokens(), 2 * width});
+    Shapes shapes{{small.queries->tokens(), is_self ? width + attention.kv_width() : width}};
+    if (!is_self) shapes.push_back({small.keys->tokens(), attention.kv_width()});
     if (table.defined()) shapes.push_back(table.sizes().vec());
     compare(fmt::format("{} attention ({} heads of {})", is_flash ? "flash" : "padded",
                         attention.heads, attention.head_size),
@@ -173,7 +200,7 @@ void test_attention(const Attention& attention, bool is_self, bool is_flash) {
               return Tensors{is_self ? ops::self_attention(first, biased)
                                      : ops::cross_attention(first, t[1].mul(shrink), biased)};
             });
-    if (drops && is_flash && at::GradMode::is_enabled()) test_flash_dropout(small, width);
+    if (drops && is_flash && at::GradMode::is_enabled()) test_flash_dropout(small);
   });
 }
 

@@ -19,10 +19,13 @@ constexpr const char* kMarksLines = "nlptrain_marks_lines";
 
 void fill_in_defaults(Config& config) {
   ModelSource& model = config.model;
-  model.layers = model.layers.value_or(16);
-  model.width = model.width.value_or(410);
-  model.heads = model.heads.value_or(10);
-  model.feed_forward = model.feed_forward.value_or(2100);
+  // Other families have sizes of their own.
+  if (model.architecture.empty() || model.architecture == models::default_family(kCausalDecoder).model_types.front()) {
+    model.layers = model.layers.value_or(16);
+    model.width = model.width.value_or(410);
+    model.heads = model.heads.value_or(10);
+    model.feed_forward = model.feed_forward.value_or(2100);
+  }
   config.data.max_length = config.data.max_length.value_or(256);
   if (config.objective == Objective::kAuto) config.objective = Objective::kCausal;
 }
@@ -47,6 +50,7 @@ std::unique_ptr<Network> open_model(const Context& context, Config& config) {
     fill_in_defaults(config);
     files.tokenizer = make_tokenizer(context, config);
     files.positions = config.data.max_length;
+files.architecture = config.model.architecture;
   }
   const bool is_causal = config.objective == Objective::kCausal;
   if (!is_causal && !models::mask_token(*files.tokenizer)) {
@@ -57,9 +61,8 @@ std::unique_ptr<Network> open_model(const Context& context, Config& config) {
   if (!is_causal && config.stride > 0)
     throw InputError("eval.stride: it is for causal models; leave it out");
   const models::Kind kind = is_causal ? kCausalDecoder : kEncoder;
-  const models::Family& family =
-      files.is_pretrained() ? files.family({kind})
-                            : models::default_family(kind, config.data.tokens == TokenKind::kChars);
+  const bool reads_spellings = !files.is_pretrained() && config.data.tokens == TokenKind::kChars;
+  const models::Family& family = reads_spellings ? models::default_family(kind, reads_spellings) : files.family({kind});
   return std::make_unique<Network>(context, files, family, config.model);
 }
 
@@ -73,8 +76,8 @@ void load_head(const Context& context, const ModelFolder& files, const nn::Weigh
     for (const nn::NamedTensor& tensor : head) weights.read(tensor.name, tensor.values);
     return;
   }
-  if (context.purpose != Purpose::kTrain)
-    throw InputError("model.pretrained: {} has no language-model head", files.folder.string());
+  // With adapters the head is frozen.
+if (context.purpose != Purpose::kTrain || !head.front().offset) throw InputError("model.pretrained: {} has no language-model head", files.folder.string());
   log::warn("model.pretrained has no language-model head, so a new one is trained");
   for (const nn::NamedTensor& tensor : head) nn::initialise(tensor, context.weights_key());
 }
@@ -88,6 +91,7 @@ Encoding encoding_of(const Context& context, const ModelFolder& files, Config& c
       context.purpose == Purpose::kTrain || !files.stored.contains(weights::kModelVersionKey));
   if (files.is_pretrained() && files.stored.value(kMarksLines, Json()) != true) {
     encoding.ends_records = *config.data.end_records;
+if (encoding.is_causal) encoding.record_start = files.tokenizer->framing().before;
     if (encoding.ends_records && encoding.is_causal)
       encoding.record_end = models::end_marker(*files.tokenizer);
     return encoding;
@@ -100,8 +104,9 @@ Encoding encoding_of(const Context& context, const ModelFolder& files, Config& c
   return encoding;
 }
 
-std::int64_t settle_window(std::int64_t longest, Config& config) {
-  const std::int64_t window = config.data.max_length.value_or(longest);
+std::int64_t settle_window(const models::Backbone::Sizes& sizes, Purpose purpose, Config& config) {
+  const std::int64_t longest = sizes.longest_sequence;
+  const std::int64_t window = config.data.max_length.value_or(purpose == Purpose::kPredict ? longest : sizes.usual_sequence);
   if (window > longest)
     throw InputError("data.max_length: it is {}, but the model reads at most {} tokens", window,
                      longest);
@@ -118,7 +123,7 @@ class LanguageModelling final : public NetworkTask<> {
       : NetworkTask(open_model(context, config)),
         encoding_(encoding_of(context, network_->files(), config)),
         model_(network_->parameters(), network_->model<models::Backbone>()),
-        window_(settle_window(model_.backbone().sizes().longest_sequence, config)) {
+        window_(settle_window(model_.backbone().sizes(), context.purpose, config)) {
     const text::Tokenizer& tokenizer = network_->tokenizer();
     const text::TokenId mask = models::mask_token(tokenizer).value_or(0);
     if (!encoding_.is_causal) masking_.emplace(tokenizer, mask, config.data.mask_rate);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "../synthetic.h"
 #include "nlptrain/core/error.h"
@@ -31,10 +32,21 @@ std::optional<text::TokenId> unknown_id(const text::Tokenizer& tokenizer) {
   return models::find_special(tokenizer, {"<unk>", "[UNK]"});
 }
 
+// Llama 2's tokenizer puts a space before any text, also before one that has it already.
+bool can_cut_at_spaces(const text::Tokenizer& tokenizer) {
+  if (tokenizer.algorithm() != text::Algorithm::kBpe) return true;
+  constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
+  text::TokenIds whole;
+  text::TokenIds cut;
+  tokenizer.append("a b", kAll, whole);
+  for (const char* part : {"a", " b"}) tokenizer.append(part, kAll, cut);
+  return whole == cut;
+}
+
 class PassageEncoder {
  public:
   explicit PassageEncoder(const Encoding& encoding)
-      : encoding_(encoding), unknown_(unknown_id(*encoding.tokenizer)) {}
+      : encoding_(encoding), unknown_(unknown_id(*encoding.tokenizer)), cuts_at_spaces_(can_cut_at_spaces(*encoding.tokenizer)) {}
 
   Passage encode(std::string_view text) && {
     if (!encoding_.line_end) {
@@ -50,8 +62,8 @@ class PassageEncoder {
   }
 
  private:
-  // A word at a time, to know where each ends. Only a cut before a space leaves the ids of every
-  // tokenizer as they are, so words that other white space separates go together.
+  // A word at a time, to know where each ends. Only a cut before a space leaves the ids as
+// they are, so words that other white space separates go together.
   void add_text(std::string_view text) {
     while (!text.empty()) {
       const std::string_view start = text;
@@ -59,7 +71,7 @@ class PassageEncoder {
       for (bool goes_on = true; goes_on;) {
         const std::string_view word = text::take_spaced_word(text);
         words += std::ranges::count(word, '\n') + (is_ascii_space(word.back()) ? 0 : 1);
-        goes_on = !text.empty() && text.front() != ' ' && !encoding_.keeps_spellings;
+        goes_on = !text.empty() && (text.front() != ' ' || !cuts_at_spaces_) && !encoding_.keeps_spellings;
       }
       add_words(start.substr(0, start.size() - text.size()), words);
     }
@@ -89,7 +101,8 @@ class PassageEncoder {
 
   const Encoding& encoding_;
   std::optional<text::TokenId> unknown_;
-  Passage passage_;
+  bool cuts_at_spaces_;
+Passage passage_;
 };
 
 text::TokenIds without_counts(text::TokenIds ids) {
@@ -115,6 +128,7 @@ Tokens encode_beginning(const std::string& text, const Encoding& encoding) {
   const Passage passage =
       PassageEncoder(encoding).encode(encoding.starts_with_line_end ? "\n" + text : text);
   Tokens tokens{.ids = without_counts(passage.counted_ids)};
+tokens.ids.insert(tokens.ids.begin(), encoding.record_start.begin(), encoding.record_start.end());
   if (encoding.keeps_spellings)
     append_spellings(*encoding.tokenizer, tokens.ids, passage.unknown_words, 0, tokens.spellings);
   return tokens;
@@ -184,15 +198,18 @@ TextStream prepare_stream(const Context& context, const std::string& name,
             if (encoding.starts_with_line_end) consume("\n");
             data::CorpusLayout layout = layout_of(context, config, encoding.line_end.has_value());
             layout.completes_records = encoding.ends_records && !encoding.record_end;
-            return data::read_corpus(
-                files, layout, [&](std::string_view passage) { consume(passage); },
-                [&] {
+            bool is_at_start = true;
+return data::read_corpus(
+                files, layout, [&](std::string_view passage) {
+      if (std::exchange(is_at_start, false) && !encoding.record_start.empty()) consume(encoding.record_start);
+      consume(passage); }, [&] { is_at_start = encoding.ends_records;
                   if (encoding.record_end) consume(*encoding.record_end);
                 });
           },
       .encode =
           [&](const Json& record, data::Counts& counts) {
-            if (record.is_number())
+            if (record.is_array()) return data::CachedExample{{record.get<text::TokenIds>()}, {""}};
+if (record.is_number())
               return data::CachedExample{{{record.get<text::TokenId>() + kOneWord}}, {""}};
             const auto& text = record.get_ref<const std::string&>();
             Passage passage = PassageEncoder(encoding).encode(text);
@@ -204,7 +221,7 @@ TextStream prepare_stream(const Context& context, const std::string& name,
       .recipe = to_line(
           {"stream", kStreamVersion, encoding.tokenizer->fingerprint(), config.text_column,
            encoding.line_end.value_or(-1), encoding.starts_with_line_end, encoding.keeps_spellings,
-           encoding.ends_records, encoding.record_end.value_or(-1), context.dialect.recipe()})};
+           encoding.ends_records, encoding.record_end.value_or(-1), context.dialect.recipe()}) + (encoding.record_start.empty() ? "" : to_line(encoding.record_start))};
   data::PreparedSplit prepared =
       data::prepare_split(context.ranks, preparation, context.cache_folder);
   unknown.require_few(prepared.examples.counts(), "data." + name, context.max_unknown);

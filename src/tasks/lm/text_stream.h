@@ -21,6 +21,7 @@ struct Encoding {
   bool starts_with_line_end = false;
   /// Follows each record. A masked model has none, and gets a line break if it `ends_records`.
   std::optional<text::TokenId> record_end;
+  text::TokenIds record_start;  ///< Before a text, as the `<s>` that a Llama expects.
   bool ends_records = false;
   bool is_causal = false;
   bool keeps_spellings = false;  ///< Of unknown words, for a model that reads characters.

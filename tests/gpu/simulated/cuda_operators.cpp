@@ -8,6 +8,7 @@
 
 #include <limits>
 #include <ranges>
+#include <span>
 
 #include "gpu/simulated/faults.h"
 #include "gpu/simulated/simulated.h"
@@ -46,14 +47,17 @@ class Flash {
  public:
   Flash(const Arguments& arguments, std::uint64_t seed)
       : queries_(projection(arguments, "query")),
-        keys_(projection(arguments, "key")),
-        values_(projection(arguments, "value")),
+        sharing_(queries_.size(1) / arguments.tensor("key").size(1)),
+keys_(projection(arguments, "key").repeat_interleave(sharing_, 1)),
+values_(projection(arguments, "value").repeat_interleave(sharing_, 1)),
         asking_(offsets(arguments, "q", queries_)),
         seen_(offsets(arguments, "k", keys_)),
         rate_(arguments["dropout_p"].toDouble()),
         scale_(arguments["scale"].toDouble()),
         causal_(arguments["is_causal"].toBool()),
-        generator_(at::detail::createCPUGenerator(seed ^ (seed >> 32U))) {
+        keys_before_(arguments["window_size_left"].toOptional<std::int64_t>()),
+keys_after_(causal_ ? 0 : arguments["window_size_right"].toOptional<std::int64_t>()),
+generator_(at::detail::createCPUGenerator(seed ^ (seed >> 32U))) {
     TORCH_CHECK(asking_.numel() == seen_.numel() && asking_.numel() > 1, "no batch");
   }
 
@@ -79,7 +83,8 @@ class Flash {
       rows_of(grads[1], seen_, s).copy_(scores_grad.mT().bmm(rows_of(queries_, asking_, s)));
       rows_of(grads[2], seen_, s).copy_(kept.mT().bmm(grad));
     }
-    return grads;
+    for (at::Tensor& grad : std::span(grads).subspan(1)) grad = grad.unflatten(1, {-1, sharing_}).sum(2);
+return grads;
   }
 
  private:
@@ -109,11 +114,11 @@ class Flash {
   [[nodiscard]] at::Tensor weights_of(std::int64_t sequence) const {
     const at::Tensor scores =
         rows_of(queries_, asking_, sequence).bmm(rows_of(keys_, seen_, sequence).mT()).mul(scale_);
-    if (causal_) {
-      scores.add_(scores.new_full(scores.sizes(), -std::numeric_limits<float>::infinity())
-                      .triu(1 + scores.size(2) - scores.size(1)));
-    }
-    return scores.softmax(2);
+    const at::Tensor hidden = scores.new_full(scores.sizes(), -std::numeric_limits<float>::infinity());
+const std::int64_t diagonal = scores.size(2) - scores.size(1);
+if (keys_after_) scores.add_(hidden.triu(diagonal + *keys_after_ + 1));
+if (keys_before_) scores.add_(hidden.tril(diagonal - *keys_before_ - 1));
+return scores.softmax(2);
   }
 
   at::Tensor draw_mask(const at::Tensor& weights) {
@@ -121,13 +126,16 @@ class Flash {
   }
 
   at::Tensor queries_;
-  at::Tensor keys_;
+  std::int64_t sharing_;
+at::Tensor keys_;
   at::Tensor values_;
   at::Tensor asking_;
   at::Tensor seen_;
   double rate_;
   double scale_;
   bool causal_;
+std::optional<std::int64_t> keys_before_;
+std::optional<std::int64_t> keys_after_;
   at::Generator generator_;
 };
 

@@ -20,6 +20,7 @@
 #include "kernels/gpu/attention.h"
 #include "kernels/gpu/cross_entropy.h"
 #include "nlptrain/core/error.h"
+#include "kernels/gpu/rotary.h"
 
 namespace nlptrain::kernels::gpu {
 

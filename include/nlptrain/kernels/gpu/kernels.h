@@ -116,6 +116,20 @@ struct AddNormBackward {
   Array bias_grad;
 };
 
+/// As `kernels::Rotate`, on rows of `all_heads` heads.
+struct Rotate {
+  static constexpr int kLanes = 4;
+
+  Array input;
+  Array output;
+  Array cosines;
+  Array sines;
+  int all_heads = 0;
+  int heads = 0;
+  int size = 0;
+  float direction = 1;
+};
+
 /// Copies between packed rows, [tokens, parts, heads, size], and padded ones,
 /// [parts, sequences, heads, length, size], whose padding is zeros. A block moves one head of one
 /// part of one sequence.
@@ -148,6 +162,7 @@ struct AttentionWeights {
   int keys = 0;
   float scale = 1;
   bool causal = false;
+int window = 0;  ///< As in an `ops::AttentionSpec`.
   Mask mask;
   /// Both optional, and [heads, 2 * bias_centre + 1], as an `ops::OffsetBias`.
   const float* bias = nullptr;
@@ -225,8 +240,7 @@ struct AdafactorMoments : kernels::AdafactorMoments {
   static constexpr int kLanes = 1;
 };
 
-using Kernel = std::variant<AddColumnSums, Drop, Activate, AddNormForward, AddNormBackward,
-                            MoveHeads, AttentionWeights, CrossEntropy, SumSquares, JudgeStep, AdamW,
+using Kernel = std::variant<AddColumnSums, Drop, Activate, AddNormForward, AddNormBackward, Rotate, MoveHeads, AttentionWeights, CrossEntropy, SumSquares, JudgeStep, AdamW,
                             AdafactorPass, AdafactorMoments>;
 
 struct Grid {
