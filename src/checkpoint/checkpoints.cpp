@@ -48,7 +48,8 @@ std::unique_ptr<CheckpointWriter> start_file(const fs::path& folder, const RunSt
                                              const Json& identity, const nn::Parameters& parameters,
                                              const optim::UpdateRule& rule) {
   CheckpointWriter::Shapes shapes;
-  for (const nn::NamedTensor& tensor : parameters.saved_tensors()) shapes.emplace_back(kWeightsGroup + tensor.name, tensor.values.sizes().vec());
+  for (const nn::NamedTensor& tensor : parameters.saved_tensors())
+    shapes.emplace_back(kWeightsGroup + tensor.name, tensor.values.sizes().vec());
   for (const optim::Moment moment : kMoments) {
     for (const auto& [name, values] : datasets_of(rule, moment, parameters, parameters.gradients()))
       shapes.emplace_back(name, values.sizes().vec());

@@ -72,9 +72,9 @@ HWY_INLINE void for_each_normal(const Activate& op, const float* input, std::int
   } else if (op.form == Activation::kRelu) {
     run([](Vector x) HWY_ATTR { return unit_step(x); });
   } else if (op.form == Activation::kGatedSilu) {
-run([](Vector x) HWY_ATTR { return logistic(x); });
-} else {
-run([](Vector x) HWY_ATTR { return tanh_normal(x); });
+    run([](Vector x) HWY_ATTR { return logistic(x); });
+  } else {
+    run([](Vector x) HWY_ATTR { return tanh_normal(x); });
   }
 }
 

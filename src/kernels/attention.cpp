@@ -56,7 +56,8 @@ Scratch transpose_of(ConstMatrix matrix, std::int64_t rows, std::int64_t width) 
 // any of them sees. Scores are counted from there.
 struct KeyRange {
   KeyRange(const AttentionHead& of, std::int64_t first_query)
-      : head(of), first(head.window > 0 ? std::min(earliest(first_query), head.keys) / kLanes * kLanes : 0) {}
+      : head(of),
+        first(head.window > 0 ? std::min(earliest(first_query), head.keys) / kLanes * kLanes : 0) {}
 
   [[nodiscard]] std::int64_t earliest(std::int64_t query) const {
     return head.window > 0 ? std::max<std::int64_t>(query + 1 - head.window, 0) : 0;
@@ -68,7 +69,9 @@ struct KeyRange {
   // Adds the bias, and hides the keys before the window.
   void adjust(std::int64_t query, float* scores) const {
     if (head.bias != nullptr) {
-      for_each_vector(seen_by(query), [&](auto at) HWY_ATTR { add_to(at, at.load(head.bias + first - query), scores); });
+      for_each_vector(seen_by(query), [&](auto at) HWY_ATTR {
+        add_to(at, at.load(head.bias + first - query), scores);
+      });
     }
     std::fill_n(scores, std::min(earliest(query) - first, seen_by(query)), kLowest);
   }
@@ -88,8 +91,9 @@ void forward(const AttentionHead& head, Matrix output, float* log_sums) {
   for (std::int64_t first = 0; first < head.queries; first += block) {
     const std::int64_t rows = std::min(block, head.queries - first);
     const KeyRange range(head, first);
-const std::int64_t columns = range.seen_by(first + rows - 1);
-    multiply({as_is(head.query.from(first)), keys.from(0, range.first), scores, rows, columns, head.size});
+    const std::int64_t columns = range.seen_by(first + rows - 1);
+    multiply({as_is(head.query.from(first)), keys.from(0, range.first), scores, rows, columns,
+              head.size});
 
     for (std::int64_t r = 0; r < rows; ++r) {
       float* row = scores.row(r);
@@ -143,11 +147,12 @@ void backward(const AttentionHead& head, const AttentionBackward& op) {
   for (std::int64_t first = 0; first < head.queries; first += block) {
     const std::int64_t rows = std::min(block, head.queries - first);
     const KeyRange range(head, first);
-const std::int64_t columns = range.seen_by(first + rows - 1);
+    const std::int64_t columns = range.seen_by(first + rows - 1);
     copy_rows(head.query.from(first), queries, rows, head.size);
     copy_rows(op.output_grad.from(first), output_grads, rows, head.size);
     multiply({as_is(queries), keys_across.from(0, range.first), weights, rows, columns, head.size});
-    multiply({as_is(output_grads), values_across.from(0, range.first), score_grads, rows, columns, head.size});
+    multiply({as_is(output_grads), values_across.from(0, range.first), score_grads, rows, columns,
+              head.size});
 
     for (std::int64_t r = 0; r < rows; ++r) {
       Vector products = splat(0);
@@ -172,15 +177,18 @@ const std::int64_t columns = range.seen_by(first + rows - 1);
                  grad);
       });
       if (op.bias_grad != nullptr) {
-        for_each_vector(
-            seen, [&](auto at) HWY_ATTR { add_to(at, at.load(grad), op.bias_grad + range.first - (first + r)); });
+        for_each_vector(seen, [&](auto at) HWY_ATTR {
+          add_to(at, at.load(grad), op.bias_grad + range.first - (first + r));
+        });
       }
       std::fill(weight + seen, weight + columns, 0.0F);
       std::fill(grad + seen, grad + columns, 0.0F);
     }
 
-    multiply({transposed(weights), output_grads, value_grads.from(range.first), columns, head.size, rows, true});
-    multiply({transposed(score_grads), queries, key_grads.from(range.first), columns, head.size, rows, true});
+    multiply({transposed(weights), output_grads, value_grads.from(range.first), columns, head.size,
+              rows, true});
+    multiply({transposed(score_grads), queries, key_grads.from(range.first), columns, head.size,
+              rows, true});
     multiply({as_is(score_grads), keys.from(range.first), query_grads, rows, head.size, columns});
     copy_rows(query_grads, op.query_grad.from(first), rows, head.size);
   }

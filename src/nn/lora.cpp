@@ -16,16 +16,23 @@ double Lora::scale() const {
 }
 
 bool Lora::is_target(const std::string& projection) const {
-  return config.targets.empty() || std::ranges::any_of(config.targets, [&](const std::string& target) { return names_module(target, projection); });
+  return config.targets.empty() ||
+         std::ranges::any_of(config.targets, [&](const std::string& target) {
+           return names_module(target, projection);
+         });
 }
 
 void Lora::require_targets() const {
-  if (projections.empty()) throw InputError("lora.rank: model.freeze_encoder leaves no layer to adapt");
+  if (projections.empty())
+    throw InputError("lora.rank: model.freeze_encoder leaves no layer to adapt");
   std::set<std::string> names;
   for (const auto& [name, projection] : projections) names.insert(name.substr(name.rfind('.') + 1));
   for (const std::string& target : config.targets) {
-    if (std::ranges::none_of(projections, [&](const auto& entry) { return names_module(target, entry.first); }))
-      throw InputError("lora.targets: {:?} is not a projection in this model's layers, which are: {}", target, fmt::join(names, ", "));
+    if (std::ranges::none_of(projections,
+                             [&](const auto& entry) { return names_module(target, entry.first); }))
+      throw InputError(
+          "lora.targets: {:?} is not a projection in this model's layers, which are: {}", target,
+          fmt::join(names, ", "));
   }
 }
 

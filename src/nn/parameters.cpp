@@ -78,8 +78,11 @@ at::Tensor Parameters::declare_transpose(const at::Tensor& parameter) {
 void Parameters::allocate(int shards) {
   // A layer's frozen weights are one unit, and its adapters another.
   for (auto first = entries_.begin(); first != entries_.end();) {
-    const auto end = std::find_if(first, entries_.end(), [&](const Entry& entry) { return entry.spec.unit != first->spec.unit; });
-    if (!first->spec.unit.empty()) std::stable_partition(first, end, [](const Entry& entry) { return entry.spec.role.frozen; });
+    const auto end = std::find_if(first, entries_.end(), [&](const Entry& entry) {
+      return entry.spec.unit != first->spec.unit;
+    });
+    if (!first->spec.unit.empty())
+      std::stable_partition(first, end, [](const Entry& entry) { return entry.spec.role.frozen; });
     first = end;
   }
   std::int64_t size = 0;
@@ -118,7 +121,9 @@ void Parameters::allocate_unit(std::span<Entry> entries) {
     const at::Tensor whole = role.frozen && spec.shape.size() == 1 ? values_.new_zeros(spec.shape)
                                                                    : view_of(buffer, offset, spec);
     parameter.set_data(whole);
-    const std::vector<at::Tensor> blocks = spec.block_rows.empty() ? whole.chunk(std::ssize(spec.names)) : whole.split_with_sizes(spec.block_rows);
+    const std::vector<at::Tensor> blocks = spec.block_rows.empty()
+                                               ? whole.chunk(std::ssize(spec.names))
+                                               : whole.split_with_sizes(spec.block_rows);
     for (std::int64_t i = 0; i < std::ssize(blocks); ++i) {
       const auto place =
           spec.role.frozen ? std::nullopt : std::optional(blocks[i].storage_offset());
@@ -169,7 +174,7 @@ void Parameters::zero_gradients() {
 }
 
 void broadcast_weights(const comm::Communicator& ranks, std::span<const NamedTensor> tensors) {
-for (const NamedTensor& tensor : tensors) ops::broadcast(ranks, tensor.values);
+  for (const NamedTensor& tensor : tensors) ops::broadcast(ranks, tensor.values);
 }
 
 void initialise(const NamedTensor& tensor, RandomKey key) {

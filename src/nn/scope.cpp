@@ -33,11 +33,15 @@ at::Tensor Scope::zeros(const std::string& name, std::int64_t size) const {
 }
 
 // The first matrix has the variance that PEFT gives it, and the second is zero.
-Linear Scope::with_adapter(Linear layer, const std::vector<Part>& parts, std::int64_t inputs, bool is_transposed) const {
+Linear Scope::with_adapter(Linear layer, const std::vector<Part>& parts, std::int64_t inputs,
+                           bool is_transposed) const {
   if (!is_adapted_base() || unit_.empty() || role_.frozen) return layer;
   Lora& lora = *parameters_->lora();
   const std::int64_t rank = lora.config.rank;
-  ParameterSpec down{.shape = {0, inputs}, .deviation = 1 / std::sqrt(3 * static_cast<float>(inputs)), .role = role_, .unit = unit_};
+  ParameterSpec down{.shape = {0, inputs},
+                     .deviation = 1 / std::sqrt(3 * static_cast<float>(inputs)),
+                     .role = role_,
+                     .unit = unit_};
   std::int64_t first = 0;
   for (const auto& [name, outputs] : parts) {
     const std::string module = prefix_ + name;
@@ -45,7 +49,10 @@ Linear Scope::with_adapter(Linear layer, const std::vector<Part>& parts, std::in
     if (lora.is_target(module)) {
       down.names.push_back(module + kLoraDown);
       down.shape[0] += rank;
-      layer.adapter.blocks.push_back({first, parameters_->declare({.names = {module + kLoraUp}, .shape = {outputs, rank}, .role = role_, .unit = unit_})});
+      layer.adapter.blocks.push_back({first, parameters_->declare({.names = {module + kLoraUp},
+                                                                   .shape = {outputs, rank},
+                                                                   .role = role_,
+                                                                   .unit = unit_})});
     }
     first += outputs;
   }
@@ -56,7 +63,8 @@ Linear Scope::with_adapter(Linear layer, const std::vector<Part>& parts, std::in
   return layer;
 }
 
-Linear Scope::joint(const std::vector<Part>& parts, std::int64_t inputs, bool has_bias, float first_scale) const {
+Linear Scope::joint(const std::vector<Part>& parts, std::int64_t inputs, bool has_bias,
+                    float first_scale) const {
   ParameterSpec weight{.shape = {0, inputs}, .deviation = deviation_, .first_scale = first_scale};
   ParameterSpec bias;
   for (const auto& [name, outputs] : parts) {
@@ -67,23 +75,32 @@ Linear Scope::joint(const std::vector<Part>& parts, std::int64_t inputs, bool ha
   }
   bias.shape = {weight.shape[0]};
   bias.block_rows = weight.block_rows;
-  return with_adapter({declare(weight), has_bias ? declare(bias) : at::Tensor()}, parts, inputs, /*is_transposed=*/false);
+  return with_adapter({declare(weight), has_bias ? declare(bias) : at::Tensor()}, parts, inputs,
+                      /*is_transposed=*/false);
 }
 
-Linear Scope::projection(const std::vector<std::string>& names, std::int64_t inputs, std::int64_t outputs, float first_scale) const {
+Linear Scope::projection(const std::vector<std::string>& names, std::int64_t inputs,
+                         std::int64_t outputs, float first_scale) const {
   return joint(equal_parts(names, outputs), inputs, /*has_bias=*/false, first_scale);
 }
 
-Linear Scope::linear(const std::vector<std::string>& names, std::int64_t inputs, std::int64_t outputs) const {
+Linear Scope::linear(const std::vector<std::string>& names, std::int64_t inputs,
+                     std::int64_t outputs) const {
   return joint(equal_parts(names, outputs), inputs, /*has_bias=*/true);
 }
 
-Linear Scope::transposed_linear(const std::string& name, std::int64_t inputs, std::int64_t outputs) const {
-  return with_adapter({parameters_->declare_transpose(matrix(name + ".weight", inputs, outputs)), zeros(name + ".bias", outputs)}, {{name, outputs}}, inputs, /*is_transposed=*/true);
+Linear Scope::transposed_linear(const std::string& name, std::int64_t inputs,
+                                std::int64_t outputs) const {
+  return with_adapter({parameters_->declare_transpose(matrix(name + ".weight", inputs, outputs)),
+                       zeros(name + ".bias", outputs)},
+                      {{name, outputs}}, inputs, /*is_transposed=*/true);
 }
 
 Linear Scope::part_of(const Linear& layer, std::int64_t first, std::int64_t count) const {
-  Linear part{parameters_->declare_rows(layer.weight, first, count), parameters_->declare_rows(layer.bias, first, count), {.scale = layer.adapter.scale}, layer.adapter_dropout};
+  Linear part{parameters_->declare_rows(layer.weight, first, count),
+              parameters_->declare_rows(layer.bias, first, count),
+              {.scale = layer.adapter.scale},
+              layer.adapter_dropout};
   std::int64_t before = 0;
   for (const auto& [first_output, up] : layer.adapter.blocks) {
     if (first_output < first) {
@@ -94,7 +111,8 @@ Linear Scope::part_of(const Linear& layer, std::int64_t first, std::int64_t coun
   }
   if (part.is_adapted()) {
     const std::int64_t rank = parameters_->lora()->config.rank;
-    part.adapter.down = parameters_->declare_rows(layer.adapter.down, before * rank, std::ssize(part.adapter.blocks) * rank);
+    part.adapter.down = parameters_->declare_rows(layer.adapter.down, before * rank,
+                                                  std::ssize(part.adapter.blocks) * rank);
   }
   return part;
 }

@@ -9,20 +9,22 @@
 #include "nlptrain/core/mistakes.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/ops/tensors.h"
-#include "nlptrain/weights/model_files.h"
 #include "nlptrain/weights/adapter_folder.h"
+#include "nlptrain/weights/model_files.h"
 
 namespace nlptrain::nn {
 
 namespace {
 
-const std::map<std::string, at::ScalarType> kFloatTypes{{"F64", at::kDouble}, {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}};
+const std::map<std::string, at::ScalarType> kFloatTypes{
+    {"F64", at::kDouble}, {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}};
 
 }  // namespace
 
 WeightFiles::WeightFiles(const fs::path& folder) : folder_(folder) {
   const fs::path adapter = folder / weights::kAdapterWeightsFile;
-  const auto base = weights::missing_base(folder) ? std::vector<fs::path>() : weights::weight_files(folder);
+  const auto base =
+      weights::missing_base(folder) ? std::vector<fs::path>() : weights::weight_files(folder);
   for (const fs::path& path : base) {
     const std::shared_ptr<const weights::TensorFile> file = weights::open_tensor_file(path);
     for (const auto& [name, entry] : file->tensors()) {
@@ -39,7 +41,8 @@ WeightFiles::WeightFiles(const fs::path& folder) : folder_(folder) {
   if (!fs::exists(adapter)) throw InputError("the adapter has no {}", weights::kAdapterWeightsFile);
   const std::shared_ptr<const weights::TensorFile> file = weights::open_tensor_file(adapter);
   for (const auto& [name, entry] : file->tensors()) {
-    adapter_tensors_.push_back(name.substr(name.starts_with(weights::kAdapterPrefix) ? weights::kAdapterPrefix.size() : 0));
+    adapter_tensors_.push_back(name.substr(
+        name.starts_with(weights::kAdapterPrefix) ? weights::kAdapterPrefix.size() : 0));
     tensors_[adapter_tensors_.back()] = {file, name};
   }
 }
@@ -114,13 +117,17 @@ void save_weights(const Parameters& parameters, const fs::path& folder,
     if (adapters.contains(module + kLoraUp)) {
       const Lora& lora = *parameters.lora();
       const at::Tensor update = adapters[module + kLoraUp].mm(adapters[module + kLoraDown]);
-      current = current.add(lora.projections.at(module).is_transposed ? update.t() : update, lora.scale()).contiguous();
+      current =
+          current.add(lora.projections.at(module).is_transposed ? update.t() : update, lora.scale())
+              .contiguous();
     }
     return ops::floats_of(current);
   };
   std::vector<weights::FloatTensor> tensors;
   for (const NamedTensor& tensor : parameters.tensors()) {
-    if (!adapters.contains(tensor.name)) tensors.push_back({tensor.name, tensor.values.sizes().vec(), {}, std::bind_front(load, tensor)});
+    if (!adapters.contains(tensor.name))
+      tensors.push_back(
+          {tensor.name, tensor.values.sizes().vec(), {}, std::bind_front(load, tensor)});
   }
   metadata["format"] = "pt";
   weights::write_safetensors(folder / "model.safetensors", tensors, metadata);

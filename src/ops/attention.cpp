@@ -56,7 +56,8 @@ class FusedAttention {
         is_self_attention() ? query_grad : keys_values_.new_empty(keys_values_.sizes());
     // Heads that share keys each write their own gradients, which are summed afterwards.
     const std::int64_t sharing = attention_.heads / attention_.kv_heads;
-    const at::Tensor by_head = sharing > 1 ? keys_values_.new_empty({keys_values_.size(0), 2 * width_}) : key_value_grad;
+    const at::Tensor by_head =
+        sharing > 1 ? keys_values_.new_empty({keys_values_.size(0), 2 * width_}) : key_value_grad;
     const std::int64_t first_column = by_head.size(1) - 2 * width_;
     // One for each sequence, so that threads share no sums.
     at::Tensor bias_grads;
@@ -66,17 +67,20 @@ class FusedAttention {
     }
     for_each_head([&](const kernels::AttentionHead& head, const HeadPlace& at) {
       kernels::attention_backward(
-          head, {.output = corner<const float>(output_, at.first_query, at.column),
-                 .output_grad = corner<const float>(output_grad, at.first_query, at.column),
-                 .log_sums = corner<const float>(log_sums_, at.head, at.first_query).data,
-                 .query_grad = corner<float>(query_grad, at.first_query, at.column),
-                 .key_grad = corner<float>(by_head, at.first_key, first_column + at.column),
-                 .value_grad =
-                     corner<float>(by_head, at.first_key, first_column + width_ + at.column),
-                 .bias_grad = offset_zero(bias_grads, at.sequence * attention_.heads + at.head)});
+          head,
+          {.output = corner<const float>(output_, at.first_query, at.column),
+           .output_grad = corner<const float>(output_grad, at.first_query, at.column),
+           .log_sums = corner<const float>(log_sums_, at.head, at.first_query).data,
+           .query_grad = corner<float>(query_grad, at.first_query, at.column),
+           .key_grad = corner<float>(by_head, at.first_key, first_column + at.column),
+           .value_grad = corner<float>(by_head, at.first_key, first_column + width_ + at.column),
+           .bias_grad = offset_zero(bias_grads, at.sequence * attention_.heads + at.head)});
     });
     if (sharing > 1) {
-      key_value_grad.slice(1, key_column_).copy_(by_head.unflatten(1, {2 * attention_.kv_heads, sharing, attention_.head_size}).sum(2).flatten(1));
+      key_value_grad.slice(1, key_column_)
+          .copy_(by_head.unflatten(1, {2 * attention_.kv_heads, sharing, attention_.head_size})
+                     .sum(2)
+                     .flatten(1));
     }
     if (bias_grads.defined()) {
       bias_.add_gradient(
@@ -100,8 +104,9 @@ class FusedAttention {
       const std::int64_t head = item % attention_.heads;
       const HeadPlace at{sequence, head, attention_.queries->offsets[sequence],
                          attention_.keys->offsets[sequence], head * size};
-      const std::int64_t keys = key_column_ + head / (attention_.heads / attention_.kv_heads) * size;
-work({.query = corner<const float>(queries_, at.first_query, at.column),
+      const std::int64_t keys =
+          key_column_ + head / (attention_.heads / attention_.kv_heads) * size;
+      work({.query = corner<const float>(queries_, at.first_query, at.column),
             .key = corner<const float>(keys_values_, at.first_key, keys),
             .value =
                 corner<const float>(keys_values_, at.first_key, keys + attention_.kv_width() / 2),
@@ -109,7 +114,8 @@ work({.query = corner<const float>(queries_, at.first_query, at.column),
             .keys = attention_.keys->length(sequence),
             .size = size,
             .scale = attention_.scale(),
-            .causal = attention_.causal, .window = attention_.window,
+            .causal = attention_.causal,
+            .window = attention_.window,
             .dropout = attention_.dropout.mask().for_head(head, at.first_query),
             .bias = offset_zero(bias_.values(), head)},
            at);
@@ -129,19 +135,16 @@ work({.query = corner<const float>(queries_, at.first_query, at.column),
 }  // namespace
 
 at::Tensor self_attention(const at::Tensor& projected, const Attention& attention) {
-  if ( !projected.is_cpu()) return gpu::attend({projected}, attention);
-  if ( !is_fusable(projected))
-    return reference::self_attention(projected, attention);
+  if (!projected.is_cpu()) return gpu::attend({projected}, attention);
+  if (!is_fusable(projected)) return reference::self_attention(projected, attention);
   const at::Tensor dense = projected.contiguous();
   return FusedAttention(dense, dense, attention).run();
 }
 
 at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_values,
                            const Attention& attention) {
-  if ( !queries.is_cpu())
-    return gpu::attend({queries, keys_values}, attention);
-  if ( !is_fusable(queries))
-    return reference::cross_attention(queries, keys_values, attention);
+  if (!queries.is_cpu()) return gpu::attend({queries, keys_values}, attention);
+  if (!is_fusable(queries)) return reference::cross_attention(queries, keys_values, attention);
   return FusedAttention(queries.contiguous(), keys_values.contiguous(), attention).run();
 }
 

@@ -2,7 +2,6 @@
 
 #include "autograd.h"
 #include "gpu/operations.h"
-#include "gpu/self_tests.h"
 #include "nlptrain/ops/gpu_launch.h"
 #include "nlptrain/ops/products.h"
 #include "nlptrain/ops/reference.h"
@@ -15,7 +14,9 @@ namespace {
 class LowRankTerm {
  public:
   LowRankTerm(at::Tensor input, LowRank term)
-      : input_(std::move(input)), term_(std::move(term)), hidden_(times(input_, operand(term_.down).t()).mul_(term_.scale)) {}
+      : input_(std::move(input)),
+        term_(std::move(term)),
+        hidden_(times(input_, operand(term_.down).t()).mul_(term_.scale)) {}
 
   void add_to(const at::Tensor& output) const {
     for (std::size_t i = 0; i < term_.blocks.size(); ++i) {
@@ -38,15 +39,22 @@ class LowRankTerm {
     }
     const at::Tensor hidden_grad = at::cat(parts, 1).mul_(term_.scale);
     add_weight_gradient(term_.down, hidden_grad, input_);
-    return {output_grad, input_.requires_grad() ? times(hidden_grad, operand(term_.down)) : at::Tensor()};
+    return {output_grad,
+            input_.requires_grad() ? times(hidden_grad, operand(term_.down)) : at::Tensor()};
   }
 
  private:
-  static at::Tensor operand(const at::Tensor& weight) { return weight.is_cpu() ? weight : RoundedWeights::of(weight); }
-  static at::Tensor times(const at::Tensor& left, const at::Tensor& right) { return left.is_cpu() ? product(left, right) : gpu::product(left, right); }
-  static void add_weight_gradient(const at::Tensor& weight, const at::Tensor& output_grad, const at::Tensor& input) {
+  static at::Tensor operand(const at::Tensor& weight) {
+    return weight.is_cpu() ? weight : RoundedWeights::of(weight);
+  }
+  static at::Tensor times(const at::Tensor& left, const at::Tensor& right) {
+    return left.is_cpu() ? product(left, right) : gpu::product(left, right);
+  }
+  static void add_weight_gradient(const at::Tensor& weight, const at::Tensor& output_grad,
+                                  const at::Tensor& input) {
     if (!is_trained(weight)) return;
-    (weight.is_cpu() ? add_product : gpu::add_exact_product)(gradient_of(weight), output_grad.t(), input);
+    (weight.is_cpu() ? add_product : gpu::add_exact_product)(gradient_of(weight), output_grad.t(),
+                                                             input);
   }
 
   [[nodiscard]] at::Tensor columns_of(const at::Tensor& output, std::size_t block) const {
@@ -64,7 +72,8 @@ class LowRankTerm {
 
 }  // namespace
 
-at::Tensor adapted_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, const LowRank& term, const Dropout& dropout) {
+at::Tensor adapted_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
+                          const LowRank& term, const Dropout& dropout) {
   if (!input.is_cpu()) {
     gpu::test_low_rank(term);
   } else if (!is_fusable(input)) {

@@ -1,11 +1,10 @@
-#include "hub_models.h"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <map>
 
+#include "hub.h"
 #include "nlptrain/core/json.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
@@ -78,7 +77,7 @@ class ModelSnapshot {
 
  private:
   [[nodiscard]] bool generates() const {
-if (!fs::exists(repository_.snapshot() / "config.json")) return false;
+    if (!fs::exists(repository_.snapshot() / "config.json")) return false;
     const std::string classes = to_line(
         read_json_object(repository_.snapshot() / "config.json").value("architectures", Json()));
     return std::ranges::any_of(

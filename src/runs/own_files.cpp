@@ -8,10 +8,10 @@
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/tools/report/report.h"
+#include "nlptrain/weights/adapter_folder.h"
 #include "nlptrain/weights/model_files.h"
 #include "nlptrain/weights/model_format.h"
 #include "nlptrain/weights/safetensors.h"
-#include "nlptrain/weights/adapter_folder.h"
 
 namespace nlptrain::runs {
 namespace {
@@ -185,7 +185,9 @@ void refuse_foreign_files(const fs::path& folder, const Outputs& outputs) {
                                                   fs::is_empty(folder / kMetrics)));
   }
   if (const fs::path adapter = folder / kAdapter; outputs.has_adapter) {
-    refuse_foreign(adapter, fs::is_directory(adapter) && (fs::is_empty(adapter) || (holds_training_run(folder) && is_exported_adapter(adapter))));
+    refuse_foreign(adapter, fs::is_directory(adapter) &&
+                                (fs::is_empty(adapter) ||
+                                 (holds_training_run(folder) && is_exported_adapter(adapter))));
   }
   if (outputs.zips)
     refuse_foreign(folder / kModelZip,
@@ -235,9 +237,13 @@ void remove_training_run(const fs::path& folder) {
   }
   if (const fs::path adapter = folder / kAdapter; is_exported_adapter(adapter)) {
     for (const char* name : weights::kExportedFiles) {
-      if (name != std::string_view(kConfig) && name != std::string_view(weights::kWeightFiles.front())) fs::remove(adapter / name);
+      if (name != std::string_view(kConfig) &&
+          name != std::string_view(weights::kWeightFiles.front()))
+        fs::remove(adapter / name);
     }
-    for (const char* name : {weights::kAdapterConfigFile, weights::kAdapterWeightsFile, weights::kAdaptedConfigFile}) fs::remove(adapter / name);
+    for (const char* name :
+         {weights::kAdapterConfigFile, weights::kAdapterWeightsFile, weights::kAdaptedConfigFile})
+      fs::remove(adapter / name);
   }
   if (is_own_model_zip(folder / kModelZip)) fs::remove(folder / kModelZip);
   remove_results(folder / kEvaluation);

@@ -27,11 +27,15 @@ fs::path fetch_model(const comm::Communicator& ranks, remote::Sources& sources,
     if (present == weights::ModelParts::kTokenizer) {
       text::load_tokenizer(folder);
     } else {
-      read_supported_config(folder); } };
+      read_supported_config(folder);
+    }
+  };
   const fs::path folder = sources.model(ranks, name, parts, vet);
-  const std::string base_name = comm::from_root(ranks, [&] { return folder.empty() ? "" : weights::missing_base(folder).value_or(""); });
+  const std::string base_name = comm::from_root(
+      ranks, [&] { return folder.empty() ? "" : weights::missing_base(folder).value_or(""); });
   if (base_name.empty()) return folder;
-  const fs::path base = blaming("the adapter's base_model_name_or_path", [&] { return sources.model(ranks, base_name, parts, vet); });
+  const fs::path base = blaming("the adapter's base_model_name_or_path",
+                                [&] { return sources.model(ranks, base_name, parts, vet); });
   fs::path joined;
   comm::on_all(ranks, [&] { joined = weights::join_adapter(base, folder); });
   return joined;

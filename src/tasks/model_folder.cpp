@@ -6,10 +6,10 @@
 #include "nlptrain/core/strings.h"
 #include "nlptrain/tasks/model_advice.h"
 #include "nlptrain/text/tokenizer_files.h"
+#include "nlptrain/weights/adapter_folder.h"
 #include "nlptrain/weights/model_files.h"
 #include "nlptrain/weights/model_format.h"
 #include "synthetic.h"
-#include "nlptrain/weights/adapter_folder.h"
 
 namespace nlptrain::tasks {
 namespace {
@@ -34,7 +34,8 @@ std::string describe_kind(const Json& config) {
                      name.empty() ? "" : " (" + name + ")");
 }
 
-const models::Family& new_family(const std::string& architecture, const std::vector<models::Kind>& kinds) {
+const models::Family& new_family(const std::string& architecture,
+                                 const std::vector<models::Kind>& kinds) {
   if (architecture.empty()) return models::default_family(kinds.front());
   std::vector<std::string> names;
   for (const models::Family& family : models::all_families()) {
@@ -42,7 +43,8 @@ const models::Family& new_family(const std::string& architecture, const std::vec
     if (family.model_types.front() == architecture) return family;
     names.push_back(family.model_types.front());
   }
-  throw InputError("model.architecture: for this task it must be one of: {}, got {:?}", join(names, ", "), architecture);
+  throw InputError("model.architecture: for this task it must be one of: {}, got {:?}",
+                   join(names, ", "), architecture);
 }
 
 std::string supported_types() {
@@ -151,7 +153,7 @@ ModelFolder open_model_source(const Context& context, const ModelSource& source,
   if (source.pretrained.empty() && source.tokenizer.empty() && !stands_in)
     throw InputError("{}: name a model, or give data.tokenizer to train from scratch", key);
   ModelFolder files = open_model_folder(context, source.pretrained, key);
-files.architecture = source.architecture;
+  files.architecture = source.architecture;
   const fs::path tokenizer = stands_in ? fs::path() : locate_tokenizer(context, source.tokenizer);
   comm::on_all(context.ranks, [&] {
     if (!files.is_pretrained() && stands_in)

@@ -1,12 +1,12 @@
 #include "network.h"
+#include <algorithm>
+#include "adapters.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/system.h"
+#include "nlptrain/nn/peft_files.h"
 #include "nlptrain/train/plan.h"
 #include "nlptrain/weights/model_format.h"
-#include "adapters.h"
-#include "nlptrain/nn/peft_files.h"
-#include <algorithm>
 
 namespace nlptrain::tasks {
 namespace {
@@ -47,12 +47,17 @@ void allocate_weights(const Context& context, nn::Parameters& parameters) {
 }  // namespace
 
 Network::Network(const Context& context, ModelFolder files, const models::Family& family,
-                 ModelSource& source) : files_(std::move(files)) {
-  if (!source.architecture.empty() && std::ranges::count(family.model_types, source.architecture) == 0)
-    throw InputError("model.architecture: it is {:?}, but the model is a {}", source.architecture, family.model_types.front());
+                 ModelSource& source)
+    : files_(std::move(files)) {
+  if (!source.architecture.empty() &&
+      std::ranges::count(family.model_types, source.architecture) == 0)
+    throw InputError("model.architecture: it is {:?}, but the model is a {}", source.architecture,
+                     family.model_types.front());
   if (source.kv_heads && !family.groups_queries)
-    throw InputError("model.kv_heads: a {} has no grouped-query attention", family.model_types.front());
-  if (auto lora = settle_adapters(context, files_, source.lora)) parameters_.add_adapters(std::move(*lora));
+    throw InputError("model.kv_heads: a {} has no grouped-query attention",
+                     family.model_types.front());
+  if (auto lora = settle_adapters(context, files_, source.lora))
+    parameters_.add_adapters(std::move(*lora));
   models::Blueprint blueprint = static_cast<const models::Blueprint&>(files_);
   if (blueprint.has_weights && family.inspect_weights != nullptr)
     blueprint.stored.update(
@@ -76,9 +81,10 @@ void Network::set_weights(const Context& context, const HeadLoader& load_head) {
       return;
     }
     const nn::WeightFiles weights(files_.folder);
-blaming(files_.key, [&] { nn::require_whole_adapter(weights, parameters_, context.purpose == Purpose::kTrain); });
-    nn::load_each(tensors.first(base_tensors_),
-                  [&](const nn::NamedTensor& tensor) {
+    blaming(files_.key, [&] {
+      nn::require_whole_adapter(weights, parameters_, context.purpose == Purpose::kTrain);
+    });
+    nn::load_each(tensors.first(base_tensors_), [&](const nn::NamedTensor& tensor) {
       if (nn::is_adapter_tensor(tensor.name) && weights.adapter_tensors().empty()) {
         nn::initialise(tensor, context.weights_key());
       } else {

@@ -7,12 +7,12 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/io/atomic_file.h"
+#include "nlptrain/nn/peft_files.h"
 #include "nlptrain/nn/weight_files.h"
 #include "nlptrain/tools/report/report.h"
 #include "nlptrain/train/predictions.h"
-#include "nlptrain/weights/model_files.h"
-#include "nlptrain/nn/peft_files.h"
 #include "nlptrain/weights/adapter_folder.h"
+#include "nlptrain/weights/model_files.h"
 
 namespace nlptrain::train {
 
@@ -39,7 +39,8 @@ void write_generation_config(const fs::path& model, Json settings) {
 }  // namespace
 
 runs::Outputs outputs_of(Task& task, bool trains) {
-runs::Outputs outputs{.trains = trains, .has_adapter = trains && task.parameters().lora() != nullptr};
+  runs::Outputs outputs{.trains = trains,
+                        .has_adapter = trains && task.parameters().lora() != nullptr};
   for (const std::string& name : task.split_names()) {
     const Split* split = task.split(name);
     if (name == "train" || split == nullptr || split->predictor() == nullptr) continue;
@@ -129,14 +130,20 @@ bool RunFolder::has_whole_model(const Json& settings) const {
     return Json(
         std::ranges::all_of(std::array{"config.json", "model.safetensors", "tokenizer.json",
                                        "tokenizer_config.json", weights::kModelSettingsFile},
-                            has) && (!has_adapter_ || step_in(adapter_weights()) == step_in(model() / weights::kWeightFiles.front())) && (settings.is_null() || runs::object_in(model() / weights::kModelSettingsFile) == settings));
+                            has) &&
+        (!has_adapter_ ||
+         step_in(adapter_weights()) == step_in(model() / weights::kWeightFiles.front())) &&
+        (settings.is_null() || runs::object_in(model() / weights::kModelSettingsFile) == settings));
   });
 }
 
 std::optional<std::int64_t> RunFolder::exported_step() const {
   const std::string step = comm::from_root(ranks_, [&] {
     if (has_adapter_ && runs::has_model(path_) && !fs::exists(adapter_weights())) {
-      throw InputError("output_dir: {} is gone, and the run cannot go on from the merged model; put it back, or start afresh with --overwrite", adapter_weights().string());
+      throw InputError(
+          "output_dir: {} is gone, and the run cannot go on from the merged model; put it back, or "
+          "start afresh with --overwrite",
+          adapter_weights().string());
     }
     return step_in(has_adapter_ ? adapter_weights() : model() / weights::kWeightFiles.front());
   });
@@ -145,7 +152,9 @@ std::optional<std::int64_t> RunFolder::exported_step() const {
 
 void RunFolder::load_exported_model(nn::Parameters& parameters) const {
   const std::vector<nn::NamedTensor> tensors = parameters.saved_tensors();
-  comm::on_root(ranks_, [&] { nn::WeightFiles(has_adapter_ ? path_ / runs::kAdapter : model()).read_all(tensors); });
+  comm::on_root(ranks_, [&] {
+    nn::WeightFiles(has_adapter_ ? path_ / runs::kAdapter : model()).read_all(tensors);
+  });
   nn::broadcast_weights(ranks_, tensors);
 }
 

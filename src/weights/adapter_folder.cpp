@@ -29,7 +29,8 @@ Json adapted_config(const fs::path& base, const fs::path& adapter) {
     Json own = read_json_object(adapter / kAdaptedConfigFile);
     own.erase("max_position_embeddings");  // Added positions are not in the base's weights.
     config.update(own);
-  } else if (read_json_object(adapter / kAdapterConfigFile).value("task_type", Json()) == "SEQ_CLS") {
+  } else if (read_json_object(adapter / kAdapterConfigFile).value("task_type", Json()) ==
+             "SEQ_CLS") {
     config["architectures"] = Json::array({"PeftModelForSequenceClassification"});
   }
   return config;
@@ -40,11 +41,16 @@ Json adapted_config(const fs::path& base, const fs::path& adapter) {
 std::optional<std::string> missing_base(const fs::path& folder) {
   std::error_code ignored;
   const auto has = [&](const std::string& name) { return fs::exists(folder / name, ignored); };
-  const auto has_weights = [&](const std::string& name) { return has(name) || has(name + kIndexSuffix); };
-  if (!has(kAdapterConfigFile) || std::ranges::any_of(kWeightFiles, has_weights)) return std::nullopt;
-  const Json name = read_json_object(folder / kAdapterConfigFile).value("base_model_name_or_path", Json());
+  const auto has_weights = [&](const std::string& name) {
+    return has(name) || has(name + kIndexSuffix);
+  };
+  if (!has(kAdapterConfigFile) || std::ranges::any_of(kWeightFiles, has_weights))
+    return std::nullopt;
+  const Json name =
+      read_json_object(folder / kAdapterConfigFile).value("base_model_name_or_path", Json());
   if (!name.is_string() || name == "")
-    throw InputError("{}: base_model_name_or_path must name the base model", (folder / kAdapterConfigFile).string());
+    throw InputError("{}: base_model_name_or_path must name the base model",
+                     (folder / kAdapterConfigFile).string());
   return name;
 }
 
@@ -59,7 +65,8 @@ fs::path join_adapter(const fs::path& base, const fs::path& adapter) {
   write_file(folder / "config.json", to_document(config));
   for (const fs::path& source : {adapter, base}) {
     for (const fs::path& file : fs::directory_iterator(source)) {
-      if (fs::is_regular_file(file) && !fs::exists(folder / file.filename())) fs::create_symlink(fs::absolute(file), folder / file.filename());
+      if (fs::is_regular_file(file) && !fs::exists(folder / file.filename()))
+        fs::create_symlink(fs::absolute(file), folder / file.filename());
     }
   }
   return folder;

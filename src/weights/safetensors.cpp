@@ -93,7 +93,9 @@ void write_safetensors(const fs::path& path, const std::vector<FloatTensor>& ten
   Json header = {{"__metadata__", metadata}};
   std::uint64_t offset = 0;
   for (const FloatTensor& tensor : tensors) {
-    const std::uint64_t end = offset + std::accumulate(tensor.shape.begin(), tensor.shape.end(), std::uint64_t{sizeof(float)}, std::multiplies<>());
+    const std::uint64_t end =
+        offset + std::accumulate(tensor.shape.begin(), tensor.shape.end(),
+                                 std::uint64_t{sizeof(float)}, std::multiplies<>());
     header[tensor.name] = {
         {"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}};
     offset = end;
@@ -105,8 +107,14 @@ void write_safetensors(const fs::path& path, const std::vector<FloatTensor>& ten
   OutputFile file(path);
   file.write(std::as_bytes(std::span(&header_bytes, 1)));
   file.write(text);
-  for (const FloatTensor& tensor : tensors) file.write(std::as_bytes(tensor.load ? tensor.load() : tensor.values));
+  for (const FloatTensor& tensor : tensors)
+    file.write(std::as_bytes(tensor.load ? tensor.load() : tensor.values));
   file.close();
+}
+
+std::unique_ptr<TensorFile> open_tensor_file(const std::filesystem::path& path) {
+  if (path.extension() == ".bin") return open_pytorch_file(path);
+  return std::make_unique<SafetensorsReader>(path);
 }
 
 }  // namespace nlptrain::weights

@@ -11,7 +11,7 @@ enum class Activation : std::uint8_t {
   kTanhGelu,  ///< GPT-2's approximation.
   kRelu,
   kGatedGelu,  ///< `kTanhGelu` of a row's first half, times its second half. It takes no bias.
-kGatedSilu,  ///< Likewise with SiLU: SwiGLU.
+  kGatedSilu,  ///< Likewise with SiLU: SwiGLU.
 };
 
 constexpr std::int64_t inputs_per_output(Activation form) {

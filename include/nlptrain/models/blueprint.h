@@ -4,8 +4,8 @@
 #include <optional>
 #include "nlptrain/core/file.h"
 #include "nlptrain/core/json.h"
-#include "nlptrain/text/tokenizer.h"
 #include "nlptrain/nn/lora_config.h"
+#include "nlptrain/text/tokenizer.h"
 
 namespace nlptrain::models {
 
@@ -15,10 +15,10 @@ struct Choices {
   std::optional<std::int64_t> width;
   std::optional<std::int64_t> heads;
   std::optional<std::int64_t> kv_heads;
-std::optional<std::int64_t> feed_forward;
+  std::optional<std::int64_t> feed_forward;
   std::optional<double> dropout;  ///< Overrides every rate.
   bool freeze_encoder = false;
-nn::LoraConfig lora;
+  nn::LoraConfig lora;
 
   std::optional<std::int64_t> decoder_layers;
   std::optional<std::int64_t> decoder_heads;

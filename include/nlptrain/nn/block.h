@@ -14,8 +14,8 @@ struct AttentionLayer {
   Linear keys_values;
   Linear output;
   ops::Norm query_norm;  ///< Both optional, and of each head before it is rotated.
-ops::Norm key_norm;
-DropoutSite weight_dropout;
+  ops::Norm key_norm;
+  DropoutSite weight_dropout;
   DropoutSite output_dropout;
 };
 
@@ -31,7 +31,7 @@ struct FeedForward {
 struct BlockContext {
   data::PackedPtr sequences;
   data::PackedPtr sources;
-ops::Rotation rotation;  ///< Undefined without rotary positions.
+  ops::Rotation rotation;    ///< Undefined without rotary positions.
   KvCache* cache = nullptr;  ///< In generation. It then stands for the sources too.
   std::size_t layer = 0;
   /// If given, as in an `Input`, the block computes only these rows.

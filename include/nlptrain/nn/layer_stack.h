@@ -18,7 +18,7 @@ struct Memory {
 struct LayerStack {
   DropoutSite input_dropout;
   at::Tensor rotary_frequencies;  ///< [head size / 2]; undefined without rotary positions.
-std::vector<Block> blocks;
+  std::vector<Block> blocks;
   ops::Norm final_norm;  ///< Of pre-norm blocks.
   DropoutSite output_dropout;
 

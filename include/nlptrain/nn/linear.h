@@ -15,22 +15,27 @@ struct DropoutSite {
 
 /// A projection. Every weight matrix but an embedding table is applied through one of these.
 struct Linear {
-  at::Tensor weight;  ///< [outputs, inputs]
-  at::Tensor bias;    ///< Optional.
+  at::Tensor weight;     ///< [outputs, inputs]
+  at::Tensor bias;       ///< Optional.
   ops::LowRank adapter;  ///< Without blocks if there is none.
   DropoutSite adapter_dropout;
 
   /// `batch` is for the adapter's dropout.
-  at::Tensor operator()(const at::Tensor& input, const data::PackedPtr& batch = {}) const { return apply(input, bias, batch); }
+  at::Tensor operator()(const at::Tensor& input, const data::PackedPtr& batch = {}) const {
+    return apply(input, bias, batch);
+  }
 
   /// With the activation and its dropout, into which the bias is fused if there is no gate.
-  [[nodiscard]] at::Tensor activated(const at::Tensor& input, kernels::Activation form, const ops::Dropout& dropout = {}) const {
-    if (kernels::inputs_per_output(form) > 1) return ops::activate(apply(input, bias, dropout.batch()), {}, dropout, form);
+  [[nodiscard]] at::Tensor activated(const at::Tensor& input, kernels::Activation form,
+                                     const ops::Dropout& dropout = {}) const {
+    if (kernels::inputs_per_output(form) > 1)
+      return ops::activate(apply(input, bias, dropout.batch()), {}, dropout, form);
     return ops::activate(apply(input, {}, dropout.batch()), bias, dropout, form);
   }
 
   /// As the end of a sublayer. The bias is left for the fused norm to add.
-  [[nodiscard]] ops::Branch branch(const at::Tensor& input, const at::Tensor& residual, const ops::Dropout& dropout) const {
+  [[nodiscard]] ops::Branch branch(const at::Tensor& input, const at::Tensor& residual,
+                                   const ops::Dropout& dropout) const {
     return {apply(input, {}, dropout.batch()), bias, residual, dropout};
   }
 
@@ -58,8 +63,11 @@ struct Linear {
   }
 
  private:
-  [[nodiscard]] at::Tensor apply(const at::Tensor& input, const at::Tensor& added, const data::PackedPtr& batch) const {
-    return is_adapted() ? ops::adapted_linear(input, weight, added, adapter, adapter_dropout.on(batch)) : ops::linear(input, weight, added);
+  [[nodiscard]] at::Tensor apply(const at::Tensor& input, const at::Tensor& added,
+                                 const data::PackedPtr& batch) const {
+    return is_adapted()
+               ? ops::adapted_linear(input, weight, added, adapter, adapter_dropout.on(batch))
+               : ops::linear(input, weight, added);
   }
 };
 

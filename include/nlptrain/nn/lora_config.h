@@ -15,7 +15,9 @@ struct LoraConfig {
   std::vector<std::string> targets;
   bool is_rank_stabilised = false;  ///< Alpha is divided by the root of the rank.
 
-  [[nodiscard]] double alpha_or_default() const { return alpha.value_or(2 * static_cast<double>(rank)); }
+  [[nodiscard]] double alpha_or_default() const {
+    return alpha.value_or(2 * static_cast<double>(rank));
+  }
 };
 
 }  // namespace nlptrain::nn

@@ -33,9 +33,9 @@ struct ParameterSpec {
   float mean = 0;  ///< Of the initial values, which are normal.
   float deviation = 0;
   Role role;
-  float first_scale = 1;  ///< Multiplies the deviation of the first block.
-  std::string unit;       ///< Its layer, or nothing outside a stack.
-std::vector<std::int64_t> block_rows;  ///< Of each name, if the blocks are not equal.
+  float first_scale = 1;                 ///< Multiplies the deviation of the first block.
+  std::string unit;                      ///< Its layer, or nothing outside a stack.
+  std::vector<std::int64_t> block_rows;  ///< Of each name, if the blocks are not equal.
 };
 
 /// A parameter, or a block of one, as files know it.
@@ -75,7 +75,9 @@ class Parameters {
   [[nodiscard]] Lora* lora() { return lora_ ? &*lora_ : nullptr; }
   [[nodiscard]] const Lora* lora() const { return lora_ ? &*lora_ : nullptr; }
   /// For a part of the pretrained model, which adapters leave frozen.
-  [[nodiscard]] Role base_role() const { return lora_ ? Role{.frozen = true, .frozen_type = lora_->base_type} : Role(); }
+  [[nodiscard]] Role base_role() const {
+    return lora_ ? Role{.frozen = true, .frozen_type = lora_->base_type} : Role();
+  }
 
   /// Returns the parameter, which is empty until `allocate`.
   at::Tensor declare(ParameterSpec spec);
@@ -92,8 +94,8 @@ class Parameters {
 
   [[nodiscard]] const std::vector<NamedTensor>& tensors() const { return tensors_; }
   /// Those that a checkpoint holds: all but the frozen base of a model with adapters.
-[[nodiscard]] std::vector<NamedTensor> saved_tensors() const;
-[[nodiscard]] const std::vector<Unit>& units() const { return units_; }
+  [[nodiscard]] std::vector<NamedTensor> saved_tensors() const;
+  [[nodiscard]] const std::vector<Unit>& units() const { return units_; }
 
   // Of all that were declared so far, allocated or not.
   [[nodiscard]] std::size_t tensor_count() const;
@@ -124,7 +126,7 @@ class Parameters {
   [[nodiscard]] at::Tensor placeholder(bool is_trained) const;
 
   at::Device device_;
-std::optional<Lora> lora_;
+  std::optional<Lora> lora_;
   std::vector<Entry> entries_;
   std::vector<Part> parts_;
   std::vector<NamedTensor> tensors_;

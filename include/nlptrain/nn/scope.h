@@ -49,7 +49,8 @@ class Scope {
     std::int64_t outputs = 0;
   };
   /// Likewise, of parts that differ in size.
-  [[nodiscard]] Linear joint(const std::vector<Part>& parts, std::int64_t inputs, bool has_bias, float first_scale = 1) const;
+  [[nodiscard]] Linear joint(const std::vector<Part>& parts, std::int64_t inputs, bool has_bias,
+                             float first_scale = 1) const;
   /// A layer whose weight is stored as [inputs, outputs], as GPT-2's are.
   [[nodiscard]] Linear transposed_linear(const std::string& name, std::int64_t inputs,
                                          std::int64_t outputs) const;
@@ -63,8 +64,9 @@ class Scope {
 
  private:
   [[nodiscard]] bool is_adapted_base() const;
-[[nodiscard]] Linear with_adapter(Linear layer, const std::vector<Part>& parts, std::int64_t inputs, bool is_transposed) const;
-[[nodiscard]] at::Tensor declare(ParameterSpec spec) const;
+  [[nodiscard]] Linear with_adapter(Linear layer, const std::vector<Part>& parts,
+                                    std::int64_t inputs, bool is_transposed) const;
+  [[nodiscard]] at::Tensor declare(ParameterSpec spec) const;
 
   Parameters* parameters_;
   std::string prefix_;

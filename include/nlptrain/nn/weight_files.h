@@ -47,8 +47,8 @@ class WeightFiles {
 
   fs::path folder_;
   std::map<std::string, Location> tensors_;
-std::optional<at::ScalarType> matrix_type_;
-std::vector<std::string> adapter_tensors_;
+  std::optional<at::ScalarType> matrix_type_;
+  std::vector<std::string> adapter_tensors_;
 };
 
 /// Calls `load` on every tensor, and names in one InputError those that fail.
@@ -57,7 +57,5 @@ void load_each(std::span<const NamedTensor> tensors,
 
 /// Writes `model.safetensors` into the folder, in float32 and with any adapters merged.
 void save_weights(const Parameters& parameters, const fs::path& folder, weights::Metadata metadata);
-
-
 
 }  // namespace nlptrain::nn

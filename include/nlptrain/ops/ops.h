@@ -40,13 +40,14 @@ class Dropout {
 at::Tensor dropout(const at::Tensor& input, const Dropout& dropout);
 
 /// Rows `ids` of `table`. A 16-bit table gives float32. Row `padding` gets no gradient from here.
-at::Tensor embedding(const at::Tensor& table, const at::Tensor& ids, std::optional<std::int64_t> padding = {});
+at::Tensor embedding(const at::Tensor& table, const at::Tensor& ids,
+                     std::optional<std::int64_t> padding = {});
 
 /// input weight' + bias, with `weight` as [outputs, inputs]. The bias is optional.
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias = {});
 
-/// LoRA's term of a projection. Each adapted block of outputs gets scale * input down' up', with its
-/// own `rank` rows of `down`.
+/// LoRA's term of a projection. Each adapted block of outputs gets scale * input down' up', with
+/// its own `rank` rows of `down`.
 struct LowRank {
   struct Block {
     std::int64_t first_output = 0;
@@ -58,7 +59,8 @@ struct LowRank {
 };
 
 /// `linear` plus the low-rank term of dropout(input). The blocks share that mask.
-at::Tensor adapted_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, const LowRank& term, const Dropout& dropout);
+at::Tensor adapted_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
+                          const LowRank& term, const Dropout& dropout);
 
 /// `linear` for a model's output layer, which outside training is float32.
 at::Tensor logits(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias = {});
@@ -130,7 +132,7 @@ struct AttentionSpec {
   [[nodiscard]] float scale() const {
     return scales ? 1 / std::sqrt(static_cast<float>(head_size)) : 1;
   }
-  };
+};
 
 /// An attention layer on a batch: sequence s of `queries` sees sequence s of `keys`.
 struct Attention : AttentionSpec {

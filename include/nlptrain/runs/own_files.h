@@ -51,7 +51,7 @@ void refuse_foreign(const fs::path& file, bool is_own, const char* key = "output
 struct Outputs {
   bool trains = false;
   bool zips = false;
-bool has_adapter = false;
+  bool has_adapter = false;
   std::vector<std::string> prediction_files;
 };
 

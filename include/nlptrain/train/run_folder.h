@@ -61,11 +61,11 @@ class RunFolder {
   void write_report() const;
 
  private:
-[[nodiscard]] fs::path adapter_weights() const;
+  [[nodiscard]] fs::path adapter_weights() const;
 
   const comm::Communicator& ranks_;
   fs::path path_;
-bool has_adapter_;
+  bool has_adapter_;
   std::optional<io::FileLock> lock_;
   std::unique_ptr<telemetry::MetricsLog> metrics_;
 };

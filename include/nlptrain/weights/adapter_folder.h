@@ -1,7 +1,7 @@
 #pragma once
 
-#include "nlptrain/core/file.h"
 #include <optional>
+#include "nlptrain/core/file.h"
 
 namespace nlptrain::weights {
 
@@ -17,7 +17,8 @@ inline constexpr const char* kAdaptedConfigFile = "nlptrain_config.json";
 /// The name of the base model, if the folder holds an adapter without it.
 std::optional<std::string> missing_base(const fs::path& folder);
 
-/// A folder with links to the files of both, the adapter's first, which lasts as long as the process.
+/// A folder with links to the files of both, the adapter's first, which lasts as long as the
+/// process.
 fs::path join_adapter(const fs::path& base, const fs::path& adapter);
 
 }  // namespace nlptrain::weights

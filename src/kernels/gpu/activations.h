@@ -99,7 +99,7 @@ NLPTRAIN_PORTABLE void activate_in_form(const Activate& op, const Tile& tile, co
   if (op.form == kTanhGelu) activate_down_columns<kTanhGelu, kBackward>(op, tile, at);
   if (op.form == kRelu) activate_down_columns<kRelu, kBackward>(op, tile, at);
   if (op.form == kGatedGelu) activate_down_columns<kGatedGelu, kBackward>(op, tile, at);
-if (op.form == kGatedSilu) activate_down_columns<kGatedSilu, kBackward>(op, tile, at);
+  if (op.form == kGatedSilu) activate_down_columns<kGatedSilu, kBackward>(op, tile, at);
 }
 
 template <class Team>

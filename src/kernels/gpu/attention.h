@@ -55,8 +55,10 @@ class ScoreRow {
     first_bias_ = head_ * (2 * op.bias_centre + 1) + op.bias_centre - query;
   }
 
-  [[nodiscard]] NLPTRAIN_PORTABLE bool sees(int key) const { return first_seen_ <= key && key < seen_; }
-[[nodiscard]] NLPTRAIN_PORTABLE bool sees_any() const { return first_seen_ < seen_; }
+  [[nodiscard]] NLPTRAIN_PORTABLE bool sees(int key) const {
+    return first_seen_ <= key && key < seen_;
+  }
+  [[nodiscard]] NLPTRAIN_PORTABLE bool sees_any() const { return first_seen_ < seen_; }
   [[nodiscard]] NLPTRAIN_PORTABLE const Array& scores() const { return scores_; }
 
   /// As `kernels::Dropout::for_head`.
@@ -89,7 +91,7 @@ class ScoreRow {
   int head_;
   int token_ = 0;
   int first_seen_ = 0;
-int seen_ = 0;
+  int seen_ = 0;
   int first_bias_ = 0;
 };
 

@@ -29,7 +29,8 @@ NLPTRAIN_PORTABLE void run(const Rotate& op, const Team& team, std::int64_t row)
       at.store(first, from(op.output, start));
       at.store(second, from(op.output, start + half));
     };
-    are_aligned ? turn(WholePlace<kLanes>{column}) : turn(RaggedPlace<kLanes>{column, half - column});
+    are_aligned ? turn(WholePlace<kLanes>{column})
+                : turn(RaggedPlace<kLanes>{column, half - column});
   }
 }
 

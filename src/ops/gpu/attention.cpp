@@ -12,7 +12,6 @@
 #include "nlptrain/ops/gpu_backend.h"
 #include "nlptrain/ops/gpu_launch.h"
 #include "operations.h"
-#include "self_tests.h"
 
 namespace nlptrain::ops::gpu {
 namespace {
@@ -26,7 +25,8 @@ bool suits_flash(const Attention& attention) {
   constexpr std::int64_t kLargestHead = 192;
   const std::optional<Gpu>& gpu = current_gpu();
   // Flash attention aligns a causal mask with the last key, and we with the first.
-  const bool same_mask = (!attention.causal && attention.window == 0) || attention.queries->offsets == attention.keys->offsets;
+  const bool same_mask = (!attention.causal && attention.window == 0) ||
+                         attention.queries->offsets == attention.keys->offsets;
   return gpu && gpu->config.flash_attention && gpu->properties.is_ampere_or_later() &&
          activation_type() != at::kFloat && attention.head_size <= kLargestHead && same_mask &&
          !attention.bias.table.defined() && has_no_empty_sequence(*attention.queries) &&
@@ -37,8 +37,10 @@ bool suits_flash(const Attention& attention) {
 // which they lie side by side.
 Tensors by_head(const Tensors& matrices, const AttentionSpec& spec) {
   const at::Tensor last = matrices.back().unflatten(1, {-1, spec.head_size});
-  if (matrices.size() == 1) return last.split_with_sizes({spec.heads, spec.kv_heads, spec.kv_heads}, 1);
-  return {matrices[0].unflatten(1, {-1, spec.head_size}), last.slice(1, 0, spec.kv_heads), last.slice(1, spec.kv_heads)};
+  if (matrices.size() == 1)
+    return last.split_with_sizes({spec.heads, spec.kv_heads, spec.kv_heads}, 1);
+  return {matrices[0].unflatten(1, {-1, spec.head_size}), last.slice(1, 0, spec.kv_heads),
+          last.slice(1, spec.kv_heads)};
 }
 
 // One node of autograd's graph, since one for each view would cost the host more than the launches.
@@ -66,7 +68,8 @@ class Flash {
     }
     std::tie(output_, log_masses_, seed_, seed_offset_, std::ignore) = at::_flash_attention_forward(
         projections_[0], projections_[1], projections_[2], query_offsets_, key_offsets_,
-        most_queries_, most_keys_, rate_, causal_, /*return_debug_mask=*/false, scale_, keys_before_, keys_after_);
+        most_queries_, most_keys_, rate_, causal_, /*return_debug_mask=*/false, scale_,
+        keys_before_, keys_after_);
   }
 
   [[nodiscard]] at::Tensor output() const { return unpadded(output_).flatten(1); }
@@ -105,8 +108,8 @@ class Flash {
   std::int64_t most_queries_;
   std::int64_t most_keys_;
   std::optional<std::int64_t> keys_before_;
-std::optional<std::int64_t> keys_after_;
-double rate_ = 0;
+  std::optional<std::int64_t> keys_after_;
+  double rate_ = 0;
   at::Tensor output_;
   at::Tensor log_masses_;
   at::Tensor seed_;

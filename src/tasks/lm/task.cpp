@@ -20,7 +20,8 @@ constexpr const char* kMarksLines = "nlptrain_marks_lines";
 void fill_in_defaults(Config& config) {
   ModelSource& model = config.model;
   // Other families have sizes of their own.
-  if (model.architecture.empty() || model.architecture == models::default_family(kCausalDecoder).model_types.front()) {
+  if (model.architecture.empty() ||
+      model.architecture == models::default_family(kCausalDecoder).model_types.front()) {
     model.layers = model.layers.value_or(16);
     model.width = model.width.value_or(410);
     model.heads = model.heads.value_or(10);
@@ -50,7 +51,7 @@ std::unique_ptr<Network> open_model(const Context& context, Config& config) {
     fill_in_defaults(config);
     files.tokenizer = make_tokenizer(context, config);
     files.positions = config.data.max_length;
-files.architecture = config.model.architecture;
+    files.architecture = config.model.architecture;
   }
   const bool is_causal = config.objective == Objective::kCausal;
   if (!is_causal && !models::mask_token(*files.tokenizer)) {
@@ -62,7 +63,8 @@ files.architecture = config.model.architecture;
     throw InputError("eval.stride: it is for causal models; leave it out");
   const models::Kind kind = is_causal ? kCausalDecoder : kEncoder;
   const bool reads_spellings = !files.is_pretrained() && config.data.tokens == TokenKind::kChars;
-  const models::Family& family = reads_spellings ? models::default_family(kind, reads_spellings) : files.family({kind});
+  const models::Family& family =
+      reads_spellings ? models::default_family(kind, reads_spellings) : files.family({kind});
   return std::make_unique<Network>(context, files, family, config.model);
 }
 
@@ -77,7 +79,8 @@ void load_head(const Context& context, const ModelFolder& files, const nn::Weigh
     return;
   }
   // With adapters the head is frozen.
-if (context.purpose != Purpose::kTrain || !head.front().offset) throw InputError("model.pretrained: {} has no language-model head", files.folder.string());
+  if (context.purpose != Purpose::kTrain || !head.front().offset)
+    throw InputError("model.pretrained: {} has no language-model head", files.folder.string());
   log::warn("model.pretrained has no language-model head, so a new one is trained");
   for (const nn::NamedTensor& tensor : head) nn::initialise(tensor, context.weights_key());
 }
@@ -91,7 +94,7 @@ Encoding encoding_of(const Context& context, const ModelFolder& files, Config& c
       context.purpose == Purpose::kTrain || !files.stored.contains(weights::kModelVersionKey));
   if (files.is_pretrained() && files.stored.value(kMarksLines, Json()) != true) {
     encoding.ends_records = *config.data.end_records;
-if (encoding.is_causal) encoding.record_start = files.tokenizer->framing().before;
+    if (encoding.is_causal) encoding.record_start = files.tokenizer->framing().before;
     if (encoding.ends_records && encoding.is_causal)
       encoding.record_end = models::end_marker(*files.tokenizer);
     return encoding;
@@ -106,7 +109,8 @@ if (encoding.is_causal) encoding.record_start = files.tokenizer->framing().befor
 
 std::int64_t settle_window(const models::Backbone::Sizes& sizes, Purpose purpose, Config& config) {
   const std::int64_t longest = sizes.longest_sequence;
-  const std::int64_t window = config.data.max_length.value_or(purpose == Purpose::kPredict ? longest : sizes.usual_sequence);
+  const std::int64_t window = config.data.max_length.value_or(
+      purpose == Purpose::kPredict ? longest : sizes.usual_sequence);
   if (window > longest)
     throw InputError("data.max_length: it is {}, but the model reads at most {} tokens", window,
                      longest);

@@ -162,7 +162,7 @@ struct AttentionWeights {
   int keys = 0;
   float scale = 1;
   bool causal = false;
-int window = 0;  ///< As in an `ops::AttentionSpec`.
+  int window = 0;  ///< As in an `ops::AttentionSpec`.
   Mask mask;
   /// Both optional, and [heads, 2 * bias_centre + 1], as an `ops::OffsetBias`.
   const float* bias = nullptr;
@@ -240,7 +240,8 @@ struct AdafactorMoments : kernels::AdafactorMoments {
   static constexpr int kLanes = 1;
 };
 
-using Kernel = std::variant<AddColumnSums, Drop, Activate, AddNormForward, AddNormBackward, Rotate, MoveHeads, AttentionWeights, CrossEntropy, SumSquares, JudgeStep, AdamW,
+using Kernel = std::variant<AddColumnSums, Drop, Activate, AddNormForward, AddNormBackward, Rotate,
+                            MoveHeads, AttentionWeights, CrossEntropy, SumSquares, JudgeStep, AdamW,
                             AdafactorPass, AdafactorMoments>;
 
 struct Grid {
