@@ -1,5 +1,5 @@
-// Runs a model on given ids, so that the reference tests can compare an encoder's states and an
-// encoder-decoder's logits with those of transformers.
+// Runs a model on given ids, so that the reference tests can compare an encoder's states and a
+// decoder's logits with those of transformers.
 // Usage: nlptrain-encode MODEL_DIR IN.json OUT.safetensors
 
 #include <ATen/core/grad_mode.h>
@@ -11,6 +11,7 @@
 #include "nlptrain/ops/tensors.h"
 #include "nlptrain/models/registry.h"
 #include "nlptrain/text/wordpiece.h"
+#include "nlptrain/models/language_model.h"
 
 namespace nlptrain {
 namespace {
@@ -33,7 +34,9 @@ at::Tensor run_model(const fs::path& folder, const Json& input) {
   if (family->inspect_weights != nullptr) blueprint.stored.update(family->inspect_weights(blueprint));
   nn::Parameters parameters;
   models::Choices choices;
-  const auto model = family->make(parameters, blueprint, choices);
+  const std::shared_ptr<const models::Model> model = family->make(parameters, blueprint, choices);
+std::optional<models::LanguageModel> causal;
+if (const auto decoder = std::dynamic_pointer_cast<const models::CausalDecoder>(model)) causal.emplace(parameters, decoder);
   parameters.allocate();
   const nn::WeightFiles files(folder);
   for (const nn::NamedTensor& tensor : parameters.tensors()) model->read(files, tensor);
@@ -42,7 +45,8 @@ at::Tensor run_model(const fs::path& folder, const Json& input) {
   for (const Json& row : input.value("segments", Json::array()))
     tokens.segments.insert(tokens.segments.end(), row.begin(), row.end());
   const nn::Input sources = model->collate(tokens);
-  if (const auto* encoder = dynamic_cast<const models::Encoder*>(model.get())) return (*encoder)(sources);
+  if (causal) return causal->output()((*causal)(sources));
+if (const auto* encoder = dynamic_cast<const models::Encoder*>(model.get())) return (*encoder)(sources);
   const auto& writer = dynamic_cast<const models::Seq2Seq&>(*model);
   return writer.output()(writer.decode(nn::Input::of(packed(input.at("targets"))), writer.memory_of(sources)));
 }

@@ -4,6 +4,7 @@
 #include <ATen/ops/randn.h>
 
 #include <limits>
+#include <ATen/ops/arange.h>
 
 #include "nlptrain/kernels/instruction_set.h"
 #include "nlptrain/ops/cached_attention.h"
@@ -49,7 +50,7 @@ TEST_P(RowWise, DropoutMatchesReference) {
 
 TEST_P(RowWise, ActivationMatchesReference) {
   using enum kernels::Activation;
-  for (const kernels::Activation form : {kRelu, kGatedGelu}) {
+  for (const kernels::Activation form : {kRelu, kGatedGelu, kGatedSilu}) {
     expect_matches_reference(
         {{rows_, width_ * kernels::inputs_per_output(form)}},
         [&](const Tensors& t) { return Tensors{activate(t[0].mul(3), {}, dropout_, form)}; });
@@ -88,6 +89,17 @@ TEST_P(RowWise, LinearMatchesReference) {
   expect_matches_reference({{rows_, width_}, {7, width_}, {7}}, [](const Tensors& t) {
     return Tensors{linear(t[0], t[1], t[2]), linear(t[0], t[1])};
   });
+}
+
+TEST_P(RowWise, AdaptedLinearMatchesReference) {
+  expect_matches_reference({{rows_, width_}, {20, width_}, {20}, {6, width_}, {5, 3}, {9, 3}}, [&](const Tensors& t) {
+    return Tensors{adapted_linear(t[0], t[1], t[2], {t[3], {{0, t[4]}, {11, t[5]}}, 0.7}, dropout_)};
+  });
+}
+
+TEST_P(RowWise, RotationMatchesReference) {
+  const Rotation rotation = Rotation::at_positions(at::arange(rows_), at::randn({width_}));
+  expect_matches_reference({{rows_, 6 * width_}}, [&](const Tensors& t) { return Tensors{rotate(t[0], rotation, 2)}; });
 }
 
 TEST_P(RowWise, VocabularyLossMatchesReference) {
@@ -129,6 +141,21 @@ TEST_P(Attending, ToSelfMatchesReference) {
         return Tensors{self_attention(t[0], between(batch, batch, causal))};
       });
     }
+  }
+}
+
+// The longest sequence has blocks of queries that see none of its first keys.
+TEST_P(Attending, WithGroupedQueriesInAWindowMatchesReference) {
+  const data::PackedPtr batch = batch_of({1, 0, 17, 131});
+  for (const auto& [causal, window] : {std::pair(true, 0), {true, 2}, {true, 21}, {false, 21}}) {
+    Attention attention = between(batch, batch, causal);
+    attention.heads = 2 * kHeads;
+    attention.window = window;
+    attention.bias.reach = 40;
+    expect_matches_reference({{batch->tokens(), 4 * width_}, {16, 2 * kHeads}}, [&](const Tensors& t) {
+      attention.bias.table = t[1];
+      return Tensors{self_attention(t[0], attention)};
+    });
   }
 }
 
