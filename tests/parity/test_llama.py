@@ -1,6 +1,7 @@
 """Llama, Mistral and Qwen run, train and generate as in transformers."""
 
 import json
+import shutil
 from functools import partial
 
 import h5py
@@ -38,8 +39,9 @@ def greedy_texts(folder, prompts, tokens):
     model, tokenizer = llamas.load(folder), AutoTokenizer.from_pretrained(folder)
     texts = []
     for prompt in prompts:
-        ids = tokenizer(prompt, return_tensors="pt").input_ids
-        output = model.generate(ids, torch.ones_like(ids), max_new_tokens=tokens, do_sample=False)
+        inputs = tokenizer(prompt, return_tensors="pt", return_token_type_ids=False)
+        ids = inputs.input_ids
+        output = model.generate(**inputs, max_new_tokens=tokens, do_sample=False)
         new = [id_ for id_ in output[0, ids.shape[1] :].tolist() if id_ != tokenizer.eos_token_id]
         texts.append(tokenizer.decode(new))
     return texts
@@ -101,7 +103,7 @@ def test_a_classifier_reads_the_last_token_that_is_not_padding(tmp_path):
 
 
 def test_a_model_from_scratch_learns_and_loads_in_transformers(toys, tmp_path):
-    settings = llamas.settings_for("", tmp_path) | {"data.tokenizer": toys["llama"]}
+    settings = llamas.settings_for(None, tmp_path) | {"data.tokenizer": toys["llama"]}
     shape = {"layers": 1, "width": 32, "heads": 4, "kv_heads": 2, "architecture": "llama"}
     settings |= {f"model.{key}": value for key, value in shape.items()}
     run = lm.train(tmp_path, settings | {"train.lr": 0.01, "train.warmup_steps": 0})
@@ -116,7 +118,7 @@ def test_a_model_from_scratch_learns_and_loads_in_transformers(toys, tmp_path):
 def test_a_start_token_comes_before_each_record_and_prompt(tmp_path):
     folder = llamas.write_toy(tmp_path / "model", "llama")
     tokenizer = AutoTokenizer.from_pretrained(folder)
-    start = TemplateProcessing(single="<s> $A", special_tokens=[("<s>", 0)])
+    start = TemplateProcessing(single="<s> $A", pair="<s> $A <s>:1 $B:1", special_tokens=[("<s>", 0)])
     tokenizer.backend_tokenizer.post_processor = start
     tokenizer.save_pretrained(folder)
     records = classifiers.write_rows(tmp_path / "rows.jsonl", [{"text": one} for one in PROMPTS])
@@ -141,9 +143,9 @@ def test_a_start_token_comes_before_each_record_and_prompt(tmp_path):
 )
 def test_what_would_run_differently_is_refused_by_name(change, named, toys, tmp_path):
     config = json.loads((toys["qwen2"] / "config.json").read_text())
-    (tmp_path / "config.json").write_text(json.dumps(config | change))
-    (tmp_path / "in.json").write_text("{}")
-    assert named in program.run("nlptrain-encode", tmp_path, tmp_path / "in.json", "-", status=2).stderr
+    folder = shutil.copytree(toys["qwen2"], tmp_path / "model")
+    (folder / "config.json").write_text(json.dumps(config | change))
+    assert named in lm.train(tmp_path, llamas.settings_for(folder, tmp_path), status=2).stderr
 
 
 def test_smollm2_scores_and_writes_as_in_transformers(wikitext, tmp_path):

@@ -119,7 +119,7 @@ def test_an_adapter_and_its_merged_model_score_as_the_run_did(task, tmp_path):
     data = write_jsonl(tmp_path / "stories.jsonl", toy.stories(6, seed=1))
     own = toy.DECODER | {"generate.min_length": 0, "generate.max_length": 5}
     if task == "lm":
-        data, own = llamas.settings_for("", tmp_path)["data.train"], {}
+        data, own = llamas.settings_for(None, tmp_path)["data.train"], {}
     if task == "classification":
         rows = classifiers.toy_rows(9, CLASSES)
         data, own = classifiers.write_rows(tmp_path / "rows.csv", rows), {"data.text": "first"}
@@ -156,7 +156,7 @@ def test_mistakes_are_named(base, tmp_path):
     for change, message in [
         ({"lora.rank": 2, "lora.targets": "query"}, '"query" is not a projection'),
         ({"lora.alpha": 2}, "lora.rank: missing"),
-        (LORA | {"model.pretrained": ""}, "adapters need a trained model"),
+        (LORA | {"model.pretrained": None}, "adapters need a trained model"),
         ({"model.pretrained": adapter(tmp_path / "a", use_dora=True)}, "use_dora must be unset"),
         (LORA | {"model.pretrained": adapter(tmp_path / "b")}, "an adapter of rank 4"),
         ({"model.pretrained": with_embeddings}, "has the tensor model.embed_tokens."),

@@ -13,7 +13,7 @@
 namespace nlptrain::ops::self_test {
 
 /// The sizes and options that choose an operation's code path.
-using Variant = std::array<std::int64_t, 8>;
+using Variant = std::array<std::int64_t, 10>;
 
 /// Whether the process is on a GPU, with `gpu.self_test` set.
 bool is_on();
