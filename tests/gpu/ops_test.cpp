@@ -195,21 +195,25 @@ TEST_P(GpuOps, GroupedQueriesInAWindow) {
   for (const bool is_flash : {true, false}) {
     gpu_.config.flash_attention = is_flash;
     for (const auto& [causal, window] : {std::pair(true, 0), {true, 6}, {false, 6}}) {
-      const AttentionSpec spec{.heads = 4, .head_size = 10, .kv_heads = 2, .causal = causal, .window = window};
+      const AttentionSpec spec{
+          .heads = 4, .head_size = 10, .kv_heads = 2, .causal = causal, .window = window};
       const Dropout mask(is_flash ? 0 : 0.3F, RandomKey(5), batch);
-      expect_matches_reference({{batch->tokens(), spec.width() + spec.kv_width()}}, [&](const Tensors& t) {
-        return Tensors{self_attention(t[0], {spec, batch, batch, mask})};
-      });
+      expect_matches_reference({{batch->tokens(), spec.width() + spec.kv_width()}},
+                               [&](const Tensors& t) {
+                                 return Tensors{self_attention(t[0], {spec, batch, batch, mask})};
+                               });
     }
   }
 }
 
 TEST_P(GpuOps, Rotate) {
   for (const std::int64_t half : {1, 5, 32}) {
-    const Rotation rotation = Rotation::at_positions(at::arange(19), at::arange(half).add(1).reciprocal());
+    const Rotation rotation =
+        Rotation::at_positions(at::arange(19), at::arange(half).add(1).reciprocal());
     expect_matches_reference({{19, 10 * half}}, [&](const Tensors& t) {
       const at::Device device = t[0].device();
-      return Tensors{rotate(activation(t[0]), {rotation.cosines.to(device), rotation.sines.to(device)}, 3)};
+      return Tensors{
+          rotate(activation(t[0]), {rotation.cosines.to(device), rotation.sines.to(device)}, 3)};
     });
   }
 }
@@ -217,9 +221,11 @@ TEST_P(GpuOps, Rotate) {
 TEST_P(GpuOps, AdaptedLinear) {
   for (const auto& [rows, rank] : {std::pair(0, 8), {1, 1}, {33, 3}, {40, 16}}) {
     const Dropout mask(0.5F, RandomKey(5), batch_of({rows}));
-    expect_matches_reference({{rows, 24}, {43, 24}, {43}, {2 * rank, 24}, {16, rank}, {24, rank}}, [&](const Tensors& t) {
-      return Tensors{adapted_linear(t[0], t[1], t[2], {t[3], {{0, t[4]}, {19, t[5]}}, 0.5}, mask)};
-    });
+    expect_matches_reference({{rows, 24}, {43, 24}, {43}, {2 * rank, 24}, {16, rank}, {24, rank}},
+                             [&](const Tensors& t) {
+                               return Tensors{adapted_linear(
+                                   t[0], t[1], t[2], {t[3], {{0, t[4]}, {19, t[5]}}, 0.5}, mask)};
+                             });
   }
 }
 

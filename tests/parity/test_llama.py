@@ -118,7 +118,9 @@ def test_a_model_from_scratch_learns_and_loads_in_transformers(toys, tmp_path):
 def test_a_start_token_comes_before_each_record_and_prompt(tmp_path):
     folder = llamas.write_toy(tmp_path / "model", "llama")
     tokenizer = AutoTokenizer.from_pretrained(folder)
-    start = TemplateProcessing(single="<s> $A", pair="<s> $A <s>:1 $B:1", special_tokens=[("<s>", 0)])
+    start = TemplateProcessing(
+        single="<s> $A", pair="<s> $A <s>:1 $B:1", special_tokens=[("<s>", 0)]
+    )
     tokenizer.backend_tokenizer.post_processor = start
     tokenizer.save_pretrained(folder)
     records = classifiers.write_rows(tmp_path / "rows.jsonl", [{"text": one} for one in PROMPTS])

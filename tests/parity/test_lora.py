@@ -51,7 +51,9 @@ def check_training(work, settings, load, batches, loss_of, ranks=1):
     assert_follows(run, follow(model, batches, partial(loss_of, model), llamas.RATE), TOY_TOLERANCE)
 
     trained = with_adapter(load(folder), run.model.with_name("adapter"))
-    assert loss_of(trained, batches[0]).item() == pytest.approx(loss_of(model, batches[0]).item(), 1e-4)
+    assert loss_of(trained, batches[0]).item() == pytest.approx(
+        loss_of(model, batches[0]).item(), 1e-4
+    )
     merged = load(run.model).state_dict()
     for name, expected in trained.merge_and_unload().state_dict().items():
         assert_close(merged[name], expected, 1e-6, name)
@@ -98,7 +100,10 @@ def test_t5_follows_peft(tmp_path):
     folder = translators.write_toy(tmp_path / "base", "gated-untied")
     pairs = translators.toy_pairs(15)
     settings = llamas.settings_for(folder, tmp_path) | LORA | {"model.dropout": 0}
-    settings |= {"task": "translation", "data.train": translators.write_aligned(tmp_path / "a", pairs)}
+    settings |= {
+        "task": "translation",
+        "data.train": translators.write_aligned(tmp_path / "a", pairs),
+    }
     del settings["data.valid"]
     check_training(
         tmp_path,
@@ -144,7 +149,9 @@ def test_an_adapter_of_pefts_is_trained_further(base, tmp_path):
     adapter = write_peft_adapter(base, tmp_path / "theirs", **targets)
     run = lm.train(tmp_path, llamas.settings_for(adapter, tmp_path))
     model, batches = with_adapter(llamas.load(base), adapter), llamas.batches_of(base, tmp_path)
-    assert_follows(run, follow(model, batches, partial(llamas.loss_of, model), llamas.RATE), TOY_TOLERANCE)
+    assert_follows(
+        run, follow(model, batches, partial(llamas.loss_of, model), llamas.RATE), TOY_TOLERANCE
+    )
     ours = with_adapter(llamas.load(base), run.model.with_name("adapter"))
     expected = llamas.loss_of(model, batches[0]).item()
     assert llamas.loss_of(ours, batches[0]).item() == pytest.approx(expected, rel=1e-4)
@@ -194,5 +201,7 @@ def test_a_killed_run_resumes_to_the_same_bytes_but_not_on_another_base(base, tm
     shutil.rmtree(run.model)
     program.train(tmp_path, settings | {"model.pretrained": base})
     assert (folder / files[1]).read_bytes() == expected[1]
-    without = program.train(tmp_path, llamas.settings_for(base, tmp_path) | {"task": "lm", "overwrite": True})
+    without = program.train(
+        tmp_path, llamas.settings_for(base, tmp_path) | {"task": "lm", "overwrite": True}
+    )
     assert not any(without.model.with_name("adapter").glob("*"))

@@ -150,20 +150,32 @@ TEST_F(GpuTasks, LanguageModelsTrainAndPredictAsOnTheCpu) {
 TEST_F(GpuTasks, ALlamaAndItsAdapterTrainAsOnTheCpu) {
   run({"init", "lm", scratch_ / "lm"});
   const auto training = [&](const char* name, Flags flags) {
-    flags.insert({{"config", scratch_ / "lm/config.json"}, {"output_dir", scratch_ / name}, {"model.architecture", "llama"},
-                  {"model.width", "32"}, {"model.layers", "1"}, {"model.heads", "4"}, {"model.kv_heads", "2"},
-                  {"data.limit", "8"}, {"train.log_every", "1"}, {"train.max_steps", "4"}, {"train.warmup_steps", "0"}});
+    flags.insert({{"config", scratch_ / "lm/config.json"},
+                  {"output_dir", scratch_ / name},
+                  {"model.architecture", "llama"},
+                  {"model.width", "32"},
+                  {"model.layers", "1"},
+                  {"model.heads", "4"},
+                  {"model.kv_heads", "2"},
+                  {"data.limit", "8"},
+                  {"train.log_every", "1"},
+                  {"train.max_steps", "4"},
+                  {"train.warmup_steps", "0"}});
     return as_arguments(flags);
   };
-  const Flags lora{{"model.pretrained", scratch_ / "cpu/model"}, {"lora.rank", "4"}, {"lora.dropout", "0.1"}};
-  for (const auto& [cpu, gpu, flags] : {std::tuple("cpu", "gpu", Flags()), {"cpu-lora", "gpu-lora", lora}}) {
+  const Flags lora{
+      {"model.pretrained", scratch_ / "cpu/model"}, {"lora.rank", "4"}, {"lora.dropout", "0.1"}};
+  for (const auto& [cpu, gpu, flags] :
+       {std::tuple("cpu", "gpu", Flags()), {"cpu-lora", "gpu-lora", lora}}) {
     run(training(cpu, flags));
     run(on_cuda(training(gpu, flags), {{"precision", "auto"}}), on_gpus());
     for (const char* event : {"train", "valid"}) {
-      EXPECT_THAT(curve(scratch_ / gpu, event, "loss"), Pointwise(DoubleNear(0x1p-6), curve(scratch_ / cpu, event, "loss")));
+      EXPECT_THAT(curve(scratch_ / gpu, event, "loss"),
+                  Pointwise(DoubleNear(0x1p-6), curve(scratch_ / cpu, event, "loss")));
     }
   }
-  expect_same_predictions_on_both(predicting(scratch_ / "gpu-lora/adapter", scratch_.write("prompts.txt", "On Monday the\nthe pilot\n")));
+  expect_same_predictions_on_both(predicting(
+      scratch_ / "gpu-lora/adapter", scratch_.write("prompts.txt", "On Monday the\nthe pilot\n")));
 }
 
 TEST_F(GpuTasks, ATranslatorGoesOnFromTheCpusCheckpointAndSearchesAsItDoes) {

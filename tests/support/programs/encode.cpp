@@ -7,11 +7,11 @@
 #include <iostream>
 
 #include "nlptrain/core/error.h"
+#include "nlptrain/models/language_model.h"
+#include "nlptrain/models/registry.h"
 #include "nlptrain/ops/runtime.h"
 #include "nlptrain/ops/tensors.h"
-#include "nlptrain/models/registry.h"
 #include "nlptrain/text/wordpiece.h"
-#include "nlptrain/models/language_model.h"
 
 namespace nlptrain {
 namespace {
@@ -31,12 +31,14 @@ at::Tensor run_model(const fs::path& folder, const Json& input) {
                               .least_length = input.value("max_length", 0)};
   const models::Family* family = models::find_family(blueprint.stored);
   if (family == nullptr) throw Error("{}: an unknown model_type", blueprint.config_file());
-  if (family->inspect_weights != nullptr) blueprint.stored.update(family->inspect_weights(blueprint));
+  if (family->inspect_weights != nullptr)
+    blueprint.stored.update(family->inspect_weights(blueprint));
   nn::Parameters parameters;
   models::Choices choices;
   const std::shared_ptr<const models::Model> model = family->make(parameters, blueprint, choices);
-std::optional<models::LanguageModel> causal;
-if (const auto decoder = std::dynamic_pointer_cast<const models::CausalDecoder>(model)) causal.emplace(parameters, decoder);
+  std::optional<models::LanguageModel> causal;
+  if (const auto decoder = std::dynamic_pointer_cast<const models::CausalDecoder>(model))
+    causal.emplace(parameters, decoder);
   parameters.allocate();
   const nn::WeightFiles files(folder);
   for (const nn::NamedTensor& tensor : parameters.tensors()) model->read(files, tensor);
@@ -46,17 +48,21 @@ if (const auto decoder = std::dynamic_pointer_cast<const models::CausalDecoder>(
     tokens.segments.insert(tokens.segments.end(), row.begin(), row.end());
   const nn::Input sources = model->collate(tokens);
   if (causal) return causal->output()((*causal)(sources));
-if (const auto* encoder = dynamic_cast<const models::Encoder*>(model.get())) return (*encoder)(sources);
+  if (const auto* encoder = dynamic_cast<const models::Encoder*>(model.get()))
+    return (*encoder)(sources);
   const auto& writer = dynamic_cast<const models::Seq2Seq&>(*model);
-  return writer.output()(writer.decode(nn::Input::of(packed(input.at("targets"))), writer.memory_of(sources)));
+  return writer.output()(
+      writer.decode(nn::Input::of(packed(input.at("targets"))), writer.memory_of(sources)));
 }
 
 void encode(const fs::path& folder, const Json& input, const fs::path& output) {
   ops::start_runtime(1, ops::Precision::kFloat32);
   const at::NoGradGuard no_gradients;
   const at::Tensor result = run_model(folder, input);
-weights::write_safetensors(
-      output, {{input.contains("targets") ? "logits" : "hidden", result.sizes().vec(), ops::floats_of(result)}}, {});
+  weights::write_safetensors(output,
+                             {{input.contains("targets") ? "logits" : "hidden",
+                               result.sizes().vec(), ops::floats_of(result)}},
+                             {});
 }
 
 }  // namespace

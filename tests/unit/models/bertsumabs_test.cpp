@@ -18,7 +18,7 @@ class TinySummariser : public ::testing::Test {
  protected:
   TinySummariser() { testing::draw_large_weights(parameters_); }
 
-// Sequences that start with the same id get the same dropout.
+  // Sequences that start with the same id get the same dropout.
   static data::PackedPtr pack(const std::vector<Ids>& sequences, bool training = false) {
     auto packed = std::make_shared<data::Packed>();
     for (const Ids& ids : sequences)
@@ -30,13 +30,15 @@ class TinySummariser : public ::testing::Test {
     return model_.memory_of(model_.collate({pack(sources, training)}));
   }
 
-  [[nodiscard]] at::Tensor decode(const std::vector<Ids>& sources, const std::vector<Ids>& targets, bool training = false) const {
+  [[nodiscard]] at::Tensor decode(const std::vector<Ids>& sources, const std::vector<Ids>& targets,
+                                  bool training = false) const {
     return model_.decode(nn::Input::of(pack(targets, training)), memory_of(sources, training));
   }
 
   nn::Parameters parameters_;
   Choices choices_{.decoder_layers = 2, .decoder_heads = 3, .decoder_feed_forward = 19};
-  BertSumAbs model_{parameters_, testing::tiny_model<Encoder>(parameters_, Kind::kEncoder), {}, choices_, 16};
+  BertSumAbs model_{
+      parameters_, testing::tiny_model<Encoder>(parameters_, Kind::kEncoder), {}, choices_, 16};
   at::NoGradGuard no_gradients_;
 };
 
@@ -44,8 +46,7 @@ TEST_F(TinySummariser, AnExampleIsUnaffectedByWhatItIsPackedWith) {
   const Ids source{1, 2, 3, 4};
   const Ids target{5, 6, 7};
   const at::Tensor alone = decode({source}, {target}, true);
-  const at::Tensor beside =
-      decode({Ids(80, 9), source}, {{8, 8}, target}, true);
+  const at::Tensor beside = decode({Ids(80, 9), source}, {{8, 8}, target}, true);
   EXPECT_TRUE(is_close(beside.slice(0, 2), alone, 1e-5));
   EXPECT_FALSE(is_close(decode({source}, {target}), alone, 1e-2))
       << "dropout is on in training only";
@@ -56,8 +57,7 @@ TEST_F(TinySummariser, RecomputingGivesTheSameGradientsWithDropoutOn) {
   const auto gradients = [&](bool recompute) {
     parameters_.allocate_gradients();
     const ops::RecomputeGuard guard(recompute);
-    const at::Tensor hidden =
-        decode({{1, 2, 3, 4}, {9, 8}}, {{5, 6, 7}, {3}}, true);
+    const at::Tensor hidden = decode({{1, 2, 3, 4}, {9, 8}}, {{5, 6, 7}, {3}}, true);
     hidden.sin().sum().backward();
     return parameters_.gradients();
   };
@@ -86,30 +86,33 @@ TEST_F(TinySummariser, CachedStepsEqualDecodingFromTheStart) {
       next.push_back(rows[parent]);
       next.back().output.push_back(token);
       step->append(Ids{token});
-step->positions.back() = std::ssize(rows[parent].output);
+      step->positions.back() = std::ssize(rows[parent].output);
     }
     rows = next;
     cache.advance(parents, *step);
-const at::Tensor states = model_.decode(nn::Input::of(step), {.cache = &cache});
-for (std::int64_t r = 0; r < std::ssize(rows); ++r) {
+    const at::Tensor states = model_.decode(nn::Input::of(step), {.cache = &cache});
+    for (std::int64_t r = 0; r < std::ssize(rows); ++r) {
       const at::Tensor expected = decode({articles[rows[r].article]}, {rows[r].output});
-EXPECT_TRUE(is_close(states[r], expected[-1], 1e-5)) << "row " << r << " at " << step->positions[r];
-}
+      EXPECT_TRUE(is_close(states[r], expected[-1], 1e-5))
+          << "row " << r << " at " << step->positions[r];
+    }
   }
 }
 
 TEST(BertConfig, RefusesWhatItWouldRunDifferently) {
-  for (const Json& change : {Json{{"hidden_act", "relu"}}, Json{{"num_attention_heads", 7}}, Json{{"vocab_size", "many"}}}) {
+  for (const Json& change : {Json{{"hidden_act", "relu"}}, Json{{"num_attention_heads", 7}},
+                             Json{{"vocab_size", "many"}}}) {
     Blueprint blueprint = testing::tiny_blueprint();
     blueprint.folder = "m";
     blueprint.stored = {{"vocab_size", testing::kTinyVocabulary}};
-blueprint.stored.update(change);
+    blueprint.stored.update(change);
     nn::Parameters parameters;
     Choices choices;
-    EXPECT_THAT(testing::message_of([&] { find_family(change)->make(parameters, blueprint, choices); }),
-::testing::StartsWith("m/config.json: " + change.begin().key()));
-}
-EXPECT_EQ(find_family({{"model_type", "albert"}}), nullptr);
+    EXPECT_THAT(
+        testing::message_of([&] { find_family(change)->make(parameters, blueprint, choices); }),
+        ::testing::StartsWith("m/config.json: " + change.begin().key()));
+  }
+  EXPECT_EQ(find_family({{"model_type", "albert"}}), nullptr);
 }
 
 }  // namespace

@@ -3,16 +3,16 @@
 #include <ATen/ops/ones.h>
 #include <ATen/ops/randn.h>
 
-#include <limits>
 #include <ATen/ops/arange.h>
+#include <limits>
 
 #include "nlptrain/kernels/instruction_set.h"
 #include "nlptrain/ops/cached_attention.h"
 #include "nlptrain/ops/random_inputs.h"
 #include "nlptrain/ops/reference.h"
+#include "nlptrain/ops/tensors.h"
 #include "support/scratch.h"
 #include "support/tensors.h"
-#include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::ops {
 namespace {
@@ -92,14 +92,17 @@ TEST_P(RowWise, LinearMatchesReference) {
 }
 
 TEST_P(RowWise, AdaptedLinearMatchesReference) {
-  expect_matches_reference({{rows_, width_}, {20, width_}, {20}, {6, width_}, {5, 3}, {9, 3}}, [&](const Tensors& t) {
-    return Tensors{adapted_linear(t[0], t[1], t[2], {t[3], {{0, t[4]}, {11, t[5]}}, 0.7}, dropout_)};
-  });
+  expect_matches_reference(
+      {{rows_, width_}, {20, width_}, {20}, {6, width_}, {5, 3}, {9, 3}}, [&](const Tensors& t) {
+        return Tensors{
+            adapted_linear(t[0], t[1], t[2], {t[3], {{0, t[4]}, {11, t[5]}}, 0.7}, dropout_)};
+      });
 }
 
 TEST_P(RowWise, RotationMatchesReference) {
   const Rotation rotation = Rotation::at_positions(at::arange(rows_), at::randn({width_}));
-  expect_matches_reference({{rows_, 6 * width_}}, [&](const Tensors& t) { return Tensors{rotate(t[0], rotation, 2)}; });
+  expect_matches_reference({{rows_, 6 * width_}},
+                           [&](const Tensors& t) { return Tensors{rotate(t[0], rotation, 2)}; });
 }
 
 TEST_P(RowWise, VocabularyLossMatchesReference) {
@@ -127,7 +130,10 @@ class Attending : public ::testing::TestWithParam<std::tuple<int, float>> {
 
   [[nodiscard]] static Attention between(const data::PackedPtr& queries,
                                          const data::PackedPtr& keys, bool causal) {
-    return {{.heads = kHeads, .head_size = std::get<0>(GetParam()), .causal = causal}, queries, keys, {std::get<1>(GetParam()), RandomKey(5), queries}};
+    return {{.heads = kHeads, .head_size = std::get<0>(GetParam()), .causal = causal},
+            queries,
+            keys,
+            {std::get<1>(GetParam()), RandomKey(5), queries}};
   }
 
   std::int64_t width_ = kHeads * std::get<0>(GetParam());
@@ -152,10 +158,11 @@ TEST_P(Attending, WithGroupedQueriesInAWindowMatchesReference) {
     attention.heads = 2 * kHeads;
     attention.window = window;
     attention.bias.reach = 40;
-    expect_matches_reference({{batch->tokens(), 4 * width_}, {16, 2 * kHeads}}, [&](const Tensors& t) {
-      attention.bias.table = t[1];
-      return Tensors{self_attention(t[0], attention)};
-    });
+    expect_matches_reference({{batch->tokens(), 4 * width_}, {16, 2 * kHeads}},
+                             [&](const Tensors& t) {
+                               attention.bias.table = t[1];
+                               return Tensors{self_attention(t[0], attention)};
+                             });
   }
 }
 
@@ -252,7 +259,8 @@ TEST(Dropout, IsOffForABatchWithoutKeys) {
 
 TEST(VocabularyLoss, RefusesABadLabelAndLaterScaling) {
   const at::Tensor hidden = at::ones({1, 2}).requires_grad_(true);
-  VocabularyLoss loss{.weight = at::ones({3, 2}), .bias = at::ones({3}), .labels = index_tensor({3})};
+  VocabularyLoss loss{
+      .weight = at::ones({3, 2}), .bias = at::ones({3}), .labels = index_tensor({3})};
   EXPECT_THROW(vocabulary_loss(hidden, loss), Error);
   loss.labels = index_tensor({2});
   EXPECT_THROW(vocabulary_loss(hidden, loss).mul(2).backward(), Error);
@@ -261,7 +269,8 @@ TEST(VocabularyLoss, RefusesABadLabelAndLaterScaling) {
 // Weights underflow, and a NaN must reach the loss for the step to be skipped.
 TEST(Softmax, TakesExtremeLogitsAndPassesNanOn) {
   const at::Tensor hidden = at::ones({1, 1});
-  const VocabularyLoss loss{.weight = at::ones({20, 1}).cumsum(0).pow(3).neg(), .labels = index_tensor({5})};
+  const VocabularyLoss loss{.weight = at::ones({20, 1}).cumsum(0).pow(3).neg(),
+                            .labels = index_tensor({5})};
   loss.weight[19].fill_(-std::numeric_limits<float>::max());
   kernels::for_each_instruction_set([&] {
     EXPECT_TRUE(

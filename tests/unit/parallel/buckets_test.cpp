@@ -3,11 +3,11 @@
 #include <ATen/ops/zeros.h>
 #include <gmock/gmock.h>
 
+#include "nlptrain/nn/scope.h"
 #include "nlptrain/ops/random_inputs.h"
 #include "nlptrain/ops/recompute.h"
-#include "support/tensors.h"
-#include "nlptrain/nn/scope.h"
 #include "nlptrain/ops/tensors.h"
+#include "support/tensors.h"
 #include "support/tiny_models.h"
 
 namespace nlptrain::parallel {
@@ -49,8 +49,9 @@ TEST(Buckets, ShardsCoverTheBufferOnceAndStartOnCacheLines) {
 TEST(Reduction, SendsEachBucketDuringThePassButNotBeforeItIsComplete) {
   for (const bool recompute : {false, true}) {
     nn::Parameters parameters;
-    const auto model = testing::tiny_model<models::CausalDecoder>(parameters, models::Kind::kCausalDecoder);
-parameters.allocate();
+    const auto model =
+        testing::tiny_model<models::CausalDecoder>(parameters, models::Kind::kCausalDecoder);
+    parameters.allocate();
     parameters.allocate_gradients();
     for (const nn::NamedTensor& tensor : parameters.tensors()) nn::initialise(tensor, RandomKey(1));
     const Buckets buckets(parameters.values().numel(), 32, 1);
@@ -59,9 +60,9 @@ parameters.allocate();
 
     const ops::RecomputeGuard guard(recompute);
     const at::Tensor hidden = (*model)(model->collate({ops::batch_of({3, 2})}));
-    ops::backward(
-        ops::vocabulary_loss(hidden, {.weight = model->word_embeddings(), .labels = ops::index_tensor({1, 2, 3, 4, 5})}),
-        {}, &reduction);
+    ops::backward(ops::vocabulary_loss(hidden, {.weight = model->word_embeddings(),
+                                                .labels = ops::index_tensor({1, 2, 3, 4, 5})}),
+                  {}, &reduction);
     EXPECT_EQ(std::ssize(recorder.sent), buckets.count());
     reduction.finish();
     recorder.expect_all_sent_in_order(parameters.values().numel());

@@ -43,13 +43,13 @@ class ToySplit final : public Split, public Predictor {
   }
   [[nodiscard]] Json description() const override { return {{"fingerprint", "toy"}}; }
   [[nodiscard]] Batch collate(const data::Indices& examples, const EpochKey&) const override {
-double factor = 0;
+    double factor = 0;
     for (const std::int64_t i : examples)
       factor += i == poisoned ? std::nan("") : static_cast<double>((i + 1) * labels(i));
     return {.targets = {weights_.new_full({}, factor)}};
-}
-[[nodiscard]] at::Tensor loss(const Batch& batch, const LossWeights& weights) const override {
-return weights_.sum().add(1).mul(batch.targets.front()).mul(weights.scale);
+  }
+  [[nodiscard]] at::Tensor loss(const Batch& batch, const LossWeights& weights) const override {
+    return weights_.sum().add(1).mul(batch.targets.front()).mul(weights.scale);
   }
   [[nodiscard]] std::vector<Json> predict(const data::Indices& examples) const override {
     return {examples.begin(), examples.end()};
