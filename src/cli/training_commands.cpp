@@ -57,6 +57,7 @@ void train_command(const Invocation& invocation) {
   train::run_training(run);
   std::vector<std::string> entries = run_records_in("");
   entries.insert(entries.begin(), runs::kModel);
+  if (run.task.parameters().lora() != nullptr) entries.insert(entries.begin(), runs::kAdapter);
   if (common.export_zip) {
     comm::on_root(ranks, [&] { export_zip_once(folder); });
     entries.insert(entries.begin(), runs::kModelZip);

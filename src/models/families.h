@@ -14,6 +14,9 @@ Family family();
 namespace character {
 Family family();
 }
+namespace llama {
+Family family();
+}
 namespace t5 {
 Family family();
 }

@@ -9,7 +9,7 @@ namespace nlptrain::models {
 // The first of each kind is the one that is trained from scratch.
 const std::vector<Family>& all_families() {
   static const std::vector<Family> kFamilies{bert::family(), gpt2::family(), character::family(),
-                                             t5::family()};
+                                             llama::family(), t5::family()};
   return kFamilies;
 }
 

@@ -17,6 +17,7 @@ struct Memory {
 /// layers itself, so this is the one place for activation checkpointing.
 struct LayerStack {
   DropoutSite input_dropout;
+  at::Tensor rotary_frequencies;  ///< [head size / 2]; undefined without rotary positions.
   std::vector<Block> blocks;
   ops::Norm final_norm;  ///< Of pre-norm blocks.
   DropoutSite output_dropout;

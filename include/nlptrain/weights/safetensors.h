@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -31,6 +32,8 @@ struct FloatTensor {
   std::string name;
   std::vector<std::int64_t> shape;
   std::span<const float> values;
+  /// Or else this gives them when they are written, so that a large model need not be in memory.
+  std::function<std::span<const float>()> load;
 };
 
 void write_safetensors(const fs::path& path, const std::vector<FloatTensor>& tensors,

@@ -19,6 +19,7 @@
 #include "kernels/gpu/add_norm.h"
 #include "kernels/gpu/attention.h"
 #include "kernels/gpu/cross_entropy.h"
+#include "kernels/gpu/rotary.h"
 #include "nlptrain/core/error.h"
 
 namespace nlptrain::kernels::gpu {
