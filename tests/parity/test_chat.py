@@ -11,6 +11,7 @@ import transformers
 import chats
 import classifiers
 import language_models
+import llamas
 import program
 import recipe
 import toy
@@ -142,6 +143,22 @@ def test_the_export_scores_answers_and_stops_as_in_transformers(run, settings, t
     }
     scores = run.results()["valid"]
     assert {name: scores[name] for name in expected} == pytest.approx(expected, rel=1e-5)
+
+
+@torch.no_grad()
+def test_an_adapter_on_a_llama_keeps_the_template(settings, tmp_path):
+    markers = chats.STYLES["gemma"][0]
+    size = len(classifiers.toy_tokenizer("roberta")) + len(markers)
+    base = llamas.write_toy(tmp_path / "base", "qwen3", dtype=torch.float32, vocab_size=size)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(base)
+    tokenizer.add_tokens(markers, special_tokens=True)
+    tokenizer.save_pretrained(base)
+    run = program.train(tmp_path, settings | {"model.pretrained": base, "lora.rank": 4}, ranks=2)
+
+    loss = torch.nn.functional.cross_entropy(*trained_logits(*load(run.model), VALID)).item()
+    assert run.results()["valid"]["loss"] == pytest.approx(loss, rel=1e-5)
+    replies = program.predict(run.folder / "adapter", settings["data.valid"], tmp_path, {})
+    assert replies == [line["prediction"] for line in run.predictions("valid")]
 
 
 def test_check_marks_the_trained_tokens(settings, tmp_path):

@@ -17,7 +17,7 @@ struct DataConfig : ChatOptions {
   std::string valid;
   std::string test;
   double valid_fraction = 0;               ///< Of the training examples, to validate on instead.
-  std::optional<std::int64_t> max_length;  ///< By default all that the model can read.
+  std::optional<std::int64_t> max_length;  ///< By default the model's usual length.
   std::int64_t limit = 0;                  ///< Records taken from each split; 0 for all.
 };
 

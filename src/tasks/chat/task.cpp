@@ -25,9 +25,10 @@ std::optional<text::ChatTemplate> open_template(const Context& context, const Mo
       files.is_pretrained() ? files.folder : locate_tokenizer(context, config.model.tokenizer));
 }
 
-void settle_length(const Context& context, std::int64_t longest, DataConfig& data) {
+void settle_length(const Context& context, const models::Backbone::Sizes& sizes, DataConfig& data) {
+  const std::int64_t longest = sizes.longest_sequence;
   const std::int64_t length = data.max_length.value_or(
-      context.synthetic != nullptr ? std::min(longest, kModestLength) : longest);
+      context.synthetic != nullptr ? std::min(longest, kModestLength) : sizes.usual_sequence);
   if (length > longest)
     throw InputError("data.max_length: it is {}, but the model reads at most {} tokens", length,
                      longest);
@@ -46,7 +47,7 @@ class Chat final : public NetworkTask<> {
             Generator(model_, network_->tokenizer(), config.sampling,
                       template_ ? template_->ends() : text::TokenIds(), window_, context.seed),
             config.scoring} {
-    settle_length(context, window_, config.data);
+    settle_length(context, model_.backbone().sizes(), config.data);
     network_->set_weights(
         context, [](const nn::WeightFiles& weights, std::span<const nn::NamedTensor> head) {
           for (const nn::NamedTensor& tensor : head) weights.read(tensor.name, tensor.values);
