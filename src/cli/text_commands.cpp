@@ -85,6 +85,8 @@ bool has_switch(const Invocation& invocation, const std::string& name) {
 }
 
 tasks::ChatOptions chat_options_in(const Invocation& invocation) {
+  if (has_switch(invocation, "chat") && has_switch(invocation, "offsets"))
+    throw InputError("--offsets: it does not go with --chat");
   tasks::ChatOptions chat;
   for (const config::Option& option : chat.options()) {
     if (!invocation.overrides.contains(option.key)) continue;
@@ -120,14 +122,12 @@ void print_conversations(const comm::Communicator& ranks, remote::Sources& sourc
 void tokenize_command(const Invocation& invocation) {
   if (invocation.arguments.at("model").empty()) throw InputError("--model must not be empty");
   const bool with_offsets = has_switch(invocation, "offsets");
-  const bool is_chat = has_switch(invocation, "chat");
-  if (with_offsets && is_chat) throw InputError("--offsets: it does not go with --chat");
   const tasks::ChatOptions chat = chat_options_in(invocation);
   const CommonSettings settings = settings_in(invocation.overrides);
   remote::Sources sources(settings.sources);
   const fs::path path = sources.model(invocation.ranks, invocation.arguments.at("model"),
                                       weights::ModelParts::kTokenizer);
-  if (is_chat) {
+  if (has_switch(invocation, "chat")) {
     print_conversations(invocation.ranks, sources, path, chat, settings.dialect);
     return;
   }
