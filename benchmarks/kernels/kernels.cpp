@@ -127,8 +127,8 @@ struct HeadData {
   std::vector<float> log_sums = random_values(length);
   ConstMatrix input{projected.data(), 3 * width};
   AttentionHead head{
-      input,  input.from(0, width),          input.from(0, 2 * width), length, length, size, 0.125F,
-      causal, {kDropoutRate, 0, keys.data()}};
+      input,  input.from(0, width), input.from(0, 2 * width),      length, length, size, 0.125F,
+      causal, /*window=*/0,         {kDropoutRate, 0, keys.data()}};
 };
 
 void head_forward(benchmark::State& state) {

@@ -1,6 +1,7 @@
 """Each task of an nlptrain run as PyTorch would train it: the model, its batches and its loss."""
 
 import json
+import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import (
+    AutoModelForCausalLM,
     AutoModelForSequenceClassification,
     AutoTokenizer,
     GPT2LMHeadModel,
@@ -121,9 +123,42 @@ def translation(folder: Path, config: dict[str, Any], count: int) -> Task:
     return Task(model, examples, pad_pairs, lambda model, inputs: model(**inputs).loss)
 
 
+def chat(folder: Path, config: dict[str, Any], count: int) -> Task:
+    """nlptrain says which tokens are trained, since the template has no marks for transformers."""
+    lines = Path(config["data"]["train"]).read_text(encoding="utf-8").split("\n")[:count]
+    command = ["nlptrain", "tokenize", "--chat", "--model", str(folder)]
+    tokenized = subprocess.check_output(command, input="\n".join(lines), text=True)
+    examples = []
+    for record in map(json.loads, tokenized.splitlines()):
+        pairs = zip(record["ids"], record["trained"], strict=True)
+        labels = [id_ if is_trained else torch_bertsumabs.NO_LABEL for id_, is_trained in pairs]
+        while labels[-1] == torch_bertsumabs.NO_LABEL:
+            labels.pop()
+        examples.append({"input_ids": record["ids"][: len(labels)], "labels": labels})
+
+    def collate(chosen: Sequence[Any]) -> Batch:
+        ids = [example["input_ids"] for example in chosen]
+        inputs = {
+            "input_ids": torch_bertsumabs.pad(ids, 0),
+            "attention_mask": torch_bertsumabs.pad([[1] * len(row) for row in ids], 0),
+            "labels": torch_bertsumabs.pad(
+                [example["labels"] for example in chosen], torch_bertsumabs.NO_LABEL
+            ),
+        }
+        return Batch(inputs, sum(len(row) - 1 for row in ids))
+
+    model: Any = AutoModelForCausalLM.from_pretrained(folder, use_cache=False)
+    if rank := config["lora"]["rank"]:
+        import peft  # noqa: PLC0415 - the other workloads run where it is not installed.
+
+        adapters = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
+        model = peft.get_peft_model(model, adapters)
+    return Task(model, examples, collate, lambda model, inputs: model(**inputs).loss)
+
+
 def load_task(run: Path, config: dict[str, Any], examples: int) -> Task:
     """The run's exported model has its shape and its dropout rates."""
-    load = {task.__name__: task for task in (classification, summarization, lm, translation)}
+    load = {task.__name__: task for task in (classification, summarization, lm, translation, chat)}
     task = load[config["task"]](run / "model", config, examples)
     task.model.train()
     return task

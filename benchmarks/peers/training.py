@@ -42,7 +42,7 @@ def plain_optimizer(parameters: list[nn.Parameter], train: dict[str, Any]) -> to
 def optimizer_for(model: nn.Module, train: dict[str, Any]) -> torch.optim.Optimizer:
     """The rates stay as in the first step: they do not change what a step costs."""
     if not isinstance(model, BertSumAbs):
-        return plain_optimizer(list(model.parameters()), train)
+        return plain_optimizer([one for one in model.parameters() if one.requires_grad], train)
     optimizer = make_optimizer(model, weight_decay=train["weight_decay"])
     set_learning_rates(
         optimizer,

@@ -34,6 +34,8 @@ WORKLOADS: dict[str, Callable[[Workbench], Result]] = {
     "bertsumabs": workload_training.bertsumabs,
     "lm": workload_training.lm,
     "t5": workload_training.t5,
+    "lora": workload_training.lora,
+    "chat": workload_training.chat,
     "beam": beam,
     "t5-beam": t5_beam,
     "ranks": ranks,
@@ -64,8 +66,8 @@ def parse_arguments() -> tuple[list[str], Path | None, Options]:
         "--data",
         type=Path,
         default=os.environ.get("NLPTRAIN_TEST_DATA") or None,
-        help="holds glue_data, cnndm, wikitext-2 and multi30k, as folders or .tar.gz "
-        "(NLPTRAIN_TEST_DATA)",
+        help="holds glue_data, cnndm, wikitext-2, multi30k and instructions, as folders or "
+        ".tar.gz (NLPTRAIN_TEST_DATA)",
     )
     add("--rounds", type=positive, default=3, help="turns that each side takes (%(default)s)")
     add("--steps", type=positive, help="timed training steps in a turn (1 to 8, by workload)")
@@ -77,6 +79,7 @@ def parse_arguments() -> tuple[list[str], Path | None, Options]:
         ("--base-model", "google-bert/bert-base-cased", "mrpc-base, launch and lm's vocabulary"),
         ("--encoder", "google-bert/bert-base-uncased", "bertsumabs, beam and tokenize"),
         ("--translator", "google-t5/t5-small", "t5 and t5-beam"),
+        ("--decoder", "HuggingFaceTB/SmolLM2-135M", "lora and chat"),
     ]:
         add(flag, default=model, help=f"for {users} (%(default)s)")
     add("--decoder-layers", type=positive, default=6, help="in bertsumabs and beam (%(default)s)")

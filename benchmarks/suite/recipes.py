@@ -13,6 +13,7 @@ from suite.workbench import Workbench
 PAIRS_PER_BATCH = 32
 SOURCE_TOKENS = 512
 T5_PREFIX = "translate English to German: "
+CHAT_TEMPLATE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 class Pair(TypedDict):
@@ -108,4 +109,16 @@ def lm_settings(bench: Workbench, steps: int) -> dict[str, Any]:
         },
         "train": schedule(8, steps)
         | {"schedule": "constant", "lr": 5e-5, "warmup_steps": 0, "clip_norm": 0.25},
+    }
+
+
+def chat_settings(bench: Workbench, steps: int, rank: int) -> dict[str, Any]:
+    """A rank of 0 tunes all the weights."""
+    dolly = bench.data_set("instructions") / "dolly-train.jsonl"
+    return {
+        "task": "chat",
+        "model": {"pretrained": bench.options.decoder},
+        "lora": {"rank": rank},
+        "data": {"train": dolly, "chat_template": CHAT_TEMPLATE},
+        "train": schedule(8, steps) | {"schedule": "constant", "lr": 2e-5, "clip_norm": 1},
     }

@@ -25,6 +25,7 @@ class Options:
     base_model: str
     encoder: str
     translator: str
+    decoder: str
     decoder_layers: int
     lm_layers: int
     summary_tokens: int

@@ -35,9 +35,9 @@ def tuned_peer_rows(sides: dict[str, list[Turn]], tunings: Sequence[str]) -> lis
     ]
 
 
-def memory_row(ours: list[Turn], peer: list[Turn]) -> Row:
+def memory_row(ours: list[Turn], peer: list[Turn], target: float = MEMORY_TARGET) -> Row:
     peaks = [[turn.peak_bytes / 2**30 for turn in turns] for turns in (ours, peer)]
-    return Row("Peak memory", "GiB", peaks[0], peaks[1], Ratio.COST, MEMORY_TARGET)
+    return Row("Peak memory", "GiB", peaks[0], peaks[1], Ratio.COST, target)
 
 
 def matrix_rows(ours: list[Turn], rates: list[MatrixRates]) -> list[Row]:
@@ -61,7 +61,11 @@ def matrix_rows(ours: list[Turn], rates: list[MatrixRates]) -> list[Row]:
 
 
 def compare(
-    bench: Workbench, settings: dict[str, Any], target: float, tunings: Sequence[str] = ()
+    bench: Workbench,
+    settings: dict[str, Any],
+    target: float,
+    tunings: Sequence[str] = (),
+    memory_target: float = MEMORY_TARGET,
 ) -> Result:
     config = bench.write_config(settings)
     sides: dict[str, list[Turn]] = defaultdict(list)
@@ -76,7 +80,7 @@ def compare(
     rows = [
         Row("Step", "s", step_seconds(ours), step_seconds(peer), Ratio.SPEED_UP, target),
         *tuned_peer_rows(sides, tunings),
-        memory_row(ours, peer),
+        memory_row(ours, peer, memory_target),
         *matrix_rows(ours, rates),
     ]
     return Result(rows, turns_json(sides))
@@ -109,3 +113,12 @@ def t5(bench: Workbench) -> Result:
 
 def lm(bench: Workbench) -> Result:
     return compare(bench, recipes.lm_settings(bench, total_steps(bench, 2)), 1.5)
+
+
+def lora(bench: Workbench) -> Result:
+    settings = recipes.chat_settings(bench, total_steps(bench, 3), rank=16)
+    return compare(bench, settings, 2.5, ["sorted"], memory_target=0.5)
+
+
+def chat(bench: Workbench) -> Result:
+    return compare(bench, recipes.chat_settings(bench, total_steps(bench, 3), rank=0), 2.0)
