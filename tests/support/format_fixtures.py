@@ -48,6 +48,8 @@ RECIPES = {
     "masked": {"task": "lm", "model.objective": "masked", **ENCODER},
     "roberta": {"task": "classification", "model.pretrained": "data/roberta", **PAIRS},
     "gpt2": LM | {"model.pretrained": "data/gpt2"},
+    "llama": LM | SHAPE | {"model.architecture": "llama", "model.heads": 2, "model.kv_heads": 1},
+    "lora": LM | {"model.pretrained": "data/gpt2", "lora.rank": 2, "lora.dropout": 0.1},
     "translator": {
         "task": "translation",
         **ENCODER,
@@ -66,7 +68,7 @@ RECIPES = {
         "generate.max_length": 4,
     },
 }
-ONE_PER_TASK = ["summariser", "classifier", "glue", "words", "translator", "chat"]
+ONE_PER_TASK = ["summariser", "classifier", "glue", "words", "translator", "chat", "lora"]
 SPLITS = {"data.train": "data/train.jsonl", "data.valid": "data/valid.jsonl"}
 
 
