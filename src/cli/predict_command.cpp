@@ -3,6 +3,8 @@
 #include "nlptrain/cli/commands.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/system.h"
 #include "nlptrain/io/paths.h"
 #include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/tasks/model_advice.h"
@@ -66,6 +68,9 @@ void predict_command(const Invocation& invocation) {
         *split.predictor(), form_of(output, !job.settings().common().keep.empty()),
         target.emplace(output).path());
   });
+  // mpirun would move the end of a block of predictions onto a line of progress that followed it.
+  std::optional<log::Diversion> silence;
+  if (output == "-" && environment_variable("OMPI_COMM_WORLD_SIZE")) silence.emplace(false);
   train::stream_predictions(ranks, split, run.config.eval.batch_size, writer.get());
   comm::on_root(ranks, [&] { target.value().publish(); });
 }
