@@ -18,6 +18,7 @@ RECIPES = {
     "causal-lm": ["lm"],
     "masked-lm": ["lm", "--model.objective=masked"],
     "translation": ["translation"],
+    "llama-chat": ["chat", "--model.architecture=llama", "--model.kv_heads=1"],
 }
 SCHEDULE = ["--train.max_steps=80", "--train.warmup_steps=5", "--train.log_every=10"]
 # The last ten steps' loss over the first ten's. On a CPU it is at most 0.7.

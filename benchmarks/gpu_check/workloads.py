@@ -5,6 +5,7 @@ from typing import Any
 Config = dict[str, Any]
 
 BASE = {"layers": 12, "width": 768, "heads": 12, "ff": 3072, "dropout": 0.1}
+QWEN_HALF_BILLION = {"layers": 24, "width": 896, "heads": 14, "ff": 4864}
 TINY = {"layers": 1, "width": 32, "heads": 2, "ff": 64, "dropout": 0.1}
 RATES = {"schedule": "constant", "lr": 2e-5, "warmup_steps": 0, "weight_decay": 0.01}
 # Each side goes through this many batches to warm up, and then five times to be timed.
@@ -44,6 +45,13 @@ def full_workloads() -> dict[str, Config]:
             {"max_length": 1024},
             {"batch_size": 8},
             {"vocabulary": 50257},
+        ),
+        "llama": config(
+            "lm",
+            {"architecture": "llama", "kv_heads": 2, "dropout": 0} | QWEN_HALF_BILLION,
+            {"max_length": 1024},
+            {"batch_size": 8},
+            {"vocabulary": 151936},
         ),
         "t5-small": config(
             "translation",

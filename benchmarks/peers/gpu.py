@@ -20,6 +20,8 @@ from transformers import (
     BertForSequenceClassification,
     GPT2Config,
     GPT2LMHeadModel,
+    LlamaConfig,
+    LlamaForCausalLM,
     T5Config,
     T5ForConditionalGeneration,
 )
@@ -103,16 +105,7 @@ def summarization(config: Config, device: str) -> tuple[nn.Module, Loss, list[Ba
     return model, loss, [batch() for _ in range(BATCHES)]
 
 
-def lm(config: Config, device: str) -> tuple[nn.Module, Loss, list[Batch]]:
-    def batch() -> Batch:
-        ids = torch.tensor(random_texts(config), device=device)
-        return Batch((ids, ids.roll(-1, dims=1)), ids.numel())
-
-    def loss(inputs: tuple[Tensor, Tensor]) -> Tensor:
-        ids, labels = inputs
-        logits = model(ids, use_cache=False).logits
-        return functional.cross_entropy(logits.flatten(0, 1), labels.flatten())
-
+def gpt2(config: Config) -> nn.Module:
     shape = config["model"]
     settings = {
         "vocab_size": config["bench"]["vocabulary"],
@@ -125,7 +118,36 @@ def lm(config: Config, device: str) -> tuple[nn.Module, Loss, list[Batch]]:
         "activation_function": "gelu_pytorch_tanh",
         "attn_implementation": "sdpa",
     } | dict.fromkeys(["attn_pdrop", "embd_pdrop", "resid_pdrop"], shape["dropout"])
-    model = GPT2LMHeadModel(GPT2Config(**settings))
+    return GPT2LMHeadModel(GPT2Config(**settings))
+
+
+def llama(config: Config) -> nn.Module:
+    shape = config["model"]
+    settings = {
+        "vocab_size": config["bench"]["vocabulary"],
+        "num_hidden_layers": shape["layers"],
+        "hidden_size": shape["width"],
+        "num_attention_heads": shape["heads"],
+        "num_key_value_heads": shape["kv_heads"],
+        "intermediate_size": shape["ff"],
+        "attention_dropout": shape["dropout"],
+        "tie_word_embeddings": True,
+        "attn_implementation": "sdpa",
+    }
+    return LlamaForCausalLM(LlamaConfig(**settings))
+
+
+def lm(config: Config, device: str) -> tuple[nn.Module, Loss, list[Batch]]:
+    def batch() -> Batch:
+        ids = torch.tensor(random_texts(config), device=device)
+        return Batch((ids, ids.roll(-1, dims=1)), ids.numel())
+
+    def loss(inputs: tuple[Tensor, Tensor]) -> Tensor:
+        ids, labels = inputs
+        logits = model(ids, use_cache=False).logits
+        return functional.cross_entropy(logits.flatten(0, 1), labels.flatten())
+
+    model = (llama if config["model"].get("architecture") == "llama" else gpt2)(config)
     return model, loss, [batch() for _ in range(BATCHES)]
 
 
