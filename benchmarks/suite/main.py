@@ -79,7 +79,7 @@ def parse_arguments() -> tuple[list[str], Path | None, Options]:
         ("--base-model", "google-bert/bert-base-cased", "mrpc-base, launch and lm's vocabulary"),
         ("--encoder", "google-bert/bert-base-uncased", "bertsumabs, beam and tokenize"),
         ("--translator", "google-t5/t5-small", "t5 and t5-beam"),
-        ("--decoder", "HuggingFaceTB/SmolLM2-135M", "lora and chat"),
+        ("--decoder", "HuggingFaceTB/SmolLM2-135M-Instruct", "lora and chat"),
     ]:
         add(flag, default=model, help=f"for {users} (%(default)s)")
     add("--decoder-layers", type=positive, default=6, help="in bertsumabs and beam (%(default)s)")

@@ -13,7 +13,6 @@ from suite.workbench import Workbench
 PAIRS_PER_BATCH = 32
 SOURCE_TOKENS = 512
 T5_PREFIX = "translate English to German: "
-CHAT_TEMPLATE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 class Pair(TypedDict):
@@ -119,6 +118,6 @@ def chat_settings(bench: Workbench, steps: int, rank: int) -> dict[str, Any]:
         "task": "chat",
         "model": {"pretrained": bench.options.decoder},
         "lora": {"rank": rank},
-        "data": {"train": dolly, "chat_template": CHAT_TEMPLATE},
+        "data": {"train": dolly},
         "train": schedule(8, steps) | {"schedule": "constant", "lr": 2e-5, "clip_norm": 1},
     }

@@ -175,6 +175,7 @@ void refuse_to_overwrite_models(const Settings& settings) {
   for (const auto& [key, model] : settings.starting_models()) {
     std::error_code ignored;
     if (fs::equivalent(model, own, ignored) ||
+        fs::equivalent(model, own.parent_path() / runs::kAdapter, ignored) ||
         fs::equivalent(model, own.string() + ".zip", ignored))
       throw InputError("{}: this run would write over it; choose another output_dir", key);
   }

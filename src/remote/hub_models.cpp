@@ -46,6 +46,7 @@ class ModelSnapshot {
       has("added_tokens.json");
       has("special_tokens_map.json");
     }
+    if (may_have_template(parts)) has(weights::kChatTemplateFile);
     if (parts == weights::ModelParts::kTokenizer) return true;
     if (is_vetted) vet(repository_.snapshot(), weights::ModelParts::kTokenizer);
     has(weights::kModelSettingsFile);
@@ -65,6 +66,7 @@ class ModelSnapshot {
     try {
       repository_.set_patience(patience);
       if (parts != weights::ModelParts::kConfig) obtain("tokenizer_config.json", /*online=*/true);
+      if (may_have_template(parts)) obtain(weights::kChatTemplateFile, /*online=*/true);
       if (parts == weights::ModelParts::kAll && generates())
         obtain(weights::kGenerationFile, /*online=*/true);
     } catch (const Error& error) {
@@ -83,6 +85,11 @@ class ModelSnapshot {
     return std::ranges::any_of(
         std::array{"LMHead", "CausalLM", "Generation"},
         [&](const char* kind) { return classes.find(kind) != std::string::npos; });
+  }
+
+  [[nodiscard]] bool may_have_template(weights::ModelParts parts) const {
+    return parts == weights::ModelParts::kTokenizer ||
+           (parts == weights::ModelParts::kAll && generates());
   }
 
   bool obtain(const std::string& file, bool online) {

@@ -161,6 +161,13 @@ def test_an_adapter_on_a_llama_keeps_the_template(settings, tmp_path):
     assert replies == [line["prediction"] for line in run.predictions("valid")]
 
 
+def test_adapters_are_refused_where_the_base_never_learnt_to_end_a_turn(settings, tmp_path):
+    template = chats.smollm2_tokenizer_folder()
+    change = {"model.pretrained": "HuggingFaceTB/SmolLM2-135M", "data.chat_template": template}
+    run = program.train(tmp_path, settings | change | {"lora.rank": 4}, status=2)
+    assert 'never learnt "<|im_end|>"' in run.stderr
+
+
 def test_check_marks_the_trained_tokens(settings, tmp_path):
     output = program.train(tmp_path, settings, command="check").stdout
     assert (

@@ -175,6 +175,8 @@ def test_mistakes_are_named(base, tmp_path):
     before = (theirs / "adapter_model.safetensors").read_bytes()
     settings = llamas.settings_for(base, tmp_path) | LORA | {"overwrite": True}
     assert "is not this job's own" in lm.train(tmp_path, settings, status=2).stderr
+    further = llamas.settings_for(theirs, tmp_path)
+    assert "would write over it" in lm.train(tmp_path, further, status=2).stderr
     assert (theirs / "adapter_model.safetensors").read_bytes() == before
 
 

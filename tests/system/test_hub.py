@@ -5,12 +5,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import peft
 import pytest
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load, save_file
 from tokenizers.pre_tokenizers import ByteLevel
 
+import llamas
 import program
 import toy
 from file_server import ISOLATED, FileServer, Reply
@@ -67,6 +69,25 @@ def test_a_benchmark_downloads_the_config_alone(hub, cache, train):
     assert hub.downloads() == ["config.json"]
     train()
     assert_cached(hub, cache)
+
+
+@pytest.mark.parametrize("is_adapter", [False, True])
+def test_a_decoder_or_its_adapter_comes_with_its_chat_template(is_adapter, tmp_path):
+    served = base = llamas.write_toy(tmp_path / "base", "llama")
+    if is_adapter:
+        served = tmp_path / "adapter"
+        adapters = peft.LoraConfig(target_modules=["q_proj"])
+        peft.get_peft_model(llamas.load(base), adapters).save_pretrained(served)
+    template = "{% for m in messages %}{{ m.role }}: {{ m.content }}</s>{% endfor %}"
+    template += "{{ 'assistant:' if add_generation_prompt }}"
+    (served / "chat_template.jinja").write_text(template)
+    (tmp_path / "rows.csv").write_text("prompt,completion\nba,de\n")
+    settings = {"task": "chat", "model.pretrained": NAME, "data.train": tmp_path / "rows.csv"}
+    with MockHub(served) as hub:
+        variables = ISOLATED | {"HF_ENDPOINT": hub.url, "HF_HUB_CACHE": tmp_path / "hub"}
+        run = program.train(tmp_path, settings, environment=variables)
+    assert (run.model / "chat_template.jinja").read_text() == template
+    assert run.model.with_name("adapter").exists() == is_adapter
 
 
 def test_two_ranks_download_once_into_the_standard_cache(hub, cache, train):

@@ -16,6 +16,7 @@ enum class ModelParts : std::uint8_t { kConfig, kTokenizer, kAll };
 inline constexpr const char* kModelSettingsFile = "nlptrain.json";
 inline constexpr const char* kGenerationFile = "generation_config.json";
 
+inline constexpr const char* kChatTemplateFile = "chat_template.jinja";
 /// All that an export may write. Those that show the model to be nlptrain's are last.
 inline constexpr std::array kExportedFiles{"tokenizer.json",
                                            "tokenizer_config.json",
@@ -24,7 +25,7 @@ inline constexpr std::array kExportedFiles{"tokenizer.json",
                                            "merges.txt",
                                            "spiece.model",
                                            "sentencepiece.bpe.model",
-                                           "chat_template.jinja",
+                                           kChatTemplateFile,
                                            "tokenizer.model",
                                            kGenerationFile,
                                            "model.safetensors",

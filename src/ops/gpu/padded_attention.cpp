@@ -197,7 +197,6 @@ class PaddedAttention {
 
 }  // namespace
 
-// NOLINTNEXTLINE(misc-no-recursion): once, with a copy of the keys for each head.
 at::Tensor padded_attention(const Tensors& matrices, const Attention& attention) {
   if (attention.queries->tokens() == 0 || attention.keys->tokens() == 0)
     return matrices[0].narrow(1, 0, attention.width()).mul(0);

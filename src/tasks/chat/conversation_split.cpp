@@ -14,7 +14,6 @@
 namespace nlptrain::tasks::chat {
 namespace {
 
-// NOLINTNEXTLINE(misc-multiple-inheritance): they are interfaces with defaults.
 class ConversationSplit final : public train::Split, public train::Predictor, public train::Survey {
  public:
   ConversationSplit(Examples examples, const Assistant& assistant, Purpose purpose)

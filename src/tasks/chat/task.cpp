@@ -1,5 +1,6 @@
 #include "task.h"
 
+#include <ATen/ops/cat.h>
 #include "../network.h"
 #include "conversation_split.h"
 #include "nlptrain/core/log.h"
@@ -35,6 +36,28 @@ void settle_length(const Context& context, const models::Backbone::Sizes& sizes,
   data.max_length = length;
 }
 
+// A base model's unused tokens have nearly the same row of its output layer. While that is frozen,
+// no state can make one of them likelier than the rest.
+void require_distinct_end(const at::Tensor& output, text::TokenId end,
+                          const text::Tokenizer& tokenizer) {
+  constexpr double kLeastShareOfNorm = 0.05;
+  constexpr std::int64_t kRowsAtOnce = 4096;
+  const at::Tensor own = output[end].to(at::kFloat);
+  std::vector<at::Tensor> distances;
+  std::vector<at::Tensor> norms;
+  for (const at::Tensor& rows : output.split(kRowsAtOnce)) {
+    distances.push_back(rows.sub(own).norm(2, {1}));
+    norms.push_back(rows.to(at::kFloat).norm(2, {1}));
+  }
+  const double limit = kLeastShareOfNorm * at::cat(norms).median().item<double>();
+  if (at::cat(distances).lt(limit).sum().item<std::int64_t>() <= 1) return;
+  throw InputError(
+      "lora.rank: the model never learnt {:?}, which ends a reply in this template, and adapters "
+      "cannot teach it, so it would not stop; take an instruction-tuned model, tune all the "
+      "weights, or give a data.chat_template that ends replies with eos_token",
+      tokenizer.token(end));
+}
+
 class Chat final : public NetworkTask<> {
  public:
   Chat(const Context& context, Config& config)
@@ -58,6 +81,8 @@ class Chat final : public NetworkTask<> {
       return;
     }
     config.ends = template_->ends();
+    if (context.purpose == Purpose::kTrain && parameters().lora() != nullptr)
+      require_distinct_end(model_.output().weight, config.ends.front(), network_->tokenizer());
     if (context.purpose == Purpose::kPredict) {
       add(context, "test", prepare_prompts(context, config.data, *template_, window_));
     } else {

@@ -53,6 +53,14 @@ TEST(SelfTest, NamesTheOperationOfEachFaultyKernelBeforeAnyStep) {
   }
 }
 
+TEST(SelfTest, CoversRotaryPositions) {
+  const Scratch scratch;
+  const Words arguments =
+      tiny_bench(scratch, {{"model.architecture", "llama"}, {"lora.rank", "2"}});
+  EXPECT_THAT(run(arguments, with_fault("Rotate"), kFailed).log,
+              ContainsRegex(blame("the rotary embedding", 0)));
+}
+
 TEST(SelfTest, NamesTheOneFaultyGpuOfAJob) {
   for (const auto& [fault, operation] : {std::pair("Activate", "the activation"),
                                          {"reduce-scatter", "the reduce-scatter"},

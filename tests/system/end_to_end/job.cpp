@@ -93,7 +93,10 @@ void Job::kill() {
 
 Outcome Job::wait() {
   reap(0);
-  return {status_.value_or(-1), read_file(files_ / "output"), read_file(files_ / "log")};
+  // mpirun ends some of its messages with a zero byte, at which a regular expression would stop.
+  std::string log = read_file(files_ / "log");
+  std::erase(log, '\0');
+  return {status_.value_or(-1), read_file(files_ / "output"), log};
 }
 
 Outcome run(const Words& arguments, const Launch& launch, int status) {
