@@ -149,7 +149,7 @@ def chat(folder: Path, config: dict[str, Any], count: int) -> Task:
 
     model: Any = AutoModelForCausalLM.from_pretrained(folder, use_cache=False)
     if rank := config["lora"]["rank"]:
-        import peft  # noqa: PLC0415 - the other workloads run where it is not installed.
+        import peft  # The other workloads run where it is not installed.
 
         adapters = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
         model = peft.get_peft_model(model, adapters)
