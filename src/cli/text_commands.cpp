@@ -12,6 +12,7 @@
 #include "nlptrain/records/record_reader.h"
 #include "nlptrain/records/text_reader.h"
 #include "nlptrain/tasks/chat_options.h"
+#include "nlptrain/tasks/model_advice.h"
 #include "nlptrain/tasks/score_options.h"
 #include "nlptrain/text/sentences.h"
 #include "nlptrain/text/tokenizer_files.h"
@@ -96,6 +97,28 @@ tasks::ChatOptions chat_options_in(const Invocation& invocation) {
   return chat;
 }
 
+void print_lines(const fs::path& model, const records::Dialect& dialect, bool with_offsets) {
+  constexpr std::size_t kOutputBlockBytes = 1U << 16U;
+  const auto tokenizer = text::load_tokenizer(model);
+  records::TextReader input("-", dialect.encoding);
+  OutputFile output("-");
+  std::string block;
+  for (std::string line; input.read_line(line);) {
+    const auto [ids, offsets] = with_offsets ? tokenizer->encode_with_offsets(line)
+                                             : text::Encoding{.ids = tokenizer->encode(line)};
+    const auto positions = with_offsets ? character_positions(line) : std::vector<std::size_t>();
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      if (i > 0) block += ' ';
+      block += fmt::format_int(ids[i]).c_str();
+      if (with_offsets)
+        block += fmt::format(":{}:{}", positions[offsets[i].begin], positions[offsets[i].end]);
+      if (block.size() >= kOutputBlockBytes) output.write(std::exchange(block, {}));
+    }
+    block += '\n';
+  }
+  output.write(block);
+}
+
 void print_conversations(const comm::Communicator& ranks, remote::Sources& sources,
                          const fs::path& model, const tasks::ChatOptions& chat,
                          const records::Dialect& dialect) {
@@ -125,33 +148,13 @@ void tokenize_command(const Invocation& invocation) {
   const tasks::ChatOptions chat = chat_options_in(invocation);
   const CommonSettings settings = settings_in(invocation.overrides);
   remote::Sources sources(settings.sources);
-  const fs::path path = sources.model(invocation.ranks, invocation.arguments.at("model"),
-                                      weights::ModelParts::kTokenizer);
+  const fs::path path = tasks::fetch_model(
+      invocation.ranks, sources, invocation.arguments.at("model"), weights::ModelParts::kTokenizer);
   if (has_switch(invocation, "chat")) {
     print_conversations(invocation.ranks, sources, path, chat, settings.dialect);
     return;
   }
-  comm::on_root(invocation.ranks, [&] {
-    constexpr std::size_t kOutputBlockBytes = 1U << 16U;
-    const auto tokenizer = text::load_tokenizer(path);
-    records::TextReader input("-", settings.dialect.encoding);
-    OutputFile output("-");
-    std::string block;
-    for (std::string line; input.read_line(line);) {
-      const auto [ids, offsets] = with_offsets ? tokenizer->encode_with_offsets(line)
-                                               : text::Encoding{.ids = tokenizer->encode(line)};
-      const auto positions = with_offsets ? character_positions(line) : std::vector<std::size_t>();
-      for (std::size_t i = 0; i < ids.size(); ++i) {
-        if (i > 0) block += ' ';
-        block += fmt::format_int(ids[i]).c_str();
-        if (with_offsets)
-          block += fmt::format(":{}:{}", positions[offsets[i].begin], positions[offsets[i].end]);
-        if (block.size() >= kOutputBlockBytes) output.write(std::exchange(block, {}));
-      }
-      block += '\n';
-    }
-    output.write(block);
-  });
+  comm::on_root(invocation.ranks, [&] { print_lines(path, settings.dialect, with_offsets); });
 }
 
 void score_command(const Invocation& invocation) {

@@ -16,8 +16,11 @@ namespace nlptrain::nn {
 
 namespace {
 
-const std::map<std::string, at::ScalarType> kFloatTypes{
-    {"F64", at::kDouble}, {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}};
+const std::map<std::string, at::ScalarType>& float_types() {
+  static const std::map<std::string, at::ScalarType> kTypes{
+      {"F64", at::kDouble}, {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}};
+  return kTypes;
+}
 
 }  // namespace
 
@@ -32,8 +35,8 @@ WeightFiles::WeightFiles(const fs::path& folder) : folder_(folder) {
           replace_all(replace_all(name, "LayerNorm.gamma", "LayerNorm.weight"), "LayerNorm.beta",
                       "LayerNorm.bias");
       tensors_[modern] = {file, name};
-      if (entry.shape.size() != 2 || !kFloatTypes.contains(entry.dtype)) continue;
-      const at::ScalarType type = kFloatTypes.at(entry.dtype);
+      if (entry.shape.size() != 2 || !float_types().contains(entry.dtype)) continue;
+      const at::ScalarType type = float_types().at(entry.dtype);
       matrix_type_ = type == matrix_type_.value_or(type) && type != at::kDouble ? type : at::kFloat;
     }
   }
@@ -71,8 +74,8 @@ void WeightFiles::read(const std::string& name, const at::Tensor& destination) c
     throw InputError("{}: the tensor {} has shape {}, but config.json implies {}", file.name(),
                      name, entry.shape, destination.sizes().vec());
   }
-  const auto type = kFloatTypes.find(entry.dtype);
-  if (type == kFloatTypes.end())
+  const auto type = float_types().find(entry.dtype);
+  if (type == float_types().end())
     throw InputError("{}: the tensor {} is {}, not floating-point", file.name(), name, entry.dtype);
 
   const bool direct = destination.is_cpu() && destination.scalar_type() == type->second &&

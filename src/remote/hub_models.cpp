@@ -25,18 +25,12 @@ class ModelSnapshot {
   // Whether the snapshot has all that is needed. `online` lets it fetch what it lacks.
   bool gather(weights::ModelParts parts, bool online, const ModelVet& vet = {}) {
     const auto has = [&](const std::string& file) { return obtain(file, online); };
-    const auto has_adapter = [&] {
-      if (!has(weights::kAdapterConfigFile)) return false;
-      for (const char* file : weights::kExportedFiles) {
-        if (!std::string_view(file).ends_with(".safetensors")) has(file);
-      }
-      has(weights::kAdaptedConfigFile);
-      return parts != weights::ModelParts::kAll || has(weights::kAdapterWeightsFile);
-    };
-    if (parts == weights::ModelParts::kConfig) return has("config.json") || has_adapter();
+    if (parts == weights::ModelParts::kConfig)
+      return has("config.json") || gather_adapter(parts, online);
     has("tokenizer_config.json");
     refusal_.clear();
-    if (!has("config.json") && parts == weights::ModelParts::kAll) return has_adapter();
+    if (!has("config.json") && parts == weights::ModelParts::kAll)
+      return gather_adapter(parts, online);
     const bool is_vetted = vet && parts == weights::ModelParts::kAll;
     if (is_vetted) vet(repository_.snapshot(), weights::ModelParts::kConfig);
     if (!has("tokenizer.json")) {
@@ -78,6 +72,16 @@ class ModelSnapshot {
   [[nodiscard]] const std::string& refusal() const { return refusal_; }
 
  private:
+  // An adapter has no config or weights of a model, and may have a tokenizer.
+  bool gather_adapter(weights::ModelParts parts, bool online) {
+    if (!obtain(weights::kAdapterConfigFile, online)) return false;
+    for (const std::string file : weights::kExportedFiles) {
+      if (!file.ends_with(".safetensors")) obtain(file, online);
+    }
+    obtain(weights::kAdaptedConfigFile, online);
+    return parts != weights::ModelParts::kAll || obtain(weights::kAdapterWeightsFile, online);
+  }
+
   [[nodiscard]] bool generates() const {
     if (!fs::exists(repository_.snapshot() / "config.json")) return false;
     const std::string classes = to_line(

@@ -30,7 +30,7 @@ fs::path fetch_model(const comm::Communicator& ranks, remote::Sources& sources,
       read_supported_config(folder);
     }
   };
-  const fs::path folder = sources.model(ranks, name, parts, vet);
+  fs::path folder = sources.model(ranks, name, parts, vet);
   const std::string base_name = comm::from_root(
       ranks, [&] { return folder.empty() ? "" : weights::missing_base(folder).value_or(""); });
   if (base_name.empty()) return folder;

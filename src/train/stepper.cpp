@@ -58,8 +58,6 @@ void count_step(const kernels::Verdict& verdict, bool scales_loss, checkpoint::R
   state.updates_at_this_scale = verdict.updates_at_this_scale;
 }
 
-}  // namespace
-
 // Times a step's phases by marks in the device's queue, which cost the host no wait.
 class PhaseTimer {
  public:
@@ -84,6 +82,8 @@ class PhaseTimer {
   std::unique_ptr<ops::Mark> start_ = ops::mark_now();
   std::vector<std::pair<Phase, std::unique_ptr<ops::Mark>>> laps_;
 };
+
+}  // namespace
 
 struct Stepper::QueuedStep {
   StepReport report;   // As far as the plan tells.

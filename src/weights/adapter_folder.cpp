@@ -48,10 +48,10 @@ std::optional<std::string> missing_base(const fs::path& folder) {
     return std::nullopt;
   const Json name =
       read_json_object(folder / kAdapterConfigFile).value("base_model_name_or_path", Json());
-  if (!name.is_string() || name == "")
+  if (!name.is_string() || name.get<std::string>().empty())
     throw InputError("{}: base_model_name_or_path must name the base model",
                      (folder / kAdapterConfigFile).string());
-  return name;
+  return name.get<std::string>();
 }
 
 fs::path join_adapter(const fs::path& base, const fs::path& adapter) {

@@ -221,7 +221,7 @@ TEST_P(GpuOps, Rotate) {
 TEST_P(GpuOps, AdaptedLinear) {
   for (const auto& [rows, rank] : {std::pair(0, 8), {1, 1}, {33, 3}, {40, 16}}) {
     const Dropout mask(0.5F, RandomKey(5), batch_of({rows}));
-    expect_matches_reference({{rows, 24}, {43, 24}, {43}, {2 * rank, 24}, {16, rank}, {24, rank}},
+    expect_matches_reference({{rows, 24}, {43, 24}, {43}, {2L * rank, 24}, {16, rank}, {24, rank}},
                              [&](const Tensors& t) {
                                return Tensors{adapted_linear(
                                    t[0], t[1], t[2], {t[3], {{0, t[4]}, {19, t[5]}}, 0.5}, mask)};
