@@ -6,6 +6,7 @@ from torch.nn import functional
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import classifiers
+import exhaustive
 import glue_tables
 import program
 from classifiers import FAMILIES, load, logits_of, pairs_of, toy_rows, write_rows, write_toy
@@ -81,7 +82,7 @@ def test_toy_models_follow_transformers_and_load_there(family, is_number, ranks,
     assert 0 < run.results()["data"]["train"]["truncated_texts"] == truncated < len(rows)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", exhaustive.cases(["distilbert"], ["bert", "roberta"]))
 def test_pretrained_models_follow_transformers_on_mrpc(family, glue_data, tmp_path):
     name, folder = classifiers.PRETRAINED[family], tmp_path / "model"
     torch.manual_seed(0)
@@ -114,7 +115,7 @@ def test_pretrained_models_follow_transformers_on_mrpc(family, glue_data, tmp_pa
     assert_exported_model_agrees(run, dev_texts, 128, 1e-4)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", exhaustive.cases(["bert"], ["distilbert", "roberta"]))
 def test_a_pretrained_encoder_gets_a_head_and_keeps_its_weights(family, tmp_path):
     data = write_rows(tmp_path / "rows.jsonl", toy_rows(9, CLASSES))
     name = classifiers.PRETRAINED[family]

@@ -11,6 +11,7 @@ import torch
 from huggingface_hub import snapshot_download
 from transformers import T5ForConditionalGeneration
 
+import exhaustive
 import program
 import translators
 from peers.stories import read_story, write_jsonl
@@ -113,7 +114,7 @@ def test_a_trained_model_is_the_one_transformers_trains_and_loads_there(toy, tmp
 
 
 @pytest.mark.usefixtures("_all_cores")
-@pytest.mark.parametrize("beams", [1, 4])
+@pytest.mark.parametrize("beams", exhaustive.cases([4], [1]))
 def test_translations_of_multi30k(beams, t5_small, multi30k, tmp_path):
     pairs = translators.read_pairs(multi30k, "val", SENTENCES)
     settings = {"data.valid": translators.write_aligned(tmp_path / "valid", pairs), "threads": 0}

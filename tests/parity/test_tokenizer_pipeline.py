@@ -1,11 +1,10 @@
 """Ids and offsets equal those of `tokenizers`, for published pipelines and for each step.
 
-NLPTRAIN_TEST_ALL_TEXT=1 takes every story and every code point, and some minutes. Otherwise the
+An exhaustive run takes every story and every code point, and some minutes. Otherwise the
 stories are sampled, and so are the code points that are all alike: ideographs and the unassigned.
 """
 
 import json
-import os
 import random
 import shutil
 import unicodedata
@@ -16,9 +15,9 @@ from tokenizers import normalizers as norm
 from tokenizers import pre_tokenizers as pre
 from transformers import AutoTokenizer
 
+import exhaustive
 from token_checks import CONFIGS, LINES, assert_same_offsets, tokenizer_files
 
-ALL_TEXT = os.environ.get("NLPTRAIN_TEST_ALL_TEXT") == "1"
 
 # Their classes in transformers overrule parts of tokenizer.json.
 RELEASED = [
@@ -44,7 +43,7 @@ def is_taken(point):
     if 0xD800 <= point < 0xE000 or point == ord("\n"):
         return False
     in_bulk = 0x3400 <= point < 0xA000 or 0xAC00 <= point < 0xF900 or 0x17000 <= point < 0x1AFF0
-    return ALL_TEXT or (point < 0x20000 and not in_bulk) or point % 251 == 0
+    return exhaustive.IS_ON or (point < 0x20000 and not in_bulk) or point % 251 == 0
 
 
 @pytest.fixture(scope="module")
@@ -59,14 +58,14 @@ def mixtures():
     parts += [*"e\u0301\u0323\u0308\u0344\u1100\u1161\u11a8\uac00\uff76\uff9e\u0958\u212b\ufdfa"]
     parts += [" the", "<s>", "</s>", "<mask>", "[MASK]", "<|endoftext|>", "\uff1cunk\uff1e", "new"]
     draw = random.Random(0)
-    counts = [*range(15)] * (2000 if ALL_TEXT else 60)
+    counts = [*range(15)] * (2000 if exhaustive.IS_ON else 60)
     # The reader would take a CR at the end for part of the line break.
     return ["".join(draw.choices(parts, k=count)).rstrip("\r") for count in counts] + LINES[:-1]
 
 
 @pytest.fixture(scope="module")
 def lines(story_lines, code_points, mixtures):
-    return story_lines[:: 1 if ALL_TEXT else 60] + code_points + mixtures
+    return exhaustive.sample(story_lines, 60) + code_points + mixtures
 
 
 def assert_runs(tokenizer, folder, lines):
@@ -144,7 +143,7 @@ def test_byte_fallback(form, story_lines, mixtures, lines, tmp_path):
     else:
         pieces = [(token, -2 - id_ / 256) for token, id_ in vocabulary.items()]
         tokenizer.model = models.Unigram(pieces, unk_id=0, byte_fallback=True)
-    assert_runs(tokenizer, tmp_path, lines if form == "llama_2" or ALL_TEXT else mixtures)
+    assert_runs(tokenizer, tmp_path, lines if form == "llama_2" or exhaustive.IS_ON else mixtures)
 
 
 def spelling_bytes():

@@ -90,8 +90,8 @@ def test_every_tensor_that_would_not_load_is_named(toy_bert, tmp_path):
     data = tiny_tasks.write_rows(tmp_path / "train.csv", "classification", 4)
     settings = {"model.pretrained": model, "data.train": data}
     error = check(tmp_path, "classification", settings, status=2).stderr
-    assert f"lack the tensor {names[0]}" in error
-    assert f"the tensor {names[1]} has shape" in error
+    assert f"lack the tensor bert.{names[0]}" in error
+    assert f"the tensor bert.{names[1]} has shape" in error
 
 
 def test_a_teacher_is_loaded_but_not_run_and_no_gpu_is_needed(tmp_path):
