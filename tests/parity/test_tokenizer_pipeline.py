@@ -18,7 +18,6 @@ from transformers import AutoTokenizer
 import exhaustive
 from token_checks import CONFIGS, LINES, assert_same_offsets, tokenizer_files
 
-
 # Their classes in transformers overrule parts of tokenizer.json.
 RELEASED = [
     "google-bert/bert-base-cased",

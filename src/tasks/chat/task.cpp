@@ -81,13 +81,13 @@ class Chat final : public NetworkTask<> {
       return;
     }
     config.ends = template_->ends();
-    if (context.purpose == Purpose::kTrain && parameters().lora() != nullptr)
-      require_distinct_end(model_.output().weight, config.ends.front(), network_->tokenizer());
     if (context.purpose == Purpose::kPredict) {
       add(context, "test", prepare_prompts(context, config.data, *template_, window_));
     } else {
       add_splits(context, config.data, *template_);
     }
+    if (context.purpose == Purpose::kTrain && parameters().lora() != nullptr)
+      require_distinct_end(model_.output().weight, config.ends.front(), network_->tokenizer());
     fingerprint_ = fingerprint_for_training(context, network_->files());
   }
 
