@@ -98,7 +98,7 @@ def lm(folder: Path, config: dict[str, Any], count: int) -> Task:
 
 
 def pad_pairs(pairs: Sequence[tuple[list[int], list[int]]]) -> Batch:
-    """T5's inputs, from the ids of sources and targets."""
+    """A model's padded inputs, from the ids that it reads and its labels."""
     sources, targets = zip(*pairs, strict=True)
     inputs = {
         "input_ids": torch_bertsumabs.pad(sources, 0),
@@ -137,15 +137,8 @@ def chat(folder: Path, config: dict[str, Any], count: int) -> Task:
         examples.append({"input_ids": record["ids"][: len(labels)], "labels": labels})
 
     def collate(chosen: Sequence[Any]) -> Batch:
-        ids = [example["input_ids"] for example in chosen]
-        inputs = {
-            "input_ids": torch_bertsumabs.pad(ids, 0),
-            "attention_mask": torch_bertsumabs.pad([[1] * len(row) for row in ids], 0),
-            "labels": torch_bertsumabs.pad(
-                [example["labels"] for example in chosen], torch_bertsumabs.NO_LABEL
-            ),
-        }
-        return Batch(inputs, sum(len(row) - 1 for row in ids))
+        pairs = [(example["input_ids"], example["labels"]) for example in chosen]
+        return Batch(pad_pairs(pairs).inputs, sum(len(ids) - 1 for ids, _ in pairs))
 
     model: Any = AutoModelForCausalLM.from_pretrained(folder, use_cache=False)
     if rank := config["lora"]["rank"]:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "nlptrain/core/error.h"
@@ -29,6 +30,18 @@ class ConfigFields {
     if (!config_[key].is_number() || config_[key] < 0 || config_[key] >= 1)
       refuse(key, "at least 0 and below 1");
     value = config_[key];
+  }
+
+  [[nodiscard]] double positive(const char* key, std::optional<double> otherwise = {}) const {
+    if (!has(key) && otherwise) return *otherwise;
+    if (!has(key) || !config_[key].is_number() || config_[key] <= 0)
+      refuse(key, "a positive number");
+    return config_[key];
+  }
+
+  [[nodiscard]] bool flag(const char* key) const {
+    if (has(key) && !config_[key].is_boolean()) refuse(key, "true or false");
+    return has(key) && config_[key] == true;
   }
 
   void only(const char* key, const Json& supported) const {

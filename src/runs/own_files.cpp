@@ -45,26 +45,27 @@ bool has_own_events(const fs::path& file) {
   return false;
 }
 
-// `transformers` keeps a config's other keys when it saves the model again, but not the step.
-bool is_exported_model(const fs::path& model) {
-  const fs::path weights = model / weights::kWeightFiles.front();
-  if (is_there(model / kConfig) && !object_in(model / kConfig).contains(weights::kModelVersionKey))
-    return false;
+// Our exports have a step in their weights' metadata. Nothing if those are missing or damaged.
+std::optional<bool> has_step(const fs::path& weights) {
   try {
     if (is_there(weights)) return weights::SafetensorsReader(weights).metadata().contains("step");
-  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): damaged, so the rest decides.
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the other files decide.
   }
-  return is_there(model / kConfig) || is_there(model / weights::kModelSettingsFile);
+  return std::nullopt;
+}
+
+// `transformers` keeps a config's other keys when it saves the model again, but not the step.
+bool is_exported_model(const fs::path& model) {
+  if (is_there(model / kConfig) && !object_in(model / kConfig).contains(weights::kModelVersionKey))
+    return false;
+  return has_step(model / weights::kWeightFiles.front())
+      .value_or(is_there(model / kConfig) || is_there(model / weights::kModelSettingsFile));
 }
 
 // PEFT keeps our other files when it saves over an adapter, but not the step.
 bool is_exported_adapter(const fs::path& adapter) {
-  const fs::path weights = adapter / weights::kAdapterWeightsFile;
-  try {
-    if (is_there(weights)) return weights::SafetensorsReader(weights).metadata().contains("step");
-  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): damaged, so the rest decides.
-  }
-  return is_there(adapter / weights::kAdaptedConfigFile);
+  return has_step(adapter / weights::kAdapterWeightsFile)
+      .value_or(is_there(adapter / weights::kAdaptedConfigFile));
 }
 
 bool may_export_to(const fs::path& folder) {

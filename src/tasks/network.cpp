@@ -106,6 +106,12 @@ void Network::describe(const fs::path& folder, const Json& config,
   files_.tokenizer->save(folder, joined(model_->tokenizer_config(), tokenizer_config));
 }
 
+void require_positions(std::int64_t max_length, std::int64_t longest) {
+  if (max_length > longest)
+    throw InputError("data.max_length: it is {}, but the model reads at most {} tokens", max_length,
+                     longest);
+}
+
 std::string fingerprint_for_training(const Context& context, const ModelFolder& files) {
   if (context.purpose != Purpose::kTrain) return "";
   return comm::from_root(context.ranks, [&] { return files.fingerprint(); });

@@ -47,6 +47,9 @@ class Network {
   std::size_t base_tensors_ = 0;
 };
 
+/// An InputError if `data.max_length` is above the longest sequence that the model reads.
+void require_positions(std::int64_t max_length, std::int64_t longest);
+
 /// That of `files`, or nothing if the purpose has no use for it. Collective.
 std::string fingerprint_for_training(const Context& context, const ModelFolder& files);
 

@@ -7,19 +7,6 @@
 namespace nlptrain::models::llama {
 namespace {
 
-double positive(const ConfigFields& fields, const Json& config, const char* key,
-                std::optional<double> otherwise = {}) {
-  if (!fields.has(key) && otherwise) return *otherwise;
-  if (!fields.has(key) || !config[key].is_number() || config[key] <= 0)
-    fields.refuse(key, "a positive number");
-  return config[key];
-}
-
-bool flag(const ConfigFields& fields, const Json& config, const char* key) {
-  if (fields.has(key) && !config[key].is_boolean()) fields.refuse(key, "true or false");
-  return config.value(key, Json()) == true;
-}
-
 // `transformers` 5 writes `rope_parameters`, and earlier versions `rope_scaling` and `rope_theta`.
 Rope parse_rope(const Json& config, const std::string& file, std::int64_t positions) {
   const ConfigFields outer(config, file);
@@ -31,19 +18,18 @@ Rope parse_rope(const Json& config, const std::string& file, std::int64_t positi
   fields.only("partial_rotary_factor", 1);
 
   Rope rope;
-  rope.theta =
-      positive(fields, own, "rope_theta", positive(outer, config, "rope_theta", rope.theta));
+  rope.theta = fields.positive("rope_theta", outer.positive("rope_theta", rope.theta));
   const char* type_key = fields.has("rope_type") ? "rope_type" : "type";
   const Json type = fields.has(type_key) ? own[type_key] : Json("default");
   if (type == "default") return rope;
   if (type != "linear" && type != "llama3")
     fields.refuse(type_key, R"("default", "linear" or "llama3")");
-  rope.factor = positive(fields, own, "factor");
+  rope.factor = fields.positive("factor");
   if (type == "linear") return rope;
   rope.original_positions = positions;
   fields.size("original_max_position_embeddings", rope.original_positions);
-  rope.low_frequency_factor = positive(fields, own, "low_freq_factor");
-  rope.high_frequency_factor = positive(fields, own, "high_freq_factor");
+  rope.low_frequency_factor = fields.positive("low_freq_factor");
+  rope.high_frequency_factor = fields.positive("high_freq_factor");
   if (rope.high_frequency_factor < rope.low_frequency_factor)
     fields.refuse("high_freq_factor", "at least low_freq_factor");
   return rope;
@@ -54,7 +40,7 @@ std::vector<std::int64_t> parse_windows(const Json& config, const ConfigFields& 
   const std::string type = config["model_type"];
   const bool is_qwen = type.starts_with("qwen");
   std::vector<std::int64_t> windows(layers);
-  const bool slides = is_qwen ? flag(fields, config, "use_sliding_window") : type == "mistral";
+  const bool slides = is_qwen ? fields.flag("use_sliding_window") : type == "mistral";
   std::int64_t window = 0;
   if (slides && !config.value("sliding_window", Json(0)).is_null())
     fields.size("sliding_window", window = 4096);
@@ -121,9 +107,9 @@ Config parse_config(const Json& config, const std::string& file) {
   own.windows = parse_windows(config, fields, own.layers);
 
   if (type == "llama" || type == "qwen3")
-    own.has_qkv_bias = own.has_output_bias = flag(fields, config, "attention_bias");
-  own.has_mlp_bias = type == "llama" && flag(fields, config, "mlp_bias");
-  own.tied = flag(fields, config, "tie_word_embeddings");
+    own.has_qkv_bias = own.has_output_bias = fields.flag("attention_bias");
+  own.has_mlp_bias = type == "llama" && fields.flag("mlp_bias");
+  own.tied = fields.flag("tie_word_embeddings");
   if (const Json pad = config.value("pad_token_id", Json()); pad.is_number_integer())
     own.pad_id = pad.get<std::int64_t>();
   return own;

@@ -30,9 +30,7 @@ void settle_length(const Context& context, const models::Backbone::Sizes& sizes,
   const std::int64_t longest = sizes.longest_sequence;
   const std::int64_t length = data.max_length.value_or(
       context.synthetic != nullptr ? std::min(longest, kModestLength) : sizes.usual_sequence);
-  if (length > longest)
-    throw InputError("data.max_length: it is {}, but the model reads at most {} tokens", length,
-                     longest);
+  require_positions(length, longest);
   data.max_length = length;
 }
 
@@ -73,7 +71,7 @@ class Chat final : public NetworkTask<> {
     settle_length(context, model_.backbone().sizes(), config.data);
     network_->set_weights(
         context, [](const nn::WeightFiles& weights, std::span<const nn::NamedTensor> head) {
-          for (const nn::NamedTensor& tensor : head) weights.read(tensor.name, tensor.values);
+          weights.read_all(head);
         });
     if (!template_) {
       add(context, "train",

@@ -111,9 +111,7 @@ std::int64_t settle_window(const models::Backbone::Sizes& sizes, Purpose purpose
   const std::int64_t longest = sizes.longest_sequence;
   const std::int64_t window = config.data.max_length.value_or(
       purpose == Purpose::kPredict ? longest : sizes.usual_sequence);
-  if (window > longest)
-    throw InputError("data.max_length: it is {}, but the model reads at most {} tokens", window,
-                     longest);
+  require_positions(window, longest);
   if (config.stride > window)
     throw InputError("eval.stride: {} is above the window, {}, so text would be skipped",
                      config.stride, window);
