@@ -67,6 +67,8 @@ void Tokenizer::append_past(std::string_view text, std::size_t limit, TokenIds& 
   pipeline_->append(text, /*with_special=*/true, limit, ids);
 }
 
+const Tokenizer& Tokenizer::for_targets() const { return *this; }
+
 std::string Tokenizer::decode(const TokenIds& ids) const {
   Decoder::Tokens tokens;
   tokens.reserve(ids.size());

@@ -92,6 +92,9 @@ class Tokenizer {
   /// added token is not a word.
   void append_past(std::string_view text, std::size_t limit, TokenIds& ids) const;
 
+  /// What encodes and decodes targets: this tokenizer, unless each language has its own.
+  [[nodiscard]] const Tokenizer& for_targets() const;
+
   /// Valid UTF-8 text, special tokens included. Bytes that form no character become U+FFFD.
   [[nodiscard]] std::string decode(const TokenIds& ids) const;
 
