@@ -129,6 +129,10 @@ add_executable(nlptrain-encode support/programs/encode.cpp)
 target_link_libraries(nlptrain-encode PRIVATE nlptrain::models)
 set_target_properties(nlptrain-encode PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+add_executable(nlptrain-decode support/programs/decode.cpp)
+target_link_libraries(nlptrain-decode PRIVATE nlptrain::text)
+set_target_properties(nlptrain-decode PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
 # For benchmarks/soak.py; it needs too much memory to be run here.
 add_executable(nlptrain-large-transfer support/programs/large_transfer.cpp)
 target_link_libraries(nlptrain-large-transfer PRIVATE nlptrain::comm)

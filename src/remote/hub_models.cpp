@@ -33,13 +33,7 @@ class ModelSnapshot {
       return gather_adapter(parts, online);
     const bool is_vetted = vet && parts == weights::ModelParts::kAll;
     if (is_vetted) vet(repository_.snapshot(), weights::ModelParts::kConfig);
-    if (!has("tokenizer.json")) {
-      if (!has("vocab.txt") && !(has("vocab.json") && has("merges.txt")) &&
-          !std::ranges::any_of(weights::kSentencePieceFiles, has))
-        return false;
-      has("added_tokens.json");
-      has("special_tokens_map.json");
-    }
+    if (!gather_vocabulary(online)) return false;
     if (may_have_template(parts)) has(weights::kChatTemplateFile);
     if (parts == weights::ModelParts::kTokenizer) return true;
     if (is_vetted) vet(repository_.snapshot(), weights::ModelParts::kTokenizer);
@@ -72,6 +66,21 @@ class ModelSnapshot {
   [[nodiscard]] const std::string& refusal() const { return refusal_; }
 
  private:
+  bool gather_vocabulary(bool online) {
+    const auto has = [&](const std::string& file) { return obtain(file, online); };
+    if (is_marian()) {
+      if (!has("vocab.json") || !std::ranges::all_of(weights::kMarianFiles, has)) return false;
+    } else if (has("tokenizer.json")) {
+      return true;
+    } else if (!has("vocab.txt") && !(has("vocab.json") && has("merges.txt")) &&
+               !std::ranges::any_of(weights::kSentencePieceFiles, has)) {
+      return false;
+    }
+    has("added_tokens.json");
+    has("special_tokens_map.json");
+    return true;
+  }
+
   // An adapter has no config or weights of a model, and may have a tokenizer.
   bool gather_adapter(weights::ModelParts parts, bool online) {
     if (!obtain(weights::kAdapterConfigFile, online)) return false;
@@ -82,12 +91,22 @@ class ModelSnapshot {
     return parts != weights::ModelParts::kAll || obtain(weights::kAdapterWeightsFile, online);
   }
 
+  // Null if the snapshot lacks the file, or the file the key.
+  [[nodiscard]] Json setting(const char* file, const char* key) const {
+    const fs::path path = repository_.snapshot() / file;
+    return fs::exists(path) ? read_json_object(path).value(key, Json()) : Json();
+  }
+
+  [[nodiscard]] bool is_marian() const {
+    const Json named = setting("tokenizer_config.json", "tokenizer_class");
+    return named.is_null() ? setting("config.json", "model_type") == "marian"
+                           : named == "MarianTokenizer";
+  }
+
   [[nodiscard]] bool generates() const {
-    if (!fs::exists(repository_.snapshot() / "config.json")) return false;
-    const std::string classes = to_line(
-        read_json_object(repository_.snapshot() / "config.json").value("architectures", Json()));
+    const std::string classes = to_line(setting("config.json", "architectures"));
     return std::ranges::any_of(
-        std::array{"LMHead", "CausalLM", "Generation"},
+        std::array{"LMHead", "CausalLM", "Generation", "MTModel"},
         [&](const char* kind) { return classes.find(kind) != std::string::npos; });
   }
 
@@ -179,7 +198,8 @@ fs::path locate_model(const std::string& name, weights::ModelParts parts, const 
       throw InputError("{}: the repository lacks config.json", name);
     throw InputError(
         "{}: the repository lacks config.json, weights ({}) or a tokenizer (tokenizer.json, "
-        "vocab.txt, vocab.json and merges.txt, or spiece.model)",
+        "vocab.txt, vocab.json and merges.txt, spiece.model, or Marian's vocab.json, source.spm "
+        "and target.spm)",
         name, fmt::join(weights::kWeightFiles, " or "));
   } catch (const http::Unreachable& error) {
     throw InputError("{}: no such folder, not in the cache {}, and not downloaded: {}", name,

@@ -1,5 +1,7 @@
 #include "byte_alphabet.h"
 
+#include <charconv>
+
 #include <fmt/format.h>
 
 #include "characters.h"
@@ -42,6 +44,13 @@ std::optional<std::string> bytes_spelt_by(std::string_view token) {
 
 std::string fallback_token(unsigned char byte) {
   return fmt::format("<0x{:02X}>", byte);
+}
+
+std::optional<char> fallback_byte(std::string_view token) {
+  if (token.size() != 6 || !token.starts_with("<0x") || !token.ends_with('>')) return std::nullopt;
+  unsigned char byte = 0;
+  if (std::from_chars(&token[3], &token[5], byte, 16).ptr != &token[5]) return std::nullopt;
+  return static_cast<char>(byte);
 }
 
 }  // namespace nlptrain::text

@@ -17,5 +17,7 @@ std::optional<std::string> bytes_spelt_by(std::string_view token);
 
 /// The token that stands in for a byte under byte fallback, such as `<0x0A>`.
 std::string fallback_token(unsigned char byte);
+/// The byte that such a token stands for.
+std::optional<char> fallback_byte(std::string_view token);
 
 }  // namespace nlptrain::text

@@ -1,7 +1,5 @@
 #include "decoder.h"
 
-#include <charconv>
-
 #include "byte_alphabet.h"
 #include "normalise/normaliser.h"
 #include "split/splitter.h"
@@ -27,13 +25,6 @@ void decode_byte_level(Tokens& tokens) {
     if (!is_added) text = bytes_spelt_by(text).value_or(text);
   }
   fuse(tokens);
-}
-
-std::optional<char> fallback_byte(std::string_view token) {
-  if (token.size() != 6 || !token.starts_with("<0x") || !token.ends_with('>')) return std::nullopt;
-  unsigned char byte = 0;
-  if (std::from_chars(&token[3], &token[5], byte, 16).ptr != &token[5]) return std::nullopt;
-  return static_cast<char>(byte);
 }
 
 // A run of bytes that is not UTF-8 gives a U+FFFD for each.

@@ -19,6 +19,7 @@ class Decoder {
   using Step = std::function<void(Tokens&)>;
 
   explicit Decoder(const Steps& steps);
+  explicit Decoder(Step step) : steps_{std::move(step)} {}
 
   /// Valid UTF-8.
   [[nodiscard]] std::string decode(Tokens tokens) const;

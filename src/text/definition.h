@@ -1,11 +1,13 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "json_values.h"
+#include "sentencepiece.h"
 
 namespace nlptrain::text {
 
@@ -31,8 +33,14 @@ struct OffsetTrimming {
   bool spares_prefix_space = false;
 };
 
+/// Marian cuts each language with a model of its own, and looks the pieces up in one vocabulary.
+struct MarianModels {
+  SentencePieceModel source;
+  SentencePieceModel target;
+};
+
 /// The pipelines that have a fingerprint of their own, which checkpoints store.
-enum class Family : std::uint8_t { kOther, kBert, kByteLevel, kSentencePiece, kWords };
+enum class Family : std::uint8_t { kOther, kBert, kByteLevel, kSentencePiece, kWords, kMarian };
 
 /// Everything that decides a tokenizer's output, and what it saves.
 struct Definition {
@@ -45,7 +53,9 @@ struct Definition {
   Framing framing;
   std::optional<OffsetTrimming> trimming;
   Steps decoders;
-  bool cleans_spaces = false;  ///< Whether `tidy` does anything.
+  bool cleans_spaces = false;                  ///< Whether `tidy` does anything.
+  std::shared_ptr<const MarianModels> marian;  ///< If not null, it stands for all the steps.
+  bool is_for_targets = false;
 
   /// Special tokens by their key in `tokenizer_config.json`, such as `pad_token`.
   std::map<std::string, std::string> roles;

@@ -85,6 +85,18 @@ void hash_pipeline(const Definition& definition, Hasher& hasher) {
                            single_word));
 }
 
+void hash_marian(const Definition& definition, Hasher& hasher) {
+  hasher.add(definition.is_for_targets ? "marian targets" : "marian sources");
+  for (const SentencePieceModel* model : {&definition.marian->source, &definition.marian->target}) {
+    hasher.add(fmt::format("{} {} {} {}", model->pieces.size(), model->adds_first_mark,
+                           model->squeezes_spaces, model->byte_fallback));
+    hasher.add(model->character_map);
+    for (const auto& [text, score, kind] : model->pieces)
+      hasher.add(text).add(fmt::format("{} {}", score, static_cast<int>(kind)));
+  }
+  hash_pipeline(definition, hasher);
+}
+
 }  // namespace
 
 std::string fingerprint_of(const Definition& definition, const Vocabulary& vocabulary) {
@@ -103,6 +115,9 @@ std::string fingerprint_of(const Definition& definition, const Vocabulary& vocab
       break;
     case Family::kWords:
       hash_words(definition, vocabulary, hasher);
+      break;
+    case Family::kMarian:
+      hash_marian(definition, hasher);
       break;
     case Family::kOther:
       hash_pipeline(definition, hasher);

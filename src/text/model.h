@@ -34,6 +34,20 @@ Model bpe_model(const Definition& definition, const Vocabulary& vocabulary);
 /// Finds the likeliest pieces.
 Model unigram_model(const Definition& definition, const Vocabulary& vocabulary);
 
+/// Cuts a whole text, which may begin with a language's code, as `MarianTokenizer` does.
+Model marian_model(const Definition& definition, const Vocabulary& vocabulary);
+
+/// How far an unknown character scores below a unigram model's rarest piece.
+inline constexpr float kUnknownPenalty = 10;
+
+/// Cutting a text takes time in proportion to the longest piece.
+inline void require_short_piece(std::size_t bytes) {
+  // Far above SentencePiece's 16 characters.
+  constexpr std::size_t kLongestAllowed = 2048;
+  if (bytes > kLongestAllowed)
+    throw InputError("a piece has {} bytes, and may have {}", bytes, kLongestAllowed);
+}
+
 /// For a model that cannot do without one. An InputError if the definition has none.
 inline TokenId unknown_of(const Definition& definition) {
   if (!definition.model.unknown) throw InputError("model: it has no token for unknown text");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "marian_decoder.h"
 #include "offset_trimming.h"
 
 namespace nlptrain::text {
@@ -28,6 +29,7 @@ Definition checked(Definition definition) {
 }
 
 Model model_for(const Definition& definition, const Vocabulary& vocabulary) {
+  if (definition.marian) return marian_model(definition, vocabulary);
   const Algorithm algorithm = definition.model.algorithm;
   if (algorithm == Algorithm::kWordPiece) return wordpiece_model(definition, vocabulary);
   if (algorithm == Algorithm::kBpe) return bpe_model(definition, vocabulary);
@@ -53,7 +55,8 @@ Pipeline::Pipeline(Definition definition)
       normalised_tokens_(finder_for(/*normalised=*/true)),
       splitter_(definition_.splitters),
       model_(model_for(definition_, vocabulary_)),
-      decoder_(definition_.decoders) {}
+      decoder_(definition_.marian ? Decoder(marian_decoder(definition_))
+                                  : Decoder(definition_.decoders)) {}
 
 AddedTokenFinder Pipeline::finder_for(bool normalised) const {
   std::vector<AddedTokenFinder::Entry> entries;

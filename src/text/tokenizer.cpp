@@ -21,7 +21,12 @@ bool cut_to(std::size_t limit, TokenIds& ids) {
 }  // namespace
 
 Tokenizer::Tokenizer(Definition definition)
-    : pipeline_(std::make_shared<const Pipeline>(std::move(definition))) {}
+    : pipeline_(std::make_shared<const Pipeline>(std::move(definition))) {
+  if (!pipeline_->definition().marian || pipeline_->definition().is_for_targets) return;
+  Definition targets = pipeline_->definition();
+  targets.is_for_targets = true;
+  targets_ = std::make_shared<const Tokenizer>(std::move(targets));
+}
 
 TokenIds Tokenizer::encode(std::string_view text) const {
   TokenIds ids = framing().before;
@@ -67,7 +72,9 @@ void Tokenizer::append_past(std::string_view text, std::size_t limit, TokenIds& 
   pipeline_->append(text, /*with_special=*/true, limit, ids);
 }
 
-const Tokenizer& Tokenizer::for_targets() const { return *this; }
+const Tokenizer& Tokenizer::for_targets() const {
+  return targets_ ? *targets_ : *this;
+}
 
 std::string Tokenizer::decode(const TokenIds& ids) const {
   Decoder::Tokens tokens;
@@ -131,6 +138,15 @@ std::optional<TokenId> Tokenizer::unknown() const {
 
 bool Tokenizer::is_built_from_corpus() const {
   return pipeline_->definition().family == Family::kWords;
+}
+
+void Tokenizer::set_truncation(const Truncation& truncation) {
+  truncation_ = truncation;
+  if (!targets_) return;
+  // Copies of this tokenizer share the old one.
+  Tokenizer targets = *targets_;
+  targets.truncation_ = truncation;
+  targets_ = std::make_shared<const Tokenizer>(std::move(targets));
 }
 
 std::string Tokenizer::fingerprint() const {

@@ -43,7 +43,7 @@ std::vector<std::string> model_files_among(const std::vector<std::string>& names
     if (is_safetensors(name) || name == kAdapterWeightsFile) return parts == ModelParts::kAll;
     if (name.starts_with("pytorch_model")) return parts == ModelParts::kAll && !has_safetensors;
     return name.ends_with(".json") || name.ends_with(".txt") || name.ends_with(".model") ||
-           name == kChatTemplateFile || name.starts_with("bpe.") ||
+           name.ends_with(".spm") || name == kChatTemplateFile || name.starts_with("bpe.") ||
            name.find("codes") != std::string::npos;
   };
   std::vector<std::string> read;
@@ -57,6 +57,7 @@ std::vector<std::string> usual_model_files() {
       "vocab.json",       "merges.txt",     "added_tokens.json",     "special_tokens_map.json",
       kModelSettingsFile, kGenerationFile,  kChatTemplateFile};
   names.insert(names.end(), kSentencePieceFiles.begin(), kSentencePieceFiles.end());
+  names.insert(names.end(), kMarianFiles.begin(), kMarianFiles.end());
   names.insert(names.end(), kWeightFiles.begin(), kWeightFiles.end());
   return names;
 }

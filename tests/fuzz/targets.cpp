@@ -72,18 +72,23 @@ void pickle(std::string_view bytes) {
   read_tensors("pytorch_model.bin", bytes);
 }
 
-void use_tokenizer(const fs::path& folder) {
-  const std::string text = "Ba bex, caf\u00e9 \ufb01 \u4e2d [MASK]<s>\t</s> \U0001f600 abab";
-  const auto tokenizer = text::load_tokenizer(folder);
-  const text::TokenIds ids = tokenizer->encode(text);
-  for (const text::TokenId id : ids) require(id >= 0 && id < tokenizer->size(), "ids are in range");
-  require(is_utf8(tokenizer->decode(ids)), "decoded text is UTF-8");
-  const text::Encoding encoding = tokenizer->encode_with_offsets(text);
+void use_one_side(const text::Tokenizer& tokenizer) {
+  const std::string text = ">>b<< Ba bex, caf\u00e9 \ufb01 \u4e2d [MASK]<s>\t</s> \U0001f600 abab";
+  const text::TokenIds ids = tokenizer.encode(text);
+  for (const text::TokenId id : ids) require(id >= 0 && id < tokenizer.size(), "ids are in range");
+  require(is_utf8(tokenizer.decode(ids)), "decoded text is UTF-8");
+  const text::Encoding encoding = tokenizer.encode_with_offsets(text);
   require(encoding.ids == ids && encoding.offsets.size() == ids.size(), "offsets change no id");
   for (const auto [begin, end] : encoding.offsets)
     require(begin <= text.size() && end <= text.size(), "offsets are in the text");
-  for (const text::TokenId id : ids) std::ignore = tokenizer->continues_word(id);
-  require(!tokenizer->fingerprint().empty(), "it has a fingerprint");
+  for (const text::TokenId id : ids) std::ignore = tokenizer.continues_word(id);
+  require(!tokenizer.fingerprint().empty(), "it has a fingerprint");
+}
+
+void use_tokenizer(const fs::path& folder) {
+  const auto tokenizer = text::load_tokenizer(folder);
+  use_one_side(*tokenizer);
+  if (&tokenizer->for_targets() != tokenizer.get()) use_one_side(tokenizer->for_targets());
   tokenizer->save(folder, Json::object());
 }
 
@@ -102,9 +107,9 @@ void sentencepiece(std::string_view bytes) {
 // Each line "==> NAME" begins a file.
 void tokenizer_folder(std::string_view bytes) {
   const Scratch scratch;
-  for (const char* name :
-       {"vocab.txt", "vocab.json", "merges.txt", "tokenizer_config.json", "added_tokens.json",
-        "special_tokens_map.json", "codes", "tokenizer.json", "config.json"}) {
+  for (const char* name : {"vocab.txt", "vocab.json", "merges.txt", "tokenizer_config.json",
+                           "added_tokens.json", "special_tokens_map.json", "codes",
+                           "tokenizer.json", "config.json", "source.spm", "target.spm"}) {
     const std::vector<std::string_view> parts = split(bytes, fmt::format("==> {}\n", name));
     if (parts.size() > 1) scratch.write(name, split(parts[1], "==> ").front());
   }

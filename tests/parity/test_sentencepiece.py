@@ -17,6 +17,7 @@ from transformers import (
 import program
 import translators
 from classifiers import write_rows
+from sentencepiece_models import save_mt5_tokenizer
 from token_checks import (
     CONFIGS,
     LINES,
@@ -82,6 +83,23 @@ def test_tokens_that_a_user_added_and_the_export_of_them(t5_small, tmp_path):
     exported = program.train(tmp_path, settings).model
     assert_same_ids(lines, reference_ids(exported, lines), reference_ids(tmp_path / "added", lines))
     assert_agrees(exported, lines)
+
+
+def test_mt5_as_the_hub_has_it_and_as_it_is_saved(multi30k, tmp_path):
+    hub, saved = tmp_path / "hub", tmp_path / "saved"
+    sentences = [side for pair in translators.read_pairs(multi30k, "val") for side in pair]
+    save_mt5_tokenizer(hub, sentences[:400]).save_pretrained(saved)
+    lines = [*sentences, *awkward_lines()[:1000], "<extra_id_0> a<extra_id_1> <extra_id_11>. <0x41>"]
+    expected = reference_ids(hub, lines)
+    assert_same_ids(lines, program.tokenize(hub, lines), expected)
+    assert_agrees(saved, lines)
+    (hub / "config.json").write_text('{"model_type": "mt5"}')
+    assert_agrees(hub, lines)
+
+    settings = {"task": "translation", "data.tokenizer": hub, "train.max_steps": 1}
+    settings |= {"model.layers": 1, "model.width": 4, "model.heads": 1}
+    settings["data.train"] = translators.write_aligned(tmp_path / "train", [("A man", "Ein Mann")])
+    assert_same_ids(lines, reference_ids(program.train(tmp_path, settings).model, lines), expected)
 
 
 def test_xlm_roberta_is_trained_to_classify_and_transformers_agrees(multi30k, tmp_path):

@@ -120,18 +120,19 @@ class Tokenizer {
   [[nodiscard]] bool is_built_from_corpus() const;
 
   [[nodiscard]] const Truncation& truncation() const { return truncation_; }
-  void set_truncation(const Truncation& truncation) { truncation_ = truncation; }
+  void set_truncation(const Truncation& truncation);
 
   /// Equal for tokenizers that give equal ids, whichever files they came from.
   [[nodiscard]] std::string fingerprint() const;
 
-  /// Writes the files that it was given, byte for byte. It adds `tokenizer.json`, and BERT's
-  /// `vocab.txt` or GPT-2's `vocab.json` and `merges.txt`, where they were not among those. The
-  /// settings go into `tokenizer_config.json`, with `config` merged over them.
+  /// Writes the files that it was given, byte for byte. It adds `tokenizer.json`, which Marian
+  /// cannot have, and BERT's `vocab.txt` or GPT-2's `vocab.json` and `merges.txt`, where they were
+  /// not among those. The settings go into `tokenizer_config.json`, with `config` merged over them.
   void save(const std::filesystem::path& folder, const Json& config) const;
 
  private:
   std::shared_ptr<const Pipeline> pipeline_;
+  std::shared_ptr<const Tokenizer> targets_;  // Null if it is this one.
   Truncation truncation_;
 };
 

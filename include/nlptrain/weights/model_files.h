@@ -25,6 +25,8 @@ inline constexpr std::array kExportedFiles{"tokenizer.json",
                                            "merges.txt",
                                            "spiece.model",
                                            "sentencepiece.bpe.model",
+                                           "source.spm",
+                                           "target.spm",
                                            kChatTemplateFile,
                                            "tokenizer.model",
                                            kGenerationFile,
@@ -40,6 +42,8 @@ inline constexpr const char* kModelTrainingFile = "training.json";
 inline constexpr std::array kWeightFiles{"model.safetensors", "pytorch_model.bin"};
 inline constexpr const char* kIndexSuffix = ".index.json";
 inline constexpr std::array kSentencePieceFiles{"spiece.model", "sentencepiece.bpe.model"};
+/// Marian's tokenizer has both, and a `vocab.json`.
+inline constexpr std::array kMarianFiles{"source.spm", "target.spm"};
 
 /// Names from users and servers become path components, so they must not lead elsewhere.
 bool is_plain_name(std::string_view name);

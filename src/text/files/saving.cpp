@@ -114,7 +114,7 @@ void keep_settings(const fs::path& folder, const TokenizerSettings& settings,
 void save_files(const Definition& definition, const Vocabulary& vocabulary, const fs::path& folder,
                 const Json& overrides) {
   for (const auto& [name, content] : definition.files) write_file(folder / name, content);
-  if (!definition.files.contains("tokenizer.json"))
+  if (!definition.files.contains("tokenizer.json") && !definition.marian)
     write_file(folder / "tokenizer.json", tokenizer_json_text(definition, vocabulary));
   add_older_files(definition, folder);
   Json config = definition.config;

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "../characters.h"
-#include "../families.h"
+#include "nlptrain/core/error.h"
 
 namespace nlptrain::text {
 namespace {
@@ -66,57 +66,77 @@ void for_each_field(std::string_view message, const std::function<void(const Fie
 
 // The tags are those of sentencepiece_model.proto.
 
-void add_piece(std::string_view message, Definition& definition) {
+SentencePieceModel::Piece parse_piece(std::string_view message) {
+  using Kind = SentencePieceModel::Kind;
   constexpr std::uint64_t kText = 1;
   constexpr std::uint64_t kScore = 2;
   constexpr std::uint64_t kType = 3;
-  constexpr std::uint64_t kUnknownType = 2;
-  constexpr std::uint64_t kUserDefinedType = 4;
-  const auto id = static_cast<TokenId>(definition.tokens.size());
-  std::string& token = definition.tokens.emplace_back();
-  double& score = definition.model.scores.emplace_back();
+  SentencePieceModel::Piece piece;
   for_each_field(message, [&](const Field& field) {
-    if (field.tag == kText) token = field.bytes;
-    if (field.tag == kScore) score = std::bit_cast<float>(static_cast<std::uint32_t>(field.number));
-    if (field.tag == kType && field.number == kUnknownType) definition.model.unknown = id;
-    if (field.tag == kType && field.number == kUserDefinedType)
-      definition.added.push_back({.content = token, .special = false});
+    if (field.tag == kText) piece.text = field.bytes;
+    if (field.tag == kScore)
+      piece.score = std::bit_cast<float>(static_cast<std::uint32_t>(field.number));
+    if (field.tag != kType) return;
+    if (field.number == 0 || field.number > static_cast<std::uint64_t>(Kind::kByte))
+      refuse_damage();
+    piece.kind = static_cast<Kind>(field.number);
   });
-  if (token.empty() || valid_utf8(token) != token || !std::isfinite(score)) refuse_damage();
+  if (piece.text.empty() || valid_utf8(piece.text) != piece.text || !std::isfinite(piece.score))
+    refuse_damage();
+  return piece;
 }
 
-void require_unigram(std::string_view trainer) {
+void parse_trainer(std::string_view message, SentencePieceModel& model) {
   constexpr std::uint64_t kModelType = 3;
+  constexpr std::uint64_t kSpaceIsSuffix = 24;
+  constexpr std::uint64_t kByteFallback = 35;
   constexpr std::uint64_t kUnigram = 1;
-  for_each_field(trainer, [](const Field& field) {
+  for_each_field(message, [&](const Field& field) {
     if (field.tag == kModelType && field.number != kUnigram)
       throw InputError("only SentencePiece's unigram models are supported");
+    if (field.tag == kSpaceIsSuffix && field.number != 0) model.marks_word_starts = false;
+    if (field.tag == kByteFallback) model.byte_fallback = field.number != 0;
+  });
+}
+
+void parse_normaliser(std::string_view message, SentencePieceModel& model) {
+  constexpr std::uint64_t kCharacterMap = 2;
+  constexpr std::uint64_t kAddDummyPrefix = 3;
+  constexpr std::uint64_t kRemoveExtraSpaces = 4;
+  constexpr std::uint64_t kEscapeSpaces = 5;
+  for_each_field(message, [&](const Field& field) {
+    if (field.tag == kCharacterMap) model.character_map = field.bytes;
+    if (field.tag == kAddDummyPrefix) model.adds_first_mark = field.number != 0;
+    if (field.tag == kRemoveExtraSpaces) model.squeezes_spaces = field.number != 0;
+    if (field.tag == kEscapeSpaces && field.number == 0) model.marks_word_starts = false;
   });
 }
 
 }  // namespace
 
-Definition parse_sentencepiece_model(std::string_view bytes) {
+SentencePieceModel parse_sentencepiece_model(std::string_view bytes) {
   constexpr std::uint64_t kPiece = 1;
   constexpr std::uint64_t kTrainer = 2;
   constexpr std::uint64_t kNormaliser = 3;
-  constexpr std::uint64_t kCharacterMap = 2;
-  Definition definition{.model = {.algorithm = Algorithm::kUnigram, .unknown = 0}};
-  std::string character_map;
-  // It comes last, so it shows that the file was not cut off between two pieces.
+  constexpr std::uint64_t kDenormaliser = 5;
+  SentencePieceModel model;
+  // It follows the pieces, so it shows that the file was not cut off between two.
   bool has_normaliser = false;
   for_each_field(bytes, [&](const Field& field) {
-    if (field.tag == kPiece) add_piece(field.bytes, definition);
-    if (field.tag == kTrainer) require_unigram(field.bytes);
-    if (field.tag != kNormaliser) return;
-    has_normaliser = true;
-    for_each_field(field.bytes, [&](const Field& inner) {
-      if (inner.tag == kCharacterMap) character_map = inner.bytes;
-    });
+    if (field.tag == kPiece) model.pieces.push_back(parse_piece(field.bytes));
+    if (field.tag == kTrainer) parse_trainer(field.bytes, model);
+    if (field.tag == kNormaliser) {
+      parse_normaliser(field.bytes, model);
+      has_normaliser = true;
+    }
+    if (field.tag == kDenormaliser) {
+      SentencePieceModel decoding;
+      parse_normaliser(field.bytes, decoding);
+      model.has_decoding_rules = !decoding.character_map.empty();
+    }
   });
-  if (definition.tokens.empty() || !has_normaliser) refuse_damage();
-  set_sentencepiece_steps(character_map, definition);
-  return definition;
+  if (model.pieces.empty() || !has_normaliser) refuse_damage();
+  return model;
 }
 
 }  // namespace nlptrain::text

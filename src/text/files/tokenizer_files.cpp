@@ -2,6 +2,7 @@
 
 #include "../families.h"
 #include "bpe_files.h"
+#include "marian_files.h"
 #include "pipeline_file.h"
 #include "saving.h"
 #include "unigram_files.h"
@@ -12,6 +13,7 @@ namespace nlptrain::text {
 namespace {
 
 fs::path main_file_in(const fs::path& folder) {
+  if (has_marian_files(folder)) return folder / kMarianSourceFile;
   if (fs::exists(folder / "tokenizer.json")) return folder / "tokenizer.json";
   if (fs::exists(folder / "vocab.json") && fs::exists(folder / "merges.txt"))
     return folder / "vocab.json";
@@ -20,7 +22,8 @@ fs::path main_file_in(const fs::path& folder) {
     if (fs::exists(folder / name)) return folder / name;
   }
   throw InputError(
-      "{}: no tokenizer.json, vocab.json with merges.txt, vocab.txt or spiece.model in the folder",
+      "{}: no tokenizer.json, vocab.json with merges.txt, vocab.txt, spiece.model or source.spm in "
+      "the folder",
       folder.string());
 }
 
@@ -60,6 +63,12 @@ std::unique_ptr<Tokenizer> load_json_file(const fs::path& file) {
 }
 
 std::unique_ptr<Tokenizer> load_main_file(const fs::path& file) {
+  if (file.filename() == kMarianSourceFile || file.filename() == kMarianTargetFile ||
+      (file.filename() == "vocab.json" && has_marian_files(file.parent_path()))) {
+    auto marian = build(file, read_marian_files(file.parent_path()));
+    if (file.filename() != kMarianTargetFile) return marian;
+    return std::make_unique<Tokenizer>(marian->for_targets());
+  }
   if (file.filename() == "vocab.json" || file.filename() == "merges.txt")
     return build(file.parent_path() / "vocab.json", read_byte_level_files(file.parent_path()));
   if (file.extension() == ".json") return load_json_file(file);
@@ -81,9 +90,11 @@ Truncation read_truncation(const std::filesystem::path& folder) {
   const fs::path file = folder / "tokenizer_config.json";
   // `transformers` writes 1e30 for none.
   constexpr double kLongestReal = 1e6;
+  constexpr int kMarianLongest = 512;
   const Json config = fs::exists(file) ? read_json_object(file) : Json::object();
   Truncation truncation{.keeps_end = config.value("truncation_side", Json()) == "left"};
-  if (const Json most = config.value("model_max_length", Json());
+  const Json by_default = has_marian_files(folder) ? Json(kMarianLongest) : Json();
+  if (const Json most = config.value("model_max_length", by_default);
       most.is_number() && most > 2 && most <= kLongestReal)
     truncation.max_length = most.get<std::int64_t>();
   return truncation;

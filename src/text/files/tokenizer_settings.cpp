@@ -16,10 +16,14 @@ struct KnownClass {
   std::string_view model_type;
 };
 
+// A class is saved under its first name.
 constexpr auto kKnownClasses = std::to_array<KnownClass>(
     {{TokenizerClass::kGpt2, Algorithm::kBpe, "GPT2Tokenizer", "gpt2"},
      {TokenizerClass::kRoberta, Algorithm::kBpe, "RobertaTokenizer", "roberta"},
+     {TokenizerClass::kRoberta, Algorithm::kBpe, "BartTokenizer", "bart"},
      {TokenizerClass::kT5, Algorithm::kUnigram, "T5Tokenizer", "t5"},
+     {TokenizerClass::kT5, Algorithm::kUnigram, "MT5Tokenizer", "mt5"},
+     {TokenizerClass::kMarian, Algorithm::kUnigram, "MarianTokenizer", "marian"},
      {TokenizerClass::kXlmRoberta, Algorithm::kUnigram, "XLMRobertaTokenizer", "xlm-roberta"}});
 
 // Their tokenizer.json says all. Others may do part of their work in Python.
@@ -69,7 +73,7 @@ Json default_roles(TokenizerClass tokenizer_class) {
     constexpr const char* kEnd = "<|endoftext|>";
     return {{"bos_token", kEnd}, {"eos_token", kEnd}, {"unk_token", kEnd}};
   }
-  if (tokenizer_class == TokenizerClass::kT5)
+  if (tokenizer_class == TokenizerClass::kT5 || tokenizer_class == TokenizerClass::kMarian)
     return {{"eos_token", "</s>"}, {"unk_token", "<unk>"}, {"pad_token", "<pad>"}};
   return {{"bos_token", "<s>"},    {"eos_token", "</s>"},  {"unk_token", "<unk>"},
           {"sep_token", "</s>"},   {"pad_token", "<pad>"}, {"cls_token", "<s>"},
@@ -106,6 +110,11 @@ std::int64_t count_sentinels(const Json& config) {
 void read_config(const Json& config, TokenizerSettings& settings) {
   if (flag(config, "split_special_tokens", false))
     throw InputError("split_special_tokens is not supported");
+  if (flag(config, "separate_vocabs", false))
+    throw InputError("separate_vocabs is not supported: both languages must share vocab.json");
+  if (settings.tokenizer_class == TokenizerClass::kMarian && has(config, "sp_model_kwargs") &&
+      !config["sp_model_kwargs"].empty())
+    throw InputError("sp_model_kwargs is not supported");
   settings.add_prefix_space =
       flag(config, "add_prefix_space", settings.tokenizer_class == TokenizerClass::kXlmRoberta);
   settings.trims_offsets = flag(config, "trim_offsets", true);

@@ -16,7 +16,7 @@ inline constexpr std::array kRoles{"bos_token", "eos_token", "unk_token", "sep_t
 
 /// The class that `AutoTokenizer` would pick. A model's own overrules parts of
 /// `tokenizer.json`; the generic one takes it as it is.
-enum class TokenizerClass : std::uint8_t { kGeneric, kGpt2, kRoberta, kT5, kXlmRoberta };
+enum class TokenizerClass : std::uint8_t { kGeneric, kGpt2, kRoberta, kT5, kXlmRoberta, kMarian };
 
 /// What the small files beside a vocabulary say.
 struct TokenizerSettings {

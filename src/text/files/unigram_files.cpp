@@ -30,6 +30,20 @@ Framing t5_framing(const Definition& definition) {
   return {.between = end, .after = end};
 }
 
+Definition describe_pieces(const SentencePieceModel& model) {
+  Definition definition{.model = {.algorithm = Algorithm::kUnigram, .unknown = 0}};
+  for (const auto& [text, score, kind] : model.pieces) {
+    if (kind == SentencePieceModel::Kind::kUnknown)
+      definition.model.unknown = static_cast<TokenId>(definition.tokens.size());
+    if (kind == SentencePieceModel::Kind::kUserDefined)
+      definition.added.push_back({.content = text, .special = false});
+    definition.tokens.push_back(text);
+    definition.model.scores.push_back(score);
+  }
+  set_sentencepiece_steps(model.character_map, definition);
+  return definition;
+}
+
 // Each class puts tokens of its own round the pieces of the file.
 void arrange_pieces(const TokenizerSettings& settings, Definition& definition) {
   const auto append = [&](std::string token) {
@@ -65,6 +79,8 @@ void parse_unigram_model(const LargeJson& model, Definition& definition) {
 }
 
 bool apply_unigram_class(const TokenizerSettings& settings, Definition& definition) {
+  if (settings.tokenizer_class == TokenizerClass::kMarian)
+    throw InputError("MarianTokenizer does not read it, but source.spm, target.spm and vocab.json");
   const bool is_generic = settings.tokenizer_class == TokenizerClass::kGeneric;
   definition.cleans_spaces = settings.cleans_spaces;
   if (is_generic && !has_t5_steps(definition)) return false;
@@ -89,9 +105,10 @@ Definition read_sentencepiece_file(const fs::path& file) {
   const std::string bytes = read_file(file);
   Definition definition;
   reading(file, [&] {
-    if (settings.tokenizer_class == TokenizerClass::kGeneric)
+    if (settings.tokenizer_class == TokenizerClass::kGeneric ||
+        settings.tokenizer_class == TokenizerClass::kMarian)
       throw InputError("its tokenizer_class must be T5Tokenizer or XLMRobertaTokenizer");
-    definition = parse_sentencepiece_model(bytes);
+    definition = describe_pieces(parse_sentencepiece_model(bytes));
     arrange_pieces(settings, definition);
     std::unordered_map<std::string_view, std::int64_t> ids;
     for (std::int64_t id = 0; const std::string& token : definition.tokens)

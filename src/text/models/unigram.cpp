@@ -14,16 +14,12 @@ class UnigramModel {
         scores_(definition.model.scores),
         fallback_(definition, vocabulary),
         unknown_(unknown_of(definition)) {
-    constexpr double kUnknownPenalty = 10;
-    // Far above SentencePiece's 16 characters. Cutting a word takes time in proportion to it.
-    constexpr std::size_t kLongestAllowed = 2048;
     if (unknown_ >= std::ssize(scores_))
       throw InputError("the vocabulary has no id {} for unknown text", unknown_);
     unknown_score_ = std::ranges::min(scores_) - kUnknownPenalty;
     for (std::size_t id = 0; id < scores_.size(); ++id)
       longest_piece_ = std::max(longest_piece_, definition.tokens[id].size());
-    if (longest_piece_ > kLongestAllowed)
-      throw InputError("a piece has {} bytes, and may have {}", longest_piece_, kLongestAllowed);
+    require_short_piece(longest_piece_);
   }
 
   void operator()(std::string_view word, const Pieces& pieces) const {

@@ -60,20 +60,42 @@ CharacterMap::CharacterMap(std::string_view compiled) {
     is_plain_[c] = c != '\r' && !replacement_of(std::string(1, static_cast<char>(c)));
 }
 
-std::optional<std::string_view> CharacterMap::replacement_of(std::string_view text) const {
-  if (trie_.empty()) return std::nullopt;
+template <class Visit>
+void CharacterMap::for_each_rule(std::string_view text, const Visit& visit) const {
+  // Real rules span a few characters, but a damaged trie may loop.
+  constexpr std::size_t kLongestRule = 256;
+  if (trie_.empty()) return;
   std::size_t place = Node{trie_.front()}.offset();
-  for (const unsigned char byte : text) {
+  for (std::size_t size = 1; size <= std::min(text.size(), kLongestRule); ++size) {
+    const unsigned char byte = text[size - 1];
     place ^= byte;
-    if (byte == 0 || place >= trie_.size() || Node{trie_[place]}.label() != byte) break;
+    if (byte == 0 || place >= trie_.size() || Node{trie_[place]}.label() != byte) return;
     const Node node{trie_[place]};
     place ^= node.offset();
     if (!node.ends_key() || place >= trie_.size()) continue;
     const std::size_t start = Node{trie_[place]}.value();
-    if (start < replacements_.size() && !is_continuation_byte(replacements_[start]))
-      return replacements_.c_str() + start;
+    if (start < replacements_.size() && !is_continuation_byte(replacements_[start]) &&
+        !visit(Rule{size, replacements_.c_str() + start}))
+      return;
   }
-  return std::nullopt;
+}
+
+std::optional<std::string_view> CharacterMap::replacement_of(std::string_view text) const {
+  std::optional<std::string_view> replacement;
+  for_each_rule(text, [&](const Rule& rule) {
+    replacement = rule.replacement;
+    return false;
+  });
+  return replacement;
+}
+
+std::optional<CharacterMap::Rule> CharacterMap::longest_rule(std::string_view text) const {
+  std::optional<Rule> longest;
+  for_each_rule(text, [&](const Rule& rule) {
+    if (rule.size == text.size() || !is_continuation_byte(text[rule.size])) longest = rule;
+    return true;
+  });
+  return longest;
 }
 
 void CharacterMap::normalise(std::string_view text, Rewriter& out) const {

@@ -12,16 +12,26 @@
 
 namespace nlptrain::text {
 
-/// SentencePiece's compiled rules of normalisation, such as NFKC, applied as `transformers` does:
-/// a grapheme at a time, where SentencePiece's own library takes the longest match.
+/// SentencePiece's compiled rules of normalisation, such as NFKC.
 class CharacterMap {
  public:
+  struct Rule {
+    std::size_t size = 0;  ///< Of what it replaces.
+    std::string_view replacement;
+  };
+
   /// No bytes give a map that changes nothing. Damage is an InputError.
   explicit CharacterMap(std::string_view compiled);
 
+  /// As `tokenizers` does: a grapheme at a time, where SentencePiece takes the longest rule.
   void normalise(std::string_view text, Rewriter& out) const;
+  /// The longest rule that `text`, which is valid UTF-8, begins with.
+  [[nodiscard]] std::optional<Rule> longest_rule(std::string_view text) const;
 
  private:
+  /// Visits the rules that `text` begins with, the shortest first, until `visit` returns false.
+  template <class Visit>
+  void for_each_rule(std::string_view text, const Visit& visit) const;
   /// That of the shortest rule that `text` begins with.
   [[nodiscard]] std::optional<std::string_view> replacement_of(std::string_view text) const;
 

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "sentencepiece_files.h"
 #include "support/properties.h"
 #include "tokenizer_folders.h"
 
@@ -26,18 +27,9 @@ Tokenizer unigram() {
   return *load(t5_form());
 }
 
-std::string protobuf_field(int tag, const std::string& bytes) {
-  std::string field{static_cast<char>(tag * 8 + 2)};
-  std::size_t size = bytes.size();
-  for (; size >= 128; size /= 128) field += static_cast<char>(size % 128 + 128);
-  return field + static_cast<char>(size) + bytes;
-}
-
 // SentencePiece's own file, with the pieces `<unk>` and `!`.
 Files with_character_map(const std::string& compiled) {
-  return {{"spiece.model", protobuf_field(1, protobuf_field(1, "<unk>")) +
-                               protobuf_field(1, protobuf_field(1, "!")) +
-                               protobuf_field(3, protobuf_field(2, compiled))},
+  return {{"spiece.model", sentencepiece_file({"<unk>", "!"}, compiled)},
           {"tokenizer_config.json", R"({"extra_ids": 0})"}};
 }
 
