@@ -171,6 +171,19 @@ Binding list(std::vector<std::string>& field, std::size_t longest) {
   });
 }
 
+Binding list(std::vector<std::int64_t>& field) {
+  Json schema = list_schema();
+  schema["type"].push_back("integer");
+  return bind_field(field, schema, [](const Json& value) {
+    std::vector<std::int64_t> numbers;
+    for (const Json& item : value.is_number() ? std::vector<Json>(1, value) : as_list(value)) {
+      if (item.is_null()) refuse(value, "a list of whole numbers");
+      whole(numbers.emplace_back(), 0).set(item);
+    }
+    return numbers;
+  });
+}
+
 Binding keyed(Json& field) {
   return {.set =
               [&field](const Json& value) {

@@ -22,8 +22,10 @@ TextPair read_story(records::TextReader& reader) {
       part.append(text).push_back(highlights.empty() ? '\n' : ' ');
     }
   }
-  return {body, highlights,
-          fmt::format("{}:{}", reader.name(), std::max<std::int64_t>(reader.line(), 1))};
+  return {.source = body,
+          .target = highlights,
+          .place = fmt::format("{}:{}", reader.name(), std::max<std::int64_t>(reader.line(), 1)),
+          .has_layout = true};
 }
 
 // Text stays as it is. A list has sentences, each of them text or, in PreSumm's files, words.

@@ -23,9 +23,23 @@ class Shortlister {
     at::Tensor tokens;
   };
 
-  Shortlister(const TokenRules& rules, std::int64_t beams) : rules_(rules), beams_(beams) {}
+  Shortlister(const TokenRules& rules, const SearchConfig& config)
+      : rules_(rules), beams_(config.beam_size), renormalises_(config.renormalises) {}
 
-  Shortlist operator()(const at::Tensor& log_probabilities, const std::vector<Beams*>& searches) {
+  Shortlist operator()(const at::Tensor& logits, const std::vector<Beams*>& searches) {
+    at::Tensor scores = logits.log_softmax(1, at::kFloat);
+    if (renormalises_ || !scores.is_cpu()) scores = allowed_of(scores, searches);
+    // Where the rules allow nothing, the softmax is not a number.
+    if (renormalises_)
+      scores = scores.log_softmax(1).masked_fill_(scores.eq(kImpossible), kImpossible);
+    if (scores.is_cpu()) return {scores};
+    const auto [values, tokens] = scores.topk(std::min(searches.front()->wanted(), scores.size(1)));
+    const auto [rising, order] = tokens.cpu().sort(1);
+    return {values.cpu().gather(1, order).contiguous(), rising.contiguous()};
+  }
+
+ private:
+  at::Tensor allowed_of(const at::Tensor& log_probabilities, const std::vector<Beams*>& searches) {
     const std::int64_t vocabulary = std::ssize(rules_.kinds);
     std::vector<std::int64_t> mask_rows;
     std::vector<std::int64_t> repeats;
@@ -36,16 +50,13 @@ class Shortlister {
         mask_rows.push_back(mask_row(search->allowance(beam), log_probabilities.device()));
       }
     }
-    const at::Tensor allowed = masks_.index_select(0, ops::index_tensor(mask_rows, masks_))
-                                   .add_(log_probabilities.narrow(1, 0, vocabulary));
+    at::Tensor allowed = masks_.index_select(0, ops::index_tensor(mask_rows, masks_))
+                             .add_(log_probabilities.narrow(1, 0, vocabulary));
     if (!repeats.empty())
       allowed.view(-1).index_fill_(0, ops::index_tensor(repeats, allowed), kImpossible);
-    const auto [values, tokens] = allowed.topk(std::min(searches.front()->wanted(), vocabulary));
-    const auto [rising, order] = tokens.cpu().sort(1);
-    return {values.cpu().gather(1, order).contiguous(), rising.contiguous()};
+    return allowed;
   }
 
- private:
   std::int64_t mask_row(const Allowance& allowance, at::Device device) {
     const auto [entry, is_new] = rows_.try_emplace(allowance, std::ssize(rows_));
     if (!is_new) return entry->second;
@@ -60,6 +71,7 @@ class Shortlister {
 
   const TokenRules& rules_;
   std::int64_t beams_;
+  bool renormalises_;
   std::map<Allowance, std::int64_t> rows_;
   at::Tensor masks_;  // One row per allowance met so far: 0 or minus infinity per token.
 };
@@ -78,12 +90,15 @@ void advance_all(const std::vector<Beams*>& searches, const Shortlister::Shortli
 }  // namespace
 
 std::vector<text::TokenIds> beam_search(const StepFunction& step, std::int64_t documents,
-                                        const SearchConfig& config, const TokenRules& rules) {
+                                        const SearchConfig& config, TokenRules rules) {
+  for (const std::int64_t token : config.banned_tokens) {
+    if (token != rules.end) rules.kinds.at(token) = TokenKind::kNever;
+  }
   std::vector<Beams> searches(documents, Beams(config, rules));
   std::vector<Beams*> live;
   live.reserve(documents);
   for (Beams& search : searches) live.push_back(&search);
-  Shortlister shortlist(rules, config.beam_size);
+  Shortlister shortlist(rules, config);
 
   while (true) {
     comm::throw_if_stop_requested();
@@ -98,9 +113,7 @@ std::vector<text::TokenIds> beam_search(const StepFunction& step, std::int64_t d
     std::erase_if(live, [](const Beams* search) { return search->done(); });
     if (live.empty()) break;
 
-    const at::Tensor log_probabilities = step(parents, tokens).log_softmax(1, at::kFloat);
-    advance_all(live, log_probabilities.is_cpu() ? Shortlister::Shortlist{log_probabilities}
-                                                 : shortlist(log_probabilities, live));
+    advance_all(live, shortlist(step(parents, tokens), live));
   }
 
   std::vector<text::TokenIds> outputs;

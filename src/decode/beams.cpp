@@ -31,7 +31,17 @@ Allowance Beams::allowance(std::int64_t beam) const {
 }
 
 text::TokenIds Beams::repeats(std::int64_t beam) const {
-  return repeating_tokens(live_[beam].output, config_->no_repeat_ngram, *rules_);
+  text::TokenIds tokens = repeating_tokens(live_[beam].output, config_->no_repeat_ngram, *rules_);
+  // `transformers` takes the start marker for a part of the output.
+  if (config_->no_repeat_ngram == 1 && !config_->ends_at_limit) tokens.push_back(rules_->start);
+  return tokens;
+}
+
+std::optional<text::TokenId> Beams::forced_token() const {
+  if (config_->forces_end && length_ + 1 == config_->max_length) return rules_->end;
+  if (length_ == 0 && config_->first_token)
+    return static_cast<text::TokenId>(*config_->first_token);
+  return std::nullopt;
 }
 
 std::vector<Beams::Candidate> Beams::best_candidates(const Offers& offers) const {
@@ -67,7 +77,11 @@ double Beams::penalty_at(std::int64_t length) const {
 }
 
 void Beams::advance(const Offers& offers) {
-  const std::vector<Candidate> candidates = best_candidates(offers);
+  const std::optional<text::TokenId> forced = forced_token();
+  std::vector<Candidate> candidates = forced ? std::vector<Candidate>() : best_candidates(offers);
+  for (std::int64_t beam = 0; forced && beam < std::ssize(live_); ++beam) {
+    if (std::isfinite(live_[beam].score)) candidates.push_back({live_[beam].score, beam, *forced});
+  }
   const double penalty = penalty_at(++length_);
   const bool is_cut_off = !config_->ends_at_limit && length_ == config_->max_length;
   std::vector<Hypothesis> next;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -65,6 +66,7 @@ class Beams {
     text::TokenId token;
   };
 
+  [[nodiscard]] std::optional<text::TokenId> forced_token() const;
   [[nodiscard]] std::vector<Candidate> best_candidates(const Offers& offers) const;
   [[nodiscard]] double penalty_at(std::int64_t length) const;
 

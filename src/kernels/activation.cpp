@@ -67,11 +67,12 @@ HWY_INLINE void for_each_normal(const Activate& op, const float* input, std::int
       work(at, x, normal_of(x));
     });
   };
-  if (op.form == Activation::kGelu) {
+  const Activation form = ungated(op.form);
+  if (form == Activation::kGelu) {
     run([](Vector x) HWY_ATTR { return standard_normal(x); });
-  } else if (op.form == Activation::kRelu) {
+  } else if (form == Activation::kRelu) {
     run([](Vector x) HWY_ATTR { return unit_step(x); });
-  } else if (op.form == Activation::kGatedSilu) {
+  } else if (form == Activation::kSilu) {
     run([](Vector x) HWY_ATTR { return logistic(x); });
   } else {
     run([](Vector x) HWY_ATTR { return tanh_normal(x); });

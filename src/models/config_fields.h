@@ -5,6 +5,7 @@
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/json.h"
+#include "nlptrain/kernels/activation.h"
 
 namespace nlptrain::models {
 
@@ -39,9 +40,26 @@ class ConfigFields {
     return config_[key];
   }
 
-  [[nodiscard]] bool flag(const char* key) const {
+  /// A token's id.
+  void token(const char* key, std::int64_t& id, std::int64_t vocabulary) const {
+    size(key, id, 0);
+    if (id >= vocabulary) refuse(key, "below vocab_size");
+  }
+
+  /// GELU unless it says otherwise.
+  [[nodiscard]] kernels::Activation activation(const char* key) const {
+    using enum kernels::Activation;
+    const Json name = has(key) ? config_[key] : Json("gelu");
+    if (name == "gelu") return kGelu;
+    if (name == "gelu_new" || name == "gelu_pytorch_tanh") return kTanhGelu;
+    if (name == "relu") return kRelu;
+    if (name == "silu" || name == "swish") return kSilu;
+    refuse(key, "one of: gelu, gelu_new, gelu_pytorch_tanh, relu, silu, swish");
+  }
+
+  [[nodiscard]] bool flag(const char* key, bool otherwise = false) const {
     if (has(key) && !config_[key].is_boolean()) refuse(key, "true or false");
-    return has(key) && config_[key] == true;
+    return has(key) ? config_[key] == true : otherwise;
   }
 
   void only(const char* key, const Json& supported) const {
@@ -57,5 +75,14 @@ class ConfigFields {
   const Json& config_;
   std::string file_;
 };
+
+/// A stored config as an export has it: whole, but for what describes its head and its file.
+inline Json without_head(Json config) {
+  for (const char* key : {"architectures", "id2label", "label2id", "_num_labels", "problem_type",
+                          "torch_dtype", "_name_or_path"})
+    config.erase(key);
+  config["dtype"] = "float32";
+  return config;
+}
 
 }  // namespace nlptrain::models

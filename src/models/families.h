@@ -17,7 +17,17 @@ Family family();
 namespace llama {
 Family family();
 }
+namespace modernbert {
+Family family();
+}
 namespace t5 {
+Family family();
+Family multilingual_family();
+}  // namespace t5
+namespace bart {
+Family family();
+}
+namespace marian {
 Family family();
 }
 

@@ -9,11 +9,8 @@ LanguageModel::LanguageModel(nn::Parameters& parameters, std::shared_ptr<const B
     : backbone_(std::move(backbone)) {
   const nn::Scope head(parameters, "", parameters.base_role());
   const LanguageHeadSpec spec = backbone_->language_head();
-  const Backbone::Sizes sizes = backbone_->sizes();
-  if (!spec.transform.empty()) {
-    transform_ = head.linear({spec.transform}, sizes.width, sizes.width);
-    norm_ = head.norm(spec.norm, sizes.width, spec.norm_epsilon);
-  }
+  const Sizes sizes = backbone_->sizes();
+  if (!spec.transform.dense.empty()) transform_.emplace(head, spec.transform, sizes.width);
   output_.weight = spec.weight.empty() ? backbone_->word_embeddings()
                                        : head.matrix(spec.weight, sizes.vocabulary, sizes.width);
   if (!spec.bias.empty()) output_.bias = head.zeros(spec.bias, sizes.vocabulary);
@@ -30,8 +27,7 @@ at::Tensor LanguageModel::operator()(const nn::Input& input, nn::KvCache* cache)
   at::Tensor states = (*backbone_)(input, cache);
   if (!transform_) return states;
   const ops::Float32Head head;
-  return ops::add_norm({.input = transform_->activated(states, kernels::Activation::kGelu)}, norm_)
-      .normed;
+  return (*transform_)(states);
 }
 
 std::int64_t LanguageModel::flops(std::int64_t tokens, std::int64_t predicted) const {

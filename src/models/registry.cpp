@@ -3,13 +3,21 @@
 #include <array>
 #include "families.h"
 #include "nlptrain/core/error.h"
+#include "nlptrain/weights/model_format.h"
 
 namespace nlptrain::models {
 
 // The first of each kind is the one that is trained from scratch.
 const std::vector<Family>& all_families() {
-  static const std::vector<Family> kFamilies{bert::family(), gpt2::family(), character::family(),
-                                             llama::family(), t5::family()};
+  static const std::vector<Family> kFamilies{bert::family(),
+                                             modernbert::family(),
+                                             gpt2::family(),
+                                             character::family(),
+                                             llama::family(),
+                                             t5::family(),
+                                             t5::multilingual_family(),
+                                             bart::family(),
+                                             marian::family()};
   return kFamilies;
 }
 
@@ -27,6 +35,11 @@ const Family* find_family(const Json& config) {
 bool is_of_kind(const Json& config, Kind kind) {
   const Family* family = find_family(config);
   return family != nullptr && family->kind == kind;
+}
+
+bool is_writer(const Json& config) {
+  return is_of_kind(config, Kind::kSeq2Seq) &&
+         !weights::names_class(config, "ForSequenceClassification");
 }
 
 const Family& default_family(Kind kind, bool reads_spellings) {

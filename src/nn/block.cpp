@@ -9,9 +9,15 @@ namespace {
 // `work` goes from the sublayer's input and its residual to their branch.
 template <class Work>
 ops::Branch sublayer(const Block& block, const ops::Norm& norm, const ops::Branch& stream,
-                     const Work& work) {
-  if (!block.is_pre_norm)
-    return {.input = ops::add_norm(work(stream.input, stream.input), norm).normed};
+                     const Work& work, bool feeds_output = false) {
+  if (!block.is_pre_norm) {
+    const ops::Branch sum = work(stream.input, stream.input);
+    return {.input = feeds_output ? ops::final_norm(sum, norm) : ops::add_norm(sum, norm).normed};
+  }
+  if (!norm.gain.defined()) {
+    const at::Tensor embedded = ops::dropout(stream.input, stream.dropout);
+    return work(embedded, embedded);
+  }
   const ops::Normed normed = ops::add_norm(stream, norm);
   return work(normed.normed, normed.sum);
 }
@@ -90,12 +96,14 @@ ops::Branch Block::operator()(const ops::Branch& input, const at::Tensor& memory
         });
   }
   return sublayer(
-      *this, feed_forward_norm, stream, [&](const at::Tensor& normed, const at::Tensor& residual) {
+      *this, feed_forward_norm, stream,
+      [&](const at::Tensor& normed, const at::Tensor& residual) {
         const FeedForward& layer = feed_forward;
         return layer.contract.branch(
             layer.expand.activated(normed, layer.activation, layer.inner_dropout.on(batch)),
             residual, layer.output_dropout.on(batch));
-      });
+      },
+      context.feeds_output);
 }
 
 bool Block::is_trained() const {
@@ -137,7 +145,7 @@ std::int64_t Block::flops(const Lengths& lengths) const {
 
 // Each sublayer keeps its norm's input and output, and both sides of its attention or activation.
 std::int64_t Block::activations_per_token() const {
-  const std::int64_t width = attention_norm.gain.numel();
+  const std::int64_t width = feed_forward_norm.gain.numel();
   return 4 * width + 2 * attention.spec.width() + attention.spec.kv_width() +
          feed_forward.expand.weight.size(0) + feed_forward.contract.weight.size(1) +
          (cross_attention ? 2 * width + 2 * cross_attention->spec.width() : 0);

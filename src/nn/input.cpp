@@ -22,10 +22,19 @@ void Input::pool(const std::vector<std::int64_t>& pooled_positions) {
   pooled = tokens;
 }
 
+void Input::pool_by_mean() {
+  pool(std::vector<std::int64_t>(sequences->sequences(), 0));
+  rows.reset();
+  std::vector<std::int64_t> numbers;
+  for (std::int64_t sequence = 0; sequence < sequences->sequences(); ++sequence)
+    numbers.resize(sequences->offsets[sequence + 1], sequence);
+  owners = ops::index_tensor(numbers);
+}
+
 Input Input::to(at::Device device) const {
   Input moved = *this;
-  for (at::Tensor* tensor :
-       {&moved.ids, &moved.positions, &moved.segments, &moved.rows, &moved.characters})
+  for (at::Tensor* tensor : {&moved.ids, &moved.positions, &moved.segments, &moved.rows,
+                             &moved.owners, &moved.decoder_ids, &moved.characters})
     *tensor = ops::upload(*tensor, device);
   ops::upload_layout(*sequences, device);
   if (pooled) ops::upload_layout(*pooled, device);

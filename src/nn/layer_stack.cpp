@@ -13,9 +13,15 @@ at::Tensor LayerStack::operator()(const at::Tensor& embedded, const Input& input
                        .sources = memory.sources,
                        .cache = memory.cache,
                        .rows = input.rows};
-  if (rotary_frequencies.defined())
-    context.rotation = ops::Rotation::at_positions(input.positions, rotary_frequencies);
+  std::vector<ops::Rotation> rotations;
+  rotations.reserve(rotary_frequencies.size());
+  for (const at::Tensor& frequencies : rotary_frequencies)
+    rotations.push_back(ops::Rotation::at_positions(input.positions, frequencies));
+  // A decoder's states go to the output layer.
+  const bool is_decoder = blocks.back().attention.spec.causal;
   for (const Block& block : blocks) {
+    if (!rotations.empty()) context.rotation = rotations[block.rotation];
+    context.feeds_output = is_decoder && &block == &blocks.back();
     if (&block == &blocks.back() && block.can_pool()) context.pooled = input.pooled;
     const auto run = [&block, context](const ops::Branch& below, const at::Tensor& seen) {
       return block(below, seen, context);
@@ -25,10 +31,9 @@ at::Tensor LayerStack::operator()(const at::Tensor& embedded, const Input& input
   }
 
   at::Tensor states = stream.input;
-  // A decoder's states go to the output layer.
   if (is_pre_norm)
-    states = blocks.back().attention.spec.causal ? ops::final_norm(stream, final_norm)
-                                                 : ops::add_norm(stream, final_norm).normed;
+    states =
+        is_decoder ? ops::final_norm(stream, final_norm) : ops::add_norm(stream, final_norm).normed;
   if (context.pooled) return ops::dropout(states, output_dropout.on(context.pooled));
   states = ops::dropout(states, output_dropout.on(input.sequences));
   return input.rows.defined() ? states.index_select(0, input.rows) : states;

@@ -75,6 +75,10 @@ at::Tensor Parameters::declare_transpose(const at::Tensor& parameter) {
   return declare_view(parameter, [](const at::Tensor& whole) { return whole.t(); });
 }
 
+at::Tensor Parameters::declare_flattened(const at::Tensor& parameter) {
+  return declare_view(parameter, [](const at::Tensor& whole) { return whole.flatten(); });
+}
+
 void Parameters::allocate(int shards) {
   // A layer's frozen weights are one unit, and its adapters another.
   for (auto first = entries_.begin(); first != entries_.end();) {

@@ -7,6 +7,7 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/ops/tensors.h"
 #include "nlptrain/weights/adapter_folder.h"
+#include "nlptrain/weights/model_format.h"
 
 namespace nlptrain::nn {
 namespace {
@@ -51,10 +52,9 @@ std::set<std::string> modules_to_save(const Parameters& parameters) {
 }
 
 Json task_type(const Json& model_config) {
-  const std::string classes = to_line(model_config.value("architectures", Json()));
-  const auto has = [&](const char* part) { return classes.find(part) != std::string::npos; };
+  const auto has = [&](const char* part) { return weights::names_class(model_config, part); };
   if (has("SequenceClassification")) return "SEQ_CLS";
-  if (has("ConditionalGeneration")) return "SEQ_2_SEQ_LM";
+  if (model_config.value("is_encoder_decoder", Json()) == true) return "SEQ_2_SEQ_LM";
   return has("CausalLM") || has("LMHead") ? Json("CAUSAL_LM") : Json();
 }
 

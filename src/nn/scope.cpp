@@ -123,8 +123,10 @@ ops::Norm Scope::rms_norm(const std::string& name, std::int64_t width, double ep
           .centres = false};
 }
 
-ops::Norm Scope::norm(const std::string& name, std::int64_t width, double epsilon) const {
-  return {rms_norm(name, width, epsilon).gain, zeros(name + ".bias", width), epsilon};
+ops::Norm Scope::norm(const std::string& name, std::int64_t width, double epsilon,
+                      bool has_shift) const {
+  return {rms_norm(name, width, epsilon).gain,
+          has_shift ? zeros(name + ".bias", width) : at::Tensor(), epsilon};
 }
 
 DropoutSite Scope::dropout(const std::string& name, double rate) const {

@@ -3,6 +3,7 @@
 #include <ATen/ops/empty.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "nlptrain/core/error.h"
@@ -50,6 +51,26 @@ WeightFiles::WeightFiles(const fs::path& folder) : folder_(folder) {
   }
 }
 
+void WeightFiles::renumber_layers(bool of_decoder, const std::vector<std::int64_t>& kept) {
+  const std::map<std::string, Location> stored = tensors_;
+  for (const auto& [name, location] : stored) {
+    // A layer's number is the first part of a name that is all digits.
+    std::vector<std::string_view> parts = split(name, ".");
+    const auto number = std::ranges::find_if(parts, [](std::string_view part) {
+      return !part.empty() && std::ranges::all_of(part, is_ascii_digit);
+    });
+    if (number == parts.end() ||
+        (std::find(parts.begin(), number, "decoder") != number) != of_decoder)
+      continue;
+    const auto place = std::ranges::find_if(
+        kept, [&](std::int64_t layer) { return *number == std::to_string(layer); });
+    if (place == kept.end()) continue;
+    const std::string renumbered = std::to_string(place - kept.begin());
+    *number = renumbered;
+    tensors_[fmt::to_string(fmt::join(parts, "."))] = location;
+  }
+}
+
 const WeightFiles::Location* WeightFiles::find(const std::string& name) const {
   auto found = tensors_.find(name);
   if (found == tensors_.end()) found = tensors_.find(name.substr(name.find('.') + 1));
@@ -59,6 +80,11 @@ const WeightFiles::Location* WeightFiles::find(const std::string& name) const {
 const WeightFiles::Location& WeightFiles::locate(const std::string& name) const {
   if (const Location* location = find(name)) return *location;
   throw InputError("{}: the weights lack the tensor {}", folder_.string(), name);
+}
+
+std::string WeightFiles::first_of(const std::vector<std::string>& names) const {
+  const auto found = std::ranges::find_if(names, std::bind_front(&WeightFiles::contains, this));
+  return found == names.end() ? names.front() : *found;
 }
 
 std::vector<std::int64_t> WeightFiles::shape(const std::string& name) const {

@@ -98,13 +98,14 @@ at::Tensor rotate(const at::Tensor& projected, const Rotation& rotation, std::in
 at::Tensor activate(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
                     kernels::Activation form) {
   using enum kernels::Activation;
+  const auto plain = [own = ungated(form)](const at::Tensor& x) {
+    if (own == kRelu) return x.relu();
+    return own == kSilu ? at::silu(x) : at::gelu(x, own == kTanhGelu ? "tanh" : "none");
+  };
   const at::Tensor x = plus(input, bias);
-  if (form == kRelu) return masked(x.relu(), dropout.mask());
-  if (kernels::inputs_per_output(form) == 1)
-    return masked(at::gelu(x, form == kTanhGelu ? "tanh" : "none"), dropout.mask());
+  if (kernels::inputs_per_output(form) == 1) return masked(plain(x), dropout.mask());
   const std::vector<at::Tensor> halves = x.chunk(2, 1);
-  const at::Tensor gate = form == kGatedSilu ? at::silu(halves[0]) : at::gelu(halves[0], "tanh");
-  return masked(gate.mul(halves[1]), dropout.mask());
+  return masked(plain(halves[0]).mul(halves[1]), dropout.mask());
 }
 
 Normed add_norm(const Branch& branch, const Norm& norm) {

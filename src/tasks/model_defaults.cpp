@@ -57,6 +57,25 @@ void refuse_unimplemented(const Json& generation, const Json& others, const std:
   }
 }
 
+Json take_token_keys(Json& generation, const Json& end_token) {
+  Json keys = {{"generate.first_token", stated(generation, "forced_bos_token_id")},
+               {"generate.renormalize", stated(generation, "renormalize_logits")}};
+  generation.erase("forced_bos_token_id");
+  if (const Json last = stated(generation, "forced_eos_token_id");
+      !last.is_null() && (last == end_token || last == Json::array({end_token}))) {
+    keys["generate.force_end"] = true;
+    generation.erase("forced_eos_token_id");
+  }
+  const Json words = stated(generation, "bad_words_ids");
+  if (words.is_array() && std::ranges::all_of(words, [](const Json& word) {
+        return word.is_array() && word.size() == 1;
+      })) {
+    for (const Json& word : words) keys["generate.banned_tokens"].push_back(word.front());
+    generation.erase("bad_words_ids");
+  }
+  return keys;
+}
+
 Json search_keys_for(const Json& generation) {
   constexpr std::array kFields{
       "num_beams",      "min_length",     "min_new_tokens",       "max_length",

@@ -14,6 +14,10 @@ void set_unless_given(const config::Options& options, const Precedence& preceden
 /// `others` are such settings too, with the values at which they do nothing.
 void refuse_unimplemented(const Json& generation, const Json& others, const std::string& origin);
 
+/// The keys for the tokens that an encoder-decoder's settings force or ban. It takes out of
+/// `generation` the settings that they stand for.
+Json take_token_keys(Json& generation, const Json& end_token);
+
 /// The keys for an encoder-decoder's search that give what `generate` does with these settings.
 /// None if they say nothing of the search.
 Json search_keys_for(const Json& generation);

@@ -44,6 +44,18 @@ void allocate_weights(const Context& context, nn::Parameters& parameters) {
   });
 }
 
+// Once trained, a model has only the layers that were kept.
+void settle_kept_layers(const Context& context, const ModelFolder& files, bool has_adapters,
+                        ModelSource& source) {
+  if (context.purpose != Purpose::kTrain) source.kept_layers = source.kept_decoder_layers = {};
+  if (source.kept_layers.empty() && source.kept_decoder_layers.empty()) return;
+  const char* key = source.kept_layers.empty() ? "model.decoder.keep_layers" : "model.keep_layers";
+  if (!files.is_pretrained()) throw InputError("{}: it needs a model in model.pretrained", key);
+  if (has_adapters)
+    throw InputError("{}: adapters need their base model whole; train the smaller model in full",
+                     key);
+}
+
 }  // namespace
 
 Network::Network(const Context& context, ModelFolder files, const models::Family& family,
@@ -58,6 +70,9 @@ Network::Network(const Context& context, ModelFolder files, const models::Family
                      family.model_types.front());
   if (auto lora = settle_adapters(context, files_, source.lora))
     parameters_.add_adapters(std::move(*lora));
+  settle_kept_layers(context, files_, parameters_.lora() != nullptr, source);
+  kept_layers_ = source.kept_layers;
+  kept_decoder_layers_ = source.kept_decoder_layers;
   models::Blueprint blueprint = static_cast<const models::Blueprint&>(files_);
   if (blueprint.has_weights && family.inspect_weights != nullptr)
     blueprint.stored.update(
@@ -80,7 +95,9 @@ void Network::set_weights(const Context& context, const HeadLoader& load_head) {
       for (const nn::NamedTensor& tensor : tensors) nn::initialise(tensor, context.weights_key());
       return;
     }
-    const nn::WeightFiles weights(files_.folder);
+    nn::WeightFiles weights(files_.folder);
+    weights.renumber_layers(/*of_decoder=*/false, kept_layers_);
+    weights.renumber_layers(/*of_decoder=*/true, kept_decoder_layers_);
     blaming(files_.key, [&] {
       nn::require_whole_adapter(weights, parameters_, context.purpose == Purpose::kTrain);
     });

@@ -45,6 +45,8 @@ class Network {
   std::shared_ptr<const models::Model> base_;
   std::shared_ptr<const models::Model> model_;
   std::size_t base_tensors_ = 0;
+  std::vector<std::int64_t> kept_layers_;
+  std::vector<std::int64_t> kept_decoder_layers_;
 };
 
 /// An InputError if `data.max_length` is above the longest sequence that the model reads.

@@ -13,7 +13,7 @@ config::Options model_options(ModelSource& model) {
       {"model.pretrained", config::words(model.pretrained), kFree,
        "a model's folder, zip, address or hub name"},
       {"model.architecture", config::words(model.architecture), kFixed,
-       "from scratch: bert, gpt2, llama or t5"},
+       "from scratch: a model_type, such as llama or bart"},
       {"model.layers", config::whole(model.layers, 1), kFixed, "from scratch: layers"},
       {"model.width", config::whole(model.width, 1), kFixed, "from scratch: hidden size"},
       {"model.heads", config::whole(model.heads, 1), kFixed, "from scratch: attention heads"},

@@ -24,4 +24,8 @@ void refuse_newer_model(const fs::path& folder) {
                       kModelFormatVersion);
 }
 
+bool names_class(const Json& config, std::string_view part) {
+  return to_line(config.value("architectures", Json())).find(part) != std::string::npos;
+}
+
 }  // namespace nlptrain::weights

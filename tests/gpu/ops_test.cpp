@@ -109,13 +109,13 @@ TEST_P(GpuOps, DropoutDrawsTheCpusMask) {
 TEST_P(GpuOps, Activate) {
   for_each_shape([&](std::int64_t rows, std::int64_t width, const Dropout& mask) {
     using enum kernels::Activation;
-    for (const kernels::Activation form : {kRelu, kGatedGelu, kGatedSilu}) {
+    for (const kernels::Activation form : {kRelu, kGatedGelu, kGatedTanhGelu, kGatedSilu}) {
       expect_matches_reference({{rows, width * kernels::inputs_per_output(form)}},
                                [&](const Tensors& t) {
                                  return Tensors{activate(activation(t[0].mul(2)), {}, mask, form)};
                                });
     }
-    for (const kernels::Activation form : {kGelu, kTanhGelu}) {
+    for (const kernels::Activation form : {kGelu, kTanhGelu, kSilu}) {
       expect_matches_reference({{rows, width}, {width}}, [&](const Tensors& t) {
         return Tensors{activate(activation(t[0].mul(2)), t[1], mask, form)};
       });

@@ -58,6 +58,8 @@ Binding words(std::optional<std::string>& field);
 /// items.
 Binding list(std::vector<Json>& field);
 Binding list(std::vector<std::string>& field, std::size_t longest);
+/// Of whole numbers from 0.
+Binding list(std::vector<std::int64_t>& field);
 /// Keys with values, kept as they are.
 Binding keyed(Json& field);
 Binding truth(bool& field);

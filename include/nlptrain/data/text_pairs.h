@@ -18,8 +18,9 @@ namespace nlptrain::data {
 struct TextPair {
   Json source;
   Json target;
-  std::string place;  ///< "file:line" of the target, or of the record that lacks one.
-  std::string kept;   ///< As `ColumnChooser::kept_cells` gives them.
+  std::string place;        ///< "file:line" of the target, or of the record that lacks one.
+  std::string kept;         ///< As `ColumnChooser::kept_cells` gives them.
+  bool has_layout = false;  ///< The source's line breaks are the file format's, not the text's.
 };
 
 /// What a task finds in files that are not plain lines.

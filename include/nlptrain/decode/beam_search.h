@@ -21,6 +21,6 @@ using StepFunction = std::function<at::Tensor(const std::vector<std::int64_t>& p
 /// others, and its rows are dropped when it ends: once `beam_size` hypotheses have finished and
 /// `early_stopping` allows it. A beam of 1 is greedy search.
 std::vector<text::TokenIds> beam_search(const StepFunction& step, std::int64_t documents,
-                                        const SearchConfig& config, const TokenRules& rules);
+                                        const SearchConfig& config, TokenRules rules);
 
 }  // namespace nlptrain::decode

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 namespace nlptrain::decode {
 
@@ -25,6 +27,12 @@ struct SearchConfig {
   EarlyStopping early_stopping = EarlyStopping::kOff;
   /// An output of `max_length` is scored with an end marker after it. `transformers` cuts it off.
   bool ends_at_limit = true;
+
+  /// A forced token has a probability of 1, and counts towards the length.
+  std::optional<std::int64_t> first_token;
+  bool forces_end = false;  ///< The last token that `max_length` allows is the end marker.
+  std::vector<std::int64_t> banned_tokens;
+  bool renormalises = false;  ///< Probabilities are shares among the tokens that are allowed.
 };
 
 }  // namespace nlptrain::decode

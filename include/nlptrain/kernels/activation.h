@@ -10,12 +10,22 @@ enum class Activation : std::uint8_t {
   kGelu,      ///< By the error function, as in BERT.
   kTanhGelu,  ///< GPT-2's approximation.
   kRelu,
-  kGatedGelu,  ///< `kTanhGelu` of a row's first half, times its second half. It takes no bias.
-  kGatedSilu,  ///< Likewise with SiLU: SwiGLU.
+  kSilu,
+  /// The above of a row's first half, times its second half: GeGLU and SwiGLU. They take no bias.
+  kGatedGelu,
+  kGatedTanhGelu,
+  kGatedSilu,
 };
 
+/// What a gated form applies to its first half; any other form itself.
+constexpr Activation ungated(Activation form) {
+  if (form == Activation::kGatedGelu) return Activation::kGelu;
+  if (form == Activation::kGatedTanhGelu) return Activation::kTanhGelu;
+  return form == Activation::kGatedSilu ? Activation::kSilu : form;
+}
+
 constexpr std::int64_t inputs_per_output(Activation form) {
-  return form == Activation::kGatedGelu || form == Activation::kGatedSilu ? 2 : 1;
+  return form == ungated(form) ? 1 : 2;
 }
 
 /// dropout(form(input + bias)). The width of the `Rows` is the output's.

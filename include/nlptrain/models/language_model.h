@@ -1,7 +1,7 @@
 #pragma once
 
 #include <memory>
-#include "nlptrain/models/model.h"
+#include "nlptrain/models/transform.h"
 
 namespace nlptrain::models {
 
@@ -25,8 +25,7 @@ class LanguageModel {
 
  private:
   std::shared_ptr<const Backbone> backbone_;
-  std::optional<nn::Linear> transform_;
-  ops::Norm norm_;
+  std::optional<Transform> transform_;
   nn::Linear output_;
 };
 

@@ -22,16 +22,21 @@ struct Family {
   /// Optional. The keys of `config.json` that the stored weights overrule.
   Json (*inspect_weights)(const Blueprint&) = nullptr;
 
+  /// Optional. The most tokens that an encoder-decoder with this config reads or writes.
+  std::int64_t (*positions)(const Json& config, const std::string& file) = nullptr;
+
   bool reads_spellings = false;
   bool groups_queries = false;        ///< Whether it takes `Choices::kv_heads`.
   std::int64_t usual_vocabulary = 0;  ///< For a config that gives none, if it may.
   std::string summary_prefix;         ///< What it reads before an article, unless its config says.
+  bool is_summariser = false;         ///< Or else an encoder-decoder is taken for a translator.
+  bool is_pooler = kind != Kind::kSeq2Seq;  ///< Whether its models are a `Pooler`.
 };
 
-template <class Concrete>
+template <class Concrete, auto... kArguments>
 std::unique_ptr<Model> make(nn::Parameters& parameters, const Blueprint& blueprint,
                             Choices& choices) {
-  return std::make_unique<Concrete>(parameters, blueprint, choices);
+  return std::make_unique<Concrete>(parameters, blueprint, choices, kArguments...);
 }
 
 const std::vector<Family>& all_families();
@@ -41,6 +46,9 @@ const Family* find_family(const Json& config);
 
 /// Whether the config is of a family of this kind.
 bool is_of_kind(const Json& config, Kind kind);
+
+/// Whether the config is of an encoder-decoder that writes, and does not classify.
+bool is_writer(const Json& config);
 
 /// What a model from scratch is.
 const Family& default_family(Kind kind, bool reads_spellings = false);

@@ -34,6 +34,7 @@ struct BlockContext {
   ops::Rotation rotation;    ///< Undefined without rotary positions.
   KvCache* cache = nullptr;  ///< In generation. It then stands for the sources too.
   std::size_t layer = 0;
+  bool feeds_output = false;  ///< The block is a decoder's last.
   /// If given, as in an `Input`, the block computes only these rows.
   data::PackedPtr pooled;
   at::Tensor rows;
@@ -50,13 +51,14 @@ struct Lengths {
 /// A Transformer layer. It takes and gives a Branch, so that each residual sum fuses with the norm
 /// that follows it, across layers too.
 struct Block {
-  bool is_pre_norm = true;  ///< Or else each norm follows its sublayer's residual sum, as in BERT.
-  ops::Norm attention_norm;
+  bool is_pre_norm = true;   ///< Or else each norm follows its sublayer's residual sum, as in BERT.
+  ops::Norm attention_norm;  ///< A stack's first block may do without.
   AttentionLayer attention;
   ops::Norm cross_norm;
   std::optional<AttentionLayer> cross_attention;
   ops::Norm feed_forward_norm;
   FeedForward feed_forward;
+  std::size_t rotation = 0;  ///< Which of the stack's rotary frequencies it takes.
 
   /// `memory` is the encoder's output for the context's sources.
   ops::Branch operator()(const ops::Branch& input, const at::Tensor& memory,

@@ -17,6 +17,9 @@ struct Input {
   at::Tensor rows;            ///< The tokens whose output is wanted; undefined for all.
   data::PackedPtr pooled;     ///< Those tokens, if there is one for each sequence.
 
+  at::Tensor owners;       ///< [tokens]: each one's sequence, if their states are averaged.
+  at::Tensor decoder_ids;  ///< [tokens], for an encoder-decoder that classifies.
+
   /// For a model that reads spellings, in which `ids` number the batch's distinct words: the
   /// characters of those, and how many there are in the words of each length.
   at::Tensor characters;
@@ -27,6 +30,9 @@ struct Input {
 
   /// Asks for the output at one position of each sequence.
   void pool(const std::vector<std::int64_t>& pooled_positions);
+
+  /// Asks for all the outputs, for their mean over each sequence.
+  void pool_by_mean();
 
   [[nodiscard]] Input to(at::Device device) const;
 };

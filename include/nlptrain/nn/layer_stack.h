@@ -17,7 +17,8 @@ struct Memory {
 /// layers itself, so this is the one place for activation checkpointing.
 struct LayerStack {
   DropoutSite input_dropout;
-  at::Tensor rotary_frequencies;  ///< [head size / 2]; undefined without rotary positions.
+  /// Each is [head size / 2]. There are none without rotary positions.
+  std::vector<at::Tensor> rotary_frequencies;
   std::vector<Block> blocks;
   ops::Norm final_norm;  ///< Of pre-norm blocks.
   DropoutSite output_dropout;

@@ -87,6 +87,8 @@ class Parameters {
   at::Tensor declare_rows(const at::Tensor& parameter, std::int64_t first, std::int64_t count);
   /// Likewise, the transpose of a matrix.
   at::Tensor declare_transpose(const at::Tensor& parameter);
+  /// Likewise, a matrix as a vector.
+  at::Tensor declare_flattened(const at::Tensor& parameter);
 
   /// Gives every parameter its memory, zeroed. The flat buffers divide evenly into `shards`.
   void allocate(int shards = 1);

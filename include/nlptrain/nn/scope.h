@@ -56,7 +56,8 @@ class Scope {
                                          std::int64_t outputs) const;
   /// Outputs [first, first + count) of a layer, as a layer.
   [[nodiscard]] Linear part_of(const Linear& layer, std::int64_t first, std::int64_t count) const;
-  [[nodiscard]] ops::Norm norm(const std::string& name, std::int64_t width, double epsilon) const;
+  [[nodiscard]] ops::Norm norm(const std::string& name, std::int64_t width, double epsilon,
+                               bool has_shift = true) const;
   [[nodiscard]] ops::Norm rms_norm(const std::string& name, std::int64_t width,
                                    double epsilon) const;
   /// Frozen parts run without dropout, unless they have adapters.

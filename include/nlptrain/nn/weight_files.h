@@ -20,7 +20,13 @@ class WeightFiles {
  public:
   explicit WeightFiles(const fs::path& folder);
 
+  /// Makes these layers of the decoder, or else of the encoder, read as its layers 0, 1 and so on.
+  /// What only the first layer has, such as T5's position bias, stays where it is.
+  void renumber_layers(bool of_decoder, const std::vector<std::int64_t>& kept);
+
   [[nodiscard]] bool contains(const std::string& name) const { return find(name) != nullptr; }
+  /// The name under which tied tensors were saved, which may be any of theirs; or else the first.
+  [[nodiscard]] std::string first_of(const std::vector<std::string>& names) const;
   /// A tensor that is missing is an InputError.
   [[nodiscard]] std::vector<std::int64_t> shape(const std::string& name) const;
 

@@ -42,6 +42,8 @@ struct Context {
   optim::Method optimizer = optim::Method::kAdamW;  ///< Its state counts in the check of memory.
   /// The task will be looked at and not run, so it does no arithmetic and asks no memory for that.
   bool is_dry_run = false;
+  /// The model is another's teacher: it is to write for the training split, and reads no other.
+  bool is_teacher = false;
   std::optional<double> max_unknown;  ///< Of a split's tokens; by default the usual share.
   data::ColumnNames keep;             ///< What `predict` is asked to copy to its output.
 

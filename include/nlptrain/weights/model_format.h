@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string_view>
 
 #include "nlptrain/core/json.h"
 
@@ -19,5 +20,8 @@ void write_model_config(const std::filesystem::path& folder, Json config);
 /// An InputError if the folder holds a model of a later format. Nothing else in it can be trusted
 /// to mean what it does today, so this comes first.
 void refuse_newer_model(const std::filesystem::path& folder);
+
+/// Whether a class among the `architectures` of a `config.json` has `part` in its name.
+bool names_class(const Json& config, std::string_view part);
 
 }  // namespace nlptrain::weights

@@ -56,9 +56,10 @@ NLPTRAIN_PORTABLE Gate logistic_gate(float x) {
 
 template <Activation kForm>
 NLPTRAIN_PORTABLE Gate gate_at(float x) {
-  if (kForm == Activation::kGatedSilu) return logistic_gate(x);
-  if (kForm == Activation::kRelu) return {x > 0 ? 1.0F : 0.0F, 0};
-  return kForm == Activation::kGelu ? exact_gate(x) : tanh_gate(x);
+  constexpr Activation kPlain = ungated(kForm);
+  if (kPlain == Activation::kSilu) return logistic_gate(x);
+  if (kPlain == Activation::kRelu) return {x > 0 ? 1.0F : 0.0F, 0};
+  return kPlain == Activation::kGelu ? exact_gate(x) : tanh_gate(x);
 }
 
 template <Activation kForm, bool kBackward, class Place>
@@ -98,6 +99,8 @@ NLPTRAIN_PORTABLE void activate_in_form(const Activate& op, const Tile& tile, co
   if (op.form == kGelu) activate_down_columns<kGelu, kBackward>(op, tile, at);
   if (op.form == kTanhGelu) activate_down_columns<kTanhGelu, kBackward>(op, tile, at);
   if (op.form == kRelu) activate_down_columns<kRelu, kBackward>(op, tile, at);
+  if (op.form == kSilu) activate_down_columns<kSilu, kBackward>(op, tile, at);
+  if (op.form == kGatedTanhGelu) activate_down_columns<kGatedTanhGelu, kBackward>(op, tile, at);
   if (op.form == kGatedGelu) activate_down_columns<kGatedGelu, kBackward>(op, tile, at);
   if (op.form == kGatedSilu) activate_down_columns<kGatedSilu, kBackward>(op, tile, at);
 }

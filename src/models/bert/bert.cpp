@@ -163,9 +163,7 @@ class Bert final : public Encoder {
       throw InputError("{}: tie_word_embeddings must be true", blueprint_.config_file());
     const Names names = names_of(config_.variant);
     return {.architecture = class_prefix(config_) + "ForMaskedLM",
-            .transform = names.transform,
-            .norm = names.transform_norm,
-            .norm_epsilon = config_.norm_epsilon,
+            .transform = {names.transform, names.transform_norm, config_.norm_epsilon},
             .bias = names.output_bias};
   }
 

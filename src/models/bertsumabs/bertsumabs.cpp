@@ -1,10 +1,9 @@
 #include "nlptrain/models/bertsumabs.h"
 
-#include <ATen/ops/empty.h>
-
 #include <cmath>
 
 #include "../config_fields.h"
+#include "../positions.h"
 #include "nlptrain/nn/scope.h"
 #include "nlptrain/ops/tensors.h"
 
@@ -12,23 +11,6 @@ namespace nlptrain::models {
 namespace {
 
 constexpr double kNormEpsilon = 1e-6;
-
-// Sines in the even columns and cosines in the odd ones.
-at::Tensor sinusoid_table(std::int64_t positions, std::int64_t width) {
-  constexpr double kLongestWavelength = 10000;
-  const at::Tensor table = at::empty({positions, width}, at::kFloat);
-  const std::span<float> values = ops::floats_of(table);
-  for (std::int64_t column = 0; column < width; ++column) {
-    const double frequency = std::pow(
-        kLongestWavelength, -static_cast<double>(column - column % 2) / static_cast<double>(width));
-    for (std::int64_t position = 0; position < positions; ++position) {
-      const double angle = static_cast<double>(position) * frequency;
-      values[position * width + column] =
-          static_cast<float>(column % 2 == 0 ? std::sin(angle) : std::cos(angle));
-    }
-  }
-  return table;
-}
 
 // The defaults are the paper's.
 struct DecoderConfig {
@@ -48,7 +30,7 @@ DecoderConfig settle_decoder(const Blueprint& blueprint, Choices& choices, std::
     fields.size("ff", decoder.feed_forward);
     fields.fraction("dropout", decoder.dropout);
   }
-  settle_size("model.decoder.layers", choices.decoder_layers, is_stored, decoder.layers);
+  settle_decoder_layers(is_stored, choices, decoder.layers);
   settle_size("model.decoder.heads", choices.decoder_heads, is_stored, decoder.heads);
   settle_size("model.decoder.ff", choices.decoder_feed_forward, is_stored, decoder.feed_forward);
   require_heads_divide("model.decoder.heads", decoder.heads, width);

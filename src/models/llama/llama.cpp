@@ -1,10 +1,10 @@
-#include <ATen/ops/arange.h>
-#include <ATen/ops/pow.h>
 
 #include <algorithm>
 #include <numbers>
 
+#include "../config_fields.h"
 #include "../families.h"
+#include "../positions.h"
 #include "config.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/parallel.h"
@@ -20,9 +20,7 @@ constexpr const char* kOutput = "lm_head.weight";
 // In float32 as in `transformers`, since a last digit here is a visible angle far into a text.
 at::Tensor rotary_frequencies(const Config& config) {
   const Rope& rope = config.rope;
-  const at::Tensor plain =
-      at::pow(rope.theta, at::arange(0, config.head_size, 2, at::kFloat).div(config.head_size))
-          .reciprocal();
+  const at::Tensor plain = plain_rotary_frequencies(rope.theta, config.head_size);
   if (rope.original_positions == 0) return plain.div(rope.factor);
   // From 0 for waves that are scaled whole, to 1 for those that are short enough to stay.
   const at::Tensor turns =
@@ -74,9 +72,7 @@ Json new_config(const Blueprint& blueprint, Choices& choices) {
   // Three matrices of this size hold as many weights as two of four times the width.
   choices.feed_forward =
       choices.feed_forward.value_or(divide_rounding_up(8 * width / 3, kMultiple) * kMultiple);
-  if (width % (2 * heads) != 0)
-    throw InputError("model.heads: {} must divide the width, {}, into heads of an even size", heads,
-                     width);
+  require_rotary_heads(heads, width);
   if (heads % kv_heads != 0)
     throw InputError("model.kv_heads: {} does not divide model.heads, {}", kv_heads, heads);
   const std::optional<text::TokenId> end = end_marker(*blueprint.tokenizer);
@@ -96,13 +92,9 @@ Json new_config(const Blueprint& blueprint, Choices& choices) {
           {"eos_token_id", end ? Json(*end) : Json()}};
 }
 
-// The stored config stays whole, but for what describes its head and its file.
 Json settle(const Blueprint& blueprint, Choices& choices) {
-  Json config = blueprint.is_pretrained() ? blueprint.stored : new_config(blueprint, choices);
-  for (const char* key :
-       {"architectures", "id2label", "label2id", "problem_type", "torch_dtype", "_name_or_path"})
-    config.erase(key);
-  config["dtype"] = "float32";
+  Json config =
+      without_head(blueprint.is_pretrained() ? blueprint.stored : new_config(blueprint, choices));
   if (choices.dropout) config["attention_dropout"] = *choices.dropout;
   return config;
 }
@@ -124,7 +116,7 @@ class Llama final : public CausalDecoder {
     settle_size("model.kv_heads", choices.kv_heads, blueprint.is_pretrained(), config_.kv_heads);
     const nn::Scope model(parameters, "model.", {.frozen = choices.freeze_encoder});
     words_ = model.matrix("embed_tokens.weight", config_.vocabulary, config_.width);
-    stack_.rotary_frequencies = ops::upload(rotary_frequencies(config_), parameters.device());
+    stack_.rotary_frequencies = {ops::upload(rotary_frequencies(config_), parameters.device())};
     for (std::int64_t layer = 0; layer < config_.layers; ++layer)
       stack_.blocks.push_back(declare_block(model.layer("layers." + std::to_string(layer)), config_,
                                             config_.windows[layer]));
@@ -142,11 +134,10 @@ class Llama final : public CausalDecoder {
     return ops::embedding(words_, input.ids, config_.pad_id);
   }
 
-  // Tied tensors are saved under either name.
   void read(const nn::WeightFiles& files, const nn::NamedTensor& tensor) const override {
-    const bool is_output =
-        config_.tied && tensor.name == kWords && !files.contains(kWords) && files.contains(kOutput);
-    files.read(is_output ? kOutput : tensor.name, tensor.values);
+    files.read(
+        config_.tied && tensor.name == kWords ? files.first_of({kWords, kOutput}) : tensor.name,
+        tensor.values);
   }
 
   [[nodiscard]] ClassifierSpec classifier() const override {

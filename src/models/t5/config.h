@@ -7,8 +7,8 @@
 
 namespace nlptrain::models::t5 {
 
-/// The defaults are t5-small's.
 struct Config {
+  bool is_multilingual = false;  ///< mT5.
   std::int64_t vocabulary = 32128;
   std::int64_t layers = 6;
   std::int64_t decoder_layers = 6;
@@ -31,6 +31,9 @@ struct Config {
 
   [[nodiscard]] std::int64_t attention_width() const { return heads * head_size; }
 };
+
+/// Those of `transformers`' config classes.
+Config defaults(bool is_multilingual);
 
 /// Errors name `file`.
 Config parse_config(const Json& config, const std::string& file);

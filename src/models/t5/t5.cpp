@@ -92,15 +92,15 @@ class Stack {
   [[nodiscard]] nn::FeedForward feed_forward(const nn::Scope& layer) const {
     using Names = std::vector<std::string>;
     const nn::Scope scope = layer.within("DenseReluDense");
-    return {
-        .expand = scope.with_deviation(inverse_root(config_.width))
-                      .projection(config_.gated ? Names{"wi_0", "wi_1"} : Names{"wi"},
-                                  config_.width, config_.feed_forward),
-        .contract = scope.with_deviation(inverse_root(config_.feed_forward))
-                        .projection({"wo"}, config_.feed_forward, config_.width),
-        .inner_dropout = scope.dropout("inner", config_.dropout),
-        .output_dropout = scope.dropout("output", config_.dropout),
-        .activation = config_.gated ? kernels::Activation::kGatedGelu : kernels::Activation::kRelu};
+    return {.expand = scope.with_deviation(inverse_root(config_.width))
+                          .projection(config_.gated ? Names{"wi_0", "wi_1"} : Names{"wi"},
+                                      config_.width, config_.feed_forward),
+            .contract = scope.with_deviation(inverse_root(config_.feed_forward))
+                            .projection({"wo"}, config_.feed_forward, config_.width),
+            .inner_dropout = scope.dropout("inner", config_.dropout),
+            .output_dropout = scope.dropout("output", config_.dropout),
+            .activation =
+                config_.gated ? kernels::Activation::kGatedTanhGelu : kernels::Activation::kRelu};
   }
 
   nn::Scope scope_;
@@ -109,12 +109,8 @@ class Stack {
   ops::RelativeBias bias_;
 };
 
-// Tied tensors are saved under any one of their names.
 std::string stored_name_of_words(const nn::WeightFiles& files) {
-  for (const char* name : {kWords, "encoder.embed_tokens.weight", "decoder.embed_tokens.weight"}) {
-    if (files.contains(name)) return name;
-  }
-  return kWords;
+  return files.first_of({kWords, "encoder.embed_tokens.weight", "decoder.embed_tokens.weight"});
 }
 
 // `transformers` 5 saves a model that has an output layer of its own with a config that says it is
@@ -127,9 +123,10 @@ Json inspect_weights(const Blueprint& blueprint) {
           {"scale_decoder_outputs", config.scales_output}};
 }
 
-Config settle(const Blueprint& blueprint, Choices& choices) {
+Config settle(const Blueprint& blueprint, Choices& choices, bool is_multilingual) {
   const bool is_stored = blueprint.is_pretrained();
-  Config config = is_stored ? parse_config(blueprint.stored, blueprint.config_file()) : Config();
+  Config config = is_stored ? parse_config(blueprint.stored, blueprint.config_file())
+                            : defaults(is_multilingual);
   settle_sizes(blueprint, choices, config);
   config.dropout = choices.dropout.value_or(config.dropout);
   if (!is_stored) {
@@ -140,15 +137,15 @@ Config settle(const Blueprint& blueprint, Choices& choices) {
     config.head_size = config.width / config.heads;
     config.decoder_layers = config.layers;
   }
-  settle_size("model.decoder.layers", choices.decoder_layers, is_stored, config.decoder_layers);
+  settle_decoder_layers(is_stored, choices, config.decoder_layers);
   return config;
 }
 
 class T5 final : public Seq2Seq {
  public:
   // Freezing the encoder freezes the word embeddings too, which the decoder shares.
-  T5(nn::Parameters& parameters, const Blueprint& blueprint, Choices& choices)
-      : config_(settle(blueprint, choices)) {
+  T5(nn::Parameters& parameters, const Blueprint& blueprint, Choices& choices, bool is_multilingual)
+      : config_(settle(blueprint, choices, is_multilingual)) {
     if (ops::product_precision() == ops::Precision::kFloat16)
       log::warn(
           "T5's activations can overflow fp16, which gives NaN; set precision to bf16 or fp32");
@@ -164,7 +161,9 @@ class T5 final : public Seq2Seq {
                                         .matrix(kOutput, config_.vocabulary, config_.width);
   }
 
-  [[nodiscard]] Markers markers() const override { return {config_.start_id, config_.end_id}; }
+  [[nodiscard]] Conventions conventions() const override {
+    return {config_.start_id, config_.end_id, config_.vocabulary};
+  }
   [[nodiscard]] const nn::LayerStack& encoder() const override { return encoder_; }
   [[nodiscard]] const nn::LayerStack& decoder() const override { return decoder_; }
   [[nodiscard]] const nn::Linear& output() const override { return output_; }
@@ -197,10 +196,18 @@ class T5 final : public Seq2Seq {
 Family family() {
   return {.model_types = {"t5"},
           .kind = Kind::kSeq2Seq,
-          .make = make<T5>,
+          .make = make<T5, false>,
           .inspect_weights = inspect_weights,
           .usual_vocabulary = Config().vocabulary,
           .summary_prefix = "summarize: "};
+}
+
+Family multilingual_family() {
+  return {.model_types = {"mt5"},
+          .kind = Kind::kSeq2Seq,
+          .make = make<T5, true>,
+          .inspect_weights = inspect_weights,
+          .usual_vocabulary = defaults(/*is_multilingual=*/true).vocabulary};
 }
 
 }  // namespace nlptrain::models::t5

@@ -11,6 +11,7 @@
 #include "batches.h"
 #include "nlptrain/ops/gpu_backend.h"
 #include "nlptrain/ops/gpu_launch.h"
+#include "nlptrain/ops/tensors.h"
 #include "operations.h"
 
 namespace nlptrain::ops::gpu {
@@ -116,12 +117,61 @@ class Flash {
   at::Tensor seed_offset_;
 };
 
+// Padded attention works out every score, seen or not. So a long sequence goes through a local
+// layer in stretches, each with the tokens that its ends can see, which keeps the cost linear.
+class Stretches {
+ public:
+  // Dropout masks and biases depend on where a key is in its sequence.
+  static bool suit(const Attention& attention) {
+    return attention.window > 0 && attention.queries == attention.keys &&
+           !attention.dropout.mask().active() && !attention.bias.table.defined() &&
+           attention.queries->longest() > 2 * length_for(attention);
+  }
+
+  explicit Stretches(const Attention& attention) : attention_(attention) {
+    const data::Packed& batch = *attention.queries;
+    const auto stretches = std::make_shared<data::Packed>();
+    const std::int64_t reach = attention.window - 1;
+    for (std::int64_t s = 0; s < batch.sequences(); ++s) {
+      const std::int64_t last = batch.offsets[s + 1];
+      for (std::int64_t begin = batch.offsets[s]; begin < last; begin += length_for(attention)) {
+        const std::int64_t end = std::min(begin + length_for(attention), last);
+        const std::int64_t seen_end = attention.causal ? end : std::min(end + reach, last);
+        for (std::int64_t row = std::max(begin - reach, batch.offsets[s]); row < seen_end; ++row) {
+          if (row >= begin && row < end) own_rows_.push_back(std::ssize(read_rows_));
+          read_rows_.push_back(row);
+        }
+        stretches->offsets.push_back(std::ssize(read_rows_));
+      }
+    }
+    attention_.queries = attention_.keys = stretches;
+    attention_.dropout = {};
+  }
+
+  at::Tensor operator()(const at::Tensor& projected) const {
+    const at::Tensor read = projected.index_select(0, index_tensor(read_rows_, projected));
+    return padded_attention({read}, attention_).index_select(0, index_tensor(own_rows_, projected));
+  }
+
+ private:
+  static std::int64_t length_for(const Attention& attention) {
+    constexpr std::int64_t kShortest = 256;
+    return std::max(4 * attention.window, kShortest);
+  }
+
+  Attention attention_;
+  std::vector<std::int64_t> read_rows_;
+  std::vector<std::int64_t> own_rows_;
+};
+
 }  // namespace
 
 at::Tensor attend(Tensors matrices, const Attention& attention) {
   for (at::Tensor& matrix : matrices) matrix = matrix.to(activation_type()).contiguous();
   const bool is_flash = suits_flash(attention);
   test_attention(attention, /*is_self=*/matrices.size() == 1, is_flash);
+  if (!is_flash && matrices.size() == 1 && Stretches::suit(attention))
+    return Stretches(attention)(matrices[0]);
   if (!is_flash) return padded_attention(matrices, attention);
   const Flash flash = untracked([&] { return Flash(matrices, attention); });
   return with_backward({flash.output()}, matrices, {}, flash)[0];

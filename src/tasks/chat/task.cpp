@@ -26,7 +26,7 @@ std::optional<text::ChatTemplate> open_template(const Context& context, const Mo
       files.is_pretrained() ? files.folder : locate_tokenizer(context, config.model.tokenizer));
 }
 
-void settle_length(const Context& context, const models::Backbone::Sizes& sizes, DataConfig& data) {
+void settle_length(const Context& context, const models::Sizes& sizes, DataConfig& data) {
   const std::int64_t longest = sizes.longest_sequence;
   const std::int64_t length = data.max_length.value_or(
       context.synthetic != nullptr ? std::min(longest, kModestLength) : sizes.usual_sequence);

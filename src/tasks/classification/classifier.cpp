@@ -4,19 +4,31 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/weights/model_format.h"
 
 namespace nlptrain::tasks::classification {
 namespace {
 
-constexpr std::string_view kClassSuffix = "ForSequenceClassification";
+const models::Family& pooler_family(const ModelFolder& files) {
+  const Json config =
+      files.is_pretrained() ? files.stored : Json{{"model_type", files.architecture}};
+  const models::Family* own = models::find_family(config);
+  if (own != nullptr && own->is_pooler && own->kind == models::Kind::kSeq2Seq) return *own;
+  return files.family({models::Kind::kEncoder, models::Kind::kCausalDecoder});
+}
+
+ModelFolder for_classifier(ModelFolder files) {
+  files.is_for_classifier = true;
+  return files;
+}
 
 // A tagger's or a multiple-choice model's output layer has the same name as a classifier's.
 std::optional<StoredHead> find_head(const ModelFolder& files, const std::string& layer) {
-  const std::string architectures = to_line(files.stored.value("architectures", Json()));
+  const bool names_none = files.stored.value("architectures", Json()).is_null();
   const std::string name = layer + ".weight";
   const nn::WeightFiles weights(files.folder);
-  const bool is_declared = architectures.find(kClassSuffix) != std::string::npos;
-  if (!is_declared && (architectures != "null" || !weights.contains(name))) return std::nullopt;
+  const bool is_declared = weights::names_class(files.stored, "ForSequenceClassification");
+  if (!is_declared && (!names_none || !weights.contains(name))) return std::nullopt;
   const std::vector<std::int64_t> shape = weights.shape(name);
   if (shape.size() != 2 || shape.front() == 0)
     throw InputError("{}: the tensor {} is not a matrix", files.folder.string(), name);
@@ -48,8 +60,7 @@ std::optional<text::TokenId> padding_of(const ModelFolder& files, bool has_head)
 
 Classifier::Classifier(const Context& context, const ModelFolder& files, ModelSource& source,
                        bool must_be_trained)
-    : Network(context, files, files.family({models::Kind::kEncoder, models::Kind::kCausalDecoder}),
-              source),
+    : Network(context, for_classifier(files), pooler_family(files), source),
       must_be_trained_(must_be_trained) {
   const bool is_encoder = model<models::Encoder>() != nullptr;
   if (is_encoder && tokenizer().framing().before.empty()) {
@@ -69,7 +80,7 @@ Classifier::Classifier(const Context& context, const ModelFolder& files, ModelSo
         "\"{}\" has no classification head; its architectures are {}",
         files.key, source.pretrained, to_line(files.stored.value("architectures", Json::array())));
   }
-  if (!is_encoder) padding_ = padding_of(files, head_.has_value());
+  if (model<models::CausalDecoder>()) padding_ = padding_of(files, head_.has_value());
 }
 
 std::vector<std::size_t> Classifier::head_rows(const Problem& problem) const {
@@ -127,13 +138,15 @@ void Classifier::load(const Context& context, std::int64_t outputs,
                       const std::vector<std::size_t>& rows) {
   if (whole_) return;
   whole_ = std::make_unique<models::Classifier>(parameters(), backbone_, outputs, padding_);
-  const std::string hidden = backbone_->classifier().hidden + ".";
+  const models::ClassifierSpec spec = backbone_->classifier();
   set_weights(context, [&](const nn::WeightFiles& weights, auto head) {
-    // A BERT that is no classifier has a pooler too.
-    const bool has_hidden = head_ || weights.contains(hidden + "weight");
+    // A BERT or a ModernBERT that is no classifier has the layer before the output too.
+    const bool has_hidden =
+        head_ ||
+        weights.contains((spec.hidden.empty() ? spec.transform.dense : spec.hidden) + ".weight");
     std::vector<std::string> drawn;
     for (const nn::NamedTensor& tensor : head) {
-      const bool is_hidden = tensor.name.starts_with(hidden);
+      const bool is_hidden = !tensor.name.starts_with(spec.output + ".");
       if (is_hidden && has_hidden) {
         weights.read(tensor.name, tensor.values);
       } else if (!is_hidden && head_ && !rows.empty()) {

@@ -7,7 +7,7 @@
 
 namespace nlptrain::tasks::classification {
 
-/// An encoder or a causal decoder that classifies. Its head and its weights come with `load`.
+/// A `models::Pooler` that classifies. Its head and its weights come with `load`.
 class Classifier : public Network {
  public:
   /// Collective. With `must_be_trained`, a model that has no head is an InputError.
@@ -38,7 +38,7 @@ class Classifier : public Network {
   void describe(const fs::path& folder, const Labels& labels) const;
 
  private:
-  std::shared_ptr<const models::Backbone> backbone_ = model<models::Backbone>();
+  std::shared_ptr<const models::Pooler> backbone_ = model<models::Pooler>();
   bool must_be_trained_;
   std::optional<StoredHead> head_;
   std::optional<text::TokenId> padding_;  // Of a causal decoder.

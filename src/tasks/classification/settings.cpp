@@ -53,8 +53,7 @@ config::Options classifier_data_options(DataConfig& d) {
 
 config::Options distill_options(DistillConfig& d) {
   return {
-      {"distill.teacher", config::words(d.teacher), kFree,
-       "a trained classifier's folder or hub name"},
+      {"distill.teacher", config::words(d.teacher), kFree, "a trained model's folder or hub name"},
       {"distill.temperature", config::number(d.temperature, {.lowest = 1e-3}), kFixed,
        "softens both models' probabilities"},
       {"distill.alpha", config::number(d.alpha, {.lowest = 0, .below = 1, .includes_bound = true}),

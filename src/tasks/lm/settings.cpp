@@ -3,6 +3,7 @@
 #include "../options.h"
 #include "../sampling_settings.h"
 #include "nlptrain/models/registry.h"
+#include "nlptrain/weights/model_format.h"
 #include "sample.h"
 #include "task.h"
 
@@ -32,10 +33,7 @@ config::Options lm_data_options(DataConfig& d) {
 }
 
 bool is_language_model(const Json& config) {
-  const std::string architectures = to_line(config.value("architectures", Json()));
-  const auto names = [&](const char* part) {
-    return architectures.find(part) != std::string::npos;
-  };
+  const auto names = [&](const char* part) { return weights::names_class(config, part); };
   if (models::is_of_kind(config, models::Kind::kCausalDecoder))
     return !names("ForSequenceClassification");
   return !models::is_of_kind(config, models::Kind::kSeq2Seq) &&

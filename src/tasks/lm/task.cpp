@@ -74,7 +74,11 @@ void load_head(const Context& context, const ModelFolder& files, const nn::Weigh
   const auto is_stored = [&](const nn::NamedTensor& tensor) {
     return weights.contains(tensor.name);
   };
-  if (std::ranges::any_of(head, is_stored) || !models::is_of_kind(files.stored, kEncoder)) {
+  // A ModernBERT's classifier begins as its language-model head does.
+  const bool has_part = weights::names_class(files.stored, "Classification")
+                            ? std::ranges::all_of(head, is_stored)
+                            : std::ranges::any_of(head, is_stored);
+  if (has_part || !models::is_of_kind(files.stored, kEncoder)) {
     for (const nn::NamedTensor& tensor : head) weights.read(tensor.name, tensor.values);
     return;
   }
@@ -107,7 +111,7 @@ Encoding encoding_of(const Context& context, const ModelFolder& files, Config& c
   return encoding;
 }
 
-std::int64_t settle_window(const models::Backbone::Sizes& sizes, Purpose purpose, Config& config) {
+std::int64_t settle_window(const models::Sizes& sizes, Purpose purpose, Config& config) {
   const std::int64_t longest = sizes.longest_sequence;
   const std::int64_t window = config.data.max_length.value_or(
       purpose == Purpose::kPredict ? longest : sizes.usual_sequence);

@@ -30,6 +30,9 @@ class Codec {
   virtual void append_segments(const text::TokenIds& /*source*/,
                                std::vector<std::int64_t>& /*segments*/) const {}
 
+  /// Whether a text is to be given as it is, and not as the sentences that are found in it.
+  [[nodiscard]] virtual bool is_verbatim() const { return false; }
+
   /// Readable text from generated ids.
   [[nodiscard]] virtual std::string decode(const text::TokenIds& ids) const = 0;
   /// Equal for codecs that encode alike.
@@ -59,6 +62,6 @@ struct TextForm {
 
 /// For any encoder-decoder but BertSumAbs.
 std::unique_ptr<Codec> make_text_codec(const std::shared_ptr<const text::Tokenizer>& tokenizer,
-                                       const models::Seq2Seq::Markers& model, TextForm form);
+                                       const models::Seq2Seq::Conventions& model, TextForm form);
 
 }  // namespace nlptrain::tasks::seq2seq

@@ -21,12 +21,21 @@ struct DataConfig {
   std::int64_t limit = 0;                ///< Examples taken from each split; 0 for all.
 };
 
+struct DistillConfig {
+  std::string teacher;  ///< A folder or a hub name; empty for none.
+  /// Unset, these are the teacher's own.
+  std::optional<std::string> prefix;
+  std::optional<std::int64_t> beam_size;
+};
+
 struct Config {
   ModelSource model;
   DataConfig data;
   decode::SearchConfig search;
   bool uses_model_defaults = true;  ///< For the search.
   double label_smoothing = 0;
+  DistillConfig distill;
+  std::int64_t end_token = 0;  ///< Filled in when the model is loaded.
 };
 
 }  // namespace nlptrain::tasks::seq2seq

@@ -5,6 +5,7 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/data/unknown_tokens.h"
+#include "teacher.h"
 
 namespace nlptrain::tasks::seq2seq {
 namespace {
@@ -37,13 +38,24 @@ bool keep_beginning(Json& text) {
   return false;
 }
 
+// The side as it was read, if that is a text whose sentences are not marked.
+void restore_spacing(const Json& side, text::Sentences& sentences) {
+  if (!side.is_string() || sentences.empty()) return;
+  const auto& whole = side.get_ref<const std::string&>();
+  if (!text::marked_sentences(whole)) sentences = {whole};
+}
+
 // `record` is [source, target, place, whether the source was cut, whether the target was,
-// kept cells].
+// kept cells, whether the source has a layout].
 std::optional<data::CachedExample> encode(const Json& record, const Reading& reading,
                                           const DataConfig& config, const Codec& codec,
                                           data::Counts& counts) {
   const data::TextPair pair{record[0], record[1], record[2]};
   Example example = reading.example_of(pair);
+  if (codec.is_verbatim()) {
+    if (!record[6].get<bool>()) restore_spacing(pair.source, example.source);
+    restore_spacing(pair.target, example.target);
+  }
   Encoded source = codec.encode_source(example.source, config.max_length);
   Encoded target = codec.encode_target(example.target, config.max_target_length);
   const bool has_source = !codec.is_empty(std::ssize(source.ids));
@@ -61,7 +73,7 @@ std::optional<data::CachedExample> encode(const Json& record, const Reading& rea
   if (reading.format.kept) example.texts.push_back(record[5]);
   data::UnknownTokens(codec.tokenizer(), kInput)
       .tally(join(example.source, " "), source.ids, counts);
-  data::UnknownTokens(codec.tokenizer(), kTarget)
+  data::UnknownTokens(codec.tokenizer().for_targets(), kTarget)
       .tally(join(example.target, " "), target.ids, counts);
   return data::CachedExample{{std::move(source.ids), std::move(target.ids)},
                              std::move(example.texts)};
@@ -90,16 +102,23 @@ void log_counts(const std::string& name, const data::TokenCache& examples, const
 
 }  // namespace
 
+data::SplitSource locate_split(const Context& context, const std::string& key,
+                               const data::SplitSource& source) {
+  return {context.locate_data(key, source.source), context.locate_data(key, source.target)};
+}
+
 data::PreparedSplit prepare_examples(const Context& context, const std::string& name,
                                      const data::SplitSource& source, const Reading& reading,
-                                     const DataConfig& config, const Codec& codec) {
+                                     const DataConfig& config, const Codec& codec,
+                                     const Teacher* teacher) {
   const bool is_prediction = context.purpose == Purpose::kPredict;
   const std::string key = is_prediction ? "--input" : "data." + name;
-  const data::SplitSource local{context.locate_data(key, source.source),
-                                context.locate_data(key, source.target)};
+  const data::SplitSource local = locate_split(context, key, source);
+  std::string label = is_prediction ? "input" : name;
+  if (context.is_teacher) label += " (for the teacher)";
   data::SplitFiles files;
   const data::Preparation preparation{
-      .name = is_prediction ? "input" : name,
+      .name = label,
       .list_files =
           [&] {
             files = blaming(key, [&] { return data::list_pair_files(local, reading.format); });
@@ -108,13 +127,16 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
       .read =
           [&](const auto& consume) {
             const bool may_cut = !codec.tokenizer().truncation().keeps_end;
+            std::optional<Teacher::Outputs> taught;
+            if (teacher != nullptr) taught.emplace(*teacher);
             return data::read_pairs(
                 files, reading.format, context.dialect, [&](data::TextPair pair) {
+                  if (taught) taught->set_target(pair, reading);
                   const bool source_is_cut = may_cut && keep_beginning(pair.source);
                   const bool target_is_cut = may_cut && keep_beginning(pair.target);
                   return consume(
                       Json::array({std::move(pair.source), std::move(pair.target), pair.place,
-                                   source_is_cut, target_is_cut, pair.kept}));
+                                   source_is_cut, target_is_cut, pair.kept, pair.has_layout}));
                 });
           },
       .encode =
@@ -137,10 +159,10 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
     throw InputError("{}: every {} in {} is empty", key, reading.source_noun, local.source);
   data::UnknownTokens(codec.tokenizer(), kInput)
       .require_few(split.examples.counts(), key, context.max_unknown);
-  if (!is_prediction)
-    data::UnknownTokens(codec.tokenizer(), kTarget)
+  if (!is_prediction && !context.is_teacher)
+    data::UnknownTokens(codec.tokenizer().for_targets(), kTarget)
         .require_few(split.examples.counts(), key, context.max_unknown);
-  log_counts(is_prediction ? "input" : name, split.examples, reading, config);
+  log_counts(label, split.examples, reading, config);
   return split;
 }
 

@@ -32,6 +32,10 @@ struct Reading {
   std::function<bool(const data::TextPair&, bool has_target)> keeps_incomplete;
   Json recipe;                        ///< Whatever decides what those do.
   bool scores_blank_targets = false;  ///< They are references like any other, unless all are blank.
+  /// What a model wrote, as the target of a pair.
+  std::function<Json(const std::string&)> as_target = [](const std::string& text) {
+    return Json(text);
+  };
   // For messages and tallies.
   const char* source_noun = "source";
   const char* target_noun = "target";
@@ -39,10 +43,18 @@ struct Reading {
   const char* skipped_for = "an empty side";
 };
 
-/// Reads and tokenises the split called `name`, or finds it in the cache. Collective.
+class Teacher;
+
+/// The split's files on this machine. `key` names it in messages. Collective.
+data::SplitSource locate_split(const Context& context, const std::string& key,
+                               const data::SplitSource& source);
+
+/// Reads and tokenises the split called `name`, or finds it in the cache. With a teacher, the
+/// targets are what that wrote. Collective.
 data::PreparedSplit prepare_examples(const Context& context, const std::string& name,
                                      const data::SplitSource& source, const Reading& reading,
-                                     const DataConfig& config, const Codec& codec);
+                                     const DataConfig& config, const Codec& codec,
+                                     const Teacher* teacher = nullptr);
 
 /// The examples of the context's `SyntheticPlan`. Collective.
 data::PreparedSplit make_up_examples(const Context& context, const DataConfig& config,

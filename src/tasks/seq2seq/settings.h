@@ -14,7 +14,7 @@ void settle(Config& config, Precedence& precedence);
 void adopt_model(const Context& context, const ModelAdvice& advice, const Json& task_settings,
                  Config& config, Precedence& precedence);
 
-Json generation_config(decode::SearchConfig search);
+Json generation_config(decode::SearchConfig search, std::int64_t end_token);
 
 /// That of `transformers`' Trainer.
 constexpr double kUsualRate = 5e-5;

@@ -11,6 +11,7 @@
 #include "nlptrain/decode/beam_search.h"
 #include "nlptrain/ops/device.h"
 #include "nlptrain/ops/tensors.h"
+#include "teacher.h"
 
 namespace nlptrain::tasks::seq2seq {
 namespace {
@@ -27,6 +28,15 @@ void warn_if_collapsed(const std::vector<Json>& predictions) {
       "the outputs have collapsed: {} of {} are the same text. That is usual early on; "
       "later it points to too high a learning rate",
       most, predictions.size());
+}
+
+void require_known_tokens(const decode::SearchConfig& search, const decode::TokenRules& rules) {
+  const auto require = [&](const char* key, std::int64_t token) {
+    if (token >= std::ssize(rules.kinds))
+      throw InputError("{}: {} is no token's id; the model has {}", key, token, rules.kinds.size());
+  };
+  require("generate.first_token", search.first_token.value_or(0));
+  for (const std::int64_t token : search.banned_tokens) require("generate.banned_tokens", token);
 }
 
 // What a task's splits share.
@@ -219,45 +229,78 @@ class PairTask final : public NetworkTask<> {
         parts_{network_->model<models::Seq2Seq>(), std::move(writer.codec), config, rules} {
     const DataConfig& data = config.data;
     fingerprint_ = fingerprint_for_training(context, network_->files());
+    require_known_tokens(config.search, parts_.codec->rules());
     if (context.synthetic != nullptr) {
       splits_["train"] =
           std::make_unique<Pairs>(make_up_examples(context, data, *parts_.codec), parts_, false);
       return;
     }
-    // The small splits come first, so that a mistake in one shows before the long wait.
-    for (const auto& [name, source] :
-         {std::pair("valid", data.valid), {"test", data.test}, {"train", data.train}}) {
-      if (!source.given() || (context.purpose != Purpose::kTrain && name == std::string("train")))
-        continue;
-      Reading reading = rules.reading_of(name);
-      reading.format.kept = context.kept_columns();
-      splits_[name] = std::make_unique<Pairs>(
-          prepare_examples(context, name, source, reading, data, *parts_.codec), parts_,
-          reading.scores_blank_targets, reading.format.kept.has_value());
+    // A teacher keeps every example in its place, as a test split does.
+    if (context.is_teacher) {
+      add_split(context, "train", data.train, rules.reading_of("test"));
+      return;
     }
+    // The small splits come first, so that a mistake in one shows before the long wait.
+    if (data.valid.given()) add_split(context, "valid", data.valid, rules.reading_of("valid"));
+    if (data.test.given()) add_split(context, "test", data.test, rules.reading_of("test"));
     if (const train::Split* valid = split("valid"); valid != nullptr && !valid->has_labels()) {
       throw InputError(
           "data.valid: no example has a target; give data.valid.source and data.valid.target, or "
           "make it data.test");
+    }
+    if (context.purpose != Purpose::kTrain || !data.train.given()) return;
+    if (config.distill.teacher.empty()) {
+      add_split(context, "train", data.train, rules.reading_of("train"));
+    } else {
+      add_taught_split(context);
     }
   }
 
   void describe_model(const fs::path& folder) const override { network_->describe(folder); }
 
  private:
+  void add_split(const Context& context, const std::string& name, const data::SplitSource& source,
+                 Reading reading, const Teacher* teacher = nullptr) {
+    reading.format.kept = context.kept_columns();
+    splits_[name] = std::make_unique<Pairs>(
+        prepare_examples(context, name, source, reading, parts_.config.data, *parts_.codec,
+                         teacher),
+        parts_, reading.scores_blank_targets, reading.format.kept.has_value());
+  }
+
+  // Its files need no targets.
+  void add_taught_split(const Context& context) {
+    const Rules& rules = parts_.rules;
+    Reading reading = rules.reading_of("train");
+    reading.format = rules.reading_of("test").format;
+    const Teacher teacher(
+        context, parts_.config,
+        {rules.kind, rules.columns, reading.format, parts_.model->config().at("model_type")});
+    reading.keeps_incomplete = [](const data::TextPair& /*pair*/, bool /*has_target*/) {
+      return false;
+    };
+    reading.skipped_for = "nothing to read, or nothing from the teacher";
+    reading.recipe.push_back(teacher.recipe());
+    add_split(context, "train", parts_.config.data.train, reading, &teacher);
+    fingerprint_ += " taught by " + teacher.fingerprint();
+  }
+
   Parts parts_;
 };
 
 }  // namespace
 
-Writer load_writer(const Context& context, const ModelFolder& files, ModelSource& source,
-                   const TextForm& form, std::int64_t max_length) {
-  Writer writer{
-      std::make_unique<Network>(context, files, files.family({models::Kind::kSeq2Seq}), source)};
+Writer load_writer(const Context& context, ModelFolder files, Config& config,
+                   const TextForm& form) {
+  const std::int64_t max_length = config.data.max_length;
+  files.least_length =
+      std::max({max_length, config.data.max_target_length, config.search.max_length + 1});
+  Writer writer{std::make_unique<Network>(context, files, files.family({models::Kind::kSeq2Seq}),
+                                          config.model)};
   comm::on_all(context.ranks, [&] {
     writer.codec = blaming(files.is_pretrained() ? files.folder.string() : "data.tokenizer", [&] {
-      return make_text_codec(files.tokenizer, writer.network->model<models::Seq2Seq>()->markers(),
-                             form);
+      return make_text_codec(files.tokenizer,
+                             writer.network->model<models::Seq2Seq>()->conventions(), form);
     });
     if (const std::int64_t taken = std::ssize(files.tokenizer->encode(form.prefix));
         taken >= max_length) {
@@ -267,6 +310,7 @@ Writer load_writer(const Context& context, const ModelFolder& files, ModelSource
           max_length, taken);
     }
   });
+  config.end_token = writer.codec->rules().end;
   writer.network->set_weights(context);
   return writer;
 }

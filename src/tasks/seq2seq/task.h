@@ -6,6 +6,7 @@
 #include "../network.h"
 #include "examples.h"
 #include "nlptrain/metrics/bootstrap.h"
+#include "nlptrain/tasks/registry.h"
 
 namespace nlptrain::tasks::seq2seq {
 
@@ -23,6 +24,8 @@ struct Rules {
   std::function<Json(const data::TokenCache&, const std::vector<Scored>&)> score;
   std::function<metrics::Rescorer(const std::vector<Scored>&)> rescorer;
   std::string baseline_name;  ///< Of the rule that gives each example's `kBaselineText`.
+  TaskKind kind;
+  Json columns;  ///< The task's keys for them, with their values.
 };
 
 /// A metric with the tokenizer that is `wanted`, or that suits these references.
@@ -48,9 +51,8 @@ struct Writer {
   std::unique_ptr<const Codec> codec;
 };
 
-/// Loads an encoder-decoder, for sources of up to `max_length` tokens. Collective.
-Writer load_writer(const Context& context, const ModelFolder& files, ModelSource& source,
-                   const TextForm& form, std::int64_t max_length);
+/// Loads an encoder-decoder. Collective.
+Writer load_writer(const Context& context, ModelFolder files, Config& config, const TextForm& form);
 
 /// Prepares the splits. Collective.
 std::unique_ptr<train::Task> make_task(const Context& context, Writer writer, const Config& config,

@@ -82,7 +82,10 @@ class Codec final : public seq2seq::Codec {
     Encoded target =
         encode(sentences, max_length, lead, [&](const text::TokenIds& words, text::TokenIds& ids) {
           ids.push_back(ids.empty() ? rules().start : between_sentences_);
-          ids.insert(ids.end(), words.begin(), words.end());
+          // ModernBERT's tokenizer takes "[unused0]" in a text for that token.
+          std::ranges::copy_if(words, std::back_inserter(ids), [&](text::TokenId id) {
+            return id != rules().start && id != rules().end && id != between_sentences_;
+          });
         });
     if (!target.ids.empty()) target.ids.push_back(rules().end);
     return target;

@@ -67,14 +67,17 @@ class Settings final : public seq2seq::PairSettings<Config> {
 
   void adopt_model(const Context& context) override {
     const ModelAdvice advice = read_model_advice(context, config_.model);
-    is_bertsumabs_ = !models::is_of_kind(advice.config, models::Kind::kSeq2Seq);
+    const ModelSource& model = config_.model;
+    const Json kind =
+        model.pretrained.empty() ? Json{{"model_type", model.architecture}} : advice.config;
+    is_bertsumabs_ = !models::is_of_kind(kind, models::Kind::kSeq2Seq);
     if (is_bertsumabs_) {
       if (!config_.data.prefix.value_or("").empty())
         throw InputError(
             "data.prefix: it is for T5 and other encoder-decoders, and this model is a BertSumAbs");
       return;
     }
-    take_seq2seq_defaults(*models::find_family(advice.config));
+    take_seq2seq_defaults(*models::find_family(kind));
     const Json own = value_at_key(advice.config, "task_specific_params.summarization");
     if (const Json prefix = value_at_key(own, "prefix");
         prefix.is_string() && precedence_["data.prefix"] == 0)
@@ -84,7 +87,7 @@ class Settings final : public seq2seq::PairSettings<Config> {
   }
 
   [[nodiscard]] Json generation_config() const override {
-    return is_bertsumabs_ ? Json() : seq2seq::generation_config(config_.search);
+    return is_bertsumabs_ ? Json() : seq2seq::generation_config(config_.search, config_.end_token);
   }
 
   std::unique_ptr<train::Task> load(const Context& context) override {
@@ -143,11 +146,15 @@ class Settings final : public seq2seq::PairSettings<Config> {
   bool is_bertsumabs_ = true;
 };
 
+bool is_summariser(const Json& config) {
+  return models::BertSumAbs::is_stored_in(config) ||
+         (models::is_writer(config) && models::find_family(config)->is_summariser);
+}
+
 }  // namespace
 
 TaskKind kind() {
-  return {"summarization", make_settings<Settings>, sample_files, kSampleConfig,
-          models::BertSumAbs::is_stored_in};
+  return {"summarization", make_settings<Settings>, sample_files, kSampleConfig, is_summariser};
 }
 
 }  // namespace nlptrain::tasks::summarization

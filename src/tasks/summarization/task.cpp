@@ -34,16 +34,18 @@ seq2seq::Reading reading_of(const Config& config, Purpose purpose, const std::st
   };
   using enum data::Role::Need;
   const data::Role::Need need = !config.columns.summary.empty() ? kAnswer : kOptional;
-  return {.format = data::article_format(config.columns,
-                                         purpose == Purpose::kPredict ? kIncidental : need),
-          .example_of = example_of,
-          .keeps_incomplete = keeps,
-          .recipe = {"summarization", config.columns.article, config.columns.summary, needs_summary,
-                     config.skip_bad_rows},
-          .source_noun = "article",
-          .target_noun = "summary",
-          .target_nouns = "summaries",
-          .skipped_for = "no summary"};
+  return {
+      .format =
+          data::article_format(config.columns, purpose == Purpose::kPredict ? kIncidental : need),
+      .example_of = example_of,
+      .keeps_incomplete = keeps,
+      .recipe = {"summarization", config.columns.article, config.columns.summary, needs_summary,
+                 config.skip_bad_rows},
+      .as_target = [](const std::string& summary) { return Json(text::nonblank_lines(summary)); },
+      .source_noun = "article",
+      .target_noun = "summary",
+      .target_nouns = "summaries",
+      .skipped_for = "no summary"};
 }
 
 Json score(metrics::RougeTokenizer tokenizer, const data::TokenCache& articles,
@@ -100,17 +102,19 @@ std::unique_ptr<train::Task> make_task(const Context& context, Config& config) {
   const models::Family& family = files.family({models::Kind::kEncoder, models::Kind::kSeq2Seq});
   seq2seq::Writer writer = family.kind == models::Kind::kEncoder
                                ? load_bertsumabs(context, files, family, config)
-                               : seq2seq::load_writer(context, files, config.model,
+                               : seq2seq::load_writer(context, files, config,
                                                       {.prefix = config.data.prefix.value_or(""),
-                                                       .sentence_a_line = true},
-                                                      config.data.max_length);
+                                                       .sentence_a_line = true});
   return seq2seq::make_task(
       context, std::move(writer), config,
       {std::bind_front(reading_of, std::cref(config), context.purpose),
        std::bind_front(score, config.rouge_tokenizer),
        std::bind_front(seq2seq::rescorer_of<metrics::MeanRouge, metrics::RougeTokenizer>,
                        config.rouge_tokenizer),
-       "Lead-3"});
+       "Lead-3",
+       kind(),
+       {{"data.article_column", config.columns.article},
+        {"data.summary_column", config.columns.summary}}});
 }
 
 }  // namespace nlptrain::tasks::summarization

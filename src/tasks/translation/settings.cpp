@@ -46,12 +46,12 @@ class Settings final : public seq2seq::PairSettings<Config> {
     const ModelAdvice advice = read_model_advice(context, config_.model);
     const Json own = context.synthetic != nullptr
                          ? Json::object()
-                         : settle_direction(advice.config, context.purpose, config_);
+                         : settle_direction(advice.config, context, config_);
     seq2seq::adopt_model(context, advice, own, config_, precedence_);
   }
 
   [[nodiscard]] Json generation_config() const override {
-    return seq2seq::generation_config(config_.search);
+    return seq2seq::generation_config(config_.search, config_.end_token);
   }
 
   std::unique_ptr<train::Task> load(const Context& context) override {
@@ -62,8 +62,7 @@ class Settings final : public seq2seq::PairSettings<Config> {
 }  // namespace
 
 TaskKind kind() {
-  return {"translation", make_settings<Settings>, sample_files, kSampleConfig,
-          [](const Json& config) { return models::is_of_kind(config, models::Kind::kSeq2Seq); }};
+  return {"translation", make_settings<Settings>, sample_files, kSampleConfig, models::is_writer};
 }
 
 }  // namespace nlptrain::tasks::translation

@@ -37,7 +37,7 @@ Json score(metrics::BleuTokenizer tokenizer, const data::TokenCache& /*pairs*/,
 
 }  // namespace
 
-Json settle_direction(const Json& model_config, Purpose purpose, Config& config) {
+Json settle_direction(const Json& model_config, const Context& context, Config& config) {
   const std::string wanted = ascii_lowercase(
       fmt::format("translation_{}_to_{}", config.columns.source, config.columns.target));
   std::optional<std::string>& prefix = config.data.prefix;
@@ -53,10 +53,10 @@ Json settle_direction(const Json& model_config, Purpose purpose, Config& config)
     known.push_back(to_line(own));
   }
   // Training teaches it the direction, with a prefix or without.
-  if (!prefix && !known.empty() && purpose != Purpose::kTrain) {
+  if (!prefix && !known.empty() && context.purpose != Purpose::kTrain) {
     throw InputError(
-        R"(data.prefix: missing, and this model learnt to translate after {}; give one, or "" for none)",
-        join(known, " or "));
+        R"({}: missing, and this model learnt to translate after {}; give one, or "" for none)",
+        context.is_teacher ? "distill.prefix" : "data.prefix", join(known, " or "));
   }
   return Json::object();
 }
@@ -65,15 +65,15 @@ std::unique_ptr<train::Task> make_task(const Context& context, Config& config) {
   const ModelFolder files = open_model_source(context, config.model);
   config.data.prefix = config.data.prefix.value_or("");
   return seq2seq::make_task(
-      context,
-      seq2seq::load_writer(context, files, config.model, {*config.data.prefix},
-                           config.data.max_length),
-      config,
+      context, seq2seq::load_writer(context, files, config, {*config.data.prefix}), config,
       {std::bind_front(reading_of, std::cref(config), context.purpose),
        std::bind_front(score, config.bleu_tokenizer),
        std::bind_front(seq2seq::rescorer_of<metrics::CorpusBleu, metrics::BleuTokenizer>,
                        config.bleu_tokenizer),
-       "copy of the source"});
+       "copy of the source",
+       kind(),
+       {{"data.source_column", config.columns.source},
+        {"data.target_column", config.columns.target}}});
 }
 
 }  // namespace nlptrain::tasks::translation

@@ -17,7 +17,7 @@ struct Config : seq2seq::Config {
 
 /// Finds, among a model's `task_specific_params`, those for the prefix or else for the columns'
 /// languages, and takes their prefix. An empty object if there are none.
-Json settle_direction(const Json& model_config, Purpose purpose, Config& config);
+Json settle_direction(const Json& model_config, const Context& context, Config& config);
 
 TaskKind kind();
 

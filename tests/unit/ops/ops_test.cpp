@@ -50,12 +50,12 @@ TEST_P(RowWise, DropoutMatchesReference) {
 
 TEST_P(RowWise, ActivationMatchesReference) {
   using enum kernels::Activation;
-  for (const kernels::Activation form : {kRelu, kGatedGelu, kGatedSilu}) {
+  for (const kernels::Activation form : {kRelu, kGatedGelu, kGatedTanhGelu, kGatedSilu}) {
     expect_matches_reference(
         {{rows_, width_ * kernels::inputs_per_output(form)}},
         [&](const Tensors& t) { return Tensors{activate(t[0].mul(3), {}, dropout_, form)}; });
   }
-  for (const kernels::Activation form : {kGelu, kTanhGelu}) {
+  for (const kernels::Activation form : {kGelu, kTanhGelu, kSilu}) {
     expect_matches_reference({{rows_, width_}, {width_}}, [&](const Tensors& t) {
       return Tensors{activate(t[0].mul(3), t[1], dropout_, form)};
     });
