@@ -127,3 +127,10 @@ def s3(tmp_path_factory):
 @pytest.fixture(scope="session")
 def toy_bert(tmp_path_factory):
     return toy.write_bert(tmp_path_factory.mktemp("toy_bert"))
+
+
+@pytest.fixture
+def _all_cores():
+    torch.set_num_threads(len(os.sched_getaffinity(0)))
+    yield
+    torch.set_num_threads(1)

@@ -206,6 +206,16 @@ TEST_P(GpuOps, GroupedQueriesInAWindow) {
   }
 }
 
+TEST_P(GpuOps, WithoutFlashAttentionALongSequenceGoesThroughAWindowInStretches) {
+  const data::PackedPtr batch = batch_of({515, 3, 260});
+  gpu_.config.flash_attention = false;
+  for (const bool causal : {true, false}) {
+    const AttentionSpec spec{.heads = 1, .head_size = 4, .causal = causal, .window = 6};
+    expect_matches_reference({{batch->tokens(), spec.width() + spec.kv_width()}},
+                             [&](const Tensors& t) { return Tensors{self_attention(t[0], {spec, batch, batch})}; });
+  }
+}
+
 TEST_P(GpuOps, Rotate) {
   for (const std::int64_t half : {1, 5, 32}) {
     const Rotation rotation =

@@ -6,7 +6,7 @@ import pytest
 import torch
 import transformers
 from safetensors.torch import load_file
-from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer
 
 import classifiers
 import language_models
@@ -14,7 +14,15 @@ import program
 import toy
 from peers.stories import write_jsonl
 from peers.torch_bertsumabs import Batch, BertSumAbs, Example
-from recipe import STEPS, TOY_TOLERANCE, assert_follows, follow, in_batches
+from recipe import (
+    KEEP_EVERY_STEP,
+    STEPS,
+    TOY_TOLERANCE,
+    assert_first_gradients,
+    assert_follows,
+    follow,
+    in_batches,
+)
 from tensors import assert_close
 
 CLASSES = ["cat", "dog", "eel"]
@@ -23,6 +31,8 @@ STORIES = toy.stories(8, seed=1)
 
 def write_encoder(folder, family):
     one_type = {"type_vocab_size": 1}
+    if family == "modernbert":
+        return language_models.write_toy(folder, family, hidden_size=84, num_hidden_layers=2)
     if family != "xlm-roberta":
         return language_models.write_toy(folder, family, max_position_embeddings=510, **one_type)
     pieces = ["<s>", "<pad>", "</s>", "<unk>", *toy.SUFFIXES, *(f"\u2581{w}" for w in toy.WORDS)]
@@ -67,7 +77,7 @@ def reference_loss(folder, stories):
     return model.eval()(Batch([example_of(story, tokenizer) for story in stories])).item()
 
 
-@pytest.mark.parametrize("family", ["distilbert", "roberta", "xlm-roberta"])
+@pytest.mark.parametrize("family", ["distilbert", "roberta", "xlm-roberta", "modernbert"])
 def test_bertsumabs_learns_on_any_encoder(family, tmp_path):
     stories = write_jsonl(tmp_path / "stories.jsonl", STORIES)
     unseen = toy.stories(5, seed=2)
@@ -108,26 +118,48 @@ def classifier_settings(model, rows, work):
     }
 
 
-def test_gpt2_gets_a_head_and_classifies_as_in_transformers(tmp_path):
+def check_classifier(start, work, ranks):
+    """Returns the trained model."""
     rows = classifiers.toy_rows(14, CLASSES)
-    gpt2 = language_models.write_toy(tmp_path / "gpt2", "gpt2")
-    settings = classifier_settings(gpt2, rows, tmp_path)
-    start = program.train(tmp_path / "start", settings | {"train.max_steps": 1}).model
-    run = program.train(tmp_path, settings | {"model.pretrained": start}, ranks=3)
-
-    def logits_of(folder_model, batch):
-        return classifiers.logits_of(*folder_model, classifiers.pairs_of(batch), 41)
-
+    run = program.train(work, classifier_settings(start, rows, work) | KEEP_EVERY_STEP, ranks=ranks)
     model, tokenizer = classifiers.load(start)
-    assert isinstance(model, transformers.GPT2ForSequenceClassification)
+
+    def logits_of(own, batch):
+        return classifiers.logits_of(own, tokenizer, classifiers.pairs_of(batch), 41)
 
     def loss_of(batch):
         targets = torch.tensor([model.config.label2id[row["label"]] for row in batch])
-        return torch.nn.functional.cross_entropy(logits_of((model, tokenizer), batch), targets)
+        return torch.nn.functional.cross_entropy(logits_of(model, batch), targets)
 
+    assert_first_gradients(run, model, loss_of(rows[:4]))
     assert_follows(run, follow(model.double(), in_batches(rows, 4), loss_of, 0.001), TOY_TOLERANCE)
-    trained = AutoModelForSequenceClassification.from_pretrained(run.model).eval()
+    trained, _ = classifiers.load(run.model)
     names = [trained.config.id2label[i] for i in range(len(CLASSES))]
     actual = [[line["probabilities"][name] for name in names] for line in run.predictions("valid")]
-    expected = logits_of((trained, tokenizer), rows).detach().log_softmax(1)
+    expected = logits_of(trained, rows).detach().log_softmax(1)
     assert_close(torch.tensor(actual).log(), expected, TOY_TOLERANCE)
+    return trained
+
+
+def test_gpt2_gets_a_head_and_classifies_as_in_transformers(tmp_path):
+    gpt2 = language_models.write_toy(tmp_path / "gpt2", "gpt2")
+    settings = classifier_settings(gpt2, classifiers.toy_rows(14, CLASSES), tmp_path)
+    start = program.train(tmp_path / "start", settings | {"train.max_steps": 1}).model
+    trained = check_classifier(start, tmp_path, ranks=3)
+    assert isinstance(trained, transformers.GPT2ForSequenceClassification)
+
+
+BIASED = {f"{part}_bias": True for part in ("norm", "attention", "mlp", "classifier")}
+
+
+@pytest.mark.parametrize(
+    ("family", "changes", "ranks"),
+    [
+        ("bart", {}, 2),
+        ("modernbert", {}, 3),
+        ("modernbert", BIASED | {"classifier_pooling": "cls", "classifier_activation": "silu"}, 1),
+    ],
+)
+def test_a_classifier_follows_transformers(family, changes, ranks, tmp_path):
+    start = classifiers.write_toy(tmp_path / "start", family, CLASSES, **changes)
+    check_classifier(start, tmp_path, ranks)

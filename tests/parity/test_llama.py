@@ -4,7 +4,6 @@ import json
 import shutil
 from functools import partial
 
-import h5py
 import pytest
 import torch
 import transformers
@@ -17,7 +16,7 @@ import language_models as lm
 import llamas
 import program
 from peer_perplexity import summed_loss
-from recipe import TOY_TOLERANCE, assert_follows, follow
+from recipe import KEEP_EVERY_STEP, TOY_TOLERANCE, assert_first_gradients, assert_follows, follow
 from tensors import assert_close
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M"
@@ -67,19 +66,10 @@ def test_logits_and_greedy_text(form, toys, tmp_path):
 @pytest.mark.parametrize(("form", "ranks"), list(zip(llamas.FORMS, [3, 1, 2, 1, 1], strict=True)))
 def test_gradients_and_training_follow_transformers(form, ranks, toys, tmp_path):
     settings = llamas.settings_for(toys[form], tmp_path)
-    every_step = {"train.save_every": 1, "train.keep_checkpoints": 0}
-    run = lm.train(tmp_path, settings | every_step, ranks=ranks)
+    run = lm.train(tmp_path, settings | KEEP_EVERY_STEP, ranks=ranks)
     model, batches = llamas.load(toys[form]), llamas.batches_of(toys[form], tmp_path)
 
-    llamas.loss_of(model, batches[0]).backward()
-    torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
-    with h5py.File(run.checkpoint(1)) as checkpoint:
-        moments = {name: torch.tensor(one[()]) for name, one in checkpoint["first_moments"].items()}
-    assert moments.keys() == dict(model.named_parameters()).keys()
-    for name, weight in model.named_parameters():
-        assert_close(10 * moments[name], weight.grad, 1e-4, name)
-    model.zero_grad()
-
+    assert_first_gradients(run, model, llamas.loss_of(model, batches[0]))
     expected = follow(model, batches, partial(llamas.loss_of, model), llamas.RATE)
     assert_follows(run, expected, TOY_TOLERANCE)
     exported = llamas.loss_of(llamas.load(run.model), [one for batch in batches for one in batch])

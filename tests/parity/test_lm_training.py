@@ -87,6 +87,15 @@ def test_a_toy_masked_model(family, ranks, tmp_path):
     check_masked(folder, text, tmp_path, 4, 0.001, TOY_TOLERANCE, ranks=ranks)
 
 
+@pytest.mark.parametrize(
+    ("changes", "ranks"), [({}, 2), ({"tie_word_embeddings": False, "decoder_bias": False}, 1)]
+)
+def test_a_toy_modernbert(changes, ranks, tmp_path):
+    text = lm.write_toy_text(tmp_path / "text.txt", 35)
+    folder = lm.write_toy(tmp_path / "model", "modernbert", hidden_size=84, **changes)
+    check_masked(folder, text, tmp_path, 4, 0.001, TOY_TOLERANCE, ranks=ranks)
+
+
 def test_gpt2_on_wikitext(wikitext, tmp_path):
     check_causal(lm.GPT2, wikitext / "raw/valid.txt", tmp_path, 1, 5e-5, LOSS_TOLERANCE)
 

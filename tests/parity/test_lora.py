@@ -20,7 +20,6 @@ import program
 import toy
 import translators
 from peers.stories import write_jsonl
-from peers.tasks import pad_pairs
 from recipe import STEPS, TOY_TOLERANCE, assert_follows, follow, in_batches
 from tensors import assert_close
 
@@ -77,7 +76,7 @@ def test_language_models_follow_peft(form, targets, ranks, tmp_path):
     assert automatic.peft_config["default"].r == 3
 
 
-@pytest.mark.parametrize("family", classifiers.FAMILIES)
+@pytest.mark.parametrize("family", [*classifiers.FAMILIES, "bart", "modernbert"])
 def test_classifiers_follow_peft(family, tmp_path):
     folder = classifiers.write_toy(tmp_path / "base", family, CLASSES)
     rows = classifiers.toy_rows(15, CLASSES)
@@ -96,21 +95,25 @@ def test_classifiers_follow_peft(family, tmp_path):
     check_training(tmp_path, settings, load, in_batches(rows, llamas.BATCH_SIZE), loss_of)
 
 
-def test_t5_follows_peft(tmp_path):
-    folder = translators.write_toy(tmp_path / "base", "gated-untied")
+@pytest.mark.parametrize("family", ["t5", "bart", "marian", "mt5"])
+def test_encoder_decoders_follow_peft(family, tmp_path):
+    if family == "t5":
+        folder = translators.write_toy(tmp_path / "base", "gated-untied")
+    else:
+        folder = translators.write_other_toy(tmp_path / "base", family)
     pairs = translators.toy_pairs(15)
     settings = llamas.settings_for(folder, tmp_path) | LORA | {"model.dropout": 0}
     settings |= {
         "task": "translation",
         "data.train": translators.write_aligned(tmp_path / "a", pairs),
     }
-    del settings["data.valid"]
+    del settings["data.valid"], settings["data.max_length"]
     check_training(
         tmp_path,
         settings,
-        transformers.T5ForConditionalGeneration.from_pretrained,
+        transformers.AutoModelForSeq2SeqLM.from_pretrained,
         in_batches(translators.encode(folder, pairs), llamas.BATCH_SIZE),
-        lambda model, batch: model(**pad_pairs(batch).inputs).loss,
+        translators.loss_of,
     )
 
 

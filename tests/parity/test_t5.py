@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 import sacrebleu
-import safetensors.torch
-import torch
 from huggingface_hub import snapshot_download
 from transformers import T5ForConditionalGeneration
 
@@ -15,9 +13,8 @@ import exhaustive
 import program
 import translators
 from peers.stories import read_story, write_jsonl
-from peers.tasks import pad_pairs
 from tensors import assert_close
-from translators import PREFIX
+from translators import PREFIX, our_logits, reference_logits
 
 # Of Multi30k's 1,014 validation sentences. All of them take several minutes.
 SENTENCES = int(os.environ.get("NLPTRAIN_TEST_SENTENCES", "64"))
@@ -38,27 +35,6 @@ def flan_t5_small():
 @pytest.fixture(params=translators.FORMS)
 def toy(request, tmp_path):
     return translators.write_toy(tmp_path / "toy", request.param)
-
-
-@pytest.fixture
-def _all_cores():
-    torch.set_num_threads(len(os.sched_getaffinity(0)))
-    yield
-    torch.set_num_threads(1)
-
-
-def our_logits(folder, examples, work):
-    ids = {"ids": [source for source, _ in examples]}
-    ids["targets"] = [[0, *target[:-1]] for _, target in examples]
-    (work / "ids.json").write_text(json.dumps(ids))
-    program.run("nlptrain-encode", folder, work / "ids.json", work / "logits.safetensors")
-    return safetensors.torch.load_file(work / "logits.safetensors")["logits"]
-
-
-@torch.inference_mode()
-def reference_logits(model, examples):
-    inputs = pad_pairs(examples).inputs
-    return model.eval()(**inputs).logits[inputs["labels"] >= 0]
 
 
 @pytest.mark.parametrize("name", ["t5_small", "flan_t5_small"])

@@ -21,7 +21,7 @@ PRETRAINED = {
 
 
 def toy_tokenizer(family):
-    if family == "roberta":
+    if family in {"roberta", "bart", "modernbert"}:
         merges = [tuple(word) for word in toy.WORDS] + [("Ġ", word) for word in toy.WORDS[:20]]
         base = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
         rest = sorted(ByteLevel.alphabet())
@@ -31,11 +31,24 @@ def toy_tokenizer(family):
     return kind({token: id_ for id_, token in enumerate(toy.VOCABULARY)})
 
 
-def write_toy(folder, family, labels, seed=0):
+def toy_shape(family, tokenizer):
+    """What a config needs besides a width, layers and heads, if it is to be tiny."""
+    if family == "bart":
+        decoder = {"decoder_layers": 3, "decoder_attention_heads": 1, "decoder_ffn_dim": 53}
+        return decoder | {"encoder_ffn_dim": 71}
+    shape = {"hidden_dim" if family == "distilbert" else "intermediate_size": 71}
+    if family == "modernbert":
+        shape |= {"num_hidden_layers": 4, "local_attention": 10, "classifier_pooling": "mean"}
+        for role in ("pad", "bos", "eos", "cls", "sep"):
+            shape[f"{role}_token_id"] = getattr(tokenizer, f"{role}_token_id")
+    return shape
+
+
+def write_toy(folder, family, labels, seed=0, **changes):
     """A classifier with random weights. One label stands for a number."""
     tokenizer = toy_tokenizer(family)
     sizes = {"hidden_size": 42, "num_hidden_layers": 2, "num_attention_heads": 3}
-    sizes |= {"hidden_dim" if family == "distilbert" else "intermediate_size": 71}
+    sizes |= toy_shape(family, tokenizer) | changes
     config = transformers.AutoConfig.for_model(
         family,
         vocab_size=len(tokenizer),
@@ -46,8 +59,8 @@ def write_toy(folder, family, labels, seed=0):
     )
     torch.manual_seed(seed)
     model = AutoModelForSequenceClassification.from_config(config)
-    for tensor in model.state_dict().values():
-        tensor += 0.15 * torch.randn(tensor.shape)
+    for tensor in model.parameters():
+        tensor.data += 0.15 * torch.randn(tensor.shape)
     # Centring the logits makes every class a prediction, so that a mix-up of classes shows.
     logits = logits_of(model.eval(), tokenizer, pairs_of(toy_rows(50, labels)), 128)
     [*model.state_dict().values()][-1].sub_(logits.mean(0).detach())

@@ -38,6 +38,7 @@ ENCODER = SHAPE | {"data.tokenizer": "data/vocab.txt"}
 DECODER = {"model.decoder": {"layers": 1, "heads": 1, "ff": 4}, "generate.max_length": 6}
 PAIRS = {"data.text": ["sentence1", "sentence2"], "data.label": "class"}
 LM = {"task": "lm", "generate.max_length": 4}
+TRANSLATOR = {"task": "translation", "data.target_column": "highlights", "generate.max_length": 6}
 RECIPES = {
     "summariser": {"task": "summarization", **ENCODER, **DECODER},
     "classifier": {"task": "classification", **ENCODER, **PAIRS},
@@ -50,14 +51,12 @@ RECIPES = {
     "gpt2": LM | {"model.pretrained": "data/gpt2"},
     "llama": LM | SHAPE | {"model.architecture": "llama", "model.heads": 2, "model.kv_heads": 1},
     "lora": LM | {"model.pretrained": "data/gpt2", "lora.rank": 2, "lora.dropout": 0.1},
-    "translator": {
-        "task": "translation",
-        **ENCODER,
-        "data.target_column": "highlights",
-        "train.optimizer": "adafactor",
-        "train.batch_tokens": 60,
-        "generate.max_length": 6,
-    },
+    "translator": TRANSLATOR | ENCODER | {"train.optimizer": "adafactor", "train.batch_tokens": 60},
+    "bart": TRANSLATOR | ENCODER | {"model.architecture": "bart", "generate.force_end": True},
+    "marian": TRANSLATOR | ENCODER | {"model.architecture": "marian", "generate.banned_tokens": 0},
+    "mt5": TRANSLATOR | ENCODER | {"model.architecture": "mt5"},
+    "modernbert": {"task": "classification", **ENCODER, **PAIRS}
+    | {"model.architecture": "modernbert", "model.layers": 2},
     "chat": {
         "task": "chat",
         **ENCODER,

@@ -33,8 +33,8 @@ def write_toy(folder, family, **changes):
         sizes = {"n_inner": 71, "bos_token_id": None, "eos_token_id": tokenizer.eos_token_id}
     else:
         tokenizer = classifiers.toy_tokenizer(family)
-        sizes = {"hidden_dim" if family == "distilbert" else "intermediate_size": 71}
-    sizes |= {"hidden_size": 82, "num_hidden_layers": 2, "num_attention_heads": 2}
+        sizes = classifiers.toy_shape(family, tokenizer)
+    sizes = {"hidden_size": 82, "num_hidden_layers": 2, "num_attention_heads": 2} | sizes
     sizes |= {"vocab_size": len(tokenizer), "max_position_embeddings": 64}
     config = transformers.AutoConfig.for_model(family, **sizes | changes)
     torch.manual_seed(0)

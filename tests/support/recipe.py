@@ -1,13 +1,17 @@
 """Twenty updates by the default recipe of transformers' Trainer, to compare runs with."""
 
+import h5py
 import pytest
 import torch
 import transformers
+
+from tensors import assert_close
 
 STEPS = 20
 LOSS_TOLERANCE = 1e-3
 # Toy models are held more tightly, since less rounding builds up in them.
 TOY_TOLERANCE = 2e-5
+KEEP_EVERY_STEP = {"train.save_every": 1, "train.keep_checkpoints": 0}
 
 
 def follow(model, batches, loss_of, rate, weight_decay=0.0):
@@ -37,6 +41,23 @@ def assert_follows(run, expected, tolerance):
     print("the largest difference of losses is", max(differences))
     assert all(difference < tolerance for difference in differences), differences
     assert [event["grad_norm"] for event in events] == pytest.approx(norms, rel=10 * tolerance)
+
+
+def assert_first_gradients(run, model, loss):
+    """AdamW's first moments after one step are a tenth of the clipped gradients."""
+    loss.backward()
+    torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
+    with h5py.File(run.checkpoint(1)) as checkpoint:
+        moments = {name: torch.tensor(one[()]) for name, one in checkpoint["first_moments"].items()}
+    trained = {name: one for name, one in model.named_parameters() if one.requires_grad}
+    assert moments.keys() == trained.keys()
+    for name, weight in trained.items():
+        if name.endswith("k_proj.bias") and weight.grad.abs().max() < 1e-7:
+            # Without rotary positions it moves all of a query's scores alike, so has no gradient.
+            assert moments[name].abs().max() < 1e-7, name
+        else:
+            assert_close(10 * moments[name], weight.grad, 1e-4, name)
+    model.zero_grad()
 
 
 def in_batches(rows, size):

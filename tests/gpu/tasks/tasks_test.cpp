@@ -204,6 +204,43 @@ TEST_F(GpuTasks, ATranslatorGoesOnFromTheCpusCheckpointAndSearchesAsItDoes) {
             1);
 }
 
+void expect_training_as_on_the_cpu(const char* family, const char* task) {
+ SCOPED_TRACE(fmt::format("{} in {}", family, task));
+ const Scratch scratch;
+const bool writes = task == std::string("translation");
+  run({"init", task, scratch / "sample"});
+  const auto training = [&](const char* name, Flags flags) {
+    flags.insert({{"config", scratch / "sample/config.json"},
+                  {"output_dir", scratch / name},
+                  {"model.architecture", family},
+                  {"model.width", "16"},
+                  {"model.layers", "2"},
+                  {"model.heads", "2"},
+                  // Flash attention draws masks of its own.
+                  {"model.dropout", "0"},
+                  {"data.limit", "24"},
+                  {"train.batch_size", "4"},
+                  {"train.log_every", "1"},
+                  {"train.max_steps", "3"}});
+    if (writes) flags.insert({{"generate.max_length", "4"}, {"generate.force_end", "true"}, {"generate.renormalize", "true"}, {"generate.banned_tokens", "5,6"}});
+    return as_arguments(flags);
+  };
+  const Flags lora{{"model.pretrained", scratch / "cpu/model"}, {"lora.rank", "2"}};
+  for (const auto& [cpu, gpu, flags] : {std::tuple("cpu", "gpu", Flags()), {"cpu-lora", "gpu-lora", lora}}) {
+    run(training(cpu, flags));
+    run(on_cuda(training(gpu, flags), {{"precision", "auto"}}), on_gpus());
+    for (const char* event : {"train", "valid"}) {
+      EXPECT_THAT(curve(scratch / gpu, event, "loss"), Pointwise(DoubleNear(0x1p-6), curve(scratch / cpu, event, "loss")));
+    }
+  }
+  if (writes) expect_same_predictions_on_both(predicting(scratch / "cpu/model", scratch.write("input.txt", "the pilot\na red tent\n")));
+}
+
+TEST_F(GpuTasks, OtherFamiliesTrainWithAndWithoutAdaptersAsOnTheCpu) {
+  for (const char* family : {"bart", "marian", "mt5"}) expect_training_as_on_the_cpu(family, "translation");
+  for (const char* family : {"bart", "modernbert"}) expect_training_as_on_the_cpu(family, "classification");
+}
+
 TEST_F(GpuTasks, BenchReportsTheGpu) {
   const Json report =
       parse_json(run(tiny_bench(scratch_, two_rank_flags()), on_gpus(2)).output, "the report");
