@@ -47,16 +47,16 @@ void append_lowercase(Character character, std::string& text) {
   if (character == kDottedCapitalI) append_character(kCombiningDot, text);
 }
 
-std::string_view without_leading_space(std::string_view text) {
-  for (std::string_view rest = text; !rest.empty() && is_space(take_character(rest));) text = rest;
+std::string_view without_leading_space(std::string_view text, SpaceTest is_blank) {
+  for (std::string_view rest = text; !rest.empty() && is_blank(take_character(rest));) text = rest;
   return text;
 }
 
-std::string_view without_trailing_space(std::string_view text) {
+std::string_view without_trailing_space(std::string_view text, SpaceTest is_blank) {
   while (!text.empty()) {
     const std::string_view before = utf8_prefix(text, text.size() - 1);
     std::string_view last = text.substr(before.size());
-    if (!is_space(take_character(last)) || !last.empty()) break;
+    if (!is_blank(take_character(last)) || !last.empty()) break;
     text = before;
   }
   return text;

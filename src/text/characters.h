@@ -69,8 +69,14 @@ inline bool is_space(Character c) {
   return c == 0x85 || (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP);
 }
 
-std::string_view without_leading_space(std::string_view text);
-std::string_view without_trailing_space(std::string_view text);
+/// Python takes more for white space than Unicode does.
+inline bool is_python_space(Character c) {
+  return is_space(c) || (c >= 0x1c && c <= 0x1f);
+}
+
+using SpaceTest = bool (*)(Character);
+std::string_view without_leading_space(std::string_view text, SpaceTest is_blank = is_space);
+std::string_view without_trailing_space(std::string_view text, SpaceTest is_blank = is_space);
 
 /// The length of the valid UTF-8 that `text` begins with.
 std::size_t valid_prefix(std::string_view text);

@@ -10,18 +10,6 @@
 namespace nlptrain::text {
 namespace {
 
-// Python also counts ASCII's four separators as white space.
-std::string_view stripped_as_in_python(std::string_view text) {
-  const auto is_separator = [](char byte) { return byte >= '\x1c' && byte <= '\x1f'; };
-  for (std::size_t size = 0; size != text.size();) {
-    size = text.size();
-    text = without_leading_space(without_trailing_space(text));
-    if (!text.empty() && is_separator(text.front())) text.remove_prefix(1);
-    if (!text.empty() && is_separator(text.back())) text.remove_suffix(1);
-  }
-  return text;
-}
-
 class MarianDecoder {
  public:
   explicit MarianDecoder(const Definition& definition)
@@ -43,7 +31,8 @@ class MarianDecoder {
       }
     }
     text = replace_all(text + text_of_run(run), kWordMark, " ");
-    tokens = {{std::string(stripped_as_in_python(text))}};
+    const std::string_view rest = without_leading_space(text, is_python_space);
+    tokens = {{std::string(without_trailing_space(rest, is_python_space))}};
   }
 
  private:

@@ -27,7 +27,9 @@ def original(request):
 def test_the_older_files_under_the_older_class_name(original, tmp_path):
     for name in ["config.json", "vocab.json", "merges.txt"]:
         shutil.copyfile(original / name, tmp_path / name)
-    (tmp_path / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": "BartTokenizer"}))
+    (tmp_path / "tokenizer_config.json").write_text(
+        json.dumps({"tokenizer_class": "BartTokenizer"})
+    )
     assert_agrees(tmp_path, LINES)
 
 

@@ -22,7 +22,9 @@ TIES = ["0 00 000 . .. ... x000 00x"] * 30
 TRAINER_OPTIONS = {
     "defaults": {},
     "bytes": {"byte_fallback": True, "size": 650},
-    "user-pieces": {"user_defined_symbols": ["[X]", "\ufb01", "ab", "the", "b0", "00", "000", "0."]},
+    "user-pieces": {
+        "user_defined_symbols": ["[X]", "\ufb01", "ab", "the", "b0", "00", "000", "0."]
+    },
     "pieces-across-words": {"split_by_whitespace": False},
     "spaces-kept": {"remove_extra_whitespaces": False},
     "raw": {"normalization_rule_name": "identity", "add_dummy_prefix": False},
@@ -35,7 +37,9 @@ def awkward_lines():
     parts += [">>deu<<", ">>xx<<", ">>", "<<"]
     draw = random.Random(0)
     mixed = ["".join(draw.choices(parts, k=count)) for count in [*range(20)] * 50 + [2000]]
-    runs = [f"{'A man ' * words}{c * count}" for words in range(9) for c in "0." for count in range(9)]
+    runs = [
+        f"{'A man ' * words}{c * count}" for words in range(9) for c in "0." for count in range(9)
+    ]
     return [*LINES, *mixed, *runs]
 
 

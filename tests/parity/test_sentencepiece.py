@@ -89,7 +89,11 @@ def test_mt5_as_the_hub_has_it_and_as_it_is_saved(multi30k, tmp_path):
     hub, saved = tmp_path / "hub", tmp_path / "saved"
     sentences = [side for pair in translators.read_pairs(multi30k, "val") for side in pair]
     save_mt5_tokenizer(hub, sentences[:400]).save_pretrained(saved)
-    lines = [*sentences, *awkward_lines()[:1000], "<extra_id_0> a<extra_id_1> <extra_id_11>. <0x41>"]
+    lines = [
+        *sentences,
+        *awkward_lines()[:1000],
+        "<extra_id_0> a<extra_id_1> <extra_id_11>. <0x41>",
+    ]
     expected = reference_ids(hub, lines)
     assert_same_ids(lines, program.tokenize(hub, lines), expected)
     assert_agrees(saved, lines)

@@ -1,7 +1,7 @@
 #include "marian_files.h"
 
 #include "../families.h"
-#include "../models/segmenter.h"
+#include "../segmenter.h"
 #include "saving.h"
 #include "sentencepiece_model.h"
 #include "special_tokens.h"

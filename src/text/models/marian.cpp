@@ -1,5 +1,5 @@
 #include "../model.h"
-#include "segmenter.h"
+#include "../segmenter.h"
 
 namespace nlptrain::text {
 namespace {

@@ -99,5 +99,13 @@ TEST(ByteLevelBpe, StopsReadingATextOfOnlyAddedTokens) {
   EXPECT_LT(ids.size(), 100'000);
 }
 
+TEST(ByteLevel, BartsModelTypeAloneGivesRobertasFraming) {
+  const auto bart =
+      load(patched(byte_level_json(), "{}", {{"config.json", R"({"model_type": "bart"})"}}));
+  EXPECT_EQ(encoded(*bart, "a"), "<s> a </s>");
+  EXPECT_EQ(spelt(*bart, bart->framing().between), "</s> </s>");
+  EXPECT_FALSE(bart->framing().has_segments);
+}
+
 }  // namespace
 }  // namespace nlptrain::text

@@ -219,10 +219,6 @@ constexpr auto kStringMethods = std::to_array<StringMethod>(
 
 }  // namespace
 
-bool is_python_space(Character c) {
-  return is_space(c) || (c >= 0x1c && c <= 0x1f);
-}
-
 std::string_view stripped(std::string_view text, Side side, const Value& unwanted) {
   const auto goes = [&](std::string_view character) {
     Budget::spend(8);

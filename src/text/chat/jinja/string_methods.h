@@ -9,9 +9,6 @@
 /// Python's operations on strings.
 namespace nlptrain::text::jinja {
 
-/// It takes more for white space than Unicode does.
-bool is_python_space(Character c);
-
 enum class Side : std::uint8_t { kLeft, kRight, kBoth };
 
 /// Without the characters of `unwanted`, or without white space if that is not given.

@@ -3,9 +3,9 @@
 #include <functional>
 #include <optional>
 
-#include "../flat_table.h"
-#include "../normalise/character_map.h"
-#include "../sentencepiece.h"
+#include "flat_table.h"
+#include "normalise/character_map.h"
+#include "sentencepiece.h"
 
 namespace nlptrain::text {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "../byte_alphabet.h"
-#include "../model.h"
-#include "../normalise/normaliser.h"
+#include "byte_alphabet.h"
+#include "model.h"
+#include "normalise/normaliser.h"
 #include "nlptrain/text/unigram.h"
 
 namespace nlptrain::text {
