@@ -12,10 +12,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import (
     AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
     AutoModelForSequenceClassification,
     AutoTokenizer,
     GPT2LMHeadModel,
-    T5ForConditionalGeneration,
 )
 
 from peers import torch_bertsumabs
@@ -41,11 +41,12 @@ class Task:
 def classification(folder: Path, config: dict[str, Any], count: int) -> Task:
     tokenizer = AutoTokenizer.from_pretrained(folder)
     with Path(config["data"]["train"]).open(encoding="utf-8") as lines:
-        pairs = [json.loads(line) for line in lines][:count]
+        rows = [json.loads(line) for line in lines][:count]
     limit = {"truncation": True, "max_length": config["data"]["max_length"]}
+    columns = [name for name in ("first", "second") if name in rows[0]]
     examples = [
-        {**tokenizer(pair["first"], pair["second"], **limit), "labels": pair["label"]}
-        for pair in pairs
+        {**tokenizer(*(row[name] for name in columns), **limit), "labels": row["label"]}
+        for row in rows
     ]
 
     def collate(chosen: Sequence[Any]) -> Batch:
@@ -56,7 +57,7 @@ def classification(folder: Path, config: dict[str, Any], count: int) -> Task:
     return Task(model, examples, collate, lambda model, inputs: model(**inputs).loss)
 
 
-def summarization(folder: Path, config: dict[str, Any], count: int) -> Task:
+def bertsumabs(folder: Path, config: dict[str, Any], count: int) -> Task:
     data, tokenizer = config["data"], AutoTokenizer.from_pretrained(folder)
     examples = [
         torch_bertsumabs.encode_story(
@@ -108,19 +109,33 @@ def pad_pairs(pairs: Sequence[tuple[list[int], list[int]]]) -> Batch:
     return Batch(inputs, sum(map(len, sources + targets)))
 
 
-def translation(folder: Path, config: dict[str, Any], count: int) -> Task:
-    data, tokenizer = config["data"], AutoTokenizer.from_pretrained(folder)
-
-    def encode(side: str, prefix: str, limit: int) -> Any:
-        lines = Path(data["train"][side]).read_text(encoding="utf-8").split("\n")[:count]
-        return tokenizer([prefix + line for line in lines], truncation=True, max_length=limit)[
-            "input_ids"
-        ]
-
-    sources = encode("source", data["prefix"], data["max_length"])
-    examples = list(zip(sources, encode("target", "", data["max_target_length"]), strict=True))
-    model = T5ForConditionalGeneration.from_pretrained(folder, use_cache=False)
+def text_to_text(
+    folder: Path, data: dict[str, Any], sources: list[str], targets: list[str]
+) -> Task:
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    prefixed = [(data["prefix"] or "") + source for source in sources]
+    inputs = tokenizer(prefixed, truncation=True, max_length=data["max_length"])
+    labels = tokenizer(text_target=targets, truncation=True, max_length=data["max_target_length"])
+    examples = list(zip(inputs["input_ids"], labels["input_ids"], strict=True))
+    model = AutoModelForSeq2SeqLM.from_pretrained(folder, use_cache=False)
     return Task(model, examples, pad_pairs, lambda model, inputs: model(**inputs).loss)
+
+
+def translation(folder: Path, config: dict[str, Any], count: int) -> Task:
+    def read(side: str) -> list[str]:
+        return Path(config["data"]["train"][side]).read_text(encoding="utf-8").split("\n")[:count]
+
+    return text_to_text(folder, config["data"], read("source"), read("target"))
+
+
+def summarization(folder: Path, config: dict[str, Any], count: int) -> Task:
+    # Only BertSumAbs describes its decoder apart.
+    if "decoder" in json.loads((folder / "config.json").read_bytes()):
+        return bertsumabs(folder, config, count)
+    stories = read_jsonl(Path(config["data"]["train"]))[:count]
+    articles = [" ".join(story["article"]) for story in stories]
+    summaries = [" ".join(story["highlights"]) for story in stories]
+    return text_to_text(folder, config["data"], articles, summaries)
 
 
 def chat(folder: Path, config: dict[str, Any], count: int) -> Task:

@@ -21,6 +21,7 @@ from typing import Any
 from suite import workload_training
 from suite.report import Result, markdown_table, results_json
 from suite.workbench import Options, Workbench
+from suite.workload_bart_beam import bart_beam
 from suite.workload_beam import beam
 from suite.workload_launch import launch
 from suite.workload_ranks import ranks
@@ -34,10 +35,14 @@ WORKLOADS: dict[str, Callable[[Workbench], Result]] = {
     "bertsumabs": workload_training.bertsumabs,
     "lm": workload_training.lm,
     "t5": workload_training.t5,
+    "bart": workload_training.bart,
+    "modernbert-mrpc": workload_training.modernbert_mrpc,
+    "modernbert-long": workload_training.modernbert_long,
     "lora": workload_training.lora,
     "chat": workload_training.chat,
     "beam": beam,
     "t5-beam": t5_beam,
+    "bart-beam": bart_beam,
     "ranks": ranks,
     "sweep": sweep,
     "tokenize": tokenize,
@@ -80,12 +85,17 @@ def parse_arguments() -> tuple[list[str], Path | None, Options]:
         ("--encoder", "google-bert/bert-base-uncased", "bertsumabs, beam and tokenize"),
         ("--translator", "google-t5/t5-small", "t5 and t5-beam"),
         ("--decoder", "HuggingFaceTB/SmolLM2-135M-Instruct", "lora and chat"),
+        ("--bart", "facebook/bart-base", "bart"),
+        ("--summariser", "facebook/bart-large-cnn", "bart-beam"),
+        ("--long-encoder", "answerdotai/ModernBERT-base", "modernbert-mrpc and modernbert-long"),
     ]:
         add(flag, default=model, help=f"for {users} (%(default)s)")
     add("--decoder-layers", type=positive, default=6, help="in bertsumabs and beam (%(default)s)")
     add("--lm-layers", type=positive, default=8, help="(%(default)s)")
     add("--summary-tokens", type=positive, default=60, help="in beam (%(default)s)")
     add("--sentences", type=positive, default=128, help="in t5-beam (%(default)s)")
+    add("--stories", type=positive, default=4, help="in bart-beam (%(default)s)")
+    add("--long-tokens", type=positive, default=2048, help="in modernbert-long (%(default)s)")
     values = vars(parser.parse_args())
     if values["data"] is None:
         parser.error("give --data, or set NLPTRAIN_TEST_DATA")

@@ -31,6 +31,17 @@ def read_mrpc(bench: Workbench) -> list[Pair]:
     return [{"first": row[3], "second": row[4], "label": int(row[0])} for row in rows]
 
 
+def classifier_settings(
+    model: str, data: dict[str, Any], batch_size: int, steps: int
+) -> dict[str, Any]:
+    return {
+        "task": "classification",
+        "model": {"pretrained": model},
+        "data": data | {"label": "label"},
+        "train": schedule(batch_size, steps) | {"schedule": "constant", "lr": 2e-5, "clip_norm": 1},
+    }
+
+
 def mrpc_settings(
     bench: Workbench, model: str, pairs: Sequence[Pair], steps: int, ranks: int = 1
 ) -> dict[str, Any]:
@@ -39,13 +50,23 @@ def mrpc_settings(
         sys.exit(f"MRPC has too few pairs for {steps} steps")
     path = bench.work / f"pairs-{ranks}.jsonl"
     path.write_text("".join(json.dumps(pair) + "\n" for pair in pairs), encoding="utf-8")
-    return {
-        "task": "classification",
-        "model": {"pretrained": model},
-        "data": {"train": path, "text": ["first", "second"], "label": "label", "max_length": 128},
-        "train": schedule(ranks * PAIRS_PER_BATCH, steps)
-        | {"schedule": "constant", "lr": 2e-5, "clip_norm": 1},
-    }
+    data = {"train": path, "text": ["first", "second"], "max_length": 128}
+    return classifier_settings(model, data, ranks * PAIRS_PER_BATCH, steps)
+
+
+def long_text_settings(bench: Workbench, steps: int) -> dict[str, Any]:
+    """One text a step. Stories run on until they fill it, and the labels alternate."""
+    folder, length = bench.data_set("cnndm") / "train", bench.options.long_tokens
+    stories = map(read_story, sorted(folder.glob("*.story")))
+    words = (word for story in stories for word in " ".join(story["article"]).split())
+    texts = [list(itertools.islice(words, length)) for _ in range(steps)]
+    if len(texts[-1]) < length:
+        sys.exit(f"{folder}: the stories have too few words for {steps} texts of {length}")
+    rows = [{"first": " ".join(text), "label": index % 2} for index, text in enumerate(texts)]
+    path = bench.work / "texts.jsonl"
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    data = {"train": path, "text": ["first"], "max_length": length}
+    return classifier_settings(bench.options.long_encoder, data, batch_size=1, steps=steps)
 
 
 def write_long_stories(bench: Workbench, count: int) -> Path:
@@ -80,6 +101,18 @@ def bertsumabs_settings(
             "label_smoothing": 0.1,
             "clip_norm": 0,
         },
+    }
+
+
+def bart_settings(bench: Workbench, stories: Path, batch_size: int, steps: int) -> dict[str, Any]:
+    """With the defaults of transformers' Trainer, which smooths no labels."""
+    return {
+        "task": "summarization",
+        "model": {"pretrained": bench.options.bart},
+        "data": {"train": stories, "max_length": SOURCE_TOKENS, "max_target_length": 128},
+        "train": schedule(batch_size, steps)
+        | {"optimizer": "adamw", "schedule": "constant", "lr": 5e-5}
+        | {"label_smoothing": 0, "clip_norm": 1},
     }
 
 

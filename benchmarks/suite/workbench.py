@@ -26,10 +26,15 @@ class Options:
     encoder: str
     translator: str
     decoder: str
+    bart: str
+    summariser: str
+    long_encoder: str
     decoder_layers: int
     lm_layers: int
     summary_tokens: int
     sentences: int
+    stories: int
+    long_tokens: int
 
 
 def launcher(ranks: int) -> Command:

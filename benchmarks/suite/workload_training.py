@@ -13,6 +13,7 @@ from suite.workbench import Workbench
 
 WARM_UP_STEPS = 1
 MEMORY_TARGET = 0.75
+BART_AND_MODERNBERT_MEMORY_TARGET = 0.7
 MATRIX_SHARE_TARGET = 0.75
 TUNED_PEER_TARGET = 1.4
 TUNINGS = {"sorted": "length-sorted batches", "compiled": "torch.compile"}
@@ -109,6 +110,24 @@ def bertsumabs(bench: Workbench) -> Result:
 
 def t5(bench: Workbench) -> Result:
     return compare(bench, recipes.t5_settings(bench, total_steps(bench, 1)), 1.6)
+
+
+def bart(bench: Workbench) -> Result:
+    batch_size, steps = 4, total_steps(bench, 2)
+    stories = recipes.write_long_stories(bench, batch_size * steps)
+    settings = recipes.bart_settings(bench, stories, batch_size, steps)
+    return compare(bench, settings, 1.8, memory_target=BART_AND_MODERNBERT_MEMORY_TARGET)
+
+
+def modernbert_mrpc(bench: Workbench) -> Result:
+    pairs, steps = recipes.read_mrpc(bench), total_steps(bench, 2)
+    settings = recipes.mrpc_settings(bench, bench.options.long_encoder, pairs, steps)
+    return compare(bench, settings, 2.0, memory_target=BART_AND_MODERNBERT_MEMORY_TARGET)
+
+
+def modernbert_long(bench: Workbench) -> Result:
+    settings = recipes.long_text_settings(bench, total_steps(bench, 1))
+    return compare(bench, settings, 2.0, memory_target=BART_AND_MODERNBERT_MEMORY_TARGET)
 
 
 def lm(bench: Workbench) -> Result:

@@ -9,6 +9,15 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
+from tokenizers.pre_tokenizers import ByteLevel
+from transformers import (
+    BartConfig,
+    BartForConditionalGeneration,
+    ModernBertConfig,
+    ModernBertForMaskedLM,
+    RobertaTokenizer,
+)
 
 import classifiers
 import program
@@ -20,6 +29,36 @@ from suite import workbench, workload_training
 from suite.matrix_rate import measure_matrix_rates
 from suite.measured_run import MeasuredRun
 from suite.report import Ratio, Result, Row, markdown_table
+
+
+def write_byte_tokenizer(folder):
+    """BART's special tokens, and one token for each byte."""
+    tokens = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *sorted(ByteLevel.alphabet())]
+    tokenizer = RobertaTokenizer(vocab={token: id_ for id_, token in enumerate(tokens)}, merges=[])
+    tokenizer.save_pretrained(folder)
+    return {"vocab_size": len(tokens), "bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
+
+
+def write_bart(folder):
+    shape = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
+    sides = {f"{side}_{key}": shape[key] for side in ("encoder", "decoder") for key in shape}
+    torch.manual_seed(0)
+    config = BartConfig(d_model=16, init_std=0.5, **sides, **write_byte_tokenizer(folder))
+    # As on the hub. CTranslate2's converter needs the second.
+    config.update({"task_specific_params": {"summarization": {}}, "normalize_before": False})
+    model = BartForConditionalGeneration(config)
+    search = {"num_beams": 4, "min_length": 5, "max_length": 12, "no_repeat_ngram_size": 3}
+    model.generation_config.update(**search, length_penalty=2.0, forced_bos_token_id=0)
+    model.save_pretrained(folder)
+    return folder
+
+
+def write_modernbert(folder):
+    shape = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    shape |= {"intermediate_size": 16, "cls_token_id": 0, "sep_token_id": 2}
+    config = ModernBertConfig(**shape, **write_byte_tokenizer(folder))
+    ModernBertForMaskedLM(config).save_pretrained(folder)
+    return folder
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +80,9 @@ def toy_flags(cnndm, glue_data, wikitext, multi30k, tmp_path_factory):
         "translator": translators.write_toy(folder / "t5", "relu-tied", spare_rows=0),
         "sentences": 3,
     }
+    bart = write_bart(folder / "bart")
+    options |= {"bart": bart, "summariser": bart, "stories": 2}
+    options |= {"long-encoder": write_modernbert(folder / "modernbert"), "long-tokens": 300}
     options |= {"data": folder, "rounds": 1, "steps": 1, "threads": 1}
     return [*program.flags(options), "--no-compile"]
 
@@ -112,6 +154,20 @@ def test_training_sides_take_the_same_batches(measure, name, speed_targets, fewe
     assert useful["peer"] == max(matrix["ours"], matrix["peer"])
 
 
+@pytest.mark.parametrize(
+    ("name", "speed_target", "fewest", "most"),
+    [
+        ("bart", 1.8, 4 * (512 + 3), 4 * (512 + 128)),
+        ("modernbert-mrpc", 2, 32 * 30, 32 * 128),
+        ("modernbert-long", 2, 300, 300),
+    ],
+)
+def test_bart_and_modernbert_take_the_same_batches(measure, name, speed_target, fewest, most):
+    result = measure(name)
+    assert fewest <= tokens(result, "nlptrain") == tokens(result, "default") <= most
+    assert targets(result) == [speed_target, 0.7, 0.75]
+
+
 def test_two_ranks_have_twice_the_work_of_one(measure):
     result = measure("ranks")
     assert tokens(result, "nlptrain-2") == tokens(result, "peer-2") == 2 * tokens(result, "peer-1")
@@ -129,6 +185,12 @@ def test_translation_is_timed_against_both_libraries(measure):
     result = measure("t5-beam")
     assert [row["target"] for row in result["rows"]] == [2, None]
     assert set(result["same_outputs"]) == {"transformers", "ctranslate2"}
+
+
+def test_a_summarisers_own_search_is_timed_against_both_libraries(measure):
+    result = measure("bart-beam")
+    assert [row["target"] for row in result["rows"]] == [2.5, None]
+    assert result["same_outputs"]["transformers"] == 2
 
 
 def test_the_table_and_the_file_outlive_a_failed_workload(toy_flags, tmp_path):
