@@ -4,8 +4,8 @@
 
 #include "byte_alphabet.h"
 #include "model.h"
-#include "normalise/normaliser.h"
 #include "nlptrain/text/unigram.h"
+#include "normalise/normaliser.h"
 
 namespace nlptrain::text {
 
