@@ -131,6 +131,15 @@ def test_bart_reads_a_text_as_it_was_written(toys, tmp_path):
     assert run.results()["valid"]["loss"] == pytest.approx(expected, rel=1e-5)
 
 
+def test_bart_reads_a_storys_paragraphs_with_a_space_between(toys, tmp_path):
+    (tmp_path / "a.story").write_text("Ba de.  Fi go\n\nku la\n\n@highlight\n\nba\n")
+    settings = {"model.pretrained": toys["bart"], "generate.max_length": 3}
+    run = program.train(tmp_path, settings | {"data.valid": tmp_path / "a.story"}, command="eval")
+    examples = translators.encode(toys["bart"], [("Ba de.  Fi go ku la", "ba")])
+    expected = translators.loss_of(translators.load(toys["bart"]), examples).item()
+    assert run.results()["valid"]["loss"] == pytest.approx(expected, rel=1e-5)
+
+
 def test_a_special_token_without_an_embedding_is_unknown(toys, tmp_path):
     """As `<mask>` is in bart-large-cnn."""
     folder = shutil.copytree(toys["bart"], tmp_path / "model")

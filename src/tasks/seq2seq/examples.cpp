@@ -39,10 +39,11 @@ bool keep_beginning(Json& text) {
 }
 
 // The side as it was read, if that is a text whose sentences are not marked.
-void restore_spacing(const Json& side, text::Sentences& sentences) {
+void restore_spacing(const Json& side, bool has_layout, text::Sentences& sentences) {
   if (!side.is_string() || sentences.empty()) return;
   const auto& whole = side.get_ref<const std::string&>();
-  if (!text::marked_sentences(whole)) sentences = {whole};
+  if (text::marked_sentences(whole)) return;
+  sentences = {has_layout ? replace_all(trim(whole), "\n", " ") : whole};
 }
 
 // `record` is [source, target, place, whether the source was cut, whether the target was,
@@ -53,8 +54,8 @@ std::optional<data::CachedExample> encode(const Json& record, const Reading& rea
   const data::TextPair pair{record[0], record[1], record[2]};
   Example example = reading.example_of(pair);
   if (codec.is_verbatim()) {
-    if (!record[6].get<bool>()) restore_spacing(pair.source, example.source);
-    restore_spacing(pair.target, example.target);
+    restore_spacing(pair.source, record[6], example.source);
+    restore_spacing(pair.target, /*has_layout=*/false, example.target);
   }
   Encoded source = codec.encode_source(example.source, config.max_length);
   Encoded target = codec.encode_target(example.target, config.max_target_length);
