@@ -12,6 +12,7 @@ dependencies:
   - sacrebleu 2.6.*
   - sentencepiece >=0.2,<1
   - scikit-learn >=1.5,<2
+  - seqeval 1.2.*
   - scipy >=1.13,<2
   - tensorboard >=2.20,<3
   - h5py >=3,<4

@@ -61,7 +61,7 @@ else()
 endif()
 nlptrain_library(tools/report PUBLIC nlptrain::records PRIVATE nlptrain::metrics nlptrain::telemetry)
 
-nlptrain_library(data PUBLIC nlptrain::remote nlptrain::text)
+nlptrain_library(data PUBLIC nlptrain::remote nlptrain::text PRIVATE nlptrain::metrics)
 nlptrain_library(runs PUBLIC nlptrain::report nlptrain::weights)
 nlptrain_library(tools/sweep
   PUBLIC nlptrain::runs nlptrain::remote nlptrain::metrics nlptrain::telemetry)

@@ -92,6 +92,16 @@ def instructions(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def squad(tmp_path_factory):
+    return unpack("squad", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def wnut17(tmp_path_factory):
+    return unpack("wnut17", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
 def vocabularies(tmp_path_factory):
     return unpack("vocab", tmp_path_factory)
 

@@ -12,14 +12,18 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import (
     AutoModelForCausalLM,
+    AutoModelForQuestionAnswering,
     AutoModelForSeq2SeqLM,
     AutoModelForSequenceClassification,
+    AutoModelForTokenClassification,
     AutoTokenizer,
     GPT2LMHeadModel,
 )
 
 from peers import torch_bertsumabs
+from peers.questions import flat_questions, windows_of
 from peers.stories import read_jsonl
+from peers.tagging import read_conll, tagged_example
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,14 @@ class Task:
     loss: Callable[[Any, Any], Tensor]
 
 
+def padded_task(model: nn.Module, tokenizer: Any, examples: list[Any]) -> Task:
+    def collate(chosen: Sequence[Any]) -> Batch:
+        padded = dict(tokenizer.pad(list(chosen), return_tensors="pt"))
+        return Batch(padded, int(padded["attention_mask"].sum()))
+
+    return Task(model, examples, collate, lambda model, inputs: model(**inputs).loss)
+
+
 def classification(folder: Path, config: dict[str, Any], count: int) -> Task:
     tokenizer = AutoTokenizer.from_pretrained(folder)
     with Path(config["data"]["train"]).open(encoding="utf-8") as lines:
@@ -48,12 +60,30 @@ def classification(folder: Path, config: dict[str, Any], count: int) -> Task:
         {**tokenizer(*(row[name] for name in columns), **limit), "labels": row["label"]}
         for row in rows
     ]
+    return padded_task(AutoModelForSequenceClassification.from_pretrained(folder), tokenizer, examples)
+
+
+def qa(folder: Path, config: dict[str, Any], count: int) -> Task:
+    data, tokenizer = config["data"], AutoTokenizer.from_pretrained(folder)
+    examples = [
+        window.inputs
+        for row in flat_questions(Path(data["train"]))[:count]
+        for window in windows_of(tokenizer, row, data["max_length"], data["stride"])
+    ]
+    return padded_task(AutoModelForQuestionAnswering.from_pretrained(folder), tokenizer, examples)
+
+
+def tagging(folder: Path, config: dict[str, Any], count: int) -> Task:
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    model = AutoModelForTokenClassification.from_pretrained(folder)
+    examples = [
+        tagged_example(tokenizer, words, tags, model.config.label2id)
+        for words, tags in read_conll(Path(config["data"]["train"]))[:count]
+    ]
 
     def collate(chosen: Sequence[Any]) -> Batch:
-        padded = dict(tokenizer.pad(list(chosen), return_tensors="pt"))
-        return Batch(padded, int(padded["attention_mask"].sum()))
+        return Batch(pad_pairs(chosen).inputs, sum(len(ids) for ids, _ in chosen))
 
-    model = AutoModelForSequenceClassification.from_pretrained(folder)
     return Task(model, examples, collate, lambda model, inputs: model(**inputs).loss)
 
 
@@ -166,7 +196,8 @@ def chat(folder: Path, config: dict[str, Any], count: int) -> Task:
 
 def load_task(run: Path, config: dict[str, Any], examples: int) -> Task:
     """The run's exported model has its shape and its dropout rates."""
-    load = {task.__name__: task for task in (classification, summarization, lm, translation, chat)}
+    tasks = (classification, summarization, lm, translation, chat, tagging, qa)
+    load = {task.__name__: task for task in tasks}
     task = load[config["task"]](run / "model", config, examples)
     task.model.train()
     return task

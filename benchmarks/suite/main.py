@@ -38,6 +38,8 @@ WORKLOADS: dict[str, Callable[[Workbench], Result]] = {
     "bart": workload_training.bart,
     "modernbert-mrpc": workload_training.modernbert_mrpc,
     "modernbert-long": workload_training.modernbert_long,
+    "tagging": workload_training.tagging,
+    "qa": workload_training.qa,
     "lora": workload_training.lora,
     "chat": workload_training.chat,
     "beam": beam,
@@ -71,8 +73,8 @@ def parse_arguments() -> tuple[list[str], Path | None, Options]:
         "--data",
         type=Path,
         default=os.environ.get("NLPTRAIN_TEST_DATA") or None,
-        help="holds glue_data, cnndm, wikitext-2, multi30k and instructions, as folders or "
-        ".tar.gz (NLPTRAIN_TEST_DATA)",
+        help="holds glue_data, cnndm, wikitext-2, multi30k, instructions, wnut17 and squad, as "
+        "folders or .tar.gz (NLPTRAIN_TEST_DATA)",
     )
     add("--rounds", type=positive, default=3, help="turns that each side takes (%(default)s)")
     add("--steps", type=positive, help="timed training steps in a turn (1 to 8, by workload)")
@@ -81,7 +83,7 @@ def parse_arguments() -> tuple[list[str], Path | None, Options]:
     add = parser.add_argument_group("sizes", "The targets are for the defaults.").add_argument
     for flag, model, users in [
         ("--small-model", "sentence-transformers/all-MiniLM-L6-v2", "mrpc-small, ranks and sweep"),
-        ("--base-model", "google-bert/bert-base-cased", "mrpc-base, launch and lm's vocabulary"),
+        ("--base-model", "google-bert/bert-base-cased", "mrpc-base, tagging, qa, launch and lm"),
         ("--encoder", "google-bert/bert-base-uncased", "bertsumabs, beam and tokenize"),
         ("--translator", "google-t5/t5-small", "t5 and t5-beam"),
         ("--decoder", "HuggingFaceTB/SmolLM2-135M-Instruct", "lora and chat"),

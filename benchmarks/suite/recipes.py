@@ -154,3 +154,14 @@ def chat_settings(bench: Workbench, steps: int, rank: int) -> dict[str, Any]:
         "data": {"train": dolly},
         "train": schedule(8, steps) | {"schedule": "constant", "lr": 2e-5, "clip_norm": 1},
     }
+
+
+def token_settings(
+    bench: Workbench, task: str, data: Path, batch_size: int, steps: int
+) -> dict[str, Any]:
+    return {
+        "task": task,
+        "model": {"pretrained": bench.options.base_model},
+        "data": {"train": data},
+        "train": schedule(batch_size, steps) | {"schedule": "constant", "lr": 3e-5, "clip_norm": 1},
+    }

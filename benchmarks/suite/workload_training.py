@@ -130,6 +130,16 @@ def modernbert_long(bench: Workbench) -> Result:
     return compare(bench, settings, 2.0, memory_target=BART_AND_MODERNBERT_MEMORY_TARGET)
 
 
+def tagging(bench: Workbench) -> Result:
+    data, steps = bench.data_set("wnut17") / "train.conll", total_steps(bench, 2)
+    return compare(bench, recipes.token_settings(bench, "tagging", data, 32, steps), 2.0)
+
+
+def qa(bench: Workbench) -> Result:
+    data, steps = bench.data_set("squad") / "train-v1.1.part.json", total_steps(bench, 2)
+    return compare(bench, recipes.token_settings(bench, "qa", data, 12, steps), 2.0)
+
+
 def lm(bench: Workbench) -> Result:
     return compare(bench, recipes.lm_settings(bench, total_steps(bench, 2)), 1.5)
 

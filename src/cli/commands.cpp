@@ -135,9 +135,9 @@ std::vector<Command> all_commands() {
       {"score",
        "Score predictions against references.",
        "nlptrain score --metric rouge --predictions ours.txt --references theirs.txt",
-       {{"metric", "NAME", "rouge or bleu"},
-        {"predictions", "FILE", "one a line, or a run's .jsonl"},
-        {"references", "FILE", "one a line, or a run's .jsonl"}},
+       {{"metric", "NAME", "rouge, bleu, entities or squad"},
+        {"predictions", "FILE", "in the metric's usual form, or a run's .jsonl"},
+        {"references", "FILE", "in the metric's usual form, or a run's .jsonl"}},
        {"data.encoding", "eval.bleu_tokenizer", "eval.rouge_tokenizer"},
        score_command},
   };

@@ -94,7 +94,8 @@ train::Run Job::load(const tasks::Context& context, const comm::ThreadLayout& la
   for (const config::Option& option : options) {
     if (option.on_resume == config::OnResume::kFixed)
       records.identity[option.key] = option.binding.get();
-    if (option.key.starts_with("generate.") || option.key.ends_with("_tokenizer"))
+    if (option.key.starts_with("generate.") || option.key.ends_with("_tokenizer") ||
+        option.key == "eval.threshold" || option.key == "eval.max_answer_length")
       records.scoring[option.key] = option.binding.get();
   }
   return {ranks_,

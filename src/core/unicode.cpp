@@ -72,4 +72,18 @@ std::string column_key(std::string_view name) {
   return key;
 }
 
+std::vector<std::size_t> character_positions(std::string_view text) {
+  std::vector<std::size_t> positions{0};
+  positions.reserve(text.size() + 1);
+  for (const unsigned char byte : text)
+    positions.push_back(positions.back() + ((byte & 0xc0U) == 0x80U ? 0 : 1));
+  return positions;
+}
+
+std::size_t byte_of_character(const std::vector<std::size_t>& positions, std::size_t character) {
+  return static_cast<std::size_t>(std::ranges::upper_bound(positions, character) -
+                                  positions.begin()) -
+         1;
+}
+
 }  // namespace nlptrain

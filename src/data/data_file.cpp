@@ -45,6 +45,18 @@ std::int64_t lines_with_text(records::TextReader reader) {
 
 }  // namespace
 
+std::string text_of(const Json& value) {
+  if (value.is_string()) return value;
+  return value.is_null() ? "" : to_line(value);
+}
+
+Json unpacked_cell(const Json& cell) {
+  if (!cell.is_string()) return cell;
+  const std::string_view text = trim(cell.get_ref<const std::string&>());
+  const bool may_be_packed = text.starts_with('[') || text.starts_with('{');
+  return may_be_packed && Json::accept(text) ? parse_json(text, "a cell") : cell;
+}
+
 std::vector<std::string> first_lines(const fs::path& path, const records::Dialect& dialect) {
   constexpr std::size_t kMostLines = 24;
   constexpr std::size_t kMostBytes = std::size_t{1} << 18U;
@@ -129,6 +141,16 @@ void with_regular_file(const fs::path& path,
   } catch (const InputError& error) {
     throw InputError("{}", renamed(error.what()));
   }
+}
+
+void read_each_file(
+    const std::vector<fs::path>& paths,
+    const std::function<bool(const fs::path&, const fs::path&, const Renamer&)>& read) {
+  bool wanted = true;
+  for (auto path = paths.begin(); path != paths.end() && wanted; ++path)
+    with_regular_file(*path, [&](const fs::path& file, const Renamer& renamed) {
+      wanted = read(*path, file, renamed);
+    });
 }
 
 void read_aligned_lines(

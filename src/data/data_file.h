@@ -9,6 +9,12 @@
 
 namespace nlptrain::data {
 
+/// pandas writes an empty text as null, and may write one of digits as a number.
+std::string text_of(const Json& value);
+
+/// The list or object that a table's cell spells in JSON; any other value as it is.
+Json unpacked_cell(const Json& cell);
+
 /// What a file holds: by its name, or else by how it begins. Nothing for plain text.
 std::optional<records::RecordFormat> find_format(const fs::path& path,
                                                  const records::Dialect& dialect,
@@ -31,6 +37,11 @@ void refuse_to_keep_from_lines(const fs::path& path, const std::optional<ColumnN
 using Renamer = std::function<std::string(const std::string&)>;
 void with_regular_file(const fs::path& path,
                        const std::function<void(const fs::path&, const Renamer&)>& read);
+
+/// Likewise for each path in turn, until `read`, which gets that path first, returns false.
+void read_each_file(
+    const std::vector<fs::path>& paths,
+    const std::function<bool(const fs::path&, const fs::path&, const Renamer&)>& read);
 
 /// Streams the same line of two files, with the second's "file:line", until `consume` returns
 /// false. Files of unequal length are an InputError.

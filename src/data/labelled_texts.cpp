@@ -17,13 +17,8 @@ using records::RecordFormat;
 constexpr std::size_t kTextsRole = 0;
 constexpr std::size_t kLabelRole = 1;
 
-// pandas writes an empty text as null, and may write one of digits as a number.
-std::string text_of(const Json& value) {
-  if (value.is_string()) return value;
-  return value.is_null() ? "" : to_line(value);
-}
-
 bool has_decimal_comma(const Json& label) {
+  if (label.is_array()) return std::ranges::any_of(label, has_decimal_comma);
   const std::string text = text_of(label);
   return text.find(',') != std::string::npos && parse_number(text) &&
          !may_group_thousands(text, ',');
@@ -120,8 +115,9 @@ class FileReader {
         throw InputError("{}: \"{}\" must be text, got {}", place, column, value.type_name());
       row.texts.push_back(text_of(value));
     }
-    for (const std::string& column : chooser_.columns(kLabelRole)) {
-      row.label = record[column];
+    row.label_columns = chooser_.columns(kLabelRole);
+    for (const std::string& column : row.label_columns) {
+      (row.label_columns.size() > 1 ? row.label.emplace_back() : row.label) = record[column];
       if (class_names_.contains(column)) row.class_names = class_names_.at(column);
     }
     return row;
@@ -147,9 +143,15 @@ class FileReader {
   }
 
   bool pass_on(LabelledText row) {
-    if (row.label.is_string() && trim(row.label.get_ref<const std::string&>()).empty())
-      row.label = nullptr;
-    if (layout_.decimal_mark && row.label.is_string()) ungroup(row, *layout_.decimal_mark);
+    row.has_blank_label =
+        row.label.is_string() && trim(row.label.get_ref<const std::string&>()).empty();
+    if (row.has_blank_label) row.label = nullptr;
+    if (layout_.decimal_mark && row.label.is_string())
+      ungroup(row.label, row.place, *layout_.decimal_mark);
+    for (std::size_t i = 0; row.label_columns.size() > 1 && i < row.label.size(); ++i) {
+      if (layout_.decimal_mark && row.label[i].is_string())
+        ungroup(row.label[i], row.place, *layout_.decimal_mark);
+    }
     return wanted_ = consumer_.row(row);
   }
 
@@ -166,8 +168,8 @@ class FileReader {
   }
 
   // Takes the marks between thousands out of a label.
-  void ungroup(LabelledText& row, DecimalMark decimal) {
-    auto& label = row.label.get_ref<std::string&>();
+  void ungroup(Json& cell, const std::string& place, DecimalMark decimal) {
+    auto& label = cell.get_ref<std::string&>();
     const char grouping = decimal == DecimalMark::kComma ? '.' : ',';
     if (!may_group_thousands(label, grouping)) return;
     if (decimal != DecimalMark::kAuto || !parse_number(label)) {
@@ -179,7 +181,7 @@ class FileReader {
     throw InputError(
         "{}: the comma in the label \"{}\" may be a decimal mark or stand between thousands; set "
         "data.decimal_mark to comma or point",
-        row.place, label);
+        place, label);
   }
 
   fs::path path_;

@@ -8,10 +8,6 @@
 namespace nlptrain::metrics {
 namespace {
 
-double ratio(std::int64_t part, std::int64_t whole) {
-  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
-}
-
 // In floating point, because the product of two counts can overflow.
 double product(std::int64_t a, std::int64_t b) {
   return static_cast<double>(a) * static_cast<double>(b);
@@ -32,14 +28,14 @@ void Confusion::add(std::size_t reference, std::size_t prediction) {
 }
 
 double Confusion::accuracy() const {
-  return ratio(correct_, examples_);
+  return share(correct_, examples_);
 }
 
 double Confusion::macro_f1() const {
   double sum = 0;
   double occurring = 0;
   for (std::size_t label = 0; label < totals_.size(); ++label) {
-    sum += f1(label);
+    sum += totals_[label].f1();
     if (totals_[label].references + totals_[label].predictions > 0) ++occurring;
   }
   return occurring == 0 ? 0 : sum / occurring;
@@ -57,25 +53,6 @@ double Confusion::matthews_correlation() const {
   }
   const double scale = std::sqrt(reference_variance * prediction_variance);
   return scale == 0 ? 0 : covariance / scale;
-}
-
-double Confusion::precision(std::size_t label) const {
-  const Totals& totals = totals_.at(label);
-  return ratio(totals.correct, totals.predictions);
-}
-
-double Confusion::recall(std::size_t label) const {
-  const Totals& totals = totals_.at(label);
-  return ratio(totals.correct, totals.references);
-}
-
-double Confusion::f1(std::size_t label) const {
-  const Totals& totals = totals_.at(label);
-  return ratio(2 * totals.correct, totals.references + totals.predictions);
-}
-
-std::int64_t Confusion::support(std::size_t label) const {
-  return totals_.at(label).references;
 }
 
 std::vector<std::vector<std::int64_t>> Confusion::matrix() const {

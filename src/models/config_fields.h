@@ -78,8 +78,9 @@ class ConfigFields {
 
 /// A stored config as an export has it: whole, but for what describes its head and its file.
 inline Json without_head(Json config) {
-  for (const char* key : {"architectures", "id2label", "label2id", "_num_labels", "problem_type",
-                          "torch_dtype", "_name_or_path"})
+  for (const char* key :
+       {"architectures", "id2label", "label2id", "_num_labels", "problem_type", "torch_dtype",
+        "_name_or_path", "nlptrain_threshold", "nlptrain_tag_scheme", "nlptrain_crf"})
     config.erase(key);
   config["dtype"] = "float32";
   return config;

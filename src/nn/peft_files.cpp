@@ -53,7 +53,9 @@ std::set<std::string> modules_to_save(const Parameters& parameters) {
 
 Json task_type(const Json& model_config) {
   const auto has = [&](const char* part) { return weights::names_class(model_config, part); };
-  if (has("SequenceClassification")) return "SEQ_CLS";
+  for (const auto& [type, head] : weights::kAdapterHeads) {
+    if (has(head)) return type;
+  }
   if (model_config.value("is_encoder_decoder", Json()) == true) return "SEQ_2_SEQ_LM";
   return has("CausalLM") || has("LMHead") ? Json("CAUSAL_LM") : Json();
 }

@@ -178,7 +178,10 @@ void read_parquet_records(const std::filesystem::path& path, const RecordConsume
   BatchReader reader(path);
   const Json features = options.on_classes ? reader.features() : Json();
   for (const auto& [column, feature] : features.items()) {
-    const Json names = value_at_key(feature, "names");
+    // A list of classes has them one level down.
+    const Json item =
+        feature.is_array() && !feature.empty() ? feature.front() : value_at_key(feature, "feature");
+    const Json names = value_at_key(item.is_null() ? feature : item, "names");
     if (names.is_array() && std::ranges::all_of(names, &Json::is_string))
       options.on_classes(column, names);
   }

@@ -4,7 +4,9 @@
 #include "lm/task.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
+#include "qa/task.h"
 #include "summarization/task.h"
+#include "tagging/task.h"
 #include "translation/task.h"
 
 namespace nlptrain::tasks {
@@ -12,7 +14,8 @@ namespace nlptrain::tasks {
 std::vector<TaskKind> all_task_kinds() {
   return {summarization::kind(),  classification::glue_kind(),
           classification::kind(), lm::kind(),
-          translation::kind(),    chat::kind()};
+          translation::kind(),    chat::kind(),
+          tagging::kind(),        qa::kind()};
 }
 
 std::string task_names() {

@@ -1,4 +1,5 @@
 #include "characters.h"
+#include "old_unicode.h"
 
 #include <cstdint>
 #include <cstring>
@@ -90,6 +91,25 @@ std::string valid_utf8(std::string_view text) {
     valid.append(kReplacementText).append(take_prefix(text, valid_prefix(text)));
   }
   return valid;
+}
+
+bool is_punctuation(Character c) {
+  if (c < kFirstNonAscii)
+    return c > ' ' && c < 0x7f && !is_ascii_alphanumeric(static_cast<char>(c));
+  const auto category = unicode_8_category(c);
+  return category >= UTF8PROC_CATEGORY_PC && category <= UTF8PROC_CATEGORY_PO;
+}
+
+bool is_ideograph(Character c) {
+  constexpr std::array<std::pair<Character, Character>, 7> kBlocks{{{0x3400, 0x4dbf},
+                                                                    {0x4e00, 0x9fff},
+                                                                    {0xf900, 0xfaff},
+                                                                    {0x20000, 0x2a6df},
+                                                                    {0x2a700, 0x2b81f},
+                                                                    {0x2b920, 0x2ceaf},
+                                                                    {0x2f800, 0x2fa1f}}};
+  return std::ranges::any_of(kBlocks,
+                             [&](auto block) { return c >= block.first && c <= block.second; });
 }
 
 }  // namespace nlptrain::text

@@ -75,6 +75,11 @@ inline bool is_python_space(Character c) {
 }
 
 using SpaceTest = bool (*)(Character);
+/// As BERT has them. ASCII symbols such as $ and + count too, though Unicode does not call them
+/// punctuation.
+bool is_punctuation(Character c);
+bool is_ideograph(Character c);
+
 std::string_view without_leading_space(std::string_view text, SpaceTest is_blank = is_space);
 std::string_view without_trailing_space(std::string_view text, SpaceTest is_blank = is_space);
 

@@ -3,6 +3,7 @@
 #include "nlptrain/comm/stop.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
+#include "nlptrain/data/slicing.h"
 #include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/train/progress.h"
 #include "nlptrain/train/run.h"
@@ -266,18 +267,30 @@ class Trainer {
     score_exported_model();
   }
 
+  // On all of the split, since the validations may have taken a part, or only its loss.
+  void calibrate(std::optional<Evaluation>& validation) const {
+    const Split& split = *run_.task.split("valid");
+    const ops::RoundedWeights rounded(run_.task.parameters().values());
+    if (!validation)
+      validation =
+          evaluate(run_.ranks, split, {data::first_indices(split.size()), config_.eval.batch_size});
+    run_.task.calibrate(validation->scores);
+  }
+
   // The model says which step it is from, since it may be newer than the checkpoint resumed from.
   void score_exported_model() {
     const std::optional<std::int64_t> best_step = folder_.exported_step();
     if (!best_step) throw Error("{} is gone; run the same command again", folder_.model().string());
     folder_.load_exported_model(run_.task.parameters());
-    if (!folder_.has_whole_model(run_.records.model_settings))
+    std::optional<Evaluation> validation = validator_.whole_validation_of(*best_step);
+    if (run_.task.calibrates()) calibrate(validation);
+    if (run_.task.calibrates() || !folder_.has_whole_model(run_.records.model_settings))
       folder_.export_model(run_.task, run_.records, *best_step);
     const Json resume = {
         {"state", state_.to_json()}, {"identity", identity_}, {"scoring", run_.records.scoring}};
     const Json fields = {
         {"model", "model/"}, {"step", state_.step}, {"best_step", *best_step}, {"resume", resume}};
-    finish_run(run_, &folder_, fields, validator_.whole_validation_of(*best_step));
+    finish_run(run_, &folder_, fields, validation);
   }
 
   const Run& run_;

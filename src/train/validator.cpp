@@ -45,8 +45,9 @@ void Validator::validate(checkpoint::RunState& state) {
   Evaluation training;
   Evaluation evaluation;
   Evaluation samples;
-  if (!training_examples_.empty()) training = score(*run_.task.split("train"), training_examples_);
   if (split != nullptr) evaluation = score(*split, data::first_indices(count));
+  if (run_.task.calibrates()) run_.task.calibrate(evaluation.scores);
+  if (!training_examples_.empty()) training = score(*run_.task.split("train"), training_examples_);
   if (split != nullptr && config.loss_only && std::isfinite(evaluation.scores.value("loss", 0.0))) {
     samples = evaluate(
         run_.ranks, *split,

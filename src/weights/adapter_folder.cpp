@@ -29,9 +29,11 @@ Json adapted_config(const fs::path& base, const fs::path& adapter) {
     Json own = read_json_object(adapter / kAdaptedConfigFile);
     own.erase("max_position_embeddings");  // Added positions are not in the base's weights.
     config.update(own);
-  } else if (read_json_object(adapter / kAdapterConfigFile).value("task_type", Json()) ==
-             "SEQ_CLS") {
-    config["architectures"] = Json::array({"PeftModelForSequenceClassification"});
+    return config;
+  }
+  const Json own_type = read_json_object(adapter / kAdapterConfigFile).value("task_type", Json());
+  for (const auto& [type, head] : kAdapterHeads) {
+    if (own_type == type) config["architectures"] = Json::array({std::string("PeftModel") + head});
   }
   return config;
 }

@@ -44,8 +44,8 @@ def toy_shape(family, tokenizer):
     return shape
 
 
-def write_toy(folder, family, labels, seed=0, **changes):
-    """A classifier with random weights. One label stands for a number."""
+def random_model(kind, family, labels, seed=0, **changes):
+    """Returns it with its tokenizer. `kind` is one of the AutoModel classes."""
     tokenizer = toy_tokenizer(family)
     sizes = {"hidden_size": 42, "num_hidden_layers": 2, "num_attention_heads": 3}
     sizes |= toy_shape(family, tokenizer) | changes
@@ -58,9 +58,16 @@ def write_toy(folder, family, labels, seed=0, **changes):
         **sizes,
     )
     torch.manual_seed(seed)
-    model = AutoModelForSequenceClassification.from_config(config)
+    model = kind.from_config(config)
     for tensor in model.parameters():
         tensor.data += 0.15 * torch.randn(tensor.shape)
+    return model, tokenizer
+
+
+def write_toy(folder, family, labels, seed=0, **changes):
+    """A classifier with random weights. One label stands for a number."""
+    kind = AutoModelForSequenceClassification
+    model, tokenizer = random_model(kind, family, labels, seed, **changes)
     # Centring the logits makes every class a prediction, so that a mix-up of classes shows.
     logits = logits_of(model.eval(), tokenizer, pairs_of(toy_rows(50, labels)), 128)
     [*model.state_dict().values()][-1].sub_(logits.mean(0).detach())
@@ -93,11 +100,9 @@ def write_rows(path, rows):
     return path
 
 
-def load(folder):
+def load(folder, kind=AutoModelForSequenceClassification):
     """In evaluation mode, which turns dropout off, and with every weight accounted for."""
-    model, report = AutoModelForSequenceClassification.from_pretrained(
-        folder, output_loading_info=True
-    )
+    model, report = kind.from_pretrained(folder, output_loading_info=True)
     assert not any(report.values()), report
     return model.eval(), AutoTokenizer.from_pretrained(folder)
 

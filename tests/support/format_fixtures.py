@@ -39,6 +39,7 @@ DECODER = {"model.decoder": {"layers": 1, "heads": 1, "ff": 4}, "generate.max_le
 PAIRS = {"data.text": ["sentence1", "sentence2"], "data.label": "class"}
 LM = {"task": "lm", "generate.max_length": 4}
 TRANSLATOR = {"task": "translation", "data.target_column": "highlights", "generate.max_length": 6}
+MARKED = {"data.train": "data/marked-train.jsonl", "data.valid": "data/marked-valid.jsonl"}
 RECIPES = {
     "summariser": {"task": "summarization", **ENCODER, **DECODER},
     "classifier": {"task": "classification", **ENCODER, **PAIRS},
@@ -57,6 +58,11 @@ RECIPES = {
     "mt5": TRANSLATOR | ENCODER | {"model.architecture": "mt5"},
     "modernbert": {"task": "classification", **ENCODER, **PAIRS}
     | {"model.architecture": "modernbert", "model.layers": 2},
+    "tagger": {"task": "tagging", "model.crf": True, "data.text": "tokens", **ENCODER, **MARKED},
+    "reader": {"task": "qa", **ENCODER, **MARKED},
+    "multi-label": {"task": "classification", "data.text": "context", "data.label": "topics"}
+    | ENCODER
+    | MARKED,
     "chat": {
         "task": "chat",
         **ENCODER,
@@ -68,6 +74,7 @@ RECIPES = {
     },
 }
 ONE_PER_TASK = ["summariser", "classifier", "glue", "words", "translator", "chat", "lora"]
+ONE_PER_TASK += ["tagger", "reader"]
 SPLITS = {"data.train": "data/train.jsonl", "data.valid": "data/valid.jsonl"}
 
 
@@ -114,9 +121,10 @@ def use_model(fixture):
     settings = {"device": "cpu", "threads": 1, "cache_dir": "cache"}
     task = read_json(model / "nlptrain.json")["task"]
     config = {"task": task, "model.pretrained": str(model), "output_dir": "scores"}
-    write_json(Path("eval.json"), config | settings | {"data.valid": SPLITS["data.valid"]})
+    valid = (SPLITS | RECIPES[fixture.name])["data.valid"]
+    write_json(Path("eval.json"), config | settings | {"data.valid": valid})
     scores = json.loads(program.run("nlptrain", "eval", "--config", "eval.json").stdout)
-    predictions = program.predict(model, SPLITS["data.valid"], Path(), settings)
+    predictions = program.predict(model, valid, Path(), settings)
     numbered = {f"prediction {index}": one for index, one in enumerate(predictions)}
     return numbered | {"valid loss": scores["valid"]["loss"]}
 

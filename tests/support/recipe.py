@@ -11,6 +11,12 @@ STEPS = 20
 LOSS_TOLERANCE = 1e-3
 # Toy models are held more tightly, since less rounding builds up in them.
 TOY_TOLERANCE = 2e-5
+# A bias that moves all the scores of a softmax alike has no gradient, but for rounding. So has
+# the last norm's before a head whose softmax runs over the tokens.
+SHIFTS_ALL_SCORES = (
+    *("k_proj.bias", "key.bias", "k_lin.bias"),
+    *("qa_outputs.bias", "classifier.bias", "1.output.LayerNorm.bias", "1.output_layer_norm.bias"),
+)
 KEEP_EVERY_STEP = {"train.save_every": 1, "train.keep_checkpoints": 0}
 
 
@@ -52,8 +58,7 @@ def assert_first_gradients(run, model, loss):
     trained = {name: one for name, one in model.named_parameters() if one.requires_grad}
     assert moments.keys() == trained.keys()
     for name, weight in trained.items():
-        if name.endswith("k_proj.bias") and weight.grad.abs().max() < 1e-7:
-            # Without rotary positions it moves all of a query's scores alike, so has no gradient.
+        if name.endswith(SHIFTS_ALL_SCORES) and weight.grad.abs().max() < 1e-7:
             assert moments[name].abs().max() < 1e-7, name
         else:
             assert_close(10 * moments[name], weight.grad, 1e-4, name)

@@ -21,6 +21,7 @@ from transformers import (
 
 import classifiers
 import program
+import taggers
 import toy
 import translators
 from peers.training import sorted_batches
@@ -66,6 +67,14 @@ def toy_flags(cnndm, glue_data, wikitext, multi30k, tmp_path_factory):
     folder = tmp_path_factory.mktemp("benchmark")
     (folder / "glue_data").symlink_to(glue_data)
     (folder / "multi30k").symlink_to(multi30k)
+    for name in ("wnut17", "squad"):
+        (folder / name).mkdir()
+    taggers.write_conll(folder / "wnut17/train.conll", taggers.sentences(100))
+    question = {"id": "a", "question": "ba", "answers": [{"text": "de", "answer_start": 3}]}
+    paragraphs = [{"context": "fi de" + " ku" * n, "qas": [question]} for n in range(40)]
+    (folder / "squad/train-v1.1.part.json").write_text(
+        json.dumps({"data": [{"paragraphs": paragraphs}]})
+    )
     (folder / "wikitext-2").mkdir()
     (folder / "wikitext-2" / "train.txt").symlink_to(wikitext / "valid.txt")
     (folder / "cnndm" / "train").mkdir(parents=True)

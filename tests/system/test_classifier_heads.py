@@ -109,7 +109,6 @@ def test_unnamed_outputs_are_matched_to_words_only_in_a_given_order(model, data,
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"problem_type": "multi_label_classification"}, "several labels a text"),
         ({"id2label": {"0": "a", "1": "b"}}, "id2label must name the 3 output(s)"),
         ({"architectures": ["BertForTokenClassification"]}, "has no classification head"),
         ({"model_type": "albert"}, "model_type must be"),

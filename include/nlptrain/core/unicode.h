@@ -14,6 +14,11 @@ bool is_utf8(std::string_view text);
 /// A byte that is no part of a character becomes U+FFFD.
 std::vector<CodePoint> code_points_of(std::string_view text);
 
+/// How many characters come before each byte of UTF-8 text, and before its end.
+std::vector<std::size_t> character_positions(std::string_view text);
+/// Where a character starts, by those. Past the last it is the text's end.
+std::size_t byte_of_character(const std::vector<std::size_t>& positions, std::size_t character);
+
 void append_code_point(CodePoint character, std::string& text);
 
 /// NFC, in which an accent has one spelling.

@@ -37,12 +37,14 @@ struct TextLayout {
 
 struct LabelledText {
   std::vector<std::string> texts;
-  Json label;           ///< Null if the row has none.
+  Json label;           ///< Null if the row has none; of several columns, the list of their cells.
   ColumnNames columns;  ///< Those of the texts; none in a file of plain lines.
   std::string place;    ///< "file:line"
   std::string kept;     ///< As `ColumnChooser::kept_cells` gives them.
   /// What a Parquet file calls the classes that its labels number.
   std::span<const std::string> class_names;
+  ColumnNames label_columns;
+  bool has_blank_label = false;  ///< It is null because its cell is empty.
 
   /// The label by that name, or else as it is.
   [[nodiscard]] Json named_label() const;

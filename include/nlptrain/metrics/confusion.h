@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 #include <vector>
+#include "nlptrain/metrics/hits.h"
 
 namespace nlptrain::metrics {
 
@@ -21,23 +22,13 @@ class Confusion {
   [[nodiscard]] double macro_f1() const;
   [[nodiscard]] double matthews_correlation() const;
 
-  [[nodiscard]] double precision(std::size_t label) const;
-  [[nodiscard]] double recall(std::size_t label) const;
-  [[nodiscard]] double f1(std::size_t label) const;
-  /// How many references are of the class.
-  [[nodiscard]] std::int64_t support(std::size_t label) const;
+  [[nodiscard]] const Hits& hits(std::size_t label) const { return totals_.at(label); }
 
   /// Indexed by reference, then by prediction.
   [[nodiscard]] std::vector<std::vector<std::int64_t>> matrix() const;
 
  private:
-  struct Totals {
-    std::int64_t references = 0;
-    std::int64_t predictions = 0;
-    std::int64_t correct = 0;
-  };
-
-  std::vector<Totals> totals_;
+  std::vector<Hits> totals_;
   // Only the cells that are not zero, since there may be tens of thousands of classes.
   std::map<std::pair<std::size_t, std::size_t>, std::int64_t> cells_;
   std::int64_t examples_ = 0;

@@ -58,7 +58,7 @@ struct TransformSpec {
   bool has_shift = true;
 };
 
-/// A family's `...ForSequenceClassification`.
+/// A family's head that classifies a sequence, or each of its tokens.
 struct ClassifierSpec {
   std::string architecture;
   std::string hidden;
@@ -148,6 +148,10 @@ class Backbone : public Model, public Pooler {
 /// Every token sees every other. The first stands for the sequence.
 class Encoder : public Backbone {
  public:
+  /// The heads of its `...ForTokenClassification` and `...ForQuestionAnswering`.
+  [[nodiscard]] virtual ClassifierSpec tagger() const = 0;
+  [[nodiscard]] virtual ClassifierSpec span_finder() const = 0;
+
   [[nodiscard]] nn::Input collate_to_pool(const Tokens& tokens,
                                           std::optional<std::int64_t> /*padding*/) const override {
     nn::Input input = collate(tokens);

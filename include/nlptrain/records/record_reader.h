@@ -23,7 +23,8 @@ struct RecordOptions {
   std::vector<std::string> known_columns;
   std::vector<std::string> header;  ///< For a table whose first line is data.
   bool keeps_empty_texts = false;   ///< In a table of one column, `""` is a row.
-  /// If set, is told each Parquet column whose numbers stand for classes, with their names.
+  /// If set, is told each Parquet column whose numbers, or lists of them, stand for classes, with
+  /// their names.
   std::function<void(const std::string& column, const std::vector<std::string>& names)> on_classes;
   /// If set, takes the error of a bad row or JSON line, and reading goes on with the next. Damage
   /// that hides where the next begins, such as an unclosed quote, is still thrown.

@@ -12,6 +12,7 @@ namespace nlptrain::train {
 struct Batch {
   std::vector<nn::Input> inputs;
   std::vector<at::Tensor> targets;
+  std::vector<std::int64_t> sizes;  ///< What the loss must know on the host.
   bool is_training = false;
 
   [[nodiscard]] Batch to(at::Device device) const;
@@ -75,7 +76,9 @@ class Split {
   [[nodiscard]] Batch batch_of(const data::Indices& examples, const EpochKey& key = {}) const;
 
   /// Null if the split is scored by its loss alone.
-  [[nodiscard]] const Predictor* predictor() const { return dynamic_cast<const Predictor*>(this); }
+  [[nodiscard]] virtual const Predictor* predictor() const {
+    return dynamic_cast<const Predictor*>(this);
+  }
   [[nodiscard]] const Survey& survey() const;
 };
 

@@ -25,6 +25,11 @@ class Task {
     return {"train", "valid", "test"};
   }
 
+  /// Whether scoring "valid" picks a setting, such as a threshold, that goes with the model.
+  [[nodiscard]] virtual bool calibrates() const { return false; }
+  /// Takes that setting from those scores, for the other splits and the export.
+  virtual void calibrate(const Json& /*scores*/) {}
+
   /// Of the starting weights, their config and the tokenizer.
   [[nodiscard]] virtual std::string model_fingerprint() const = 0;
   /// Roughly what the backward pass needs kept.

@@ -1,9 +1,17 @@
 #pragma once
 
+#include <array>
 #include <optional>
+#include <utility>
 #include "nlptrain/core/file.h"
 
 namespace nlptrain::weights {
+
+/// PEFT's `task_type`s that have a head to train, and the ends of their classes' names.
+inline constexpr std::array<std::pair<const char*, const char*>, 3> kAdapterHeads{
+    {{"SEQ_CLS", "ForSequenceClassification"},
+     {"TOKEN_CLS", "ForTokenClassification"},
+     {"QUESTION_ANS", "ForQuestionAnswering"}}};
 
 /// PEFT's files.
 inline constexpr const char* kAdapterConfigFile = "adapter_config.json";

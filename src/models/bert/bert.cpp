@@ -80,6 +80,8 @@ Config settle(const Blueprint& blueprint, Choices& choices) {
   settle_sizes(blueprint, choices, config);
   if (choices.dropout) config.hidden_dropout = config.attention_dropout = *choices.dropout;
   if (choices.dropout && config.head_dropout) config.head_dropout = choices.dropout;
+  if (choices.dropout && config.variant == Variant::kDistilBert)
+    config.span_dropout = *choices.dropout;
   return config;
 }
 
@@ -156,6 +158,19 @@ class Bert final : public Encoder {
             .is_relu = config_.variant == Variant::kDistilBert,
             .input_dropout = config_.variant == Variant::kRoberta ? rate : 0,
             .hidden_dropout = rate};
+  }
+
+  [[nodiscard]] ClassifierSpec tagger() const override {
+    const bool has_own_rate = config_.variant != Variant::kDistilBert && config_.head_dropout;
+    return {.architecture = class_prefix(config_) + "ForTokenClassification",
+            .output = "classifier",
+            .input_dropout = has_own_rate ? *config_.head_dropout : config_.hidden_dropout};
+  }
+
+  [[nodiscard]] ClassifierSpec span_finder() const override {
+    return {.architecture = class_prefix(config_) + "ForQuestionAnswering",
+            .output = "qa_outputs",
+            .input_dropout = config_.span_dropout};
   }
 
   [[nodiscard]] LanguageHeadSpec language_head() const override {

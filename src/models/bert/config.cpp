@@ -30,7 +30,8 @@ Config defaults_for(const std::string& type) {
             .variant = Variant::kDistilBert,
             .layers = 6,
             .segments = 0,
-            .head_dropout = 0.2};
+            .head_dropout = 0.2,
+            .span_dropout = 0.1};
   if (type == "bert") return {};
   return {.model_type = type, .variant = Variant::kRoberta, .pad_id = 1};
 }
@@ -59,6 +60,8 @@ Config parse_config(const Json& config, const std::string& file) {
   if (bert.variant != Variant::kDistilBert) {
     fields.size("type_vocab_size", bert.segments);
     fields.fraction("layer_norm_eps", bert.norm_epsilon);
+  } else {
+    fields.fraction("qa_dropout", bert.span_dropout);
   }
   if (bert.width % bert.heads != 0)
     fields.refuse(names.heads, fmt::format("a divisor of {}", names.width));
@@ -81,6 +84,7 @@ Json to_json(const Config& config) {
   // With no version, `transformers` takes so large a vocabulary for Mistral's, and warns of a bug.
   if (config.model_type == "xlm-roberta") json["transformers_version"] = "5.0.0";
   if (config.head_dropout) json[names.head_dropout] = *config.head_dropout;
+  if (config.variant == Variant::kDistilBert) json["qa_dropout"] = config.span_dropout;
   if (config.variant != Variant::kDistilBert)
     json.update({{"type_vocab_size", config.segments}, {"layer_norm_eps", config.norm_epsilon}});
   return json;

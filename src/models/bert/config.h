@@ -23,6 +23,7 @@ struct Config {
   double hidden_dropout = 0.1;
   double attention_dropout = 0.1;
   std::optional<double> head_dropout;  ///< Of a classifier; `hidden_dropout` if unset.
+  double span_dropout = 0;             ///< Only DistilBERT has any, before its head for answers.
   double norm_epsilon = 1e-12;
 
   /// RoBERTa counts positions from after its padding token's id.

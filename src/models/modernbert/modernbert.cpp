@@ -30,8 +30,10 @@ nn::Block declare_block(const nn::Scope& model, std::int64_t number, const Confi
   self.spec.heads = self.spec.kv_heads = config.heads;
   self.spec.head_size = width / config.heads;
   self.spec.window = is_local ? config.local_span / 2 + 1 : 0;
-  self.queries_keys_values = attention.joint({{"Wqkv", 3 * width}}, width, config.has_attention_bias);
-  self.output = attention.with_deviation(deviation).joint({{"Wo", width}}, width, config.has_attention_bias);
+  self.queries_keys_values =
+      attention.joint({{"Wqkv", 3 * width}}, width, config.has_attention_bias);
+  self.output =
+      attention.with_deviation(deviation).joint({{"Wo", width}}, width, config.has_attention_bias);
   self.weight_dropout = attention.dropout("weights", config.attention_dropout);
   self.output_dropout = attention.dropout("output", config.attention_dropout);
   block.feed_forward_norm =
@@ -156,11 +158,13 @@ class ModernBert final : public Encoder {
   }
 
   [[nodiscard]] ClassifierSpec classifier() const override {
-    return {.architecture = "ModernBertForSequenceClassification",
-            .transform = transform(),
-            .output = "classifier",
-            .hidden_dropout = config_.head_dropout,
-            .output_deviation = 1 / std::sqrt(static_cast<float>(config_.width))};
+    return head("ModernBertForSequenceClassification");
+  }
+  [[nodiscard]] ClassifierSpec tagger() const override {
+    return head("ModernBertForTokenClassification");
+  }
+  [[nodiscard]] ClassifierSpec span_finder() const override {
+    return head("ModernBertForQuestionAnswering");
   }
   [[nodiscard]] LanguageHeadSpec language_head() const override {
     return {.architecture = "ModernBertForMaskedLM",
@@ -177,7 +181,15 @@ class ModernBert final : public Encoder {
   }
 
  private:
-  // Both heads begin with it, so a classifier starts from the pretrained one.
+  [[nodiscard]] ClassifierSpec head(const char* architecture) const {
+    return {.architecture = architecture,
+            .transform = transform(),
+            .output = "classifier",
+            .hidden_dropout = config_.head_dropout,
+            .output_deviation = 1 / std::sqrt(static_cast<float>(config_.width))};
+  }
+
+  // All heads begin with it, so a classifier starts from the pretrained one.
   [[nodiscard]] TransformSpec transform() const {
     return {"head.dense",          "head.norm",
             config_.norm_epsilon,  config_.head_activation,

@@ -71,9 +71,9 @@ Classifier::Classifier(const Context& context, const ModelFolder& files, ModelSo
   const Json found = comm::json_from_root(context.ranks, [&] {
     const auto head =
         files.has_weights ? find_head(files, backbone_->classifier().output) : std::nullopt;
-    return head ? Json::array({Json(head->names), head->is_regression}) : Json();
+    return head ? Json::array({Json(head->names), head->is_regression, head->is_multi}) : Json();
   });
-  if (!found.is_null()) head_ = StoredHead{found[0], found[1]};
+  if (!found.is_null()) head_ = StoredHead{found[0], found[1], found[2]};
   if (must_be_trained && !head_) {
     throw InputError(
         "{}: this needs a trained classifier, such as a run's model/ folder, and "
@@ -113,19 +113,15 @@ std::int64_t Classifier::longest_input(std::int64_t wanted) const {
   return longest;
 }
 
-void Classifier::describe(const fs::path& folder, const Labels& labels) const {
-  Json by_id = Json::object();
-  Json by_name = Json::object();
-  for (std::size_t i = 0; i < labels.outputs(); ++i) {
-    const std::string name = labels.is_number() ? "LABEL_0" : labels.classes()[i].name;
-    by_id[std::to_string(i)] = name;
-    by_name[name] = i;
-  }
-  Json config = {
-      {"architectures", Json::array({backbone_->classifier().architecture})},
-      {"problem_type", labels.is_number() ? "regression" : "single_label_classification"},
-      {"id2label", by_id},
-      {"label2id", by_name}};
+void Classifier::describe(const fs::path& folder, const Labels& labels, Json config) const {
+  std::vector<std::string> names = labels.number_names();
+  for (const Class& one : labels.classes()) names.push_back(one.name);
+  if (names.empty()) names = {"LABEL_0"};
+  const char* of_classes =
+      labels.is_multi() ? "multi_label_classification" : "single_label_classification";
+  config.update({{"architectures", Json::array({backbone_->classifier().architecture})},
+                 {"problem_type", labels.is_number() ? "regression" : of_classes}});
+  config.update(label_config(names));
   Json tokenizer_config = Json::object();
   if (padding_) config["pad_token_id"] = *padding_;
   // Naming an ordinary token would make it special, and so change how texts are cut.

@@ -34,8 +34,9 @@ class Classifier : public Network {
   [[nodiscard]] nn::Input collate(const Examples& examples, const data::Indices& batch,
                                   const train::EpochKey& key) const;
 
-  /// Writes `config.json` and the tokenizer of a model that predicts `labels`.
-  void describe(const fs::path& folder, const Labels& labels) const;
+  /// Writes `config.json`, with these additions, and the tokenizer of a model that predicts
+  /// `labels`.
+  void describe(const fs::path& folder, const Labels& labels, Json config) const;
 
  private:
   std::shared_ptr<const models::Pooler> backbone_ = model<models::Pooler>();

@@ -10,7 +10,7 @@
 
 namespace nlptrain::tasks::classification {
 
-enum class LabelType : std::uint8_t { kAuto, kClass, kNumber };
+enum class LabelType : std::uint8_t { kAuto, kClass, kNumber, kMulti };
 
 struct DataConfig {
   /// Files, folders or globs. In GLUE they take the place of those in `glue_folder`.
@@ -22,8 +22,8 @@ struct DataConfig {
   std::string glue_name;  ///< Empty for the user's own data, which the next six describe. In GLUE,
                           ///< `classes` only name a head's outputs.
 
-  std::vector<std::string> text_columns;  ///< If empty, the usual names are tried.
-  std::string label_column;
+  std::vector<std::string> text_columns;   ///< If empty, the usual names are tried.
+  std::vector<std::string> label_columns;  ///< Likewise.
   LabelType label_type = LabelType::kAuto;
   std::vector<Json> classes;  ///< If empty, those of the training data or of the model.
 
@@ -52,6 +52,9 @@ struct Config {
   ModelSource model;
   DataConfig data;
   DistillConfig distill;
+  Json class_weights;  ///< Null, "balanced", a list in the classes' order, or an object by name.
+  double label_smoothing = 0;
+  std::optional<double> threshold;  ///< The probability from which one of several labels is given.
 };
 
 }  // namespace nlptrain::tasks::classification

@@ -6,7 +6,9 @@
 #include <cmath>
 #include <map>
 
+#include "../bad_rows.h"
 #include "../synthetic.h"
+#include "label_lists.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/hash.h"
 #include "nlptrain/core/log.h"
@@ -22,12 +24,18 @@ namespace {
 constexpr int kRecipeVersion = 2;
 constexpr std::size_t kTokenColumn = 0;
 constexpr std::size_t kFactsColumn = 1;
+constexpr std::size_t kListColumn = 2;  // The bits of floats. It is there only if labels are lists.
 
 using FactWords = std::array<text::TokenId, sizeof(Facts) / sizeof(text::TokenId)>;
 
 data::CachedExample as_cached(text::TokenIds ids, const Facts& facts) {
   const auto words = std::bit_cast<FactWords>(facts);
   return {.tokens = {std::move(ids), {words.begin(), words.end()}}};
+}
+
+void add_list(const Json& targets, data::CachedExample& example) {
+  text::TokenIds& bits = example.tokens.emplace_back();
+  for (const float target : targets) bits.push_back(std::bit_cast<text::TokenId>(target));
 }
 
 // Turns rows into records for `encode`: [texts, target, row, kept cells], or null for a skipped
@@ -38,10 +46,11 @@ class RowChecker {
   using Sink = std::function<bool(const Json&)>;
 
   RowChecker(const Problem& problem, const SplitFiles& files, bool may_skip, const Sink& sink)
-      : problem_(problem), files_(files), may_skip_(may_skip), sink_(sink) {}
+      : problem_(problem), files_(files), sink_(may_skip, sink) {}
 
   bool take(const data::LabelledText& row) {
-    if (!wanted_) return false;
+    if (!sink_.is_wanted()) return false;
+    if (problem_.labels.are_lists()) return take_list(row);
     std::optional<double> target = problem_.labels.target_of(row.named_label());
     if (!target) target = problem_.labels.target_of(row.label);
     if (is_hidden(row.label, target)) {
@@ -60,8 +69,7 @@ class RowChecker {
                              problem_.labels.expectation()));
     }
     if (target) (label_key(row.label) == "1" ? has_ones_ : has_others_) = true;
-    return wanted_ = sink_(
-               Json::array({Json(row.texts), target ? Json(*target) : Json(), rows_++, row.kept}));
+    return pass_on(row, target ? Json(*target) : Json());
   }
 
   // Without its -1s, a split of -1 and 1 would be scored on one class.
@@ -73,16 +81,35 @@ class RowChecker {
         minus_one_, problem_.labels.expectation());
   }
 
-  bool skip(const InputError& error) {
-    constexpr int kMostShown = 5;
-    if (!wanted_) return false;
-    if (!may_skip_) throw InputError(error);
-    if (skipped_++ < kMostShown) log::warn("skipping {}", error.what());
-    ++rows_;
-    return wanted_ = sink_(Json());
-  }
+  bool skip(const InputError& error) { return sink_.skip(error); }
 
  private:
+  bool pass_on(const data::LabelledText& row, const Json& target) {
+    return sink_.take(Json::array({Json(row.texts), target, sink_.row(), row.kept}));
+  }
+
+  // An empty cell lists no class, but is no list of numbers.
+  bool take_list(const data::LabelledText& row) {
+    const bool is_missing =
+        row.label.is_null() &&
+        !(row.has_blank_label && problem_.labels.is_multi() && !problem_.are_flags);
+    const auto is_void = [&](const Json& cell) {
+      return label_text(cell).empty() ||
+             (may_mark_no_label(cell) && (problem_.are_flags || !label_number(cell)));
+    };
+    const bool is_hidden =
+        is_missing || (row.label_columns.size() > 1 && std::ranges::all_of(row.label, is_void));
+    if (files_.is_new_text() || (is_hidden && !files_.needs_labels())) return pass_on(row, Json());
+    if (is_missing) return skip(InputError("{}: the row has no label", row.place));
+    Json targets;
+    try {
+      targets = list_targets(row, problem_.labels, problem_.are_flags);
+    } catch (const InputError& error) {
+      return skip(error);
+    }
+    return pass_on(row, targets);
+  }
+
   // Exports write -1 for a test row's hidden label, and new text may come with any label at all.
   [[nodiscard]] bool is_hidden(const Json& label, const std::optional<double>& target) const {
     if (files_.needs_labels()) return false;
@@ -92,18 +119,14 @@ class RowChecker {
 
   const Problem& problem_;
   const SplitFiles& files_;
-  bool may_skip_;
-  const Sink& sink_;
-  std::int64_t rows_ = 0;
-  std::int64_t skipped_ = 0;
-  bool wanted_ = true;
+  RowSink sink_;
   std::string minus_one_;  // Where the first is that was taken for no label.
   bool has_ones_ = false;
   bool has_others_ = false;
 };
 
 std::optional<data::CachedExample> encode(const Json& record, const Encoding& encoding,
-                                          bool keeps_cells, data::Counts& counts) {
+                                          bool keeps_cells, bool has_lists, data::Counts& counts) {
   if (record.is_null()) {
     counts["skipped"] = 1;
     return std::nullopt;
@@ -114,12 +137,14 @@ std::optional<data::CachedExample> encode(const Json& record, const Encoding& en
       std::ranges::any_of(texts, [](const std::string& one) { return trim(one).empty(); });
   data::UnknownTokens(encoding.tokenizer, data::UnknownTokens::Side::kInput)
       .tally(join(texts, " "), input.ids, counts);
+  const Json target = record[1].is_array() ? Json(0) : record[1];
   data::CachedExample example = as_cached(
-      std::move(input.ids), {.target = record[1].is_null() ? std::nan("") : record[1].get<double>(),
+      std::move(input.ids), {.target = target.is_null() ? std::nan("") : target.get<double>(),
                              .row = record[2],
                              .first_segment = input.first_segment,
                              .is_truncated = input.truncated ? 1 : 0,
                              .is_empty = is_empty ? 1 : 0});
+  if (has_lists) add_list(record[1], example);
   if (keeps_cells) example.texts = {record[3].get<std::string>()};
   return example;
 }
@@ -131,13 +156,17 @@ std::string recipe_of(const Problem& problem, const SplitFiles& files, bool may_
     classes.push_back(one.name);
     classes.insert(classes.end(), one.aliases.begin(), one.aliases.end());
   }
-  return to_line(Json::array(
-      {"classification", kRecipeVersion, encoding.tokenizer.fingerprint(), encoding.max_length,
-       problem.glue != nullptr ? problem.glue->name : "", problem.layout.texts.choices,
-       problem.layout.texts.is_settled, problem.layout.label.choices, files.source.target.empty(),
-       encoding.tokenizer.truncation().keeps_end, problem.layout.dialect.recipe(),
-       problem.layout.decimal_mark.value_or(data::DecimalMark::kAuto), classes,
-       files.needs_labels(), may_skip}));
+  const Labels& labels = problem.labels;
+  const std::string lists =
+      labels.are_lists() ? to_line({labels.is_multi(), problem.are_flags, labels.outputs()}) : "";
+  return lists + to_line(Json::array(
+                     {"classification", kRecipeVersion, encoding.tokenizer.fingerprint(),
+                      encoding.max_length, problem.glue != nullptr ? problem.glue->name : "",
+                      problem.layout.texts.choices, problem.layout.texts.is_settled,
+                      problem.layout.label.choices, files.source.target.empty(),
+                      encoding.tokenizer.truncation().keeps_end, problem.layout.dialect.recipe(),
+                      problem.layout.decimal_mark.value_or(data::DecimalMark::kAuto), classes,
+                      files.needs_labels(), may_skip}));
 }
 
 }  // namespace
@@ -157,8 +186,19 @@ Examples::Examples(data::PreparedSplit prepared, std::string recipe)
   all_ = std::make_shared<Stored>(Stored{std::move(prepared), std::move(recipe), std::move(facts)});
 }
 
+void Examples::hide_empty_lists() {
+  hides_labels_ = all_->prepared.examples.token_offsets(kListColumn).back() == 0;
+}
+
+std::vector<float> Examples::listed(std::int64_t example) const {
+  std::vector<float> values;
+  for (const text::TokenId bits : all_->prepared.examples.tokens(kListColumn, origin(example)))
+    values.push_back(std::bit_cast<float>(bits));
+  return values;
+}
+
 bool Examples::has_label(std::int64_t example) const {
-  return !std::isnan(facts(example).target);
+  return !hides_labels_ && !std::isnan(facts(example).target);
 }
 
 std::int64_t Examples::length(std::int64_t example) const {
@@ -248,7 +288,8 @@ Examples prepare_examples(const Context& context, const Problem& problem, const 
           },
       .encode =
           [&](const Json& record, data::Counts& counts) {
-            return encode(record, encoding, files.is_new_text(), counts);
+            return encode(record, encoding, files.is_new_text(), problem.labels.are_lists(),
+                          counts);
           },
       .recipe = recipe_of(problem, files, may_skip, encoding),
       .limit = config.limit > 0 ? std::optional(config.limit) : std::nullopt,
@@ -268,6 +309,8 @@ Examples prepare_examples(const Context& context, const Problem& problem, const 
   if (counts["tokens"] == 0 && !files.is_new_text())
     throw InputError("{}: every text in {} is empty; data.text names another column", files.key,
                      files.source.source);
+  if (problem.labels.is_multi() && !files.needs_labels() && examples.size() > 0)
+    examples.hide_empty_lists();
   return examples;
 }
 
@@ -278,8 +321,11 @@ Examples make_up_examples(const Context& context, const Labels& labels, const En
   const std::size_t targets = labels.is_number() ? kScores : labels.outputs();
   const auto make = [&](RandomKey key) {
     const text::TokenIds ids = text.draw(key, lengths, encoding.tokenizer.framing());
-    return as_cached(ids, {.target = static_cast<double>(key.with("label").below(targets)),
-                           .first_segment = static_cast<std::int32_t>(ids.size())});
+    const auto target = static_cast<double>(key.with("label").below(targets));
+    data::CachedExample example =
+        as_cached(ids, {.target = target, .first_segment = static_cast<std::int32_t>(ids.size())});
+    if (labels.is_multi()) add_list(Json::array({target}), example);
+    return example;
   };
   return {prepare_synthetic(context, context.synthetic->examples, make), /*recipe=*/""};
 }

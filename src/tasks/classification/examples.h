@@ -15,8 +15,8 @@ namespace nlptrain::tasks::classification {
 
 /// All that is known of an example besides its tokens. It is cached as it lies in memory.
 struct Facts {
-  double target = 0;               ///< A class's position or a number; NaN if there is no label.
-  std::int32_t row = 0;            ///< Among the split's rows, skipped ones included.
+  double target = 0;     ///< A class's position or a number, or 0 for a list; NaN for no label.
+  std::int32_t row = 0;  ///< Among the split's rows, skipped ones included.
   std::int32_t first_segment = 0;  ///< How many tokens it has.
   std::int32_t is_truncated = 0;
   std::int32_t is_empty = 0;
@@ -28,6 +28,9 @@ class Examples {
   /// `recipe` is all that decided the tokens, besides the files.
   Examples(data::PreparedSplit prepared, std::string recipe);
 
+  /// Takes them as unlabelled if all their lists are empty, as exports hide a test split's.
+  void hide_empty_lists();
+
   [[nodiscard]] std::int64_t size() const { return std::ssize(chosen_); }
   /// The example's place among all those of the files.
   [[nodiscard]] std::int64_t origin(std::int64_t example) const { return chosen_.at(example); }
@@ -37,6 +40,8 @@ class Examples {
   [[nodiscard]] bool has_label(std::int64_t example) const;
   [[nodiscard]] std::int64_t length(std::int64_t example) const;
   [[nodiscard]] text::TokenIds ids(std::int64_t example) const;
+  /// Where labels are lists: the positions of its classes, or its numbers.
+  [[nodiscard]] std::vector<float> listed(std::int64_t example) const;
   /// Only of the input of `nlptrain predict`.
   [[nodiscard]] std::string kept_cells(std::int64_t example) const;
 
@@ -60,6 +65,7 @@ class Examples {
 
   std::shared_ptr<const Stored> all_;
   data::Indices chosen_;
+  bool hides_labels_ = false;
 };
 
 /// How texts become a model's input.

@@ -27,14 +27,14 @@ std::optional<HeadMatch> match_by_name(const StoredHead& head, const Labels& lab
 
 StoredHead StoredHead::from_config(const Json& config, std::size_t outputs,
                                    const std::string& file) {
-  if (config.value("problem_type", Json()) == "multi_label_classification")
-    throw InputError("{}: the model gives several labels a text, which is not supported", file);
+  const Json problem = config.value("problem_type", Json());
+  const bool is_multi = problem == "multi_label_classification";
   const Json names = config.value("id2label", Json());
   if (!names.is_null() && (!names.is_object() || names.size() != outputs))
     throw InputError("{}: id2label must name the {} output(s) that the weights have", file,
                      outputs);
-  StoredHead head{.is_regression =
-                      outputs == 1 || config.value("problem_type", Json()) == "regression"};
+  StoredHead head{.is_regression = !is_multi && (outputs == 1 || problem == "regression"),
+                  .is_multi = is_multi};
   for (std::size_t row = 0; row < outputs; ++row) {
     const std::string id = std::to_string(row);
     if (!names.is_null() && !names.contains(id))
@@ -52,11 +52,13 @@ bool StoredHead::is_unnamed() const {
 }
 
 Labels StoredHead::labels() const {
-  if (names.size() == 1) return {};
-  return is_regression ? Labels::numbers(names) : Labels::spelt({names.begin(), names.end()});
+  if (names.size() == 1 && !is_multi) return {};
+  return is_regression ? Labels::numbers(names)
+                       : Labels::spelt({names.begin(), names.end()}, is_multi);
 }
 
 std::string StoredHead::describe() const {
+  if (is_multi) return "any of the classes " + abridge(names);
   if (names.size() == 1) return "a number";
   return (is_regression ? "the numbers " : "the classes ") + abridge(names);
 }
@@ -67,9 +69,15 @@ std::optional<HeadMatch> match_head(const StoredHead& head, const Labels& labels
   HeadMatch in_order{.rows = std::vector<std::size_t>(labels.outputs())};
   std::iota(in_order.rows.begin(), in_order.rows.end(), 0);
   const Labels own = head.labels();
-  if (labels.is_number() || own.is_number())
-    return same_count && labels.is_number() && own.is_number() ? std::optional(in_order)
-                                                               : std::nullopt;
+  if (labels.is_number() != own.is_number() || labels.is_multi() != own.is_multi())
+    return std::nullopt;
+  if (labels.is_number()) {
+    if (!same_count) return std::nullopt;
+    const std::vector<std::string>& names = labels.number_names();
+    return names.empty() ? in_order
+                         : match_by_name(head, Labels::spelt({names.begin(), names.end()}))
+                               .value_or(in_order);
+  }
   // Positions as names say nothing of which classes a larger head shares with the data.
   if (same_count || !own.are_positions()) {
     if (auto match = match_by_name(head, labels)) return match;

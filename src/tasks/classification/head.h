@@ -13,6 +13,7 @@ namespace nlptrain::tasks::classification {
 struct StoredHead {
   std::vector<std::string> names;  ///< One per output.
   bool is_regression = false;      ///< Its outputs are numbers, however many.
+  bool is_multi = false;           ///< Each output says whether its class applies.
 
   /// Reads `id2label` from the content of `file`, a `config.json`, for a layer of `outputs` rows.
   static StoredHead from_config(const Json& config, std::size_t outputs, const std::string& file);

@@ -53,8 +53,8 @@ void LabelSurvey::add(const data::LabelledText& row) {
   const std::string text = label_text(label);
   if (label.is_structured()) {
     throw InputError(
-        "{}: the label {} is a list, and several labels a text are not supported; data.label names "
-        "another column",
+        "{}: the label {} is a list; set data.label_type to multi for several labels a text, or "
+        "data.label to another column",
         row.place, utf8_prefix(text, 60));
   }
   ++labels_;
@@ -97,8 +97,8 @@ void LabelSurvey::refuse_lists(bool has_decimal_commas) const {
   if (example == nullptr || 2 * listing < joined) return;
   const bool may_be_number = label_number(example->spelling).has_value();
   throw InputError(
-      "{}: the label {} may be a list of labels, which is not supported, or {}; if it is no list, "
-      "set data.label_type to {}",
+      "{}: the label {} may be a list of labels, or {}; set data.label_type to multi for a list, "
+      "and otherwise to {}",
       example->place, quoted_label(example->spelling), may_be_number ? "a number" : "one class",
       may_be_number ? "number or class" : "class");
 }

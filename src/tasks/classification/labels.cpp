@@ -48,7 +48,8 @@ bool Labels::are_numerals() const {
                              [](const Class& one) { return parse_number(one.name).has_value(); });
 }
 
-Labels::Labels(std::vector<Class> classes) : classes_(std::move(classes)) {
+Labels::Labels(std::vector<Class> classes, bool is_multi)
+    : classes_(std::move(classes)), is_multi_(is_multi) {
   for (std::size_t i = 0; i < classes_.size(); ++i) {
     by_name_.emplace(classes_[i].name, i);
     by_key_.emplace(label_key(classes_[i].name), i);
@@ -56,11 +57,11 @@ Labels::Labels(std::vector<Class> classes) : classes_(std::move(classes)) {
   }
 }
 
-Labels Labels::spelt(const std::vector<Json>& spellings) {
+Labels Labels::spelt(const std::vector<Json>& spellings, bool is_multi) {
   std::vector<Class> classes;
   classes.reserve(spellings.size());
   for (const Json& spelling : spellings) classes.push_back({spelling, label_text(spelling)});
-  return Labels(std::move(classes));
+  return Labels(std::move(classes), is_multi);
 }
 
 bool Labels::are_positions() const {
@@ -94,7 +95,17 @@ std::string Labels::expectation() const {
   std::vector<std::string> names;
   names.reserve(classes_.size());
   for (const Class& one : classes_) names.push_back(label_text(one.spelling));
-  return "one of: " + abridge(names);
+  return (is_multi_ ? "any of: " : "one of: ") + abridge(names);
+}
+
+Json label_config(const std::vector<std::string>& names) {
+  Json by_id = Json::object();
+  Json by_name = Json::object();
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    by_id[std::to_string(i)] = names[i];
+    by_name[names[i]] = i;
+  }
+  return {{"id2label", by_id}, {"label2id", by_name}};
 }
 
 std::string abridge(const std::vector<std::string>& names) {

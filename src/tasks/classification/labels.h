@@ -28,16 +28,19 @@ struct Class {
   std::vector<std::string> aliases;
 };
 
-/// What a model predicts: one of some classes, or a number if there are none.
+/// What a model predicts: one or several of some classes, or numbers if there are none.
 class Labels {
  public:
   Labels() = default;
-  explicit Labels(std::vector<Class> classes);
-  static Labels spelt(const std::vector<Json>& spellings);
-  /// Several numbers a text, which can only be predicted.
+  explicit Labels(std::vector<Class> classes, bool is_multi = false);
+  static Labels spelt(const std::vector<Json>& spellings, bool is_multi = false);
+  /// Several numbers a text.
   static Labels numbers(std::vector<std::string> names);
 
   [[nodiscard]] bool is_number() const { return classes_.empty(); }
+  [[nodiscard]] bool is_multi() const { return is_multi_; }
+  /// Whether a text's label is a list, of classes or of numbers.
+  [[nodiscard]] bool are_lists() const { return is_multi_ || !number_names_.empty(); }
   [[nodiscard]] const std::vector<Class>& classes() const { return classes_; }
   [[nodiscard]] std::size_t outputs() const {
     return std::max({std::size_t{1}, classes_.size(), number_names_.size()});
@@ -59,10 +62,14 @@ class Labels {
 
  private:
   std::vector<Class> classes_;
+  bool is_multi_ = false;
   std::vector<std::string> number_names_;
   std::unordered_map<std::string, std::size_t> by_name_;
   std::unordered_map<std::string, std::size_t> by_key_;
 };
+
+/// The `id2label` and `label2id` of a `config.json`.
+Json label_config(const std::vector<std::string>& names);
 
 /// The first few names, for messages.
 std::string abridge(const std::vector<std::string>& names);

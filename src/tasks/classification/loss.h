@@ -5,24 +5,37 @@
 #include <vector>
 
 #include "config.h"
+#include "labels.h"
 
-/// Losses summed over a batch. `logits` are [batch, outputs], and one output means a number.
+/// Losses summed over a batch, whose logits are [batch, outputs].
 namespace nlptrain::tasks::classification {
 
 struct Targets {
-  at::Tensor rows;    ///< Those of the batch that have a label.
-  at::Tensor values;  ///< [rows, 1]
-
-  /// On the host, from one value for each row, which is NaN for no label.
-  static Targets of(const std::vector<double>& values);
+  at::Tensor rows;  ///< Those of the batch that have a label.
+  /// [rows, 1] for a class or a number, and [rows, outputs] for lists.
+  at::Tensor values;
 };
 
-/// Cross-entropy or squared error.
-at::Tensor label_loss(const at::Tensor& logits, const Targets& targets);
+/// How training departs from the plain loss.
+struct LossShaping {
+  double smoothing = 0;
+  /// [outputs] on the device; undefined for none. Of several labels, they weigh the positives.
+  at::Tensor class_weights;
+};
 
-/// The labels' loss mixed with the KL divergence from the teacher's softened distribution to the
-/// student's, or for a number with the squared distance to the teacher's.
-at::Tensor distillation_loss(const at::Tensor& logits, const Targets& targets,
-                             const at::Tensor& teacher_logits, const DistillConfig& config);
+/// Cross-entropy, or the mean over the outputs of binary cross-entropy or of squared error.
+at::Tensor label_loss(const at::Tensor& logits, const Targets& targets, const Labels& labels,
+                      const LossShaping& shaping = {});
+
+/// `own_loss`, that of the labels, mixed with the KL divergence from the teacher's softened
+/// distributions to the student's, or for numbers with the squared distance to the teacher's.
+at::Tensor distillation_loss(const at::Tensor& logits, const at::Tensor& own_loss,
+                             const at::Tensor& teacher_logits, const Labels& labels,
+                             const DistillConfig& config);
+
+/// The weights that `train.class_weights` asks for, on the host. `counts` has the training examples
+/// of each class, out of `examples`.
+at::Tensor class_weights(const Json& asked, const Labels& labels,
+                         const std::vector<std::int64_t>& counts, std::int64_t examples);
 
 }  // namespace nlptrain::tasks::classification

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "glue_files.h"
+#include "label_lists.h"
 #include "label_survey.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
@@ -63,15 +64,26 @@ void check_glue_splits(const Context& context, const DataConfig& config, const P
   }
 }
 
+// As a flag, "a,b" names two columns, unless one has that whole name.
+data::Role label_role(const DataConfig& config, data::Role::Need need) {
+  if (config.label_columns.empty())
+    return data::Role::of("data.label", "", {"label", "labels"}, need);
+  data::Role role{"data.label", {config.label_columns}, /*is_settled=*/true, need};
+  if (const auto parts = split(config.label_columns.front(), ",");
+      config.label_columns.size() == 1 && parts.size() > 1)
+    role.choices.emplace_back(parts.begin(), parts.end());
+  return role;
+}
+
 data::TextLayout own_layout(const Context& context, const DataConfig& config) {
   using enum data::Role::Need;
   data::TextLayout layout{
       .texts = {"data.text", {config.text_columns}, !config.text_columns.empty()},
-      .label = data::Role::of("data.label", config.label_column, {"label", "labels"},
-                              context.purpose == Purpose::kPredict ? kIncidental : kOptional),
+      .label = label_role(config, context.purpose == Purpose::kPredict ? kIncidental : kOptional),
       .dialect = context.dialect,
       .kept = context.kept_columns()};
-  if (context.purpose != Purpose::kPredict) layout.decimal_mark = config.decimal_mark;
+  if (context.purpose != Purpose::kPredict && config.label_type != LabelType::kMulti)
+    layout.decimal_mark = config.decimal_mark;
   if (layout.texts.is_settled) return layout;
   layout.texts.choices.clear();
   for (const char* names : {"sentence1 sentence2", "premise hypothesis", "text1 text2",
@@ -93,10 +105,10 @@ void name_headless_columns(const Context& context, const Problem& problem, DataC
     data::settle_headless_columns(first.list().sources.front(), first.needs_labels(), layout);
     return Json::array(
         {layout.texts.is_settled ? layout.texts.choices.front() : data::ColumnNames(),
-         layout.label.is_settled ? layout.label.choices.front().front() : ""});
+         layout.label.is_settled ? layout.label.choices.front() : data::ColumnNames()});
   });
   config.text_columns = found[0].get<data::ColumnNames>();
-  config.label_column = found[1];
+  config.label_columns = found[1].get<data::ColumnNames>();
 }
 
 // Gives `look` the rows that can be read. Bad ones are left for tokenising to count, if allowed.
@@ -138,24 +150,49 @@ void define_glue_problem(const Context& context, const DataConfig& config, Probl
   for (const Class& one : problem.labels.classes()) problem.head_order.emplace_back(one.name);
 }
 
+// Whether the labels are lists, by the config, the trained model or the first row.
+bool has_lists(const DataConfig& config, const Problem& problem,
+               const std::vector<SplitFiles>& surveyed, const StoredHead* trained) {
+  if (config.label_type == LabelType::kClass) return false;
+  bool found = config.label_type == LabelType::kMulti ||
+               (trained != nullptr && trained->labels().are_lists());
+  if (found || surveyed.empty()) return found;
+  look_through(surveyed.front(), problem, config, [&](const data::LabelledText& row) {
+    found = row.label.is_array() ||
+            (config.label_type == LabelType::kNumber && label_text(row.label).starts_with('['));
+    return false;
+  });
+  return found;
+}
+
 // {"columns": the text columns, "classes": the classes, none for a number, "declared": those that
-// a Parquet file names}
+// a Parquet file names}, or for lists the columns and what `ListSurvey` concludes.
 Json survey_own_data(const Context& context, const DataConfig& config, const Problem& problem,
                      const std::optional<StoredHead>& head) {
   // Evaluation takes its classes from the model, and training from the training data alone.
   const StoredHead* trained = context.purpose != Purpose::kTrain && head ? &*head : nullptr;
   const bool is_open = config.classes.empty() && config.label_type != LabelType::kNumber;
   data::ColumnNames columns = config.text_columns;
-  LabelSurvey survey;
-  for (const SplitFiles& files : problem.splits) {
-    if (context.purpose == Purpose::kPredict || (trained == nullptr && files.name != "train"))
-      continue;
-    look_through(files, problem, config, [&](const data::LabelledText& row) {
-      if (columns.empty()) columns = row.columns;
-      survey.add(row);
-      return is_open;
-    });
+  std::vector<SplitFiles> surveyed = problem.splits;
+  std::erase_if(surveyed, [&](const SplitFiles& files) {
+    return context.purpose == Purpose::kPredict || (trained == nullptr && files.name != "train");
+  });
+  const auto show = [&](auto& survey, bool reads_all) {
+    for (const SplitFiles& files : surveyed) {
+      look_through(files, problem, config, [&](const data::LabelledText& row) {
+        if (columns.empty()) columns = row.columns;
+        survey.add(row);
+        return reads_all;
+      });
+    }
+  };
+  if (has_lists(config, problem, surveyed, trained)) {
+    ListSurvey lists(config, trained);
+    show(lists, /*reads_all=*/true);
+    return {{"columns", columns}, {"lists", lists.conclude()}};
   }
+  LabelSurvey survey;
+  show(survey, is_open);
 
   std::vector<Json> classes = config.classes;
   if (is_open && trained != nullptr) {
@@ -172,7 +209,8 @@ void check_listed_classes(const DataConfig& config) {
   if (config.classes.empty()) return;
   if (config.label_type == LabelType::kNumber)
     throw InputError("data.classes: leave it out when data.label_type is number");
-  if (config.classes.size() == 1) throw InputError("data.classes: it must list two or more");
+  if (config.classes.size() == 1 && config.label_type != LabelType::kMulti)
+    throw InputError("data.classes: it must list two or more");
   std::set<std::string> names;
   for (const Json& label : config.classes) {
     if (!names.insert(label_text(label)).second)
@@ -180,22 +218,44 @@ void check_listed_classes(const DataConfig& config) {
   }
 }
 
+void take_lists(const Json& found, DataConfig& config, Problem& problem) {
+  const bool is_multi = found["is_multi"];
+  config.label_type = is_multi ? LabelType::kMulti : LabelType::kNumber;
+  problem.are_flags = found["are_flags"];
+  if (is_multi) {
+    config.classes = found["names"].get<std::vector<Json>>();
+    problem.labels = Labels::spelt(config.classes, is_multi);
+    problem.layout.decimal_mark.reset();
+  } else {
+    problem.labels = Labels::numbers(found["names"]);
+  }
+}
+
 void define_own_problem(const Context& context, DataConfig& config,
                         const std::optional<StoredHead>& head, Problem& problem) {
+  if (context.purpose != Purpose::kTrain && head && head->is_multi &&
+      config.label_type == LabelType::kAuto)
+    config.label_type = LabelType::kMulti;
   check_listed_classes(config);
-  if (std::ranges::count(config.text_columns, label_key(config.label_column),
-                         [](const std::string& name) { return label_key(name); }) > 0)
-    throw InputError("data.text: it includes the label column, \"{}\"", config.label_column);
+  for (const std::string& label : config.label_columns) {
+    if (std::ranges::count(config.text_columns, label_key(label),
+                           [](const std::string& name) { return label_key(name); }) > 0)
+      throw InputError("data.text: it includes the label column, \"{}\"", label);
+  }
   name_headless_columns(context, problem, config);
   problem.layout = own_layout(context, config);
   problem.head_order = config.classes;
   const Json found = comm::json_from_root(
       context.ranks, [&] { return survey_own_data(context, config, problem, head); });
   config.text_columns = found["columns"].get<data::ColumnNames>();
-  config.classes = found["classes"].get<std::vector<Json>>();
-  config.label_type = config.classes.empty() ? LabelType::kNumber : LabelType::kClass;
   if (!config.text_columns.empty())
     problem.layout.texts = {"data.text", {config.text_columns}, true};
+  if (found.contains("lists")) {
+    take_lists(found["lists"], config, problem);
+    return;
+  }
+  config.classes = found["classes"].get<std::vector<Json>>();
+  config.label_type = config.classes.empty() ? LabelType::kNumber : LabelType::kClass;
   if (context.purpose == Purpose::kPredict && head && head->labels().is_number()) {
     problem.labels = head->labels();
     return;
@@ -216,7 +276,8 @@ Labels assume_labels(const DataConfig& config, const GlueTask* glue) {
   if (glue != nullptr) return glue->labels(nullptr);
   check_listed_classes(config);
   if (config.label_type == LabelType::kNumber) return {};
-  return Labels::spelt(config.classes.empty() ? std::vector<Json>{0, 1} : config.classes);
+  return Labels::spelt(config.classes.empty() ? std::vector<Json>{0, 1} : config.classes,
+                       config.label_type == LabelType::kMulti);
 }
 
 }  // namespace

@@ -31,6 +31,7 @@ struct Problem {
   std::vector<SplitFiles> splits;
   data::TextLayout layout;
   Labels labels;
+  bool are_flags = false;  ///< A list of labels has a 0 or a 1 for each class.
   /// What the outputs of a head are that does not name them; empty if that is not known.
   std::vector<Json> head_order;
 };

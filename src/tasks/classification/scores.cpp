@@ -30,13 +30,8 @@ metrics::Confusion confusion_of(const std::vector<double>& references,
 
 Json score_each_class(const metrics::Confusion& confusion, const Labels& labels) {
   Json classes = Json::array();
-  for (std::size_t i = 0; i < labels.outputs(); ++i) {
-    classes.push_back({{"label", labels.classes()[i].spelling},
-                       {"precision", confusion.precision(i)},
-                       {"recall", confusion.recall(i)},
-                       {"f1", confusion.f1(i)},
-                       {"support", confusion.support(i)}});
-  }
+  for (std::size_t i = 0; i < labels.outputs(); ++i)
+    classes.push_back(confusion.hits(i).row(labels.classes()[i].spelling));
   return classes;
 }
 
@@ -57,23 +52,33 @@ std::vector<double> probabilities_of(const Logits& logits) {
   return probabilities;
 }
 
+bool are_ranked(const Labels& labels, const GlueTask* glue) {
+  constexpr std::size_t kMostRanked = 100;
+  return glue == nullptr && !labels.is_number() && labels.outputs() <= kMostRanked;
+}
+
 std::vector<std::string> metric_names(const Labels& labels, const GlueTask* glue) {
   if (glue != nullptr) return glue->metrics;
   if (labels.is_number()) return {"combined_score", "pearson", "spearman"};
-  return {"accuracy", "f1", "matthews_correlation"};
+  if (labels.is_multi()) return {"f1", "micro_f1", "accuracy", "roc_auc", "average_precision"};
+  std::vector<std::string> names{"accuracy", "f1", "matthews_correlation"};
+  if (are_ranked(labels, glue)) names.insert(names.end(), {"roc_auc", "average_precision"});
+  return names;
 }
 
 Json main_scores(const std::vector<double>& references, const std::vector<double>& predictions,
                  const Labels& labels, const GlueTask* glue) {
   if (labels.is_number()) return score_numbers(references, predictions);
   const metrics::Confusion confusion = confusion_of(references, predictions, labels);
-  const double f1 = glue != nullptr ? confusion.f1(1) : confusion.macro_f1();
+  const double f1 = glue != nullptr ? confusion.hits(1).f1() : confusion.macro_f1();
   const Json all = {{"accuracy", confusion.accuracy()},
                     {"f1", f1},
                     {"matthews_correlation", confusion.matthews_correlation()},
                     {"combined_score", (confusion.accuracy() + f1) / 2}};
   Json scores = Json::object();
-  for (const std::string& name : metric_names(labels, glue)) scores[name] = all.at(name);
+  for (const std::string& name : metric_names(labels, glue)) {
+    if (all.contains(name)) scores[name] = all[name];
+  }
   return scores;
 }
 
@@ -85,6 +90,14 @@ Json score_targets(const std::vector<double>& references, const std::vector<doub
   scores["classes"] = score_each_class(confusion, labels);
   if (labels.outputs() <= kMostClassesInMatrix) scores["confusion"] = confusion.matrix();
   return scores;
+}
+
+std::vector<double> values_at(const std::vector<double>& values,
+                              const std::vector<std::int64_t>& positions) {
+  std::vector<double> chosen;
+  chosen.reserve(positions.size());
+  for (const std::int64_t position : positions) chosen.push_back(values[position]);
+  return chosen;
 }
 
 }  // namespace nlptrain::tasks::classification

@@ -2,7 +2,9 @@
 
 #include "../options.h"
 #include "glue.h"
+#include "labels.h"
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/strings.h"
 #include "sample.h"
 #include "task.h"
 
@@ -24,13 +26,61 @@ config::Options glue_options(DataConfig& d) {
   };
 }
 
+// One column is written as text, as it is read.
+config::Binding label_columns_binding(std::vector<std::string>& field) {
+  constexpr std::size_t kMostColumns = 10'000;
+  const config::Binding several = config::list(field, kMostColumns);
+  return {
+      .set =
+          [several](const Json& value) {
+            const bool is_one = value.is_number_integer() ||
+                                (value.is_string() && !label_text(value).starts_with('['));
+            const Json names = is_one ? Json::array({value}) : value;
+            several.set(names == Json::array({""}) ? Json() : names);
+          },
+      .get = [&field, several] { return field.size() == 1 ? Json(field.front()) : several.get(); },
+      .schema = {{"type", Json::array({"string", "integer", "array"})}}};
+}
+
+config::Binding class_weights_binding(Json& field) {
+  const auto set = [&field](const Json& value) {
+    Json weights = value;
+    if (value.is_string() && label_text(value).starts_with('{'))
+      weights = parse_json(label_text(value), "the weights");
+    if (!weights.is_null() && !weights.is_object() && weights != "balanced") {
+      std::vector<Json> listed;
+      config::list(listed).set(weights);
+      weights = listed;
+    }
+    for (Json& weight : weights) {
+      const std::optional<double> number = label_number(weight);
+      if (weights.is_structured() && !(number >= 0))
+        throw InputError("expected balanced, or a weight from 0 for each class, got {}",
+                         utf8_prefix(to_line(value), 80));
+      if (number) weight = *number;
+    }
+    field = weights;
+  };
+  return {set, [&field] { return field; }, {{"type", Json::array({"string", "array", "object"})}}};
+}
+
+config::Options loss_options(Config& c) {
+  return {
+      {"train.class_weights", class_weights_binding(c.class_weights), kFixed,
+       "balanced, or weights in the classes' order or by name"},
+      {"train.label_smoothing", config::number(c.label_smoothing, config::kFraction), kFixed,
+       "of the training loss"},
+  };
+}
+
 config::Options own_data_options(DataConfig& d) {
   return {
       {"data.text", config::list(d.text_columns, 2), kFixed,
        "the text's column; in classification, one or two"},
-      {"data.label", config::column(d.label_column), kFixed, "the label's column"},
-      {"data.label_type", config::named(d.label_type, {"auto", "class", "number"}), kFixed,
-       "auto, class or number"},
+      {"data.label", label_columns_binding(d.label_columns), kFixed,
+       "the label's column, or one for each of several"},
+      {"data.label_type", config::named(d.label_type, {"auto", "class", "number", "multi"}), kFixed,
+       "auto, class, number, or multi for several classes a text"},
       {"data.classes", config::list(d.classes), kFixed,
        "all the classes, in order; by default those of data.train"},
       {"data.decimal_mark", config::named(d.decimal_mark, {"auto", "point", "comma"}), kFixed,
@@ -75,17 +125,20 @@ class Settings final : public TaskSettings {
   }
 
   config::Options options() override {
-    const config::Options metric{
-        metric_option(common_, {"loss", "accuracy", "f1", "matthews_correlation", "pearson",
-                                "spearman", "combined_score"})};
+    config::Options metric{metric_option(
+        common_, {"loss", "accuracy", "f1", "matthews_correlation", "pearson", "spearman",
+                  "combined_score", "micro_f1", "roc_auc", "average_precision"})};
+    if (!is_glue_)
+      metric.push_back({"eval.threshold", config::number(config_.threshold, config::kFraction),
+                        kFree, "the least probability of one of several labels"});
     return config::concatenate(
         {model_options(config_.model), freezing_options(config_.model),
          is_glue_ ? split_options(config_.data.train.source, config_.data.valid.source,
                                   config_.data.test.source)
                   : splits().options(),
          is_glue_ ? glue_options(config_.data) : own_data_options(config_.data),
-         classifier_data_options(config_.data), distill_options(config_.distill), metric,
-         bench_length_options(common_.synthetic)});
+         classifier_data_options(config_.data), loss_options(config_),
+         distill_options(config_.distill), metric, bench_length_options(common_.synthetic)});
   }
 
   void settle(Precedence& precedence) override {

@@ -7,6 +7,7 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
+#include "nlptrain/ops/tensors.h"
 #include "teacher.h"
 #include "text_split.h"
 
@@ -22,6 +23,17 @@ void settle_metric(const Problem& problem, std::string& metric) {
   }
 }
 
+void refuse_idle_keys(const Config& config, const Labels& labels, bool is_training) {
+  if (config.threshold && !labels.is_multi())
+    throw InputError("eval.threshold: it is for several labels a text, and a label here is {}",
+                     labels.expectation());
+  if (is_training && labels.is_number() &&
+      (!config.class_weights.is_null() || config.label_smoothing > 0))
+    throw InputError("{}: it is for classes, and a label here is {}",
+                     config.label_smoothing > 0 ? "train.label_smoothing" : "train.class_weights",
+                     labels.expectation());
+}
+
 std::unique_ptr<Classifier> open_classifier(const Context& context, Config& config) {
   ModelFolder files = open_model_source(context, config.model);
   if (!files.is_pretrained()) files.least_length = config.data.max_length;
@@ -35,8 +47,13 @@ class Classification final : public NetworkTask<Classifier> {
       : NetworkTask(open_classifier(context, config)),
         is_training_(context.purpose == Purpose::kTrain),
         problem_(define_problem(context, config.data, network_->stored_head())),
-        distill_(config.distill) {
+        distill_(config.distill),
+        threshold_(context.purpose, config.threshold, network_->files()),
+        shaping_{config.label_smoothing} {
     if (is_training_) settle_metric(problem_, metric);
+    refuse_idle_keys(config, problem_.labels, is_training_);
+    if (problem_.labels.is_multi()) threshold_.default_to(0.5);
+    if (problem_.labels.is_multi() && threshold_.may_be_picked()) picks_threshold_by_ = metric;
     const text::Tokenizer& tokenizer = network_->tokenizer();
     if (!is_training_ && !config.data.has_max_length) {
       const std::int64_t longest = network_->longest_sequence();
@@ -73,6 +90,12 @@ class Classification final : public NetworkTask<Classifier> {
                 is_taught ? teacher->logits(splits[i]) : at::Tensor(), config.data.valid_fraction);
     }
     if (!is_training_) return;
+    if (!config.class_weights.is_null()) {
+      const auto& train = dynamic_cast<const TextSplit&>(*split("train"));
+      shaping_.class_weights = ops::upload(
+          class_weights(config.class_weights, problem_.labels, train.class_counts(), train.size()),
+          parameters().device());
+    }
     fingerprint_ = fingerprint_for_training(context, network_->files());
     if (teacher) fingerprint_ += " taught by " + teacher->fingerprint();
   }
@@ -82,8 +105,14 @@ class Classification final : public NetworkTask<Classifier> {
   }
 
   void describe_model(const fs::path& folder) const override {
-    network_->describe(folder, problem_.labels);
+    network_->describe(folder, problem_.labels,
+                       problem_.labels.is_multi() ? threshold_.config() : Json::object());
   }
+
+  [[nodiscard]] bool calibrates() const override {
+    return !picks_threshold_by_.empty() && split("valid") != nullptr;
+  }
+  void calibrate(const Json& scores) override { threshold_.take_from(scores); }
 
  private:
   [[nodiscard]] at::Tensor make_up_teacher_logits(std::int64_t examples,
@@ -102,21 +131,29 @@ class Classification final : public NetworkTask<Classifier> {
 
   void add_split(const Context& context, const std::string& name, const Examples& examples,
                  const at::Tensor& teacher_logits, double valid_fraction) {
-    const SplitContext shared{*network_, problem_, distill_, context.purpose};
+    const auto add = [&](const std::string& own_name, const Examples& own) {
+      splits_[own_name] =
+          make_text_split({*network_, problem_, distill_, context.purpose, &shaping_, &threshold_,
+                           own_name == "valid" ? picks_threshold_by_ : ""},
+                          own, teacher_logits);
+    };
     if (name != "train" || valid_fraction == 0) {
-      splits_[name] = make_text_split(shared, examples, teacher_logits);
+      add(name, examples);
       return;
     }
     const auto [train, valid] = examples.carve(valid_fraction, !problem_.labels.is_number());
     log::info("valid: {} of the training examples, which leaves {}", valid.size(), train.size());
-    if (is_training_) splits_["train"] = make_text_split(shared, train, teacher_logits);
-    splits_["valid"] = make_text_split(shared, valid, teacher_logits);
+    if (is_training_) add("train", train);
+    add("valid", valid);
   }
 
   bool is_training_;
 
   Problem problem_;
   DistillConfig distill_;
+  Threshold threshold_;
+  LossShaping shaping_;
+  std::string picks_threshold_by_;  // Empty unless validation is to pick it.
 };
 
 }  // namespace

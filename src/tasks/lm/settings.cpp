@@ -37,7 +37,7 @@ bool is_language_model(const Json& config) {
   if (models::is_of_kind(config, models::Kind::kCausalDecoder))
     return !names("ForSequenceClassification");
   return !models::is_of_kind(config, models::Kind::kSeq2Seq) &&
-         (names("LM") || names("PreTraining"));
+         (names("MaskedLM") || names("LMHead") || names("PreTraining"));
 }
 
 class Settings final : public TaskSettings {

@@ -33,18 +33,6 @@ bool is_control(Character c) {
          (category >= UTF8PROC_CATEGORY_CC && category <= UTF8PROC_CATEGORY_CO);
 }
 
-bool is_ideograph(Character c) {
-  constexpr std::array<std::pair<Character, Character>, 7> kBlocks{{{0x3400, 0x4dbf},
-                                                                    {0x4e00, 0x9fff},
-                                                                    {0xf900, 0xfaff},
-                                                                    {0x20000, 0x2a6df},
-                                                                    {0x2a700, 0x2b81f},
-                                                                    {0x2b920, 0x2ceaf},
-                                                                    {0x2f800, 0x2fa1f}}};
-  return std::ranges::any_of(kBlocks,
-                             [&](auto block) { return c >= block.first && c <= block.second; });
-}
-
 bool is_nonspacing_mark(Character c) {
   return unicode_8_category(c) == UTF8PROC_CATEGORY_MN;
 }

@@ -12,14 +12,6 @@ namespace {
 constexpr std::string_view kGpt2Words =
     R"('(?:[stmd]|re|ve|ll)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
 
-// ASCII symbols such as $ and + count too, though Unicode does not call them punctuation.
-bool is_punctuation(Character c) {
-  if (c < kFirstNonAscii)
-    return c > ' ' && c < 0x7f && !is_ascii_alphanumeric(static_cast<char>(c));
-  const auto category = unicode_8_category(c);
-  return category >= UTF8PROC_CATEGORY_PC && category <= UTF8PROC_CATEGORY_PO;
-}
-
 bool is_numeric(Character c) {
   const auto category = utf8proc_category(c);
   return category >= UTF8PROC_CATEGORY_ND && category <= UTF8PROC_CATEGORY_NO;

@@ -29,8 +29,9 @@ void examine_tallies(const std::string& name, const train::Split& split, Finding
     const std::int64_t whole =
         key.starts_with("unknown_")
             ? description[replace_all(key, "unknown_", "")].get<std::int64_t>()
-            : split.size();
-    const bool is_part = key != "tokens" && key != "target_tokens" && key != "skipped";
+            : description["examples"].get<std::int64_t>();
+    const bool is_part = key != "tokens" && key != "target_tokens" && key != "skipped" &&
+                         key != "windows" && !key.starts_with("words") && !key.starts_with("spans");
     findings.facts.push_back(
         fmt::format("  {}: {}", words, is_part ? with_share(value, whole) : to_line(value)));
     if (is_truncation && share_of(value, whole) > kWorryingShare) {
@@ -72,7 +73,8 @@ void examine_labels(const std::string& name, const Json& labels, Findings& findi
 
 void examine_split(const std::string& name, const train::Split& split, Findings& findings) {
   const train::Profile profile = split.survey().profile();
-  findings.facts.push_back(fmt::format("{}: {} examples", name, split.size()));
+  findings.facts.push_back(
+      fmt::format("{}: {} examples", name, to_line(split.description()["examples"])));
   for (const auto& [part, lengths] : profile.lengths.items()) {
     findings.facts.push_back(fmt::format("  {} tokens: median {}, 95% at most {}, longest {}", part,
                                          to_line(lengths["median"]), to_line(lengths["p95"]),

@@ -43,10 +43,11 @@ Digest read_predictions(const fs::path& file) {
   Digest digest;
   records::TextReader reader(file);
   for (std::string text; reader.read_line(text);) {
-    const bool is_class = cut_out_probabilities(text);
+    bool is_class = cut_out_probabilities(text);
     const Json line = parse_json(text, reader.name(), reader.line());
     const Json& reference = field(line, {"reference"});
     const Json& prediction = field(line, {"prediction"});
+    if (prediction.is_array()) is_class = false;
     if (is_class && !reference.is_null()) {
       ++digest.counts[{plain(reference), plain(prediction)}];
       ++digest.support[plain(reference)];
@@ -93,6 +94,24 @@ Markup commonest_mistakes(const Digest& digest) {
   return table({"Reference", "Prediction", "Examples"}, rows);
 }
 
+// The commonest first.
+Markup describe_classes(const std::string& split, const Json& classes) {
+  constexpr std::size_t kMostRows = 100;
+  std::vector<Json> entries(classes.begin(), classes.end());
+  std::ranges::stable_sort(entries, std::greater(),
+                           [](const Json& entry) { return field(entry, {"support"}); });
+  entries.resize(std::min(entries.size(), kMostRows));
+  std::vector<Cells> rows;
+  rows.reserve(entries.size());
+  for (const Json& entry : entries)
+    rows.push_back({plain(field(entry, {"label"})), figure(field(entry, {"precision"})),
+                    figure(field(entry, {"recall"})), figure(field(entry, {"f1"})),
+                    plain(field(entry, {"support"}))});
+  if (rows.empty()) return {};
+  return tag("h3", split + ": by label") +
+         table({"Label", "Precision", "Recall", "F1", "Support"}, rows);
+}
+
 }  // namespace
 
 Markup describe_predictions(const RunRecord& run) {
@@ -100,6 +119,11 @@ Markup describe_predictions(const RunRecord& run) {
   for (const std::string& split : run.scored_splits()) {
     const fs::path file = run.folder / "predictions" / (split + ".jsonl");
     if (!fs::exists(file)) continue;
+    content += describe_classes(split, field(run.results, {split, "classes"}));
+    if (const Markup mistakes = describe_mistaken_spans(file); !mistakes.empty()) {
+      content += tag("h3", split + ": first mistaken spans") + mistakes;
+      continue;
+    }
     const Digest digest = read_predictions(file);
     if (digest.counts.empty()) {
       content += tag("h3", split + ": first outputs") +

@@ -13,6 +13,10 @@ Markup compare_runs(const std::vector<RunRecord>& runs);
 /// A confusion matrix or sample outputs, for each split that has predictions.
 Markup describe_predictions(const RunRecord& run);
 
+/// The first sentences in which a tagger's entities differ from the references; nothing for the
+/// predictions of another task.
+Markup describe_mistaken_spans(const std::filesystem::path& file);
+
 /// "finished at step 200", or how far it has come.
 std::string describe_status(const RunRecord& run);
 /// "0.8123 to 0.8561", or a dash.

@@ -204,7 +204,7 @@ TEST_F(GpuTasks, ATranslatorGoesOnFromTheCpusCheckpointAndSearchesAsItDoes) {
             1);
 }
 
-void expect_training_as_on_the_cpu(const char* family, const char* task) {
+void expect_training_as_on_the_cpu(const char* family, const char* task, const Flags& more = {}) {
  SCOPED_TRACE(fmt::format("{} in {}", family, task));
  const Scratch scratch;
 const bool writes = task == std::string("translation");
@@ -222,7 +222,8 @@ const bool writes = task == std::string("translation");
                   {"train.batch_size", "4"},
                   {"train.log_every", "1"},
                   {"train.max_steps", "3"}});
-    if (writes) flags.insert({{"generate.max_length", "4"}, {"generate.force_end", "true"}, {"generate.renormalize", "true"}, {"generate.banned_tokens", "5,6"}});
+    flags.insert(more.begin(), more.end());
+ if (writes) flags.insert({{"generate.max_length", "4"}, {"generate.force_end", "true"}, {"generate.renormalize", "true"}, {"generate.banned_tokens", "5,6"}});
     return as_arguments(flags);
   };
   const Flags lora{{"model.pretrained", scratch / "cpu/model"}, {"lora.rank", "2"}};
@@ -239,6 +240,13 @@ const bool writes = task == std::string("translation");
 TEST_F(GpuTasks, OtherFamiliesTrainWithAndWithoutAdaptersAsOnTheCpu) {
   for (const char* family : {"bart", "marian", "mt5"}) expect_training_as_on_the_cpu(family, "translation");
   for (const char* family : {"bart", "modernbert"}) expect_training_as_on_the_cpu(family, "classification");
+}
+
+TEST_F(GpuTasks, TaggersReadersAndSeveralLabelsTrainAsOnTheCpu) {
+  expect_training_as_on_the_cpu("bert", "tagging", {{"model.crf", "true"}, {"data.max_length", "10"}});
+  expect_training_as_on_the_cpu("modernbert", "tagging");
+  expect_training_as_on_the_cpu("bert", "qa", {{"data.max_length", "20"}});
+  expect_training_as_on_the_cpu("bert", "classification", {{"data.label_type", "multi"}, {"train.class_weights", "balanced"}, {"train.label_smoothing", "0.1"}});
 }
 
 TEST_F(GpuTasks, BenchReportsTheGpu) {

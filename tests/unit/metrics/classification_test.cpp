@@ -28,11 +28,11 @@ TEST(Confusion, ScoresTwoClasses) {
   const Matrix counts{{4, 1}, {2, 3}};
   const Confusion confusion = confusion_of(counts);
   EXPECT_EQ(confusion.matrix(), counts);
-  EXPECT_EQ(confusion.support(1), 5);
+  EXPECT_EQ(confusion.hits(1).references, 5);
   EXPECT_DOUBLE_EQ(confusion.accuracy(), 0.7);
-  EXPECT_DOUBLE_EQ(confusion.precision(1), 0.75);
-  EXPECT_DOUBLE_EQ(confusion.recall(1), 0.6);
-  EXPECT_DOUBLE_EQ(confusion.f1(1), 6.0 / 9);
+  EXPECT_DOUBLE_EQ(confusion.hits(1).precision(), 0.75);
+  EXPECT_DOUBLE_EQ(confusion.hits(1).recall(), 0.6);
+  EXPECT_DOUBLE_EQ(confusion.hits(1).f1(), 6.0 / 9);
   EXPECT_DOUBLE_EQ(confusion.macro_f1(), (8.0 / 11 + 6.0 / 9) / 2);
   EXPECT_DOUBLE_EQ(confusion.matthews_correlation(), (4 * 3 - 1 * 2) / std::sqrt(5 * 5 * 6 * 4));
 }
@@ -48,11 +48,11 @@ TEST(Confusion, MacroF1CountsAClassThatIsOnlyPredictedButNotOneThatIsAbsent) {
 
 TEST(Confusion, UndefinedScoresAreZero) {
   const Confusion constant = confusion_of({{3, 0}, {2, 0}});
-  EXPECT_EQ(constant.precision(1), 0);
+  EXPECT_EQ(constant.hits(1).precision(), 0);
   EXPECT_EQ(constant.matthews_correlation(), 0);
   const Confusion empty(2);
   EXPECT_EQ(empty.accuracy(), 0);
-  EXPECT_EQ(empty.recall(0), 0);
+  EXPECT_EQ(empty.hits(0).recall(), 0);
   EXPECT_EQ(empty.macro_f1(), 0);
 }
 
