@@ -25,27 +25,29 @@ def flat_questions(path: Path) -> list[dict[str, Any]]:
     ]
 
 
+def answer_positions(answers: dict[str, Any], offsets: dict[int, tuple[int, int]]) -> list[int]:
+    if not answers["text"]:
+        return [0, 0]
+    start = answers["answer_start"][0]
+    end = start + len(answers["text"][0])
+    inside = [at for at, (a, b) in offsets.items() if start < b and a < min(b, end)]
+    is_whole = inside and offsets[inside[0]][0] <= start and offsets[inside[-1]][1] >= end
+    return [inside[0], inside[-1]] if is_whole else [0, 0]
+
+
 def windows_of(tokenizer: Any, row: dict[str, Any], length: int, stride: int) -> list[Window]:
-    encoded = tokenizer(
-        row["question"].strip(),
-        row["context"],
-        truncation="only_second",
-        max_length=length,
-        stride=stride,
-        return_overflowing_tokens=True,
-        return_offsets_mapping=True,
-    )
+    """Cut here, since the overflow of `tokenizers` 0.23 loses what is past `length` tokens."""
+    pair = row["question"].strip(), row["context"]
+    encoded = tokenizer(*pair, return_offsets_mapping=True, verbose=False)
+    sides = encoded.sequence_ids()
+    first, count = sides.index(1), sides.count(1)
+    room = length - (len(sides) - count)
     windows = []
-    for number, mapping in enumerate(encoded["offset_mapping"]):
-        offsets = {at: mapping[at] for at, side in enumerate(encoded.sequence_ids(number)) if side}
-        inputs = {name: encoded[name][number] for name in tokenizer.model_input_names}
-        ends = [0, 0]
-        if row["answers"]["text"]:
-            start = row["answers"]["answer_start"][0]
-            end = start + len(row["answers"]["text"][0])
-            inside = [at for at, (a, b) in offsets.items() if a < b and a < end and b > start]
-            if inside and offsets[inside[0]][0] <= start and offsets[inside[-1]][1] >= end:
-                ends = [inside[0], inside[-1]]
-        positions = {"start_positions": ends[0], "end_positions": ends[1]}
-        windows.append(Window(inputs | positions, offsets))
+    for begin in range(0, max(count - stride, 1), room - stride):
+        own = range(first + begin, first + min(begin + room, count))
+        kept = [*range(first), *own, *range(first + count, len(sides))]
+        inputs = {name: [encoded[name][at] for at in kept] for name in tokenizer.model_input_names}
+        offsets = {at - begin: encoded["offset_mapping"][at] for at in own}
+        start, end = answer_positions(row["answers"], offsets)
+        windows.append(Window(inputs | {"start_positions": start, "end_positions": end}, offsets))
     return windows

@@ -60,7 +60,9 @@ def classification(folder: Path, config: dict[str, Any], count: int) -> Task:
         {**tokenizer(*(row[name] for name in columns), **limit), "labels": row["label"]}
         for row in rows
     ]
-    return padded_task(AutoModelForSequenceClassification.from_pretrained(folder), tokenizer, examples)
+    return padded_task(
+        AutoModelForSequenceClassification.from_pretrained(folder), tokenizer, examples
+    )
 
 
 def qa(folder: Path, config: dict[str, Any], count: int) -> Task:

@@ -177,9 +177,10 @@ def test_what_would_not_run_as_in_transformers_is_refused(
     folder = changed(toys["marian"], tmp_path, file, **changes)
     (tmp_path / "input.txt").write_text("ba de\n")
     paths = ["--model", folder, "--input", tmp_path / "input.txt", "--output", "-"]
-    assert message in program.run(
-        "nlptrain", "predict", *paths, *program.flags(settings), status=2
-    ).stderr
+    assert (
+        message
+        in program.run("nlptrain", "predict", *paths, *program.flags(settings), status=2).stderr
+    )
 
 
 def test_an_output_layer_of_its_own_is_not_taken_for_the_embeddings(toys, tmp_path):

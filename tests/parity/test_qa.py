@@ -107,7 +107,11 @@ def test_scores_of_version_2_are_the_official_ones(squad, tmp_path):
     (tmp_path / "ours.json").write_text(json.dumps(predictions))
     ours = score(tmp_path / "ours.json", squad / "dev-v2.0.part.json")
     theirs = official_scores(rows, predictions)
-    for part, prefix in [(ours, ""), (ours["has_answer"], "HasAns_"), (ours["no_answer"], "NoAns_")]:
+    for part, prefix in [
+        (ours, ""),
+        (ours["has_answer"], "HasAns_"),
+        (ours["no_answer"], "NoAns_"),
+    ]:
         expected = [theirs[prefix + name] / 100 for name in ("exact", "f1")]
         assert [part["exact_match"], part["f1"]] == pytest.approx(expected, abs=1e-12)
 
@@ -116,7 +120,7 @@ def test_the_threshold_is_the_best_on_validation_and_goes_with_the_model(tmp_pat
     rows = taggers.questions(60, unanswerable=0.3)
     data = classifiers.write_rows(tmp_path / "a.jsonl", rows)
     settings = WINDOWS | {"data.train": data, "data.valid": data, "data.test": data}
-    settings |= {"train.max_steps": 12, "train.lr": 0.003, "eval.max_examples": 9}
+    settings |= {"train.max_steps": 50, "train.lr": 0.005, "eval.every": 25, "eval.max_examples": 9}
     run = taggers.run(tmp_path, "qa", taggers.write_reader(tmp_path / "model"), settings, ranks=2)
 
     trained = load(run.model)

@@ -46,7 +46,9 @@ def flags_of(lists):
 def check_training(work, rows, loss_of, settings, ranks=1, **changes):
     folder = classifiers.write_toy(work / "model", "bert", CLASSES, **changes)
     data = classifiers.write_rows(work / "rows.jsonl", rows)
-    settings = taggers.RECIPE | KEEP_EVERY_STEP | {"data.train": data, "data.valid": data} | settings
+    settings = (
+        taggers.RECIPE | KEEP_EVERY_STEP | {"data.train": data, "data.valid": data} | settings
+    )
     run = taggers.run(work, "classification", folder, settings, ranks=ranks)
     model, tokenizer = classifiers.load(folder)
 
@@ -108,7 +110,9 @@ def test_several_numbers_train_as_in_transformers(tmp_path):
     run = check_training(tmp_path, rows, loss_of, {}, ranks=2, problem_type="regression")
     lines = run.predictions("valid")
     assert [line["reference"] for line in lines] == [row["label"] for row in rows]
-    ours, wanted = (np.array([line[side] for line in lines]) for side in ("prediction", "reference"))
+    ours, wanted = (
+        np.array([line[side] for line in lines]) for side in ("prediction", "reference")
+    )
     pearsons, scores = stats.pearsonr(ours, wanted).statistic, run.results()["valid"]
     assert [output["pearson"] for output in scores["outputs"]] == pytest.approx(pearsons, abs=1e-6)
     assert scores["pearson"] == pytest.approx(pearsons.mean(), abs=1e-6)
@@ -191,7 +195,12 @@ def test_every_way_to_list_labels_trains_the_same_model(tmp_path):
         ),
     ]
     cases = [
-        (classifiers.write_rows(tmp_path / name, [{"text": r["text"]} | form(r["label"]) for r in rows]), own)
+        (
+            classifiers.write_rows(
+                tmp_path / name, [{"text": r["text"]} | form(r["label"]) for r in rows]
+            ),
+            own,
+        )
         for name, form, own in forms
     ]
     features = {"info": {"features": {"label": {"feature": {"names": CLASSES}, "_type": "List"}}}}
@@ -199,9 +208,14 @@ def test_every_way_to_list_labels_trains_the_same_model(tmp_path):
     parquet.write_table(
         table.replace_schema_metadata({"huggingface": json.dumps(features)}), tmp_path / "h.parquet"
     )
-    runs = [train(tmp_path / data.stem, data, own) for data, own in [*cases, (tmp_path / "h.parquet", {})]]
+    runs = [
+        train(tmp_path / data.stem, data, own)
+        for data, own in [*cases, (tmp_path / "h.parquet", {})]
+    ]
     assert all(run.predictions("valid") == runs[0].predictions("valid") for run in runs)
-    assert [line["reference"] for line in runs[0].predictions("valid")] == [r["label"] for r in rows]
+    assert [line["reference"] for line in runs[0].predictions("valid")] == [
+        r["label"] for r in rows
+    ]
 
 
 @pytest.mark.parametrize(
@@ -227,13 +241,19 @@ def test_what_is_ambiguous_or_wrong_is_named(labels, settings, message, tmp_path
 def test_a_teacher_of_several_labels(tmp_path):
     rows = rows_with(4, some_classes)
     data = classifiers.write_rows(tmp_path / "rows.jsonl", rows)
-    folders = [classifiers.write_toy(tmp_path / str(n), "bert", CLASSES, n, **MULTI) for n in (0, 1)]
+    folders = [
+        classifiers.write_toy(tmp_path / str(n), "bert", CLASSES, n, **MULTI) for n in (0, 1)
+    ]
     settings = {"model.pretrained": folders[0], "distill.teacher": folders[1], "model.dropout": 0}
     settings |= {"distill.loss": "kl", "data.classes": CLASSES, "data.max_length": 128}
     texts = [(row["text"],) for row in rows]
     student, teacher = (
-        torch.distributions.Bernoulli(logits=classifiers.logits_of(*classifiers.load(one), texts, 128) / 2)
+        torch.distributions.Bernoulli(
+            logits=classifiers.logits_of(*classifiers.load(one), texts, 128) / 2
+        )
         for one in folders
     )
     expected = torch.distributions.kl_divergence(teacher, student).mean().item()
-    assert train(tmp_path, data, settings).events("train")[0]["loss"] == pytest.approx(expected, 1e-4)
+    assert train(tmp_path, data, settings).events("train")[0]["loss"] == pytest.approx(
+        expected, 1e-4
+    )

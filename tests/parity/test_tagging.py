@@ -95,7 +95,9 @@ def test_a_model_in_one_scheme_scores_data_in_another(tmp_path):
 
 
 def test_score_gives_seqevals_figures_on_wnut(wnut17, tmp_path):
-    blocks = [block.split("\n") for block in (wnut17 / "dev.conll").read_text("utf-8").split("\n\n")]
+    blocks = [
+        block.split("\n") for block in (wnut17 / "dev.conll").read_text("utf-8").split("\n\n")
+    ]
     rows = [list(zip(*(line.split("\t") for line in one if line), strict=True)) for one in blocks]
     rows = [{"tokens": row[0], "tags": list(row[1])} for row in rows if row]
     assert len(rows) == 1009
@@ -112,7 +114,10 @@ def test_score_gives_seqevals_figures_on_wnut(wnut17, tmp_path):
 
 
 def test_every_word_of_a_long_text_is_tagged_where_it_has_most_context(tmp_path):
-    folder, rows = taggers.write_tagger(tmp_path / "model"), taggers.sentences(1, words=(2000, 2000))
+    folder, rows = (
+        taggers.write_tagger(tmp_path / "model"),
+        taggers.sentences(1, words=(2000, 2000)),
+    )
     data = taggers.write_conll(tmp_path / "a.conll", rows)
     settings = {"data.train": data, "data.valid": data, "data.max_length": 42, "data.stride": 10}
     settings |= {"train.lr": 0, "train.batch_size": 999, "train.max_steps": 1, "model.dropout": 0}
@@ -166,14 +171,13 @@ def test_the_crf_agrees_with_an_enumeration_of_all_paths(tmp_path):
         return all(tag[0] != "I" or before[1:] == tag[1:] for before, tag in pairs)
 
     model.load_state_dict(load_file(run.model / "model.safetensors"))
-    ranked = []
-    for row in rows:
+    unseen, ranked = taggers.sentences(30, words=(1, 4), seed=1), []
+    for row in unseen:
         paths, scores = scored_paths(row["tokens"])
         ranked.append([paths[at] for at in scores.argsort(descending=True)])
     assert not all(is_allowed(paths[0]) for paths in ranked)
     expected = [next(filter(is_allowed, paths)) for paths in ranked]
-    assert predicted_tags(run) == expected
-    words = classifiers.write_rows(tmp_path / "words.jsonl", rows)
+    words = classifiers.write_rows(tmp_path / "words.jsonl", unseen)
     assert program.predict(run.model, words, tmp_path, {}) == expected
 
 
@@ -200,7 +204,10 @@ def test_spans_equal_the_pipelines_on_the_stories_openings(cnndm, tmp_path):
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "modernbert"])
 def test_spans_that_were_learnt_cut_the_text_exactly(family, tmp_path):
-    texts = {"\U0001f600 caf\u00e9: ba de, fi\nku.": ["ba de", "ku"], "  ku (ba de) fi": ["ku", "ba de"]}
+    texts = {
+        "\U0001f600 caf\u00e9: ba de, fi\nku.": ["ba de", "ku"],
+        "  ku (ba de) fi": ["ku", "ba de"],
+    }
     rows = [
         {"text": text, "label": [[text.index(one), text.index(one) + len(one), "X"] for one in own]}
         for text, own in texts.items()

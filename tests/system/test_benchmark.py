@@ -152,6 +152,8 @@ def tokens(result, side):
         ("bertsumabs", [1.6], 4 * 510, 4 * (512 + 139)),
         ("lm", [1.5], 8 * 256, 8 * 256),
         ("t5", [1.6], 128 * 20, 128 * 200),
+        ("tagging", [2], 32 * 3, 32 * 34),
+        ("qa", [2], 12 * 18, 12 * 30),
     ],
 )
 def test_training_sides_take_the_same_batches(measure, name, speed_targets, fewest, most):

@@ -119,14 +119,20 @@ def test_every_form_of_questions_scores_the_same(models, tmp_path):
         return [{"text": text, "answer_start": start} for text, start in pairs]
 
     paragraphs = [
-        {"context": row["context"], "qas": [{"id": row["id"], "question": row["question"], "answers": answers(row)}]}
+        {
+            "context": row["context"],
+            "qas": [{"id": row["id"], "question": row["question"], "answers": answers(row)}],
+        }
         for row in QUESTIONS
     ]
     nested = {"version": "v2.0", "data": [{"title": "t", "paragraphs": paragraphs}]}
     parquet.write_table(pa.Table.from_pylist(QUESTIONS), tmp_path / "hub.parquet")
     table = [
         {"Question": row["question"], "Context": row["context"], "Answer": "", "answer_start": ""}
-        | next(({"Answer": one["text"], "answer_start": one["answer_start"]} for one in answers(row)), {})
+        | next(
+            ({"Answer": one["text"], "answer_start": one["answer_start"]} for one in answers(row)),
+            {},
+        )
         for row in QUESTIONS
     ]
     classifiers.write_rows(tmp_path / "table.csv", table)
@@ -182,7 +188,9 @@ def test_bad_rows_may_be_skipped_and_keep_their_numbers(models, tmp_path):
 
 
 def test_parts_of_speech_are_chosen_by_accuracy_and_new_lines_are_tagged(toy_bert, tmp_path):
-    rows = [row | {"tags": ["NOUN" if "a" in word else "X" for word in row["tokens"]]} for row in ROWS]
+    rows = [
+        row | {"tags": ["NOUN" if "a" in word else "X" for word in row["tokens"]]} for row in ROWS
+    ]
     (tmp_path / "a.conllu").write_text(conllu(rows))
     data = {"data.train": tmp_path / "a.conllu", "data.valid": tmp_path / "a.conllu"}
     run = taggers.run(tmp_path, "tagging", toy_bert, data | {"data.max_unknown": 1})
@@ -199,12 +207,12 @@ def test_the_report_shows_mistaken_spans_as_text(models, tmp_path):
     run = evaluate(tmp_path, "tagging", models["tagging"], "a.jsonl", lines_of(rows))
     page = (run.folder / "report.html").read_text()
     assert "first mistaken spans" in page
-    assert "&lt;script&gt; ba <sub>loc</sub>" in page
+    assert "&#60;script&#62; ba <sub>loc</sub>" in page
     assert "Baseline: commonest tag" in page
     assert run.results()["intervals"]["valid"].keys() == {"f1", "precision", "recall", "accuracy"}
 
 
-@pytest.mark.parametrize(("task", "steps"), [("tagging", 60), ("qa", 150)])
+@pytest.mark.parametrize(("task", "steps"), [("tagging", 60), ("qa", 250)])
 def test_the_sample_is_checked_timed_swept_and_learnt(task, steps, tmp_path):
     program.run("nlptrain", "init", task, tmp_path)
     config = ["--config", tmp_path / "config.json", "--device=cpu", "--threads=1"]

@@ -120,6 +120,8 @@ def test_a_bertsumabs_keeps_layers_of_both_stacks(tmp_path):
     whole, kept = weights_of(teacher), weights_of(student)
     assert len(kept) < len(whole)
     assert all(tensor.equal(whole[name.replace(".0.", ".1.")]) for name, tensor in kept.items())
+    again = program.run("nlptrain", "--config", tmp_path / "run/config.json")
+    assert "is already finished" in again.stderr
     assert len(program.predict(student, data["data.train"], tmp_path, {})) == 4
 
 

@@ -43,8 +43,9 @@ Config parse_config(const Json& config, const std::string& file) {
   Config bert = defaults_for(config.value("model_type", "bert"));
   const FieldNames names = field_names(bert.variant);
   fields.only(names.activation, "gelu");
+  // DistilBERT's `sinusoidal_pos_embds` only says how its stored table began.
   fields.only("position_embedding_type", "absolute");
-  fields.only("sinusoidal_pos_embds", false);
+
   fields.only("is_decoder", false);
   fields.size("vocab_size", bert.vocabulary);
   fields.size(names.layers, bert.layers);

@@ -37,7 +37,7 @@ DecoderConfig settle_decoder(const Blueprint& blueprint, Choices& choices, std::
   decoder.dropout = choices.dropout.value_or(choices.decoder_dropout.value_or(decoder.dropout));
 
   // Checkpoints hold these keys, of a stored decoder too.
-  choices.decoder_layers = decoder.layers;
+  if (choices.kept_decoder_layers.empty()) choices.decoder_layers = decoder.layers;
   choices.decoder_heads = decoder.heads;
   choices.decoder_feed_forward = decoder.feed_forward;
   if (!choices.dropout) choices.decoder_dropout = decoder.dropout;
