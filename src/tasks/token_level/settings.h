@@ -25,7 +25,7 @@ class WindowSettings : public TaskSettings {
 
   [[nodiscard]] bool goes_with_model(const std::string& key) const final {
     return key == "data.max_length" || key == "data.stride" || key == "eval.max_answer_length" ||
-           key.ends_with("_column");
+           key == "data.text" || key == "data.label" || key.ends_with("_column");
   }
 
  protected:
