@@ -35,7 +35,11 @@ std::string nearest(const std::string& word, const std::vector<std::string>& nam
     lowered = replace_all(lowered, theirs, ours);
   }
   return std::ranges::min(names, {}, [&](const std::string& name) {
+    // Of several sections with this very name, the first is the usual one.
+    if (lowered != name && lowered == split(name, ".").back())
+      return std::pair<std::size_t, std::size_t>(2, 0);
     const std::size_t whole_distance = edit_distance(lowered, name);
+
     // A right name in the wrong section is nearer than a wrong name in the right one.
     return split(lowered, ".").back() == split(name, ".").back()
                ? std::pair(std::min<std::size_t>(whole_distance, 2), whole_distance)

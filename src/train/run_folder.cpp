@@ -128,8 +128,10 @@ bool RunFolder::has_whole_model(const Json& settings) const {
   return comm::json_from_root(ranks_, [&] {
     const auto has = [&](const char* name) { return fs::exists(model() / name); };
     return Json(
-        std::ranges::all_of(std::array{"config.json", "model.safetensors", "tokenizer_config.json", weights::kModelSettingsFile}, has) &&
-(has("tokenizer.json") || std::ranges::all_of(weights::kMarianFiles, has)) &&
+        std::ranges::all_of(std::array{"config.json", "model.safetensors", "tokenizer_config.json",
+                                       weights::kModelSettingsFile},
+                            has) &&
+        (has("tokenizer.json") || std::ranges::all_of(weights::kMarianFiles, has)) &&
         (!has_adapter_ ||
          step_in(adapter_weights()) == step_in(model() / weights::kWeightFiles.front())) &&
         (settings.is_null() || runs::object_in(model() / weights::kModelSettingsFile) == settings));

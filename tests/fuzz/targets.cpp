@@ -7,16 +7,16 @@
 #include "nlptrain/data/articles.h"
 #include "nlptrain/data/conversations.h"
 #include "nlptrain/data/labelled_texts.h"
-#include "nlptrain/text/tokenizer_files.h"
-#include "nlptrain/text/word_tokenizer.h"
-#include "nlptrain/weights/tensor_file.h"
-#include "support/chat_formats.h"
-#include "support/scratch.h"
 #include "nlptrain/data/questions.h"
 #include "nlptrain/data/tagged_texts.h"
 #include "nlptrain/metrics/squad.h"
 #include "nlptrain/metrics/tags.h"
+#include "nlptrain/text/tokenizer_files.h"
+#include "nlptrain/text/word_tokenizer.h"
 #include "nlptrain/text/words.h"
+#include "nlptrain/weights/tensor_file.h"
+#include "support/chat_formats.h"
+#include "support/scratch.h"
 
 namespace nlptrain::testing {
 namespace {
@@ -65,7 +65,8 @@ void read_tagged(const char* name, std::string_view bytes) {
     require(entities.size() <= text.tags.size(), "an entity has a word");
     const std::string raw = text.raw.value_or("");
     for (const auto& [span, type] : text.spans)
-      require(span.end <= raw.size() && is_utf8(raw.substr(span.begin, span.end - span.begin)), "a span is whole characters of the text");
+      require(span.end <= raw.size() && is_utf8(raw.substr(span.begin, span.end - span.begin)),
+              "a span is whole characters of the text");
     return true;
   };
   const Scratch scratch;
@@ -75,20 +76,27 @@ void read_tagged(const char* name, std::string_view bytes) {
   data::read_tagged_texts(files, {.kept = data::ColumnNames()}, {take, skip});
 }
 
-void conll(std::string_view bytes) { read_tagged("in.txt", bytes); }
+void conll(std::string_view bytes) {
+  read_tagged("in.txt", bytes);
+}
 
-void tagged_records(std::string_view bytes) { read_tagged("in.jsonl", bytes); }
+void tagged_records(std::string_view bytes) {
+  read_tagged("in.jsonl", bytes);
+}
 
 void questions(std::string_view bytes) {
   const auto take = [](const data::Question& question) {
     for (const data::Answer& answer : question.answers.value_or(std::vector<data::Answer>())) {
       const auto [begin, end] = question.locate(answer);
-      require(question.context.substr(begin, end - begin) == answer.text, "an answer is where it is said to be");
-      require(metrics::AnswerScores::of(answer.text, {answer.text}, /*is_version_2=*/true).f1 == 1, "an answer matches itself");
+      require(question.context.substr(begin, end - begin) == answer.text,
+              "an answer is where it is said to be");
+      require(metrics::AnswerScores::of(answer.text, {answer.text}, /*is_version_2=*/true).f1 == 1,
+              "an answer matches itself");
     }
     return true;
   };
-  data::read_questions({{Scratch().write("in", bytes)}}, {}, {take, [](const InputError& /*error*/) {}});
+  data::read_questions({{Scratch().write("in", bytes)}}, {},
+                       {take, [](const InputError& /*error*/) {}});
 }
 
 void read_tensors(const char* name, std::string_view bytes) {
@@ -122,7 +130,8 @@ void use_one_side(const text::Tokenizer& tokenizer) {
     require(begin <= text.size() && end <= text.size(), "offsets are in the text");
   for (const text::TokenId id : ids) std::ignore = tokenizer.continues_word(id);
   for (const text::Word& word : text::find_words(tokenizer, text).words)
-    require(word.span.begin < word.span.end && word.span.end <= text.size(), "words are in the text");
+    require(word.span.begin < word.span.end && word.span.end <= text.size(),
+            "words are in the text");
   require(!tokenizer.fingerprint().empty(), "it has a fingerprint");
 }
 
@@ -187,7 +196,10 @@ void conversations(std::string_view bytes) {
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
   static const std::map<std::string, FuzzTarget> kTargets{{"table", table},
                                                           {"json", json},
-                                                          {"story", story}, {"conll", conll}, {"tagged_records", tagged_records}, {"questions", questions},
+                                                          {"story", story},
+                                                          {"conll", conll},
+                                                          {"tagged_records", tagged_records},
+                                                          {"questions", questions},
                                                           {"chat_template", chat_template},
                                                           {"conversations", conversations},
                                                           {"safetensors", safetensors},

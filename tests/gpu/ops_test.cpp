@@ -211,8 +211,9 @@ TEST_P(GpuOps, WithoutFlashAttentionALongSequenceGoesThroughAWindowInStretches) 
   gpu_.config.flash_attention = false;
   for (const bool causal : {true, false}) {
     const AttentionSpec spec{.heads = 1, .head_size = 4, .causal = causal, .window = 6};
-    expect_matches_reference({{batch->tokens(), spec.width() + spec.kv_width()}},
-                             [&](const Tensors& t) { return Tensors{self_attention(t[0], {spec, batch, batch})}; });
+    expect_matches_reference(
+        {{batch->tokens(), spec.width() + spec.kv_width()}},
+        [&](const Tensors& t) { return Tensors{self_attention(t[0], {spec, batch, batch})}; });
   }
 }
 

@@ -205,9 +205,9 @@ TEST_F(GpuTasks, ATranslatorGoesOnFromTheCpusCheckpointAndSearchesAsItDoes) {
 }
 
 void expect_training_as_on_the_cpu(const char* family, const char* task, const Flags& more = {}) {
- SCOPED_TRACE(fmt::format("{} in {}", family, task));
- const Scratch scratch;
-const bool writes = task == std::string("translation");
+  SCOPED_TRACE(fmt::format("{} in {}", family, task));
+  const Scratch scratch;
+  const bool writes = task == std::string("translation");
   run({"init", task, scratch / "sample"});
   const auto training = [&](const char* name, Flags flags) {
     flags.insert({{"config", scratch / "sample/config.json"},
@@ -223,30 +223,46 @@ const bool writes = task == std::string("translation");
                   {"train.log_every", "1"},
                   {"train.max_steps", "3"}});
     flags.insert(more.begin(), more.end());
- if (writes) flags.insert({{"generate.max_length", "4"}, {"generate.force_end", "true"}, {"generate.renormalize", "true"}, {"generate.banned_tokens", "5,6"}});
+    if (writes)
+      flags.insert({{"generate.max_length", "4"},
+                    {"generate.force_end", "true"},
+                    {"generate.renormalize", "true"},
+                    {"generate.banned_tokens", "5,6"}});
     return as_arguments(flags);
   };
   const Flags lora{{"model.pretrained", scratch / "cpu/model"}, {"lora.rank", "2"}};
-  for (const auto& [cpu, gpu, flags] : {std::tuple("cpu", "gpu", Flags()), {"cpu-lora", "gpu-lora", lora}}) {
+  for (const auto& [cpu, gpu, flags] :
+       {std::tuple("cpu", "gpu", Flags()), {"cpu-lora", "gpu-lora", lora}}) {
     run(training(cpu, flags));
-    run(on_cuda(training(gpu, flags), {{"precision", "auto"}}), on_gpus());
+    run(on_cuda(training(gpu, flags), {{"precision", "auto"}, {"gpu.self_test", "false"}}),
+        on_gpus());
     for (const char* event : {"train", "valid"}) {
-      EXPECT_THAT(curve(scratch / gpu, event, "loss"), Pointwise(DoubleNear(0x1p-6), curve(scratch / cpu, event, "loss")));
+      EXPECT_THAT(curve(scratch / gpu, event, "loss"),
+                  Pointwise(DoubleNear(0x1p-6), curve(scratch / cpu, event, "loss")));
     }
   }
-  if (writes) expect_same_predictions_on_both(predicting(scratch / "cpu/model", scratch.write("input.txt", "the pilot\na red tent\n")));
+  if (!writes) return;
+  Words arguments = predicting(scratch / "cpu/model", scratch / "sample/valid.en");
+  arguments.insert(arguments.end(), {"--data.limit=3", "--gpu.self_test=false"});
+  expect_same_predictions_on_both(arguments);
 }
 
 TEST_F(GpuTasks, OtherFamiliesTrainWithAndWithoutAdaptersAsOnTheCpu) {
-  for (const char* family : {"bart", "marian", "mt5"}) expect_training_as_on_the_cpu(family, "translation");
-  for (const char* family : {"bart", "modernbert"}) expect_training_as_on_the_cpu(family, "classification");
+  for (const char* family : {"bart", "marian", "mt5"})
+    expect_training_as_on_the_cpu(family, "translation");
+  for (const char* family : {"bart", "modernbert"})
+    expect_training_as_on_the_cpu(family, "classification");
 }
 
 TEST_F(GpuTasks, TaggersReadersAndSeveralLabelsTrainAsOnTheCpu) {
-  expect_training_as_on_the_cpu("bert", "tagging", {{"model.crf", "true"}, {"data.max_length", "10"}});
+  expect_training_as_on_the_cpu("bert", "tagging",
+                                {{"model.crf", "true"}, {"data.max_length", "10"}});
   expect_training_as_on_the_cpu("modernbert", "tagging");
   expect_training_as_on_the_cpu("bert", "qa", {{"data.max_length", "20"}});
-  expect_training_as_on_the_cpu("bert", "classification", {{"data.label_type", "multi"}, {"train.class_weights", "balanced"}, {"train.label_smoothing", "0.1"}});
+  expect_training_as_on_the_cpu("bert", "classification",
+                                {{"data.label_type", "multi"},
+                                 {"train.class_weights", "balanced"},
+                                 {"train.label_smoothing", "0.1"}});
 }
 
 TEST_F(GpuTasks, BenchReportsTheGpu) {

@@ -106,8 +106,10 @@ TEST(Settings, GlueHasItsUsualRecipeAndOnlyItsOwnKeys) {
   const Json recipe = {{"batch_size", 32}, {"lr", 2e-5}, {"epochs", 3}, {"schedule", "linear"}};
   for (const auto& [key, value] : recipe.items()) EXPECT_EQ(values["train"][key], value) << key;
   EXPECT_EQ(resolve(values), values);
-  EXPECT_THAT(message_of([] { resolve_text(R"({"task": "glue", "data": {"label": "a"}})"); }),
-              HasSubstr("data.label: no such key for the task glue (it is for classification)"));
+  EXPECT_THAT(
+      message_of([] { resolve_text(R"({"task": "glue", "data": {"label": "a"}})"); }),
+      HasSubstr(
+          "data.label: no such key for the task glue (it is for classification and tagging)"));
   EXPECT_THAT(message_of([] { resolve_text(R"({"task": "glue", "distill": {"alpha": 1.5}})"); }),
               HasSubstr("distill.alpha: expected a number of at least 0 and at most 1"));
 }
