@@ -173,6 +173,9 @@ class QuestionReader {
       }
     }
     if (layout_.answers == Role::Need::kIncidental) return;
+    // A row of totals would count as a question without an answer.
+    if (!layout_.is_key && trim(question.question).empty()) throw InputError("it has no question");
+
     for (const std::string& column : chooser_.columns(kAnswersRole)) {
       const Json& cell = record[column];
       // "[1]" may well be an answer.

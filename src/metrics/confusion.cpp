@@ -34,9 +34,9 @@ double Confusion::accuracy() const {
 double Confusion::macro_f1() const {
   double sum = 0;
   double occurring = 0;
-  for (std::size_t label = 0; label < totals_.size(); ++label) {
-    sum += totals_[label].f1();
-    if (totals_[label].references + totals_[label].predictions > 0) ++occurring;
+  for (const auto& own : totals_) {
+    sum += own.f1();
+    if (own.references + own.predictions > 0) ++occurring;
   }
   return occurring == 0 ? 0 : sum / occurring;
 }

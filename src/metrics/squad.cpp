@@ -19,17 +19,19 @@ bool has_case(CodePoint c) {
 // As Python's `lower`, and without ASCII's punctuation.
 std::u32string lowered_letters(const std::string& text) {
   const std::vector<CodePoint> characters = code_points_of(text);
+  constexpr CodePoint kDottedCapitalI = 0x130;
+  constexpr CodePoint kCapitalSigma = 0x3a3;
   std::u32string letters;
   for (std::size_t i = 0; i < characters.size(); ++i) {
     const CodePoint c = characters[i];
     if (c > ' ' && c < 0x7f && !is_ascii_alphanumeric(static_cast<char>(c))) continue;
     const bool ends_word = i > 0 && has_case(characters[i - 1]) &&
                            (i + 1 == characters.size() || !has_case(characters[i + 1]));
-    if (c == U'\u0130') {
+    if (c == kDottedCapitalI) {
       letters += U"i\u0307";
     } else {
       letters +=
-          c == U'\u03a3' && ends_word ? U'\u03c2' : static_cast<char32_t>(utf8proc_tolower(c));
+          c == kCapitalSigma && ends_word ? U'\u03c2' : static_cast<char32_t>(utf8proc_tolower(c));
     }
   }
   return letters;

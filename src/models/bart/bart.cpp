@@ -46,7 +46,7 @@ class Bart final : public Network, public Pooler {
     input.ids = ops::index_tensor(ids);
     input.decoder_ids = ops::index_tensor(shifted);
     input.pool(positions_in(batch, [&](std::span<const std::int64_t> own) {
-      const auto last = std::find(own.rbegin(), own.rend(), settings().end_id);
+      const auto last = std::ranges::find(own.rbegin(), own.rend(), settings().end_id);
       return (last == own.rend() ? std::ssize(own) : own.rend() - last) - 1;
     }));
     return input;

@@ -92,7 +92,7 @@ class RowChecker {
   bool take_list(const data::LabelledText& row) {
     const bool is_missing =
         row.label.is_null() &&
-        !(row.has_blank_label && problem_.labels.is_multi() && !problem_.are_flags);
+        (!row.has_blank_label || !problem_.labels.is_multi() || problem_.are_flags);
     const auto is_void = [&](const Json& cell) {
       return label_text(cell).empty() ||
              (may_mark_no_label(cell) && (problem_.are_flags || !label_number(cell)));

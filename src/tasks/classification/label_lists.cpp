@@ -39,25 +39,25 @@ std::vector<Json> items_of(const data::LabelledText& row, const Labels& known) {
 
 std::optional<bool> flag_of(const Json& item) {
   const std::string key = label_key(item);
-  if (key == "1" || key == "true") return true;
-  return key == "0" || key == "false" ? std::optional(false) : std::nullopt;
+  const std::optional<double> number = label_number(item);
+  if (number == 1 || key == "true") return true;
+  return number == 0 || key == "false" ? std::optional(false) : std::nullopt;
 }
 
 // A number that is no class's name is a position.
 std::optional<std::size_t> position_of(const Json& item, const data::LabelledText& row,
                                        const Labels& labels) {
-  const std::optional<double> number = label_number(item);
+  const double number = label_number(item).value_or(-1);
   const auto is_below = [&](std::size_t count) {
-    return number && *number >= 0 && *number < static_cast<double>(count) &&
-           *number == std::floor(*number);
+    return number >= 0 && number < static_cast<double>(count) && number == std::floor(number);
   };
   if (is_below(row.class_names.size())) {
-    if (const auto named = labels.find(row.class_names[static_cast<std::size_t>(*number)]))
+    if (const auto named = labels.find(row.class_names[static_cast<std::size_t>(number)]))
       return named;
   }
   if (const auto found = labels.find(item)) return found;
   return is_below(labels.outputs()) && !labels.are_numerals()
-             ? std::optional(static_cast<std::size_t>(*number))
+             ? std::optional(static_cast<std::size_t>(number))
              : std::nullopt;
 }
 
@@ -159,6 +159,7 @@ std::vector<Json> ListSurvey::classes_seen() const {
         first->second, first->first, std::next(first)->second, std::next(first)->first);
   }
   std::vector<Json> classes;
+  classes.reserve(seen_.size());
   for (const auto& [key, spelling] : seen_) classes.push_back(spelling);
   if (are_all_numbers_) std::ranges::stable_sort(classes, {}, label_number);
   return classes;

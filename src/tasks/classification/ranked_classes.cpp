@@ -43,8 +43,8 @@ void RankedClasses::add_scores(Json& scores) const {
 }
 
 metrics::Rescorer RankedClasses::beside(metrics::Rescorer others) const {
-  constexpr std::size_t kMostClasses = 50;
-  if (labels_.outputs() > kMostClasses) return others;
+  constexpr std::size_t kMostResampledClasses = 50;
+  if (labels_.outputs() > kMostResampledClasses) return others;
   std::vector<metrics::Ranking> rankings;
   for (std::size_t label = first_averaged(); label < labels_.outputs(); ++label)
     rankings.push_back(ranking_of(label));

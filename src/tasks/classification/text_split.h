@@ -74,10 +74,6 @@ class TextSplit : public train::Split, public train::Predictor, public train::Su
   };
   using Outcomes = std::vector<Outcome>;
 
-  /// Of at least one.
-  [[nodiscard]] virtual Json score_outcomes(const Outcomes& outcomes) const = 0;
-  [[nodiscard]] virtual metrics::Rescorer rescorer(const Outcomes& outcomes) const = 0;
-
   [[nodiscard]] const SplitContext& context() const { return context_; }
   [[nodiscard]] const Examples& examples() const { return examples_; }
   [[nodiscard]] const Labels& label_set() const { return context_.problem.labels; }
@@ -90,6 +86,10 @@ class TextSplit : public train::Split, public train::Predictor, public train::Su
   [[nodiscard]] Json baseline_of(const char* name, const Logits& logits) const;
 
  private:
+  /// Of at least one.
+  [[nodiscard]] virtual Json score_outcomes(const Outcomes& outcomes) const = 0;
+  [[nodiscard]] virtual metrics::Rescorer rescorer(const Outcomes& outcomes) const = 0;
+
   [[nodiscard]] Targets targets_of(const data::Indices& examples) const;
   [[nodiscard]] Outcomes outcomes_of(const data::Indices& examples,
                                      const std::vector<Json>& predictions) const;

@@ -107,14 +107,18 @@ TagSet survey_tags(const Context& context, const token_level::SplitSpec& split,
   if (split.is_new_text()) return {};
   const Json found = comm::json_from_root(context.ranks, [&] {
     TagSurvey survey;
+    bool has_texts = false;
     const auto take = [&](const data::TaggedText& text) {
       survey.add(text);
+      has_texts = true;
+
       return true;
     };
     // Bad rows are left for tokenising to count, if they may be skipped.
     data::TaggedConsumer consumer{take};
     if (config.data.skip_bad_rows) consumer.bad_row = [](const InputError& /*error*/) {};
     data::read_tagged_texts(files_of(split), layout_of(context, config), consumer);
+    if (!has_texts) throw InputError("{}: {} has no examples", split.key, split.pattern);
     return Json::array({Json(survey.names()), survey.scheme()});
   });
   if (found[0].empty() && split.needs_labels())

@@ -92,6 +92,7 @@ class WindowSplit : public train::Split, public train::Predictor, public train::
   [[nodiscard]] const TokenModel& model() const { return model_; }
   [[nodiscard]] Json lengths_in(std::size_t column) const;
 
+ private:
   /// Adds the parts' windows to `packer`, and gives a batch that lacks only its inputs.
   [[nodiscard]] virtual train::Batch collate_parts(const std::vector<Part>& parts,
                                                    WindowPacker& packer) const = 0;
@@ -102,7 +103,6 @@ class WindowSplit : public train::Split, public train::Predictor, public train::
   [[nodiscard]] virtual std::vector<Json> decode(const data::Indices& texts,
                                                  const at::Tensor& logits) const = 0;
 
- private:
   [[nodiscard]] std::span<const WindowSize> sizes_of(std::int64_t example) const;
 
   const TokenModel& model_;
