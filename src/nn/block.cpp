@@ -2,9 +2,15 @@
 #include <ATen/ops/cat.h>
 #include <algorithm>
 #include <array>
+#include "nlptrain/ops/recompute.h"
 
 namespace nlptrain::nn {
 namespace {
+
+// Such a block keeps the most for the backward pass, so what is cheap to make again is not kept.
+bool is_gated(const Block& block) {
+  return kernels::inputs_per_output(block.feed_forward.activation) > 1;
+}
 
 // `work` goes from the sublayer's input and its residual to their branch.
 template <class Work>
@@ -19,7 +25,27 @@ ops::Branch sublayer(const Block& block, const ops::Norm& norm, const ops::Branc
     return work(embedded, embedded);
   }
   const ops::Normed normed = ops::add_norm(stream, norm);
+  if (!is_gated(block)) return work(normed.normed, normed.sum);
+  const ops::Remade remade(normed.normed, [sum = normed.sum, norm] {
+    return ops::add_norm({.input = sum}, norm).normed;
+  });
   return work(normed.normed, normed.sum);
+}
+
+ops::Branch feed(const Block& block, const at::Tensor& input, const at::Tensor& residual,
+                 const data::PackedPtr& batch) {
+  const FeedForward& layer = block.feed_forward;
+  const auto contracted = [&](const at::Tensor& inner) {
+    return layer.contract.branch(inner, residual, layer.output_dropout.on(batch));
+  };
+  const ops::Dropout dropout = layer.inner_dropout.on(batch);
+  if (!is_gated(block)) return contracted(layer.expand.activated(input, layer.activation, dropout));
+  const auto gate = [both = layer.expand(input, batch), dropout, form = layer.activation] {
+    return ops::activate(both, {}, dropout, form);
+  };
+  const at::Tensor inner = gate();
+  const ops::Remade remade(inner, gate);
+  return contracted(inner);
 }
 
 at::Tensor attend_to_other(const AttentionLayer& layer, const at::Tensor& asking,
@@ -98,10 +124,7 @@ ops::Branch Block::operator()(const ops::Branch& input, const at::Tensor& memory
   return sublayer(
       *this, feed_forward_norm, stream,
       [&](const at::Tensor& normed, const at::Tensor& residual) {
-        const FeedForward& layer = feed_forward;
-        return layer.contract.branch(
-            layer.expand.activated(normed, layer.activation, layer.inner_dropout.on(batch)),
-            residual, layer.output_dropout.on(batch));
+        return feed(*this, normed, residual, batch);
       },
       context.feeds_output);
 }
@@ -144,6 +167,8 @@ std::int64_t Block::flops(const Lengths& lengths) const {
 }
 
 // Each sublayer keeps its norm's input and output, and both sides of its attention or activation.
+// On the CPU a gated block keeps less.
+
 std::int64_t Block::activations_per_token() const {
   const std::int64_t width = feed_forward_norm.gain.numel();
   return 4 * width + 2 * attention.spec.width() + attention.spec.kv_width() +

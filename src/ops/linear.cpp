@@ -4,6 +4,7 @@
 #include "autograd.h"
 #include "gpu/operations.h"
 #include "nlptrain/ops/products.h"
+#include "nlptrain/ops/recompute.h"
 #include "nlptrain/ops/reference.h"
 
 namespace nlptrain::ops {
@@ -28,11 +29,11 @@ at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::T
     const at::Tensor result = product(input, weight.to(at::kFloat).t());
     return bias.defined() ? result.add_(bias) : result;
   });
-  const at::Tensor kept = is_trained(weight) ? input : at::Tensor();
+  const Remade::Source kept = is_trained(weight) ? Remade::keep(input) : nullptr;
   return with_backward(
       {output}, {input}, {weight, bias},
       [kept, weight, bias, has_history = input.requires_grad()](const Tensors& grads) {
-        if (is_trained(weight)) add_product(gradient_of(weight), grads[0].t(), kept);
+        if (is_trained(weight)) add_product(gradient_of(weight), grads[0].t(), kept());
         if (is_trained(bias)) gradient_of(bias).add_(grads[0].sum(0));
         return Tensors{has_history ? product(grads[0], weight.to(at::kFloat)) : at::Tensor()};
       })[0];

@@ -9,6 +9,7 @@ namespace nlptrain::ops {
 namespace {
 
 thread_local bool recomputes = false;
+thread_local const Remade* latest_remade = nullptr;
 
 Tensors activations_of(const Branch& branch) {
   return branch.residual.defined() ? Tensors{branch.input, branch.residual} : Tensors{branch.input};
@@ -20,6 +21,21 @@ RecomputeGuard::RecomputeGuard(bool enabled) : previous_(std::exchange(recompute
 
 RecomputeGuard::~RecomputeGuard() {
   recomputes = previous_;
+}
+
+Remade::Remade(at::Tensor tensor, Source remake)
+    : tensor_(std::move(tensor)),
+      remake_(std::move(remake)),
+      previous_(std::exchange(latest_remade, this)) {}
+
+Remade::~Remade() {
+  latest_remade = previous_;
+}
+
+Remade::Source Remade::keep(const at::Tensor& tensor) {
+  if (latest_remade != nullptr && latest_remade->tensor_.is_same(tensor))
+    return [remake = latest_remade->remake_] { return untracked(remake); };
+  return [tensor] { return tensor; };
 }
 
 Branch recomputable(const Layer& layer, const Branch& input, const at::Tensor& context) {

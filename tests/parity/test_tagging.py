@@ -141,7 +141,7 @@ def test_the_crf_agrees_with_an_enumeration_of_all_paths(tmp_path):
     model, tokenizer = load(folder)
     shapes = {"start_transitions": [5], "transitions": [5, 5], "end_transitions": [5]}
     model.crf = torch.nn.ParameterDict({name: torch.randn(size) for name, size in shapes.items()})
-        # The best path then often starts inside an entity, which decoding must forbid.
+    # The best path then often starts inside an entity, which decoding must forbid.
     model.crf["start_transitions"].data += torch.tensor([4.0 * (tag[0] == "I") for tag in TAGS])
     save_file(model.state_dict(), folder / "model.safetensors", {"format": "pt"})
     data = taggers.write_conll(tmp_path / "a.conll", rows)

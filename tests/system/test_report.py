@@ -57,9 +57,8 @@ def test_a_classifiers_page_has_its_scores_curves_and_matrix_with_labels_as_text
     order = page.row("reference ↓ prediction →")
     assert sorted(order) == sorted(HOSTILE)
     matrix = metrics.confusion_matrix(*zip(*pairs, strict=True), labels=order)
-        below = page.rows[page.rows.index(["reference ↓ prediction →", *order]) + 1 :]
+    below = page.rows[page.rows.index(["reference ↓ prediction →", *order]) + 1 :]
     assert below[: len(order)] == [[a, *map(str, b)] for a, b in zip(order, matrix, strict=True)]
-
     assert page.row("output_dir") == [str(run.folder)]
     assert {"Loss", "accuracy", "Learning rate", "Tokens a second"} <= set(page.charts)
     heights = [y for _, y in page.charts["Loss"][0]]

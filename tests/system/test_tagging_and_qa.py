@@ -171,7 +171,7 @@ ASKED = {"id": "x7", "question": "ba", "context": "\u00e9 de fi de"}
             'a.jsonl:1: id "x7": the answer is "de", but at answer_start 3',
         ),
         ("qa", "a.jsonl", ASKED | {"answer": "de"}, "more than once"),
-                ("qa", "a.jsonl", ASKED | {"question": "", "answer": ""}, "it has no question"),
+        ("qa", "a.jsonl", ASKED | {"question": "", "answer": ""}, "it has no question"),
         ("qa", "a.jsonl", ASKED, 'no column "answers"'),
     ],
 )

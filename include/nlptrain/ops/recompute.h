@@ -27,4 +27,24 @@ using Layer = std::function<Branch(const Branch&, const at::Tensor&)>;
 /// `layer(input, context)`.
 Branch recomputable(const Layer& layer, const Branch& input, const at::Tensor& context = {});
 
+/// While it lives, a `linear` on the CPU does not keep `tensor` for its backward pass, but calls
+/// `remake` there. That must own what it captures. Only this thread's latest one counts.
+class Remade {
+ public:
+  using Source = std::function<at::Tensor()>;
+
+  Remade(at::Tensor tensor, Source remake);
+  Remade(const Remade&) = delete;
+  Remade& operator=(const Remade&) = delete;
+  ~Remade();
+
+  /// What gives `tensor` in the backward pass.
+  static Source keep(const at::Tensor& tensor);
+
+ private:
+  at::Tensor tensor_;
+  Source remake_;
+  const Remade* previous_;
+};
+
 }  // namespace nlptrain::ops
