@@ -168,7 +168,6 @@ std::int64_t Block::flops(const Lengths& lengths) const {
 
 // Each sublayer keeps its norm's input and output, and both sides of its attention or activation.
 // On the CPU a gated block keeps less.
-
 std::int64_t Block::activations_per_token() const {
   const std::int64_t width = feed_forward_norm.gain.numel();
   return 4 * width + 2 * attention.spec.width() + attention.spec.kv_width() +
