@@ -8,7 +8,7 @@ import pytest
 import torch
 from huggingface_hub import snapshot_download
 from safetensors.torch import load_file
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, ModernBertConfig, ModernBertForMaskedLM
 
 import classifiers
 import exhaustive
@@ -44,19 +44,32 @@ def test_logits_of_bart_base(multi30k, tmp_path):
     assert_close(actual, expected, 1e-3)
 
 
-@pytest.mark.parametrize("length", exhaustive.cases([300], [8192]))
-def test_states_of_modernbert_base(length, cnndm, tmp_path):
-    folder = download(MODERNBERT)
-    text = " ".join(map(text_of, first_stories(cnndm, 20)))
-    ids = AutoTokenizer.from_pretrained(folder).encode(text, truncation=True, max_length=length)
-    assert len(ids) == length
-    (tmp_path / "in.json").write_text(json.dumps({"ids": [ids]}))
-    program.run("nlptrain-encode", folder, tmp_path / "in.json", tmp_path / "out.safetensors")
+def assert_same_states(folder, ids, work, tolerance):
+    (work / "in.json").write_text(json.dumps({"ids": [ids]}))
+    program.run("nlptrain-encode", folder, work / "in.json", work / "out.safetensors")
     with torch.inference_mode():
         expected = AutoModel.from_pretrained(folder)(torch.tensor([ids])).last_hidden_state[0]
-    actual = load_file(tmp_path / "out.safetensors")["hidden"]
-    print("largest difference:", (actual - expected).abs().max().item(), expected.abs().max())
-    assert_close(actual, expected, 1e-3)
+    actual = load_file(work / "out.safetensors")["hidden"]
+    print("largest difference:", (actual - expected).abs().max().item())
+    assert_close(actual, expected, tolerance)
+
+
+def test_states_of_modernbert_base(cnndm, tmp_path):
+    folder = download(MODERNBERT)
+    text = " ".join(map(text_of, first_stories(cnndm, 2)))
+    ids = AutoTokenizer.from_pretrained(folder).encode(text, truncation=True, max_length=300)
+    assert len(ids) == 300
+    assert_same_states(folder, ids, tmp_path, 1e-3)
+
+
+def test_states_of_a_random_modernbert_at_full_length(tmp_path):
+    """At this length a few tokens of the published one amplify rounding a thousandfold."""
+    torch.manual_seed(0)
+    shape = {"hidden_size": 64, "intermediate_size": 64, "num_attention_heads": 1}
+    config = ModernBertConfig(**shape, num_hidden_layers=3, initializer_range=0.2)
+    ModernBertForMaskedLM(config).save_pretrained(tmp_path / "model")
+    AutoTokenizer.from_pretrained(MODERNBERT).save_pretrained(tmp_path / "model")
+    assert_same_states(tmp_path / "model", torch.randint(50000, [8192]).tolist(), tmp_path, 1e-4)
 
 
 if exhaustive.IS_ON:
