@@ -1,6 +1,7 @@
 #include "nlptrain/config/spelling.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <numeric>
 #include <utility>
 
@@ -35,11 +36,9 @@ std::string nearest(const std::string& word, const std::vector<std::string>& nam
     lowered = replace_all(lowered, theirs, ours);
   }
   return std::ranges::min(names, {}, [&](const std::string& name) {
-    // Of several sections with this very name, the first is the usual one.
-    if (lowered != name && lowered == split(name, ".").back())
-      return std::pair<std::size_t, std::size_t>(2, 0);
     const std::size_t whole_distance = edit_distance(lowered, name);
-
+    // A teacher's keys repeat the names of more usual ones.
+    if (name == "distill." + lowered) return std::pair<std::size_t, std::size_t>(2, SIZE_MAX);
     // A right name in the wrong section is nearer than a wrong name in the right one.
     return split(lowered, ".").back() == split(name, ".").back()
                ? std::pair(std::min<std::size_t>(whole_distance, 2), whole_distance)
