@@ -1,5 +1,6 @@
-"""Kills a two-rank run again and again with SIGKILL, and compares its end with an unbroken run's.
+"""Kills a run again and again with SIGKILL, and compares its end with that of one unbroken rank.
 
+Each launch draws its rank count and its sharding anew.
 Exits with the differences if there are any. Run it as `scripts/with-env python3 THIS`.
 """
 
@@ -23,49 +24,56 @@ from suite.workbench import launcher
 
 SAVE_EVERY = 5
 ENDLESS = 10**6
+VIRTUAL_RANKS = 4
 # The rate is constant so that a shorter run is the beginning of a longer one.
 SETTINGS = {
     "threads": 1,
     "model.dropout": 0.1,
-    "data.limit": 60,
+    "export_shard_gb": 0.0003,
+    "data.limit": 2000,
+    "train.virtual_ranks": VIRTUAL_RANKS,
     "train.batch_size": 8,
     "train.schedule": "constant",
-    "train.lr": 0.003,
+    "train.lr": 0.0003,
+    "train.clip_norm": 1,
     "train.log_every": 1,
     "train.save_every": SAVE_EVERY,
-    "eval.every": 12,
+    "train.save_interval": 0,
+    "eval.every": 6,
     "eval.max_examples": 8,
     "eval.metric": "loss",
-    "generate.max_length": 12,
+    "generate.max_length": 6,
 }
 MOMENTS = ["checkpoint", "training", "export", "training", "start-up"]
-VICTIMS = {"rank 0": [0], "rank 1": [1], "both ranks": [0, 1]}
-NOTE_PROCESS = 'echo $$ >"$0.$OMPI_COMM_WORLD_RANK" && exec "$@"'
+NOTE_PROCESS = 'echo $$ >"$0.${OMPI_COMM_WORLD_RANK:-0}" && exec "$@"'
 
 
-def training_command(work: Path, run: Path, steps: int) -> list[str | Path]:
+def training_command(
+    work: Path, run: Path, steps: int, ranks: int = 1, shard: str = "optimizer"
+) -> list[str | Path]:
     settings = SETTINGS | {
         "config": work / "sample/config.json",
         "cache_dir": work / "cache",
         "output_dir": run,
         "train.max_steps": steps,
+        "train.shard": shard,
     }
     flags = [f"--{key}={value}" for key, value in settings.items()]
-    return [*launcher(2), "sh", "-c", NOTE_PROCESS, work / "process", "nlptrain", *flags]
+    return [*launcher(ranks), "sh", "-c", NOTE_PROCESS, work / "process", "nlptrain", *flags]
 
 
 class Launch:
     """A job that would never end by itself."""
 
-    def __init__(self, work: Path, run: Path) -> None:
+    def __init__(self, work: Path, run: Path, ranks: int, shard: str) -> None:
         self.run = run
         self.log = work / "log"
-        self.process_files = [work / f"process.{rank}" for rank in range(2)]
+        self.process_files = [work / f"process.{rank}" for rank in range(ranks)]
         for path in self.process_files:
             path.write_text("")
         with self.log.open("w") as log:
             self.mpirun = subprocess.Popen(
-                training_command(work, run, ENDLESS),
+                training_command(work, run, ENDLESS, ranks, shard),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -76,18 +84,18 @@ class Launch:
         while not has_happened():
             if self.mpirun.poll() is not None:
                 sys.exit(f"{self.log.read_text()}the job ended by itself")
-            time.sleep(0.0002)
+            time.sleep(0.001)
 
     def send(self, ranks: list[int], number: int) -> None:
         for rank in ranks:
-            # mpirun may already have ended the second.
+            # mpirun may already have ended the others.
             with suppress(ProcessLookupError):
                 os.kill(int(self.process_files[rank].read_text()), number)
 
     def freeze_root_while_it_writes(self, pattern: str) -> None:
         """Gives up after a while, since a run exports only while it improves."""
         root = Path("/proc", self.process_files[0].read_text().strip())
-        last = self.steps() + 60
+        last = self.steps() + 20
 
         def is_frozen() -> bool:
             # A thread may end while they are read.
@@ -108,11 +116,12 @@ class Launch:
 
     def kill(self, moment: str, chance: random.Random) -> None:
         self.wait_until(lambda: all(path.read_text() for path in self.process_files))
-        victims = VICTIMS[chance.choice(list(VICTIMS))]
+        ranks = len(self.process_files)
+        victims = chance.sample(range(ranks), chance.randint(1, ranks))
         steps, fraction = chance.randint(1, 2 * SAVE_EVERY), chance.random()
         if moment == "start-up":
             # From here it reads the data and the checkpoint, and cuts back the metrics.
-            self.wait_until(lambda: "rank 1 of 2" in self.log.read_text())
+            self.wait_until(lambda: f"rank 0 of {ranks}" in self.log.read_text())
         else:
             self.wait_until(lambda: self.steps() >= steps)
         if moment in ("checkpoint", "export"):
@@ -150,10 +159,13 @@ def soak(work: Path, kills: int, seed: int) -> dict[str, object]:
     moments = [MOMENTS[number % len(MOMENTS)] for number in range(kills)]
     chance.shuffle(moments)
     half_written: Counter[str] = Counter()
+    launches: Counter[str] = Counter()
     last_step = 0
     for moment in moments:
         earlier = set(run.rglob("*.partial"))
-        launch = Launch(work, run)
+        ranks, shard = chance.randint(1, VIRTUAL_RANKS), chance.choice(["optimizer", "parameters"])
+        launches[f"{ranks}, {shard}"] += 1
+        launch = Launch(work, run, ranks, shard)
         with killed_if_late(launch.mpirun):
             launch.kill(moment, chance)
         for path in set(run.rglob("*.partial")) - earlier:
@@ -165,6 +177,7 @@ def soak(work: Path, kills: int, seed: int) -> dict[str, object]:
         run_measured(training_command(work, folder, steps))
     return {
         "kills": Counter(moments),
+        "ranks_and_sharding": dict(sorted(launches.items())),
         "left_half_written": half_written,
         "resumes": (run / "train.log").read_text(encoding="utf-8").count("resuming from"),
         "steps": steps,

@@ -12,7 +12,6 @@
 namespace nlptrain::checkpoint {
 namespace {
 
-constexpr int kFormatVersion = 1;
 constexpr const char* kManifest = "manifest";
 constexpr const char* kManifestDigest = "manifest_digest";
 
@@ -32,9 +31,8 @@ bool are_finite(std::span<const float> values) {
 
 }  // namespace
 
-CheckpointWriter::CheckpointWriter(const fs::path& path, const Json& state, const Json& identity,
-                                   const Shapes& shapes)
-    : path_(path), staged_(path) {
+CheckpointWriter::CheckpointWriter(const fs::path& path, Json manifest, const Shapes& shapes)
+    : path_(path), staged_(path), manifest_(std::move(manifest)) {
   // All digests are equally long, so the manifest's size is known before they are.
   const std::string blank = digest_of({});
   std::map<std::string, std::string> digests;
@@ -44,10 +42,7 @@ CheckpointWriter::CheckpointWriter(const fs::path& path, const Json& state, cons
     digests[name] = blank;
     digests_[name] = "";
   }
-  manifest_ = {{"format_version", kFormatVersion},
-               {"state", state},
-               {"identity", identity},
-               {"digests", digests}};
+  manifest_["digests"] = digests;
   offsets_[kManifest] =
       layout.reserve(kManifest, io::Element::kByte, {std::ssize(to_line(manifest_))});
   offsets_[kManifestDigest] =
@@ -79,13 +74,19 @@ void CheckpointWriter::publish() {
   staged_.publish();
 }
 
+std::string CheckpointWriter::manifest_digest() const {
+  return digest_of(bytes_of(to_line(manifest_)));
+}
+
 CheckpointReader::CheckpointReader(const fs::path& path, const Json& identity)
-    : path_(path), file_(path, io::Hdf5File::Mode::kRead) {
+    : path_(path),
+      file_(path, io::Hdf5File::Mode::kRead),
+      manifest_digest_(file_.read_text(kManifestDigest)) {
   const std::string text = file_.read_text(kManifest);
-  if (digest_of(bytes_of(text)) != file_.read_text(kManifestDigest))
+  if (digest_of(bytes_of(text)) != manifest_digest_)
     throw Error("{}: the manifest fails its checksum", path_);
   manifest_ = Json::parse(text);
-  weights::refuse_newer_format(path_, manifest_.at("format_version"), kFormatVersion);
+  weights::refuse_newer_format(path_, manifest_.at("format_version"), kShardedFormat);
   require_same_identity(manifest_.at("identity"), identity, path_);
 }
 

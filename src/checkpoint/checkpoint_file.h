@@ -18,14 +18,18 @@ namespace nlptrain::checkpoint {
 
 constexpr const char* kWeightsGroup = "weights/";
 
+/// A checkpoint in one file is still written in the first format, which every release reads.
+constexpr int kOneFileFormat = 1;
+constexpr int kShardedFormat = 2;
+
 /// Only the constructor uses HDF5, to lay the file out. Training reads its examples through HDF5,
 /// and would otherwise wait while another thread wrote.
 class CheckpointWriter {
  public:
   using Shapes = std::vector<std::pair<std::string, std::vector<std::int64_t>>>;
 
-  CheckpointWriter(const fs::path& path, const Json& state, const Json& identity,
-                   const Shapes& shapes);
+  /// `manifest` lacks only the digests.
+  CheckpointWriter(const fs::path& path, Json manifest, const Shapes& shapes);
 
   /// Takes the dataset's digest. Weights that are not finite are an Error. Threads may examine
   /// different datasets at once.
@@ -34,6 +38,9 @@ class CheckpointWriter {
   void write(const std::string& name, std::span<const float> values);
   /// Syncs the file and gives it its name.
   void publish();
+
+  /// Once it is published.
+  [[nodiscard]] std::string manifest_digest() const;
 
  private:
   std::string path_;
@@ -50,12 +57,15 @@ class CheckpointReader {
   CheckpointReader(const fs::path& path, const Json& identity);
 
   void read(const std::string& name, std::span<float> values) const;
+  [[nodiscard]] const Json& manifest() const { return manifest_; }
+  [[nodiscard]] const std::string& manifest_digest() const { return manifest_digest_; }
   [[nodiscard]] const Json& state() const { return manifest_.at("state"); }
   [[nodiscard]] const Json& identity() const { return manifest_.at("identity"); }
 
  private:
   std::string path_;
   io::Hdf5File file_;
+  std::string manifest_digest_;
   Json manifest_;
 };
 

@@ -12,6 +12,8 @@ using enum config::OnResume;
 
 constexpr std::int64_t kLargestExactSeed = std::int64_t{1} << 53U;
 
+constexpr std::int64_t kMostVirtualRanks = 1 << 16;
+
 config::Options general_options(CommonSettings& s) {
   return {
       {"task", config::words(s.task), kFixed, "what to train: " + tasks::task_names()},
@@ -29,6 +31,9 @@ config::Options general_options(CommonSettings& s) {
       {"copy_to", config::words(s.copy_to), kFree,
        "an s3:// folder that the results are copied to"},
       {"export_zip", config::truth(s.export_zip), kFree, "write the trained model as one zip too"},
+      {"export_shard_gb",
+       config::number(s.run.export_shard_gigabytes, {.lowest = 1e-6, .below = 1e6}), kFree,
+       "gigabytes above which exported weights are cut into several files"},
       {"rank_timeout", config::number(s.rank_timeout, {.lowest = 1}), kFree,
        "seconds of silence from a rank that end the job"},
   };
@@ -108,6 +113,10 @@ config::Options train_options(CommonSettings& s) {
       {"train.shuffle", config::truth(t.shuffle), kFixed, "a new order each epoch"},
       {"train.micro_batch_tokens", config::whole(t.micro_batch_tokens, 0), kFree,
        "per forward pass; 0 to follow from memory"},
+      {"train.shard", config::named(t.sharding, {"auto", "optimizer", "parameters"}), kFree,
+       "auto, optimizer, or parameters to share out weights and gradients too"},
+      {"train.virtual_ranks", config::whole(t.virtual_ranks, 0, kMostVirtualRanks), kFree,
+       "compute as this many ranks would, for the same bytes on any count; 0 not to"},
       {"train.recompute", config::truth(t.recompute), kFree,
        "run each layer again in the backward pass, to save memory"},
       {"train.max_skipped_steps", config::whole(t.max_skipped_steps, 1), kFree,
@@ -115,8 +124,8 @@ config::Options train_options(CommonSettings& s) {
       {"train.log_every", config::whole(t.log_every, 1), kFree, "steps between progress lines"},
       {"train.save_every", config::whole(t.save_every, 0), kFree,
        "steps between checkpoints; 0 to go by time alone"},
-      {"train.save_interval", config::number(t.save_interval), kFree,
-       "most seconds between checkpoints; 0 for no limit"},
+      {"train.save_interval", config::or_auto(config::number(t.save_interval)), kFree,
+       "most seconds between checkpoints; 0 for no limit; by default 50 times what a save takes"},
       {"train.save_in_background", config::truth(t.save_in_background), kFree,
        "train on while a checkpoint is written from a copy"},
       {"train.keep_checkpoints", config::whole(t.keep_checkpoints, 0), kFree,

@@ -1,5 +1,6 @@
 #include "nlptrain/cli/deadlines.h"
 
+#include <unistd.h>
 #include <algorithm>
 #include <charconv>
 #include <chrono>
@@ -39,6 +40,10 @@ void schedule_stop(const Deadlines& deadlines) {
   comm::request_stop_at(comm::seconds_since_launch() + *left - margin, comm::StopCause::kJobEnd);
   log::info("the Slurm job ends in {}; training stops {} before that",
             telemetry::describe_duration(*left), telemetry::describe_duration(margin));
+}
+
+void log_how_to_stop() {
+  log::info("to save and stop, run `kill -USR1 {}` on {}", ::getpid(), host_name());
 }
 
 }  // namespace nlptrain::cli

@@ -13,6 +13,7 @@
 #include "nlptrain/runs/own_files.h"
 #include "nlptrain/tasks/model_advice.h"
 #include "nlptrain/weights/model_format.h"
+#include "nlptrain/weights/sharded_files.h"
 #include "split_checks.h"
 
 namespace nlptrain::cli {
@@ -33,10 +34,8 @@ comm::ThreadLayout Job::start_runtime() const {
 }
 
 train::Run Job::load(remote::Sources& sources, const comm::ThreadLayout& layout,
-                     tasks::Purpose purpose, bool is_dry_run) {
-  tasks::Context context = context_for(sources, purpose);
-  context.is_dry_run = is_dry_run;
-  return load(context, layout);
+                     tasks::Purpose purpose) {
+  return load(context_for(sources, purpose), layout);
 }
 
 tasks::Context Job::context_for(remote::Sources& sources, tasks::Purpose purpose) const {
@@ -47,7 +46,9 @@ tasks::Context Job::context_for(remote::Sources& sources, tasks::Purpose purpose
           .cache_folder = common.token_cache,
           .sources = sources,
           .dialect = common.dialect,
-          .optimizer = common.run.train.optimizer.method,
+          .train = common.run.train,
+          .is_dry_run = is_dry_run_,
+          .plans_for_gpus = plans_for_gpus_,
           // A run that has begun is past that question.
           .max_unknown = common.is_resuming ? 1 : common.max_unknown,
           .keep = common.keep};
@@ -55,14 +56,14 @@ tasks::Context Job::context_for(remote::Sources& sources, tasks::Purpose purpose
 
 train::Run Job::load_synthetic(remote::Sources& sources, const comm::ThreadLayout& layout) {
   // Whole batches, so that no step is a short one. A longer benchmark goes through them again.
-  constexpr std::int64_t kBatches = 16;
+  const std::int64_t batches = is_dry_run_ ? 1 : 16;
   const CommonSettings& common = settings_.common();
   tasks::SyntheticPlan& plan = settings_.synthetic();
   // Lengths are not settled yet. With shorter examples there are only fewer batches.
   constexpr std::int64_t kUsualTokens = 64;
   const train::TrainConfig& train = common.run.train;
   plan.examples =
-      kBatches * (train.batch_tokens ? *train.batch_tokens / kUsualTokens + 1 : train.batch_size);
+      batches * (train.batch_tokens ? *train.batch_tokens / kUsualTokens + 1 : train.batch_size);
   tasks::Context context = context_for(sources, tasks::Purpose::kTrain);
   context.synthetic = &plan;
   return load(context, layout);
@@ -142,11 +143,15 @@ std::vector<Layer> resuming(const comm::Communicator& ranks, std::vector<Layer> 
   return layers;
 }
 
+bool is_switched_on(const Invocation& invocation, const std::string& name) {
+  bool is_on = false;
+  if (const auto given = invocation.arguments.find(name); given != invocation.arguments.end())
+    blaming("--" + name, [&] { config::truth(is_on).set(given->second); });
+  return is_on;
+}
+
 bool asks_to_overwrite(const Invocation& invocation) {
-  bool asks = false;
-  if (const auto given = invocation.arguments.find("overwrite");
-      given != invocation.arguments.end())
-    blaming("--overwrite", [&] { config::truth(asks).set(given->second); });
+  const bool asks = is_switched_on(invocation, "overwrite");
   // The flag was meant for the run before this one.
   if (!asks || comm::from_root(invocation.ranks, [] {
                  return environment_variable("SLURM_RESTART_COUNT").value_or("0");
@@ -160,8 +165,7 @@ std::string model_in(const comm::Communicator& ranks, const std::string& name) {
   return comm::from_root(ranks, [&] {
     std::error_code ignored;
     const fs::path inner = fs::path(name) / runs::kModel;
-    if (!fs::is_directory(name, ignored) ||
-        fs::exists(fs::path(name) / weights::kWeightFiles.front()))
+    if (!fs::is_directory(name, ignored) || fs::exists(weights::first_safetensors(name)))
       return name;
     if (fs::exists(inner / "config.json")) return inner.string();
     if (runs::holds_training_run(name))

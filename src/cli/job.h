@@ -21,11 +21,17 @@ class Job {
   /// Chooses the threads and the device of this process. Collective.
   [[nodiscard]] comm::ThreadLayout start_runtime() const;
 
-  /// Loads the model and the data, once the runtime is started. A dry run will only be looked at.
-  /// Collective.
+  /// Makes the task that is loaded one to be looked at, and not run.
+  void plan_only(bool for_gpus) {
+    is_dry_run_ = true;
+    plans_for_gpus_ = for_gpus;
+  }
+
+  /// Loads the model and the data, once the runtime is started. Collective.
   train::Run load(remote::Sources& sources, const comm::ThreadLayout& layout,
-                  tasks::Purpose purpose, bool is_dry_run = false);
-  /// Likewise with made-up data and weights, for a benchmark.
+                  tasks::Purpose purpose);
+
+  /// Likewise with made-up data and weights, from the model's config alone.
   train::Run load_synthetic(remote::Sources& sources, const comm::ThreadLayout& layout);
 
  private:
@@ -35,6 +41,8 @@ class Job {
   const comm::MpiSession& session_;
   const comm::Communicator& ranks_;
   Settings settings_;
+  bool is_dry_run_ = false;
+  bool plans_for_gpus_ = false;
   std::unique_ptr<train::Task> task_;
 };
 
@@ -49,6 +57,8 @@ Layer model_layer(const comm::Communicator& ranks, remote::Sources& sources,
 /// it goes on as it began, whatever a later release would make of the data. Collective.
 std::vector<Layer> resuming(const comm::Communicator& ranks, std::vector<Layer> layers,
                             const std::filesystem::path& folder);
+
+bool is_switched_on(const Invocation& invocation, const std::string& name);
 
 /// Whether `--overwrite` is given, and applies. Collective.
 bool asks_to_overwrite(const Invocation& invocation);

@@ -6,7 +6,6 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/io/paths.h"
-#include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/tasks/model_advice.h"
 #include "nlptrain/train/predictions.h"
 #include "output_file.h"
@@ -60,7 +59,6 @@ void predict_command(const Invocation& invocation) {
 
   const train::Run run = job.load(sources, job.start_runtime(), tasks::Purpose::kPredict);
   const train::Split& split = *run.task.split("test");
-  const ops::RoundedWeights rounded(run.task.parameters().values());
   std::optional<OutputTarget> target;
   std::unique_ptr<train::PredictionWriter> writer;
   comm::on_root(ranks, [&] {
@@ -71,7 +69,8 @@ void predict_command(const Invocation& invocation) {
   // mpirun would move the end of a block of predictions onto a line of progress that followed it.
   std::optional<log::Diversion> silence;
   if (output == "-" && environment_variable("OMPI_COMM_WORLD_SIZE")) silence.emplace(false);
-  train::stream_predictions(ranks, split, run.config.eval.batch_size, writer.get());
+  train::stream_predictions(ranks, run.task.parameters(), split, run.config.eval.batch_size,
+                            writer.get());
   comm::on_root(ranks, [&] { target.value().publish(); });
 }
 

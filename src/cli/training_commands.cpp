@@ -45,6 +45,7 @@ void train_command(const Invocation& invocation) {
   if (common.sweep.is_given())
     log::warn("this is one run; `nlptrain sweep` runs the config's sweep");
   schedule_stop(common.deadlines);
+  log_how_to_stop();
   comm::on_root(ranks, [&] {
     refuse_to_overwrite_models(job.settings());
     runs::refuse_foreign_files(folder, {.trains = true, .zips = common.export_zip});

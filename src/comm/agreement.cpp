@@ -65,4 +65,28 @@ Json json_from_root(const Communicator& ranks, const std::function<Json()>& work
   return Json::parse(from_root(ranks, [&] { return to_line(work()); }));
 }
 
+void led_by_root(const Communicator& ranks, const std::function<void(const Summons&)>& lead,
+                 const std::function<void(std::int64_t)>& follow) {
+  constexpr std::int64_t kDismissed = -1;
+  const auto announce = [&](std::int64_t number) {
+    ranks.broadcast(std::as_writable_bytes(std::span(&number, 1)), 0);
+    return number;
+  };
+  std::exception_ptr failure;
+  if (ranks.is_root()) {
+    try {
+      lead([&](std::int64_t number) { follow(announce(number)); });
+    } catch (const std::exception&) {
+      failure = std::current_exception();
+    }
+    announce(kDismissed);
+  } else {
+    for (std::int64_t number = announce(0); number != kDismissed; number = announce(0))
+      follow(number);
+  }
+  on_root(ranks, [&] {
+    if (failure) std::rethrow_exception(failure);
+  });
+}
+
 }  // namespace nlptrain::comm

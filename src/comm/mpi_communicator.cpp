@@ -191,6 +191,25 @@ void MpiCommunicator::reduce_scatter(std::span<float> buffer) const {
   });
 }
 
+void MpiCommunicator::add_shards(std::span<float> buffer, std::span<float> total) const {
+  // A piece from every rank is held at once, so on many ranks the pieces are smaller.
+  constexpr std::size_t kMostHeld = 16 * kPieceFloats;
+  const std::size_t piece = std::min({kPieceFloats, kMostHeld / size_, total.size()});
+  std::vector<float> received(piece * size_);
+  for_each_piece(total.size(), piece, [&](std::size_t begin, std::size_t count) {
+    for (int distance = 1; distance < size_; ++distance) {
+      swap_with_peers(distance, shard(buffer, rank_ + distance).subspan(begin, count),
+                      shard(received, rank_ - distance).first(count));
+    }
+    for (int source = 0; source < size_; ++source) {
+      const std::span<const float> terms =
+          source == rank_ ? shard(buffer, rank_).subspan(begin) : shard(received, source);
+#pragma omp simd
+      for (std::size_t i = 0; i < count; ++i) total[begin + i] += terms[i];
+    }
+  });
+}
+
 void MpiCommunicator::all_gather(std::span<float> buffer) const {
   const std::span<float> own = shard(buffer, rank_);
   for_each_piece(own.size(), kPieceFloats, [&](std::size_t begin, std::size_t count) {
@@ -220,39 +239,48 @@ std::vector<double> MpiCommunicator::exchange(std::span<const double> values) co
   return all;
 }
 
-void MpiCommunicator::send(const std::string& message, int destination) const {
-  const std::uint64_t length = message.size();
-  complete(Undo::kLeave, [&](MPI_Request* request) {
-    MPI_Isend(&length, 1, MPI_UINT64_T, destination, kMessageTag, handle_, request);
-  });
-  for_each_piece(length, kPieceBytes, [&](std::size_t begin, std::size_t count) {
+void MpiCommunicator::send_bytes(std::span<const std::byte> bytes, int destination) const {
+  for_each_piece(bytes.size(), kPieceBytes, [&](std::size_t begin, std::size_t count) {
     complete(Undo::kLeave, [&](MPI_Request* request) {
-      MPI_Isend(&message[begin], static_cast<int>(count), MPI_BYTE, destination, kMessageTag,
-                handle_, request);
+      MPI_Isend(&bytes[begin], static_cast<int>(count), MPI_BYTE, destination, kMessageTag, handle_,
+                request);
     });
   });
 }
 
-std::string MpiCommunicator::receive(int source) const {
-  std::uint64_t length = 0;
-  complete(Undo::kCancelFirst, [&](MPI_Request* request) {
-    MPI_Irecv(&length, 1, MPI_UINT64_T, source, kMessageTag, handle_, request);
-  });
-  std::string message(length, '\0');
-  for_each_piece(length, kPieceBytes, [&](std::size_t begin, std::size_t count) {
+void MpiCommunicator::receive_bytes(std::span<std::byte> bytes, int source) const {
+  for_each_piece(bytes.size(), kPieceBytes, [&](std::size_t begin, std::size_t count) {
     complete(Undo::kCancelFirst, [&](MPI_Request* request) {
-      MPI_Irecv(&message[begin], static_cast<int>(count), MPI_BYTE, source, kMessageTag, handle_,
+      MPI_Irecv(&bytes[begin], static_cast<int>(count), MPI_BYTE, source, kMessageTag, handle_,
                 request);
     });
   });
+}
+
+void MpiCommunicator::transfer(std::span<std::byte> bytes, int source, int destination) const {
+  rank_ == source ? send_bytes(bytes, destination) : receive_bytes(bytes, source);
+}
+
+void MpiCommunicator::send(const std::string& message, int destination) const {
+  const std::uint64_t length = message.size();
+  send_bytes(std::as_bytes(std::span(&length, 1)), destination);
+  send_bytes(std::as_bytes(std::span(message)), destination);
+}
+
+std::string MpiCommunicator::receive(int source) const {
+  std::uint64_t length = 0;
+  receive_bytes(std::as_writable_bytes(std::span(&length, 1)), source);
+  std::string message(length, '\0');
+  receive_bytes(std::as_writable_bytes(std::span(message)), source);
   return message;
 }
 
 MPI_Request MpiCommunicator::start_empty_message(int destination) const {
   static constexpr std::uint64_t kLength = 0;
   MPI_Request request = MPI_REQUEST_NULL;
-  in_turn(
-      [&] { MPI_Isend(&kLength, 1, MPI_UINT64_T, destination, kMessageTag, handle_, &request); });
+  in_turn([&] {
+    MPI_Isend(&kLength, sizeof kLength, MPI_BYTE, destination, kMessageTag, handle_, &request);
+  });
   return request;
 }
 

@@ -61,7 +61,9 @@ class MpiCommunicator final : public Communicator {
   [[nodiscard]] std::unique_ptr<Communicator> split(int colour) const override;
   [[nodiscard]] std::unique_ptr<Communicator> split_by_node() const override;
   void reduce_scatter(std::span<float> buffer) const override;
+  void add_shards(std::span<float> buffer, std::span<float> total) const override;
   void all_gather(std::span<float> buffer) const override;
+  void transfer(std::span<std::byte> bytes, int source, int destination) const override;
   void broadcast(std::span<std::byte> bytes, int source) const override;
   [[nodiscard]] std::vector<double> exchange(std::span<const double> values) const override;
   [[nodiscard]] std::vector<std::string> gather(const std::string& message) const override;
@@ -71,6 +73,8 @@ class MpiCommunicator final : public Communicator {
   [[nodiscard]] std::span<float> shard(std::span<float> buffer, int owner) const;
   void swap_with_peers(int distance, std::span<const float> outgoing,
                        std::span<float> incoming) const;
+  void send_bytes(std::span<const std::byte> bytes, int destination) const;
+  void receive_bytes(std::span<std::byte> bytes, int source) const;
   [[nodiscard]] std::unique_ptr<Communicator> adopt(MPI_Comm group) const;
 
   /// What is to become of an operation that is under way at an alarm.

@@ -114,6 +114,23 @@ class NcclGroup::State {
     });
   }
 
+  void all_to_all(std::span<float> buffer, std::span<float> received, cudaStream_t producer) {
+    enqueue("NCCL's all-to-all", producer, [&] {
+      ncclResult_t status = ncclGroupStart();
+      const auto note = [&](ncclResult_t latest) {
+        if (status == ncclSuccess) status = latest;
+      };
+      for (int peer = 0; peer < size_; ++peer) {
+        const std::span<float> outgoing = shard_of(buffer, peer, size_);
+        note(ncclSend(outgoing.data(), outgoing.size(), ncclFloat, peer, handle_, stream_.get()));
+        note(ncclRecv(shard_of(received, peer, size_).data(), outgoing.size(), ncclFloat, peer,
+                      handle_, stream_.get()));
+      }
+      const ncclResult_t of_group = ncclGroupEnd();
+      return status == ncclSuccess || status == ncclInProgress ? of_group : status;
+    });
+  }
+
   // `later` waits for what is queued on `earlier` now, whatever becomes of the event afterwards.
   void order(cudaStream_t earlier, cudaStream_t later) const {
     check(cudaEventRecord(fence_.get(), earlier));
@@ -232,8 +249,14 @@ void NcclGroup::all_gather(std::span<float> buffer, void* stream) {
   state_->all_gather(buffer, static_cast<cudaStream_t>(stream));
 }
 
-void NcclGroup::join(void* stream) {
-  state_->order(state_->stream(), static_cast<cudaStream_t>(stream));
+void NcclGroup::all_to_all(std::span<float> buffer, std::span<float> received, void* stream) {
+  state_->all_to_all(buffer, received, static_cast<cudaStream_t>(stream));
+}
+
+std::function<void()> NcclGroup::fence(void* stream) {
+  const Event reached = make_event();
+  check(cudaEventRecord(reached.get(), state_->stream()));
+  return [=] { check(cudaStreamWaitEvent(static_cast<cudaStream_t>(stream), reached.get(), 0)); };
 }
 
 std::string nccl_version() {

@@ -184,6 +184,40 @@ Binding list(std::vector<std::int64_t>& field) {
   });
 }
 
+Binding list(std::vector<double>& field, Interval interval) {
+  Json schema = list_schema();
+  schema["type"].push_back("number");
+  return bind_field(field, schema, [=](const Json& value) {
+    std::vector<double> numbers;
+    for (const Json& item : value.is_number() ? std::vector<Json>(1, value) : as_list(value))
+      numbers.push_back(as_number_in(item, interval));
+    return numbers;
+  });
+}
+
+Binding one_or_more(std::vector<std::string>& field) {
+  return {.set =
+              [&field](const Json& value) {
+                // A glob may start with a bracket too, but is then no JSON.
+                const Json parsed =
+                    value.is_string()
+                        ? Json::parse(value.get<std::string>(), nullptr, /*allow_exceptions=*/false)
+                        : value;
+                field.clear();
+                for (const Json& item : parsed.is_array() ? parsed : Json::array({value})) {
+                  std::string text;
+                  words(text).set(item);
+                  if (!text.empty()) field.push_back(text);
+                }
+              },
+          .get =
+              [&field] {
+                if (field.empty()) return Json();
+                return field.size() == 1 ? Json(field.front()) : Json(field);
+              },
+          .schema = list_schema()};
+}
+
 Binding keyed(Json& field) {
   return {.set =
               [&field](const Json& value) {

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdlib>
 #include <fstream>
+#include <limits>
 #include <vector>
 
 #include "nlptrain/core/strings.h"
@@ -72,6 +73,14 @@ std::int64_t memory_limit_bytes() {
     }
   }
   return limit;
+}
+
+std::int64_t process_limit_bytes() {
+  rlim_t least = std::numeric_limits<std::int64_t>::max();
+  for (const auto resource : {RLIMIT_DATA, RLIMIT_AS}) {
+    if (rlimit limit{}; ::getrlimit(resource, &limit) == 0) least = std::min(least, limit.rlim_cur);
+  }
+  return static_cast<std::int64_t>(least);
 }
 
 std::int64_t peak_memory_bytes() {

@@ -1,8 +1,8 @@
 #include "nlptrain/data/preparation.h"
 
-#include <exception>
 #include <memory>
 
+#include "kept_blocks.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/hash.h"
@@ -10,6 +10,7 @@
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/core/system.h"
+#include "nlptrain/data/dealing.h"
 #include "nlptrain/io/paths.h"
 #include "nlptrain/remote/node_copies.h"
 
@@ -21,15 +22,7 @@ constexpr std::string_view kCacheFormat = "token cache 2";
 // Some are named after characters of the text, and the common ones come early.
 constexpr std::size_t kMostTallies = 4000;
 
-constexpr std::size_t kShareBytes = std::size_t{1} << 20U;
-
-// A message is CBOR values end to end. Between the marks of an open-ended array they parse as one.
-Json unpack(const std::string& message) {
-  return Json::from_cbor('\x9f' + message + '\xff');
-}
-
-std::string encode_share(const std::string& share, const Preparation& preparation) {
-  const Json records = unpack(share);
+std::string encode_share(const Preparation& preparation, const Json& records) {
   std::vector<std::string> results(records.size());
   parallel_each(std::ssize(records), [&](std::int64_t i) {
     Counts counts;
@@ -41,92 +34,82 @@ std::string encode_share(const std::string& share, const Preparation& preparatio
   return join(results, "");
 }
 
-// One round: every rank encodes its share. The root gets the results, in order.
-std::vector<std::string> encode_round(const comm::Communicator& ranks,
-                                      const Preparation& preparation,
-                                      const std::vector<std::string>& shares) {
-  const std::string share = ranks.scatter(shares);
-  std::string encoded;
-  comm::on_all(ranks, [&] { encoded = encode_share(share, preparation); });
-  return ranks.gather(encoded);
-}
-
-// Announces whether another round follows.
-bool another_round(const comm::Communicator& ranks, bool more) {
-  ranks.broadcast(std::as_writable_bytes(std::span(&more, 1)), 0);
-  return more;
-}
-
+// The root's part.
 class CacheBuilder {
  public:
-  CacheBuilder(const comm::Communicator& ranks, const Preparation& preparation,
-               const fs::path& path)
-      : ranks_(ranks),
-        preparation_(preparation),
+  CacheBuilder(const Preparation& preparation, const fs::path& path)
+      : preparation_(preparation),
         writer_(path, preparation.transient ? io::Access::kPrivate : io::Access::kUsual),
-        shares_(ranks.size()) {}
+        blocks_(path) {}
 
-  void build() {
+  // The records of kept blocks are read again, because readers cannot start midway.
+  void read(const std::function<void(const Json&)>& consume) {
+    const std::int64_t kept =
+        preparation_.transient ? 0 : blocks_.replay(std::bind_front(&CacheBuilder::append, this));
+    if (kept > 0) log::info("tokenising {}: going on after {} records", preparation_.name, kept);
     std::int64_t records = 0;
-    const std::string note = preparation_.read([&](const Json& record) {
-      Json::to_cbor(record, shares_[filling_]);
-      if (shares_[filling_].size() >= kShareBytes) ++filling_;
-      if (filling_ == shares_.size()) flush();
+    note_ = preparation_.read([&](const Json& record) {
+      if (records >= kept) consume(record);
       return ++records != preparation_.limit;
     });
-    flush();
-    writer_.finish(counts_, note);
   }
+
+  void take(const std::string& results) {
+    const std::int64_t records = append(results);
+    if (!preparation_.transient) blocks_.add(results, records);
+  }
+
+  void finish() {
+    writer_.finish(counts_, note_);
+    forget_blocks();
+  }
+
+  void forget_blocks() const { blocks_.remove(); }
 
  private:
-  void flush() {
-    another_round(ranks_, true);
-    for (const std::string& message : encode_round(ranks_, preparation_, shares_)) {
-      std::vector<CachedExample> examples;
-      for (const Json& result : unpack(message)) {
-        for (const auto& [name, count] : result[0].items()) {
-          if (counts_.size() < kMostTallies || counts_.contains(name))
-            counts_[name] += count.get<std::int64_t>();
-        }
-        if (result.size() > 1) examples.push_back({result[1], result[2]});
+  std::int64_t append(const std::string& message) {
+    const Json results = unpack_values(message);
+    std::vector<CachedExample> examples;
+    for (const Json& result : results) {
+      for (const auto& [name, count] : result[0].items()) {
+        if (counts_.size() < kMostTallies || counts_.contains(name))
+          counts_[name] += count.get<std::int64_t>();
       }
-      writer_.append(examples);
+      if (result.size() > 1) examples.push_back({result[1], result[2]});
     }
-    shares_.assign(shares_.size(), "");
-    filling_ = 0;
+    writer_.append(examples);
+    return std::ssize(results);
   }
 
-  const comm::Communicator& ranks_;
   const Preparation& preparation_;
   TokenCacheWriter writer_;
-  std::vector<std::string> shares_;
-  std::size_t filling_ = 0;
+  KeptBlocks blocks_;
   Counts counts_;
+  std::string note_;
 };
 
-// The root drives, because readers push their records. The others serve rounds until it says stop,
-// which it does after a failure too. A failed round has thrown on all ranks, so they go on alike.
 void build_cache(const comm::Communicator& ranks, const Preparation& preparation,
-                 const fs::path& path) {
-  std::exception_ptr failure;
-  try {
-    if (ranks.is_root()) {
-      blaming("cache_dir", [&] { io::make_folder(path.parent_path()); });
-      CacheBuilder(ranks, preparation, path).build();
-    } else {
-      while (another_round(ranks, false)) encode_round(ranks, preparation, {});
-    }
-  } catch (const std::exception&) {
-    failure = std::current_exception();
-  }
-  if (ranks.is_root() || failure) another_round(ranks, false);
+                 const std::vector<fs::path>& files, const fs::path& path) {
+  std::unique_ptr<CacheBuilder> builder;
   comm::on_root(ranks, [&] {
-    if (failure) std::rethrow_exception(failure);
+    blaming("cache_dir", [&] { io::make_folder(path.parent_path()); });
+    builder = std::make_unique<CacheBuilder>(preparation, path);
   });
+  try {
+    deal_records(ranks, {.activity = "tokenising " + preparation.name,
+                         .files = files,
+                         .read = std::bind_front(&CacheBuilder::read, builder.get()),
+                         .work = std::bind_front(encode_share, std::cref(preparation)),
+                         .take = std::bind_front(&CacheBuilder::take, builder.get())});
+  } catch (const InputError&) {
+    // Once the data is mended, its cache will have another name.
+    if (builder) builder->forget_blocks();
+    throw;
+  }
+  comm::on_root(ranks, [&] { builder->finish(); });
 }
 
-std::string fingerprint_of(const Preparation& preparation) {
-  const std::vector<fs::path> files = preparation.list_files();
+std::string fingerprint_of(const Preparation& preparation, const std::vector<fs::path>& files) {
   if (preparation.transient) return "";
   return Hasher()
       .add(fmt::to_string(preparation.limit.value_or(0)))
@@ -159,8 +142,9 @@ std::string fingerprint_files(const std::vector<fs::path>& files) {
 
 PreparedSplit prepare_split(const comm::Communicator& ranks, const Preparation& preparation,
                             const fs::path& cache_folder) {
-  const std::string fingerprint =
-      comm::from_root(ranks, [&] { return fingerprint_of(preparation); });
+  std::vector<fs::path> files;
+  const std::string fingerprint = comm::from_root(
+      ranks, [&] { return fingerprint_of(preparation, files = preparation.list_files()); });
   io::remove_dead_leftovers(cache_folder);
   std::unique_ptr<io::Staged> transient_file;
   const fs::path path = comm::from_root(ranks, [&] {
@@ -174,7 +158,7 @@ PreparedSplit prepare_split(const comm::Communicator& ranks, const Preparation& 
       comm::json_from_root(ranks, [&] { return !preparation.transient && is_intact(path); });
   if (!cached) {
     const Stopwatch watch;
-    build_cache(ranks, preparation, path);
+    build_cache(ranks, preparation, files, path);
     if (!preparation.transient)
       log::info("tokenised into {} in {:.1f} s", path.string(), watch.seconds());
   }

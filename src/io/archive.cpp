@@ -10,7 +10,7 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/atomic_file.h"
-#include "nlptrain/io/gzip_reader.h"
+#include "nlptrain/io/decompressor.h"
 #include "nlptrain/io/limits.h"
 #include "nlptrain/io/paths.h"
 
@@ -30,7 +30,6 @@ class Unpacker {
       archive_read_support_format_zip_seekable(handle_.get());
       check(archive_read_open_filename(handle_.get(), file.c_str(), kArchiveBlockBytes));
     } else {
-      // libarchive's own gzip does not check the checksum.
       tar_.emplace(file);
       archive_read_support_format_tar(handle_.get());
       check(archive_read_open(handle_.get(), this, nullptr, &Unpacker::read_tar, nullptr));
@@ -128,7 +127,7 @@ class Unpacker {
   std::string name_;
   std::uint64_t packed_bytes_;
   std::uint64_t bytes_written_ = 0;
-  std::optional<GzipReader> tar_;
+  std::optional<Decompressor> tar_;
   std::optional<std::string> tar_failure_;
   std::string packed_ = std::string(kArchiveBlockBytes, '\0');
   std::string block_ = std::string(kArchiveBlockBytes, '\0');
@@ -139,8 +138,9 @@ class Unpacker {
 
 bool is_archive_name(std::string_view name) {
   const std::string lowered = ascii_lowercase(name);
-  return std::ranges::any_of(std::array{".zip", ".tar", ".tar.gz", ".tgz"},
-                             [&](const char* ending) { return lowered.ends_with(ending); });
+  return std::ranges::any_of(
+      std::array{".zip", ".tar", ".tar.gz", ".tgz", ".tar.zst", ".tar.xz", ".tar.bz2"},
+      [&](const char* ending) { return lowered.ends_with(ending); });
 }
 
 void unpack_archive(const std::filesystem::path& file, const std::filesystem::path& folder,

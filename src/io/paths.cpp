@@ -69,8 +69,13 @@ std::string extension_of(const std::filesystem::path& path) {
   return ascii_lowercase(path.extension().native());
 }
 
+bool has_compressed_name(const std::filesystem::path& path) {
+  constexpr std::array kExtensions{".gz", ".zst", ".xz", ".bz2"};
+  return std::ranges::count(kExtensions, extension_of(path)) > 0;
+}
+
 std::string format_of(const std::filesystem::path& path) {
-  return extension_of(extension_of(path) == ".gz" ? path.stem() : path);
+  return extension_of(has_compressed_name(path) ? path.stem() : path);
 }
 
 bool is_glob(std::string_view text) {

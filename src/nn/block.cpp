@@ -167,12 +167,15 @@ std::int64_t Block::flops(const Lengths& lengths) const {
 }
 
 // Each sublayer keeps its norm's input and output, and both sides of its attention or activation.
-// On the CPU a gated block keeps less.
-std::int64_t Block::activations_per_token() const {
-  const std::int64_t width = feed_forward_norm.gain.numel();
-  return 4 * width + 2 * attention.spec.width() + attention.spec.kv_width() +
-         feed_forward.expand.weight.size(0) + feed_forward.contract.weight.size(1) +
-         (cross_attention ? 2 * width + 2 * cross_attention->spec.width() : 0);
+std::int64_t Block::activation_bytes(const Keeping& keeping) const {
+  const std::int64_t sums = (cross_attention ? 3 : 2) * feed_forward_norm.gain.numel();
+  std::int64_t elements = 2 * attention.spec.width() + attention.spec.kv_width() +
+                          feed_forward.expand.weight.size(0) +
+                          (cross_attention ? 2 * cross_attention->spec.width() : 0);
+  // An adapter holds on to its input.
+  if (!keeping.remakes || !is_gated(*this) || feed_forward.expand.is_adapted())
+    elements += sums + feed_forward.contract.weight.size(1);
+  return sums * kFloatBytes + elements * keeping.element_bytes;
 }
 
 }  // namespace nlptrain::nn

@@ -119,8 +119,8 @@ void require_whole_adapter(const WeightFiles& files, const Parameters& parameter
   }
 }
 
-void save_adapter(const Parameters& parameters, const Json& model_config, const fs::path& folder,
-                  weights::Metadata metadata) {
+void save_adapter(const Parameters& parameters, const WeightSource& source,
+                  const Json& model_config, const fs::path& folder, weights::Metadata metadata) {
   const Lora& lora = *parameters.lora();
   const double alpha = lora.config.alpha_or_default();
   const std::set<std::string> heads = modules_to_save(parameters);
@@ -140,11 +140,11 @@ void save_adapter(const Parameters& parameters, const Json& model_config, const 
                           {"inference_mode", true}}));
 
   std::vector<weights::FloatTensor> tensors;
-  std::vector<at::Tensor> on_host;
+  at::Tensor current;
   for (const NamedTensor& tensor : parameters.saved_tensors()) {
-    on_host.push_back(ops::on_host(tensor.values));
-    tensors.push_back({std::string(weights::kAdapterPrefix) + tensor.name,
-                       tensor.values.sizes().vec(), ops::floats_of(on_host.back())});
+    tensors.push_back({.name = std::string(weights::kAdapterPrefix) + tensor.name,
+                       .shape = tensor.values.sizes().vec(),
+                       .load = [&, tensor] { return ops::floats_of(current = source(tensor)); }});
   }
   metadata["format"] = "pt";
   weights::write_safetensors(folder / weights::kAdapterWeightsFile, tensors, metadata);

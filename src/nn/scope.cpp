@@ -20,7 +20,7 @@ bool Scope::is_adapted_base() const {
 
 at::Tensor Scope::declare(ParameterSpec spec) const {
   spec.role = is_adapted_base() ? parameters_->base_role() : role_;
-  spec.unit = unit_;
+  spec.layer = layer_;
   return parameters_->declare(std::move(spec));
 }
 
@@ -35,13 +35,15 @@ at::Tensor Scope::zeros(const std::string& name, std::int64_t size) const {
 // The first matrix has the variance that PEFT gives it, and the second is zero.
 Linear Scope::with_adapter(Linear layer, const std::vector<Part>& parts, std::int64_t inputs,
                            bool is_transposed) const {
-  if (!is_adapted_base() || unit_.empty() || role_.frozen) return layer;
+  if (!layer_) return layer;
+  layer.place = {parameters_, *layer_};
+  if (!is_adapted_base() || role_.frozen) return layer;
   Lora& lora = *parameters_->lora();
   const std::int64_t rank = lora.config.rank;
   ParameterSpec down{.shape = {0, inputs},
                      .deviation = 1 / std::sqrt(3 * static_cast<float>(inputs)),
                      .role = role_,
-                     .unit = unit_};
+                     .layer = layer_};
   std::int64_t first = 0;
   for (const auto& [name, outputs] : parts) {
     const std::string module = prefix_ + name;
@@ -52,7 +54,7 @@ Linear Scope::with_adapter(Linear layer, const std::vector<Part>& parts, std::in
       layer.adapter.blocks.push_back({first, parameters_->declare({.names = {module + kLoraUp},
                                                                    .shape = {outputs, rank},
                                                                    .role = role_,
-                                                                   .unit = unit_})});
+                                                                   .layer = layer_})});
     }
     first += outputs;
   }

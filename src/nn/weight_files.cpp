@@ -12,6 +12,7 @@
 #include "nlptrain/ops/tensors.h"
 #include "nlptrain/weights/adapter_folder.h"
 #include "nlptrain/weights/model_files.h"
+#include "nlptrain/weights/sharded_files.h"
 
 namespace nlptrain::nn {
 
@@ -114,7 +115,10 @@ void WeightFiles::read(const std::string& name, const at::Tensor& destination) c
 }
 
 void WeightFiles::read_all(std::span<const NamedTensor> tensors) const {
-  load_each(tensors, [&](const NamedTensor& tensor) { read(tensor.name, tensor.values); });
+  Mistakes mistakes;
+  for (const NamedTensor& tensor : tensors)
+    mistakes.attempt([&] { read(tensor.name, tensor.values); });
+  mistakes.raise();
 }
 
 bool WeightFiles::are_equal(const std::string& first, const std::string& second) const {
@@ -126,22 +130,16 @@ bool WeightFiles::are_equal(const std::string& first, const std::string& second)
   return values_of(first).equal(values_of(second));
 }
 
-void load_each(std::span<const NamedTensor> tensors,
-               const std::function<void(const NamedTensor&)>& load) {
-  Mistakes mistakes;
-  for (const NamedTensor& tensor : tensors) mistakes.attempt([&] { load(tensor); });
-  mistakes.raise();
-}
-
-void save_weights(const Parameters& parameters, const fs::path& folder,
-                  weights::Metadata metadata) {
+void save_weights(const Parameters& parameters, const WeightSource& source, const fs::path& folder,
+                  std::int64_t most_bytes_per_file, weights::Metadata metadata) {
   std::map<std::string, at::Tensor> adapters;
   for (const NamedTensor& tensor : parameters.tensors()) {
     if (is_adapter_tensor(tensor.name)) adapters[tensor.name] = ops::on_host(tensor.values);
   }
   at::Tensor current;
   const auto load = [&](const NamedTensor& tensor) {
-    current = ops::on_host(tensor.values);
+    current.reset();
+    current = source(tensor);
     const std::string module = tensor.name.substr(0, tensor.name.rfind(".weight"));
     if (adapters.contains(module + kLoraUp)) {
       const Lora& lora = *parameters.lora();
@@ -159,7 +157,7 @@ void save_weights(const Parameters& parameters, const fs::path& folder,
           {tensor.name, tensor.values.sizes().vec(), {}, std::bind_front(load, tensor)});
   }
   metadata["format"] = "pt";
-  weights::write_safetensors(folder / "model.safetensors", tensors, metadata);
+  weights::write_model_weights(folder, tensors, most_bytes_per_file, metadata);
 }
 
 }  // namespace nlptrain::nn

@@ -20,11 +20,22 @@ class MpiCollectives final : public Collectives {
     if (ranks_.size() == 1) return;
     edit_on_host(buffer, [&](std::span<float> values) { ranks_.reduce_scatter(values); });
   }
+  void add_shards(const at::Tensor& buffer, const at::Tensor& total, bool /*in_order*/) override {
+    if (ranks_.size() == 1) {
+      total.add_(buffer);
+      return;
+    }
+    edit_on_host(
+        total, [&](std::span<float> sums) { ranks_.add_shards(floats_of(on_host(buffer)), sums); });
+  }
   void all_gather(const at::Tensor& buffer) override {
     if (ranks_.size() == 1) return;
     edit_on_host(buffer, [&](std::span<float> values) { ranks_.all_gather(values); });
   }
   void join() override {}
+  [[nodiscard]] std::function<void()> fence() override {
+    return [] {};
+  }
 
  private:
   const comm::Communicator& ranks_;

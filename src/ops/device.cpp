@@ -43,6 +43,16 @@ c10::Device current_device() {
   return chosen_gpu ? chosen_gpu->device : c10::Device(c10::kCPU);
 }
 
+void set_deterministic(bool is_wanted) {
+  // This is for flash attention's backward pass and for the gradients of embeddings.
+  at::globalContext().setDeterministicAlgorithms(is_wanted && chosen_gpu, /*warn_only=*/false);
+  at::globalContext().setDeterministicFillUninitializedMemory(false);
+}
+
+bool is_deterministic() {
+  return at::globalContext().deterministicAlgorithms();
+}
+
 std::unique_ptr<Mark> mark_now() {
   return current_gpu() ? gpu_backend()->mark() : mark_on_host();
 }

@@ -105,6 +105,14 @@ void require_unscaled(const at::Tensor& gradient, const at::Tensor& loss_scale) 
     throw Error("a vocabulary loss can be scaled only through its `scale`");
 }
 
+// On one thread, autograd runs its nodes from the newest to the oldest.
+at::Tensor before_backward(const at::Tensor& tensor, std::function<void()> work) {
+  return with_backward({tensor}, {tensor}, {}, [work = std::move(work)](const Tensors& grads) {
+    work();
+    return grads;
+  })[0];
+}
+
 void backward(const at::Tensor& loss, const at::Tensor& loss_scale, GradientListener* listener) {
   c10::AutogradState& state = c10::AutogradState::get_tls_state();
   const auto restore = c10::make_scope_exit([&state, before = state.get_multithreading_enabled()] {

@@ -16,7 +16,7 @@ class AdamW final : public UpdateRule {
  public:
   AdamW(const Shards& shards, const Config& config) : shards_(shards), config_(config) {
     for (at::Tensor& moment : moments_)
-      moment = ops::large_zeros(parameters_.values().numel() / shards.count, parameters_.device());
+      moment = ops::large_zeros(shards.partition.owned_size(), parameters_.device());
   }
 
   void update(const kernels::Verdict* verdict, const kernels::GroupRates& rates) override {
@@ -27,20 +27,12 @@ class AdamW final : public UpdateRule {
     return moment == Moment::kFirst ? "first_moments" : "second_moments";
   }
 
-  [[nodiscard]] std::vector<std::int64_t> shape_of(Moment /*moment*/,
-                                                   const nn::NamedTensor& tensor) const override {
-    return tensor.values.sizes().vec();
-  }
-
-  void gather(Moment moment, const at::Tensor& whole) const override {
-    for_each_shard(moment, whole,
-                   [](const at::Tensor& own, const at::Tensor& part) { part.copy_(own); });
-    shards_.buckets.all_gather(whole, *shards_.collectives);
-  }
-
-  void adopt(Moment moment, const at::Tensor& whole) override {
-    for_each_shard(moment, whole,
-                   [](const at::Tensor& own, const at::Tensor& part) { own.copy_(part); });
+  [[nodiscard]] parallel::Spread moment_of(Moment moment,
+                                           const nn::NamedTensor& tensor) const override {
+    return {.shape = tensor.values.sizes().vec(),
+            .slices = shards_.partition.slices({tensor.offset.value_or(0), tensor.values.numel()},
+                                               parallel::Partition::Buffer::kOwned),
+            .buffer = moments_.at(static_cast<std::size_t>(moment))};
   }
 
  private:
@@ -79,17 +71,6 @@ class AdamW final : public UpdateRule {
                                          .beta2 = config_.beta2,
                                          .epsilon = config_.epsilon},
                      {std::ssize(shards_.ranges), Shards::kRangeSize});
-  }
-
-  // With the moment's part and `whole`'s, for each of this rank's shards.
-  void for_each_shard(Moment moment, const at::Tensor& whole,
-                      const std::function<void(const at::Tensor&, const at::Tensor&)>& work) const {
-    std::int64_t earlier = 0;
-    for (const auto& [begin, size] : shards_.buckets.shards_of(shards_.rank)) {
-      work(moments_.at(static_cast<std::size_t>(moment)).narrow(0, earlier, size),
-           whole.narrow(0, begin, size));
-      earlier += size;
-    }
   }
 
   const Shards& shards_;

@@ -26,7 +26,7 @@ TestUpdates update_twice(const comm::Communicator& alone, Method method) {
   Optimizer optimizer(parameters, alone, {.method = method, .weight_decay = 0.1, .clip_norm = 1});
   for (const int step : {1, 2}) {
     parameters.gradients().copy_(at::arange(before.numel(), at::kFloat).mul(step).cos());
-    optimizer.measure(parameters.values().new_zeros({}, at::kDouble));
+    optimizer.measure(parameters.values().new_zeros({1}));
     optimizer.judge();
     optimizer.update(std::array{0.1});
   }

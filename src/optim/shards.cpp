@@ -16,23 +16,21 @@ std::int64_t bucket_size_for(const at::Tensor& flat) {
   return static_cast<std::int64_t>(gpu->config.bucket_megabytes * 1e6 / sizeof(float));
 }
 
-std::vector<Range> ranges_of(const nn::Parameters& parameters,
-                             const std::vector<parallel::Stretch>& shards) {
+std::vector<Range> ranges_of(const Shards& shards) {
+  using enum parallel::Partition::Buffer;
   std::vector<Range> ranges;
-  std::int64_t earlier = 0;
-  for (const parallel::Stretch& shard : shards) {
-    for (const nn::NamedTensor& tensor : parameters.tensors()) {
-      if (!tensor.offset) continue;
-      const std::int64_t end =
-          std::min(*tensor.offset + tensor.values.numel(), shard.begin + shard.size);
-      for (std::int64_t begin = std::max(*tensor.offset, shard.begin); begin < end;
-           begin += Shards::kRangeSize) {
-        ranges.push_back({begin, earlier + begin - shard.begin,
-                          std::min(Shards::kRangeSize, end - begin), tensor.group,
+  for (const nn::NamedTensor& tensor : shards.parameters.tensors()) {
+    if (!tensor.offset) continue;
+    const parallel::Stretch stretch{*tensor.offset, tensor.values.numel()};
+    const std::vector<parallel::Slice> flat = shards.own(stretch, kFlat);
+    const std::vector<parallel::Slice> owned = shards.own(stretch, kOwned);
+    for (std::size_t i = 0; i < flat.size(); ++i) {
+      for (std::int64_t done = 0; done < flat[i].size; done += Shards::kRangeSize) {
+        ranges.push_back({flat[i].held + done, owned[i].held + done,
+                          std::min(Shards::kRangeSize, flat[i].size - done), tensor.group,
                           tensor.decays()});
       }
     }
-    earlier += shard.size;
   }
   return ranges;
 }
@@ -43,9 +41,16 @@ Shards::Shards(nn::Parameters& given_parameters, const comm::Communicator& ranks
     : parameters(given_parameters),
       rank(ranks.rank()),
       count(ranks.size()),
-      buckets(parameters.values().numel(), bucket_size_for(parameters.values()), count),
-      ranges(ranges_of(parameters, buckets.shards_of(rank))),
+      partition(parameters, bucket_size_for(parameters.whole_values())),
+      ranges(ranges_of(*this)),
       device_ranges(ops::upload_bytes(std::as_bytes(std::span(ranges)), parameters.device())),
       collectives(ops::connect(ranks)) {}
+
+std::vector<parallel::Slice> Shards::own(const parallel::Stretch& stretch,
+                                         parallel::Partition::Buffer buffer) const {
+  std::vector<parallel::Slice> slices = partition.slices(stretch, buffer);
+  std::erase_if(slices, [&](const parallel::Slice& slice) { return slice.rank != rank; });
+  return slices;
+}
 
 }  // namespace nlptrain::optim

@@ -9,8 +9,7 @@ namespace nlptrain::parallel {
 
 Buckets::Buckets(std::int64_t size, std::int64_t bucket_size, int ranks)
     : size_(size),
-      bucket_size_(nn::Parameters::aligned_size(std::max<std::int64_t>(bucket_size, 1), ranks)),
-      ranks_(ranks) {}
+      bucket_size_(nn::shard_size(std::max<std::int64_t>(bucket_size, 1), ranks) * ranks) {}
 
 std::int64_t Buckets::count() const {
   return divide_rounding_up(size_, bucket_size_);
@@ -23,15 +22,6 @@ Stretch Buckets::stretch(std::int64_t bucket) const {
 at::Tensor Buckets::part_of(const at::Tensor& flat, std::int64_t bucket) const {
   const auto [begin, size] = stretch(bucket);
   return flat.narrow(0, begin, size);
-}
-
-std::vector<Stretch> Buckets::shards_of(int rank) const {
-  std::vector<Stretch> shards;
-  for (std::int64_t bucket = 0; bucket < count(); ++bucket) {
-    const auto [begin, size] = stretch(bucket);
-    shards.push_back({begin + size / ranks_ * rank, size / ranks_});
-  }
-  return shards;
 }
 
 void Buckets::all_gather(const at::Tensor& flat, ops::Collectives& collectives) const {

@@ -15,8 +15,8 @@ namespace {
 // Raise this when records or trees change their meaning. Old ones are then ignored.
 constexpr std::string_view kCacheFormat = "sources 1";
 
-bool is_gzip_to_unpack(const Address& address, const Wanted& wanted) {
-  return wanted.unpacks_gzip && io::extension_of(address.file_name()) == ".gz";
+bool is_to_decompress(const Address& address, const Wanted& wanted) {
+  return wanted.decompresses && io::has_compressed_name(address.file_name());
 }
 
 std::string version_of(const std::vector<RemoteFile>& files) {
@@ -51,7 +51,7 @@ bool assemble(const Address& address, const std::vector<RemoteFile>& files, cons
   for (std::size_t done = 0; const RemoteFile& file : files) {
     const fs::path content = obtain(file);
     refuse_web_page(file, content);
-    if (file.name.empty() && (is_archive(address, content) || is_gzip_to_unpack(address, wanted))) {
+    if (file.name.empty() && (is_archive(address, content) || is_to_decompress(address, wanted))) {
       unpack(address, content, tree);
       return true;
     }
@@ -96,7 +96,7 @@ Fetched Fetcher::fetch(const std::string& text, const Wanted& wanted) {
     if (const std::string mismatch = address.checksum.mismatch(local); !mismatch.empty())
       throw InputError("{}: {}", local.string(), mismatch);
   }
-  if (!address.is_remote() && !address.is_archive && !is_gzip_to_unpack(address, wanted))
+  if (!address.is_remote() && !address.is_archive && !is_to_decompress(address, wanted))
     return {.path = local};
 
   const Json record = address.is_remote() ? fetch_remote(address, wanted) : unpack_local(address);

@@ -49,7 +49,7 @@ Wanted model_files(weights::ModelParts parts) {
           .select =
               [=](const Wanted::Names& names) { return weights::model_files_among(names, parts); },
           .guesses = weights::usual_model_files(),
-          .unpacks_gzip = true};
+          .decompresses = true};
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/archive.h"
 #include "nlptrain/io/atomic_file.h"
-#include "nlptrain/io/gzip_reader.h"
+#include "nlptrain/io/decompressor.h"
 #include "nlptrain/io/paths.h"
 #include "nlptrain/weights/model_zip.h"
 
@@ -37,14 +37,14 @@ std::vector<fs::path> lone_folders(const fs::path& top) {
 
 std::string unpacked_name(const Address& address) {
   fs::path name = address.file_name();
-  if (io::extension_of(name) == ".gz") name = name.stem();
+  if (io::has_compressed_name(name)) name = name.stem();
   if (io::is_archive_name(name.native())) name = name.stem();
   return name.native().starts_with('.') ? "files" : name.native();
 }
 
-void unpack_gzip(const fs::path& file, const fs::path& destination) {
+void decompress(const fs::path& file, const fs::path& destination) {
   constexpr std::uint64_t kMostBytes = std::uint64_t{1} << 30U;
-  io::GzipReader reader(file);
+  io::Decompressor reader(file);
   OutputFile output(destination);
   std::string block(std::size_t{1} << 18U, '\0');
   std::uint64_t total = 0;
@@ -69,7 +69,7 @@ bool is_archive(const Address& address, const fs::path& file) {
 void unpack(const Address& address, const fs::path& file, const fs::path& tree) {
   const fs::path top = tree / unpacked_name(address);
   if (!is_archive(address, file)) {
-    unpack_gzip(file, top);
+    decompress(file, top);
     return;
   }
   io::make_folder(top);
@@ -82,9 +82,9 @@ fs::path start_in_archive(const Address& address, const fs::path& tree, bool tak
   const std::vector<fs::path> chain = lone_folders(tree);
   std::vector<std::string> names = visible_entries(chain.back());
   if (address.inner.empty()) {
-    const bool is_gzip = chain.size() == 1;
-    return names.size() == 1 && (takes_file || is_gzip) ? chain.back() / names.front()
-                                                        : chain.back();
+    const bool is_lone_file = chain.size() == 1;
+    return names.size() == 1 && (takes_file || is_lone_file) ? chain.back() / names.front()
+                                                             : chain.back();
   }
   const std::string first(split(address.inner, "/").front());
   const auto matches = [&](const std::string& name) {

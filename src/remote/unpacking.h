@@ -9,7 +9,7 @@ namespace nlptrain::remote {
 /// Whether the file is an archive, by its address or else by its content.
 bool is_archive(const Address& address, const std::filesystem::path& file);
 
-/// Unpacks an archive or a gzip file into `tree`, under the address's name less its ending.
+/// Unpacks an archive or a compressed file into `tree`, under the address's name less its ending.
 void unpack(const Address& address, const std::filesystem::path& file,
             const std::filesystem::path& tree);
 

@@ -12,6 +12,7 @@
 #include "nlptrain/weights/model_files.h"
 #include "nlptrain/weights/model_format.h"
 #include "nlptrain/weights/safetensors.h"
+#include "nlptrain/weights/sharded_files.h"
 
 namespace nlptrain::runs {
 namespace {
@@ -46,8 +47,10 @@ bool has_own_events(const fs::path& file) {
 }
 
 // Our exports have a step in their weights' metadata. Nothing if those are missing or damaged.
-std::optional<bool> has_step(const fs::path& weights) {
+std::optional<bool> has_step(const fs::path& folder, bool is_adapter = false) {
   try {
+    const fs::path weights =
+        is_adapter ? folder / weights::kAdapterWeightsFile : weights::first_safetensors(folder);
     if (is_there(weights)) return weights::SafetensorsReader(weights).metadata().contains("step");
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the other files decide.
   }
@@ -58,13 +61,13 @@ std::optional<bool> has_step(const fs::path& weights) {
 bool is_exported_model(const fs::path& model) {
   if (is_there(model / kConfig) && !object_in(model / kConfig).contains(weights::kModelVersionKey))
     return false;
-  return has_step(model / weights::kWeightFiles.front())
-      .value_or(is_there(model / kConfig) || is_there(model / weights::kModelSettingsFile));
+  return has_step(model).value_or(is_there(model / kConfig) ||
+                                  is_there(model / weights::kModelSettingsFile));
 }
 
 // PEFT keeps our other files when it saves over an adapter, but not the step.
 bool is_exported_adapter(const fs::path& adapter) {
-  return has_step(adapter / weights::kAdapterWeightsFile)
+  return has_step(adapter, /*is_adapter=*/true)
       .value_or(is_there(adapter / weights::kAdaptedConfigFile));
 }
 
@@ -74,7 +77,8 @@ bool may_export_to(const fs::path& folder) {
   if (fs::is_empty(model)) return true;
   if (holds_training_run(folder) && is_exported_model(model)) return true;
   const auto has = [&](const std::string& name) { return is_there(model / name); };
-  return holds_any_run(folder) && std::ranges::none_of(weights::usual_model_files(), has);
+  return holds_any_run(folder) && !has_model(folder) &&
+         std::ranges::none_of(weights::usual_model_files(), has);
 }
 
 // A split's other file is written after its JSON lines.
@@ -105,23 +109,6 @@ bool has_own_config(const fs::path& folder) {
 }
 
 }  // namespace
-
-std::string checkpoint_name(std::int64_t step) {
-  return fmt::format("step-{:08}.h5", step);
-}
-
-std::vector<std::int64_t> checkpoint_steps(const fs::path& folder) {
-  std::vector<std::int64_t> steps;
-  if (!fs::is_directory(folder)) return steps;
-  for (const auto& entry : fs::directory_iterator(folder)) {
-    const std::string name = entry.path().filename();
-    std::int64_t step = 0;
-    std::from_chars(name.data() + (name.find('-') + 1), name.data() + name.size(), step);
-    if (name == checkpoint_name(step)) steps.push_back(step);
-  }
-  std::ranges::sort(steps, std::greater());
-  return steps;
-}
 
 Json object_in(const fs::path& file) {
   std::error_code ignored;
@@ -164,7 +151,7 @@ bool holds_any_run(const fs::path& folder) {
 }
 
 bool has_model(const fs::path& folder) {
-  return fs::exists(folder / kModel / weights::kWeightFiles.front());
+  return fs::exists(weights::first_safetensors(folder / kModel));
 }
 
 void refuse_foreign(const fs::path& file, bool is_own, const char* key) {
@@ -175,7 +162,7 @@ void refuse_foreign(const fs::path& file, bool is_own, const char* key) {
 }
 
 void refuse_foreign_files(const fs::path& folder, const Outputs& outputs) {
-  if (is_there(folder / weights::kWeightFiles.front())) {
+  if (is_there(weights::first_safetensors(folder))) {
     throw InputError("output_dir: {} is a model's folder, whose config.json a run would replace",
                      folder.string());
   }
@@ -234,6 +221,7 @@ void remove_results(const fs::path& folder) {
 void remove_training_run(const fs::path& folder) {
   if (!holds_any_run(folder)) return;
   if (is_exported_model(folder / kModel)) {
+    weights::remove_model_weights(folder / kModel);
     for (const char* name : weights::kExportedFiles) fs::remove(folder / kModel / name);
   }
   if (const fs::path adapter = folder / kAdapter; is_exported_adapter(adapter)) {
@@ -252,6 +240,7 @@ void remove_training_run(const fs::path& folder) {
   remove_own_curves(folder / "tensorboard");
   for (const std::int64_t step : checkpoint_steps(folder / kCheckpoints))
     fs::remove(folder / kCheckpoints / checkpoint_name(step));
+  remove_unused_shards(folder / kCheckpoints);
   fs::remove(folder / kMetrics);
 }
 

@@ -11,7 +11,7 @@ namespace {
 
 // A CPU multiplies in float32, and would convert a 16-bit weight at every use.
 at::ScalarType base_type_of(const Context& context, const ModelFolder& files) {
-  if (ops::current_device().is_cpu()) return at::kFloat;
+  if (ops::current_device().is_cpu() && !context.plans_for_gpus) return at::kFloat;
   if (!files.has_weights) {
     const Json stated = files.stored.value("dtype", files.stored.value("torch_dtype", Json()));
     return stated == "bfloat16" ? at::kBFloat16 : at::kFloat;

@@ -3,16 +3,20 @@
 #include "adapters.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/log.h"
+#include "nlptrain/core/mistakes.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/nn/peft_files.h"
-#include "nlptrain/train/plan.h"
+#include "nlptrain/parallel/spread.h"
+#include "nlptrain/train/memory.h"
 #include "nlptrain/weights/model_format.h"
 
 namespace nlptrain::tasks {
 namespace {
 
 constexpr std::string_view kRemedy =
-    "run fewer ranks per node, ask for more memory, or choose a smaller model (model.pretrained, "
+    "run fewer ranks per node or on more nodes, ask for more memory, or choose a smaller model "
+    "(model.pretrained, "
     "or model.layers, model.width and model.ff)";
 
 // Linux grants more memory than it has, and later kills the job without a word.
@@ -27,21 +31,31 @@ void require_room(double bytes_per_rank, int ranks_on_node) {
 }
 
 void allocate_weights(const Context& context, nn::Parameters& parameters) {
-  const int ranks = context.ranks.size();
   const int ranks_on_node = context.ranks.split_by_node()->size();
-  const bool is_on_host = parameters.device().is_cpu();
+  const auto hardware = train::Hardware::present(context.ranks.size(), ranks_on_node);
+  const nn::Census census = parameters.census();
+  const bool trains = context.purpose == Purpose::kTrain;
+  // Nodes may differ in memory.
+  const bool shards =
+      context.is_dry_run ||
+      comm::sum(context.ranks,
+                train::shards_layers(census, hardware, context.train, trains) ? 1 : 0) > 0;
   comm::on_all(context.ranks, [&] {
-    if (is_on_host) require_room(static_cast<double>(parameters.bytes()), ranks_on_node);
+    if (!hardware.is_gpu && !context.is_dry_run) {
+      const train::Footprint model(census, hardware, shards, trains ? &context.train : nullptr);
+      require_room(static_cast<double>(model.total()), ranks_on_node);
+    }
     try {
-      parameters.allocate(ranks);
+      parameters.allocate({.ranks = context.ranks.size(),
+                           .shards_layers = shards,
+                           .is_reproducible = context.train.virtual_ranks > 0,
+                           .is_dry = context.is_dry_run});
     } catch (const std::bad_alloc&) {
       throw Error("out of memory for the model's weights; {}", kRemedy);
     }
-    if (is_on_host && context.purpose == Purpose::kTrain && !context.is_dry_run)
-      require_room(
-          static_cast<double>(train::Footprint(parameters, context.optimizer).per_rank(ranks)),
-          ranks_on_node);
   });
+  if (shards && !context.is_dry_run)
+    log::info("the layers' parameters are sharded over {} rank(s)", context.ranks.size());
 }
 
 // Once trained, a model has only the layers that were kept.
@@ -89,28 +103,38 @@ Network::Network(const Context& context, ModelFolder files, const models::Family
 void Network::set_weights(const Context& context, const HeadLoader& load_head) {
   allocate_weights(context, parameters_);
   // The root alone, to spare the file system, and because libm's rounding differs between nodes.
-  comm::on_root(context.ranks, [&] {
-    const std::span tensors(parameters_.tensors());
-    if (!files_.has_weights) {
-      for (const nn::NamedTensor& tensor : tensors) nn::initialise(tensor, context.weights_key());
-      return;
-    }
-    nn::WeightFiles weights(files_.folder);
-    weights.renumber_layers(/*of_decoder=*/false, kept_layers_);
-    weights.renumber_layers(/*of_decoder=*/true, kept_decoder_layers_);
-    blaming(files_.key, [&] {
-      nn::require_whole_adapter(weights, parameters_, context.purpose == Purpose::kTrain);
+  const auto load =
+      std::bind_front(parallel::load_weights, std::cref(context.ranks), std::cref(parameters_));
+  const std::span tensors(parameters_.tensors());
+  if (!files_.has_weights) {
+    if (context.is_dry_run) return;
+    load(tensors, [&](auto some) {
+      for (const nn::NamedTensor& tensor : some) nn::initialise(tensor, context.weights_key());
     });
-    nn::load_each(tensors.first(base_tensors_), [&](const nn::NamedTensor& tensor) {
-      if (nn::is_adapter_tensor(tensor.name) && weights.adapter_tensors().empty()) {
+    return;
+  }
+  std::unique_ptr<nn::WeightFiles> weights;
+  comm::on_root(context.ranks, [&] {
+    weights = std::make_unique<nn::WeightFiles>(files_.folder);
+    weights->renumber_layers(/*of_decoder=*/false, kept_layers_);
+    weights->renumber_layers(/*of_decoder=*/true, kept_decoder_layers_);
+    blaming(files_.key, [&] {
+      nn::require_whole_adapter(*weights, parameters_, context.purpose == Purpose::kTrain);
+    });
+  });
+  // All layers are tried, so that one message names what is wrong with any.
+  Mistakes mistakes;
+  load(tensors.first(base_tensors_), [&](auto some) {
+    for (const nn::NamedTensor& tensor : some) {
+      if (nn::is_adapter_tensor(tensor.name) && weights->adapter_tensors().empty()) {
         nn::initialise(tensor, context.weights_key());
       } else {
-        base_->read(weights, tensor);
+        mistakes.attempt([&] { base_->read(*weights, tensor); });
       }
-    });
-    if (tensors.size() > base_tensors_) load_head(weights, tensors.subspan(base_tensors_));
+    }
   });
-  nn::broadcast_weights(context.ranks, parameters_.tensors());
+  comm::on_root(context.ranks, [&] { mistakes.raise(); });
+  load(tensors.subspan(base_tensors_), [&](auto some) { load_head(*weights, some); });
 }
 
 void Network::describe(const fs::path& folder, const Json& config,

@@ -28,7 +28,8 @@ class Network {
   /// For a head that makes another kind of model of the stored one.
   void extend_to(std::shared_ptr<const models::Model> whole) { model_ = std::move(whole); }
 
-  /// Reads or draws the head's tensors. Only the root calls it.
+  /// Reads or draws the head's tensors, of which a sharded layer's come apart. Only the root calls
+  /// it.
   using HeadLoader = std::function<void(const nn::WeightFiles&, std::span<const nn::NamedTensor>)>;
 
   /// Allocates the parameters and gives all ranks the same weights, random ones if the files have
@@ -67,8 +68,8 @@ class NetworkTask : public train::Task {
 
   [[nodiscard]] std::string model_fingerprint() const final { return fingerprint_; }
 
-  [[nodiscard]] std::int64_t activation_bytes_per_token() const final {
-    return network_->model()->activations_per_token() * static_cast<std::int64_t>(sizeof(float));
+  [[nodiscard]] std::int64_t activation_bytes(const nn::Keeping& keeping) const final {
+    return network_->model()->activation_bytes(keeping);
   }
 
  protected:

@@ -55,8 +55,12 @@ config::Option metric_option(RunSettings& common, const std::vector<std::string>
 }
 
 config::Options split_options(std::string& train, std::string& valid, std::string& test) {
+  return split_options(config::words(train), valid, test);
+}
+
+config::Options split_options(const config::Binding& train, std::string& valid, std::string& test) {
   constexpr const char* kHelp = "a file, folder or glob, or its address";
-  return {{"data.train", config::words(train), kFree, kHelp},
+  return {{"data.train", train, kFree, kHelp},
           {"data.valid", config::words(valid), kFree, kHelp},
           {"data.test", config::words(test), kFree, kHelp}};
 }

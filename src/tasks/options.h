@@ -12,6 +12,7 @@ config::Options freezing_options(ModelSource& model);
 config::Options bench_length_options(SyntheticPlan& synthetic);
 config::Option metric_option(RunSettings& common, const std::vector<std::string>& names);
 config::Options split_options(std::string& train, std::string& valid, std::string& test);
+config::Options split_options(const config::Binding& train, std::string& valid, std::string& test);
 
 /// Those keys, where each may be two line-aligned files.
 struct AlignedSplits {

@@ -11,6 +11,8 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/data/slicing.h"
+#include "nlptrain/ops/rounded_weights.h"
+#include "nlptrain/parallel/layer_gatherer.h"
 
 namespace nlptrain::train {
 namespace {
@@ -83,7 +85,7 @@ Evaluation combine(const Split& split, const EvaluationRequest& request,
 
 }  // namespace
 
-Evaluation evaluate(const comm::Communicator& ranks, const Split& split,
+Evaluation evaluate(const comm::Communicator& ranks, nn::Parameters& parameters, const Split& split,
                     EvaluationRequest request) {
   request.with_predictions = request.with_predictions && split.predictor() != nullptr;
   const data::Cost tokens = std::bind_front(&Split::tokens, &split);
@@ -103,7 +105,11 @@ Evaluation evaluate(const comm::Communicator& ranks, const Split& split,
       ranks.size())[ranks.rank()];
 
   Json results;
-  comm::stop_together(ranks, [&] { results = evaluate_batches(split, request, batches, own); });
+  comm::stop_together(ranks, [&] {
+    const ops::RoundedWeights rounded(parameters.whole_values());
+    parallel::run_model(parameters, ranks,
+                        [&] { results = evaluate_batches(split, request, batches, own); });
+  });
   const std::vector<std::string> messages = ranks.gather(pack(std::exchange(results, {})));
   Evaluation evaluation{.examples = request.examples};
   const std::string scores = comm::from_root(ranks, [&] {

@@ -89,8 +89,8 @@ void PredictionWriter::close() {
   file_.close();
 }
 
-void stream_predictions(const comm::Communicator& ranks, const Split& split,
-                        std::int64_t batch_size, PredictionWriter* writer) {
+void stream_predictions(const comm::Communicator& ranks, nn::Parameters& parameters,
+                        const Split& split, std::int64_t batch_size, PredictionWriter* writer) {
   constexpr std::int64_t kLeastWindow = 1024;
   constexpr double kSecondsBetweenLines = 60;
   // Batches follow from the windows, and so not from the rank count.
@@ -100,7 +100,7 @@ void stream_predictions(const comm::Communicator& ranks, const Split& split,
     data::Indices part(std::min(window * ranks.size(), split.size() - done));
     std::iota(part.begin(), part.end(), done);
     done += std::ssize(part);
-    const Evaluation evaluation = evaluate(ranks, split,
+    const Evaluation evaluation = evaluate(ranks, parameters, split,
                                            {.examples = std::move(part),
                                             .batch_size = batch_size,
                                             .with_scores = false,

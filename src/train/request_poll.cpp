@@ -11,7 +11,7 @@ constexpr double kSecondsBetweenExchanges = 0.1;
 // Bounds the delay if steps suddenly become slow.
 constexpr double kMostCallsPerExchange = 16;
 
-enum Field : std::uint8_t { kStop, kSave, kFailedSave, kSecondsPerCall, kFields };
+enum Field : std::uint8_t { kStop, kSave, kFailedSave, kUnwritten, kSecondsPerCall, kFields };
 
 }  // namespace
 
@@ -22,6 +22,7 @@ Requests RequestPoll::agree(const Requests& own) {
   fields[kStop] = static_cast<double>(own.stop);
   fields[kSave] = static_cast<double>(own.save);
   fields[kFailedSave] = static_cast<double>(own.report_failed_save);
+  fields[kUnwritten] = static_cast<double>(!own.publish);
   fields[kSecondsPerCall] = std::exchange(is_first_, false) ? kSecondsBetweenExchanges
                                                             : seconds / static_cast<double>(calls_);
 
@@ -32,7 +33,7 @@ Requests RequestPoll::agree(const Requests& own) {
   calls_per_exchange_ = static_cast<std::int64_t>(
       std::clamp(kSecondsBetweenExchanges / fields[kSecondsPerCall], 1.0, kMostCallsPerExchange));
   return {static_cast<comm::StopCause>(static_cast<int>(fields[kStop])), fields[kSave] > 0,
-          fields[kFailedSave] > 0};
+          fields[kFailedSave] > 0, fields[kUnwritten] == 0};
 }
 
 }  // namespace nlptrain::train

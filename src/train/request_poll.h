@@ -13,9 +13,10 @@ struct Requests {
   comm::StopCause stop = comm::StopCause::kNone;
   bool save = false;
   bool report_failed_save = false;
+  bool publish = false;  ///< Holds only once every rank asks for it.
 
   [[nodiscard]] bool any() const {
-    return stop != comm::StopCause::kNone || save || report_failed_save;
+    return stop != comm::StopCause::kNone || save || report_failed_save || publish;
   }
 };
 

@@ -6,7 +6,6 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/metrics/bootstrap.h"
-#include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/telemetry/console.h"
 
 namespace nlptrain::train {
@@ -105,7 +104,6 @@ Json finish_run(const Run& run, const RunFolder* folder, const Json& fields,
   results.update(fields);
   Json descriptions = Json::object();
   Json context = Json::object();
-  const ops::RoundedWeights rounded(run.task.parameters().values());
   for (const std::string& name : run.task.split_names()) {
     const Split* split = run.task.split(name);
     if (split == nullptr) continue;
@@ -114,7 +112,7 @@ Json finish_run(const Run& run, const RunFolder* folder, const Json& fields,
     const Evaluation evaluation =
         name == "valid" && validation
             ? *validation
-            : evaluate(run.ranks, *split,
+            : evaluate(run.ranks, run.task.parameters(), *split,
                        {data::first_indices(split->size()), run.config.eval.batch_size});
     log::info("final {}: {}", name, telemetry::describe_scores(evaluation.scores));
     require_finite(evaluation.scores, name, run.config.eval);

@@ -9,10 +9,12 @@
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/nn/peft_files.h"
 #include "nlptrain/nn/weight_files.h"
+#include "nlptrain/parallel/spread.h"
 #include "nlptrain/tools/report/report.h"
 #include "nlptrain/train/predictions.h"
 #include "nlptrain/weights/adapter_folder.h"
 #include "nlptrain/weights/model_files.h"
+#include "nlptrain/weights/sharded_files.h"
 
 namespace nlptrain::train {
 
@@ -99,8 +101,10 @@ void RunFolder::sync_metrics() {
 }
 
 // Within a run only the weights change, so replacing the files one by one is as good as atomic.
-void RunFolder::export_model(Task& task, const RunRecords& records, std::int64_t step) const {
-  comm::on_root(ranks_, [&] {
+void RunFolder::export_model(const Run& run, std::int64_t step) const {
+  Task& task = run.task;
+  const RunRecords& records = run.records;
+  parallel::with_whole_weights(ranks_, task.parameters(), [&](const nn::WeightSource& source) {
     const weights::Metadata metadata{{"step", std::to_string(step)}};
     const auto describe = [&](const fs::path& folder) {
       fs::create_directories(folder);
@@ -114,12 +118,15 @@ void RunFolder::export_model(Task& task, const RunRecords& records, std::int64_t
       describe(adapter.path());
       const fs::path config = adapter.path() / weights::kAdaptedConfigFile;
       fs::rename(adapter.path() / "config.json", config);
-      nn::save_adapter(task.parameters(), read_json_object(config), adapter.path(), metadata);
+      nn::save_adapter(task.parameters(), source, read_json_object(config), adapter.path(),
+                       metadata);
       adapter.publish();
     }
     io::Staged staged(model());
     describe(staged.path());
-    nn::save_weights(task.parameters(), staged.path(), metadata);
+    nn::save_weights(task.parameters(), source, staged.path(),
+                     std::llround(run.config.export_shard_gigabytes * 1e9), metadata);
+    if (fs::exists(model())) weights::replace_model_weights(staged.path(), model());
     staged.publish();
   });
 }
@@ -128,12 +135,12 @@ bool RunFolder::has_whole_model(const Json& settings) const {
   return comm::json_from_root(ranks_, [&] {
     const auto has = [&](const char* name) { return fs::exists(model() / name); };
     return Json(
-        std::ranges::all_of(std::array{"config.json", "model.safetensors", "tokenizer_config.json",
-                                       weights::kModelSettingsFile},
-                            has) &&
+        std::ranges::all_of(
+            std::array{"config.json", "tokenizer_config.json", weights::kModelSettingsFile}, has) &&
+        runs::has_model(path_) && !weights::has_interim_weights(model()) &&
         (has("tokenizer.json") || std::ranges::all_of(weights::kMarianFiles, has)) &&
         (!has_adapter_ ||
-         step_in(adapter_weights()) == step_in(model() / weights::kWeightFiles.front())) &&
+         step_in(adapter_weights()) == step_in(weights::first_safetensors(model()))) &&
         (settings.is_null() || runs::object_in(model() / weights::kModelSettingsFile) == settings));
   });
 }
@@ -146,17 +153,18 @@ std::optional<std::int64_t> RunFolder::exported_step() const {
           "start afresh with --overwrite",
           adapter_weights().string());
     }
-    return step_in(has_adapter_ ? adapter_weights() : model() / weights::kWeightFiles.front());
+    return step_in(has_adapter_ ? adapter_weights() : weights::first_safetensors(model()));
   });
   return step.empty() ? std::nullopt : std::optional(std::stoll(step));
 }
 
 void RunFolder::load_exported_model(nn::Parameters& parameters) const {
-  const std::vector<nn::NamedTensor> tensors = parameters.saved_tensors();
-  comm::on_root(ranks_, [&] {
-    nn::WeightFiles(has_adapter_ ? path_ / runs::kAdapter : model()).read_all(tensors);
+  std::unique_ptr<nn::WeightFiles> files;
+  parallel::load_weights(ranks_, parameters, parameters.saved_tensors(), [&](auto tensors) {
+    if (!files)
+      files = std::make_unique<nn::WeightFiles>(has_adapter_ ? path_ / runs::kAdapter : model());
+    files->read_all(tensors);
   });
-  nn::broadcast_weights(ranks_, tensors);
 }
 
 fs::path RunFolder::adapter_weights() const {

@@ -7,38 +7,36 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/data/slicing.h"
+#include "nlptrain/ops/device.h"
 #include "nlptrain/ops/gpu_backend.h"
 #include "nlptrain/ops/recompute.h"
-#include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/ops/self_test.h"
 #include "nlptrain/ops/tensors.h"
+#include "nlptrain/train/memory.h"
 #include "nlptrain/train/plan.h"
 
 namespace nlptrain::train {
 namespace {
 
-// From the memory installed, not the memory free: a resumed run must cut its steps the same way.
-std::int64_t tokens_that_fill_memory(Task& task, optim::Method method, int ranks,
-                                     int ranks_on_node) {
-  const std::optional<ops::Gpu>& gpu = ops::current_gpu();
-  const std::int64_t memory = gpu ? gpu->properties.memory_bytes / gpu->ranks_sharing
-                                  : memory_limit_bytes() / ranks_on_node;
-  const std::int64_t spare = memory - Footprint(task.parameters(), method).per_rank(ranks);
-  return std::max<std::int64_t>(spare / task.activation_bytes_per_token(), 0);
-}
-
-std::int64_t choose_tokens_per_pass(const TrainConfig& config, std::int64_t filling_memory) {
-  const std::int64_t enough = enough_tokens_per_pass(ops::current_gpu().has_value());
-  if (config.micro_batch_tokens == 0)
-    return std::clamp<std::int64_t>(filling_memory / 2, 1, enough);
+// The same on all ranks, since each plans the others' micro-batches too. Collective.
+std::int64_t choose_tokens_per_pass(const comm::Communicator& ranks, Task& task,
+                                    const TrainConfig& config, int ranks_on_node) {
+  const nn::Parameters& parameters = task.parameters();
+  const Hardware hardware = Hardware::present(ranks.size(), ranks_on_node);
+  const Footprint model(parameters.census(), hardware, parameters.placement().shards_layers,
+                        &config);
+  const auto own =
+      static_cast<double>(tokens_that_fill(hardware, model, task.activation_bytes({})));
+  const auto filling_memory = static_cast<std::int64_t>(-comm::largest(ranks, -own));
+  const std::int64_t tokens = micro_batch_tokens(config, hardware, filling_memory);
   // Linux would kill the job without a word.
-  if (config.micro_batch_tokens > filling_memory && !config.recompute) {
+  if (tokens > std::max<std::int64_t>(filling_memory, 1) && !config.recompute) {
     log::warn(
         "a rank has memory for passes of about {} tokens; if the job is killed, lower "
         "train.micro_batch_tokens or set train.recompute",
         filling_memory);
   }
-  return config.micro_batch_tokens;
+  return tokens;
 }
 
 kernels::Verdict verdict_before(const checkpoint::RunState& state, bool scales_loss) {
@@ -100,19 +98,29 @@ Stepper::Stepper(const comm::Communicator& ranks, Task& task, const RunConfig& c
       example_key_(RandomKey(config.seed).with("examples")),
       sampler_(sampler_for(split_, config)),
       optimizer_(parameters_, ranks, config_.optimizer),
-      micro_batch_tokens_(choose_tokens_per_pass(
-          config_,
-          tokens_that_fill_memory(task, config_.optimizer.method, ranks.size(), ranks_on_node))) {
+      micro_batch_tokens_(choose_tokens_per_pass(ranks, task, config_, ranks_on_node)) {
   parameters_.allocate_gradients();
+  const nn::Placement& placement = parameters_.placement();
+  ops::set_deterministic(placement.is_reproducible);
+  if (placement.shards_layers) gatherer_.emplace(parameters_, ranks, optimizer_.collectives());
+  if (placement.is_reproducible)
+    ordered_sum_.emplace(parameters_, optimizer_.buckets(), ranks.rank(), optimizer_.collectives());
   if (ops::self_test::is_on()) test_gpu();
 }
 
 // Operations test themselves at their first use, so every rank makes a forward pass of one example.
 void Stepper::test_gpu() {
   const std::unique_ptr<comm::Communicator> alone = ranks_.split(ranks_.rank());
-  comm::on_all(ranks_, [&] {
+  std::exception_ptr failure;
+  try {
     std::ignore =
         split_.loss(split_.batch_of({0}, example_key_), {.loss_scale = optimizer_.loss_scale()});
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  if (gatherer_) gatherer_->finish();
+  comm::on_all(ranks_, [&] {
+    if (failure) std::rethrow_exception(failure);
     optim::test_updates(*alone, config_.optimizer.method);
   });
   const ops::self_test::Record& record = ops::self_test::record();
@@ -124,6 +132,48 @@ Stepper::~Stepper() = default;
 
 std::int64_t Stepper::last_step() const {
   return last_step_of(config_, steps_per_epoch());
+}
+
+// Rank r takes micro-batch r of each round of `ranks_.size()`, and some may be empty.
+std::vector<data::Indices> Stepper::deal(const data::Indices& examples) const {
+  const bool is_virtual = config_.virtual_ranks > 0;
+  std::vector<data::Indices> micro_batches =
+      micro_batches_of(examples, std::bind_front(&Split::tokens, &split_),
+                       is_virtual ? config_.virtual_ranks : ranks_.size(), micro_batch_tokens_);
+  if (is_virtual) std::erase(micro_batches, data::Indices());
+  return micro_batches;
+}
+
+at::Tensor Stepper::sum_gradients(const data::StepPlan& plan, const LossWeights& weights,
+                                  QueuedStep& step) {
+  const std::vector<data::Indices> micro_batches = deal(plan.examples);
+  const std::int64_t count = std::ssize(micro_batches);
+  const auto has_work = [&](std::int64_t place) {
+    return place < count && !micro_batches[place].empty();
+  };
+  const at::Tensor losses = parameters_.values().new_zeros({count});
+  parallel::Reduction reduction = optimizer_.start_reduction();
+  const bool overlaps = optimizer_.overlaps() && !gatherer_ && !ordered_sum_;
+  const ops::RecomputeGuard recompute(config_.recompute);
+  const parallel::ArrivingWeights unchanged_until_the_update(parameters_, optimizer_.buckets(),
+                                                             std::exchange(arrivals_, {}));
+  for (std::int64_t round = 0; round < count; round += ranks_.size()) {
+    if (const std::int64_t own = round + ranks_.rank(); has_work(own)) {
+      const at::Tensor loss =
+          split_.loss(split_.batch_of(micro_batches[own], example_key_.with(plan.epoch)), weights);
+      step.timer.end(&StepSeconds::forward);
+      const bool is_last = !has_work(own + ranks_.size());
+      ops::backward(loss, weights.loss_scale, overlaps && is_last ? &reduction : nullptr);
+      losses[own].copy_(loss.detach());
+      step.timer.end(&StepSeconds::backward);
+    }
+    if (gatherer_) gatherer_->finish();
+    if (ordered_sum_) ordered_sum_->add_round(/*is_last=*/round + ranks_.size() >= count);
+    if (gatherer_ || ordered_sum_) step.timer.end(&StepSeconds::communication);
+  }
+  if (!ordered_sum_) reduction.finish();
+  step.timer.end(&StepSeconds::communication);
+  return losses;
 }
 
 void Stepper::queue_step(std::int64_t steps_before, std::int64_t rate_cuts) {
@@ -143,36 +193,18 @@ void Stepper::queue_step(std::int64_t steps_before, std::int64_t rate_cuts) {
       .scale = 1 / static_cast<double>(std::max<std::int64_t>(planned.labels, 1)),
 
       .loss_scale = optimizer_.loss_scale()};
-  const data::Indices own = data::deal_evenly(plan.examples, tokens, ranks_.size())[ranks_.rank()];
-  const std::vector<data::Indices> micro_batches =
-      data::slice_within(own, tokens, micro_batch_tokens_);
   parameters_.zero_gradients();
-  const at::Tensor own_loss = parameters_.values().new_zeros({}, at::kDouble);
-  parallel::Reduction reduction = optimizer_.start_reduction();
-  const ops::RecomputeGuard recompute(config_.recompute);
-
-  auto& [report, verdict, timer] = *queued_.emplace_back(std::make_unique<QueuedStep>());
+  QueuedStep& step = *queued_.emplace_back(std::make_unique<QueuedStep>());
+  auto& [report, verdict, timer] = step;
   report = std::move(planned);
-  const ops::RoundedWeights unchanged_until_the_update(parameters_.values());
-  for (const data::Indices& micro_batch : micro_batches) {
-    const at::Tensor loss =
-        split_.loss(split_.batch_of(micro_batch, example_key_.with(plan.epoch)), weights);
-    timer.end(&StepSeconds::forward);
-    const bool overlaps = optimizer_.overlaps() && &micro_batch == &micro_batches.back();
-    ops::backward(loss, weights.loss_scale, overlaps ? &reduction : nullptr);
-    own_loss.add_(loss.detach());
-    timer.end(&StepSeconds::backward);
-  }
-  reduction.finish();
-  timer.end(&StepSeconds::communication);
-  optimizer_.measure(own_loss);
+  optimizer_.measure(sum_gradients(plan, weights, step));
   timer.end(&StepSeconds::optimizer);
   optimizer_.judge();
   timer.end(&StepSeconds::communication);
   verdict = ops::start_download(optimizer_.verdict());
   optimizer_.update(report.rates);
   timer.end(&StepSeconds::optimizer);
-  optimizer_.share();
+  arrivals_ = optimizer_.start_sharing();
   timer.end(&StepSeconds::communication);
 }
 
@@ -183,6 +215,7 @@ StepReport Stepper::step(checkpoint::RunState& state, bool next_follows) {
   }
   if (next_follows && !parameters_.device().is_cpu()) queue_step(state.step + 1, state.rate_cuts);
 
+  if (!next_follows && !std::exchange(arrivals_, {}).empty()) optimizer_.collectives().join();
   const std::unique_ptr<QueuedStep> oldest = std::move(queued_.front());
   queued_.pop_front();
   StepReport report = std::move(oldest->report);

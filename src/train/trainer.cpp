@@ -4,7 +4,6 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/data/slicing.h"
-#include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/train/progress.h"
 #include "nlptrain/train/run.h"
 #include "request_poll.h"
@@ -71,7 +70,7 @@ class Trainer {
         stepper_(run.ranks, run.task, config_, run.ranks_on_node),
         checkpoints_(folder_.checkpoints(), identity_, run.ranks, run.task.parameters(),
                      stepper_.optimizer()),
-        saver_(run.ranks, config_.train, checkpoints_, folder_),
+        saver_(checkpoints_, folder_, run),
         validator_(run, folder_, stepper_.first_batches(config_.eval.train_batches)) {}
 
   // Returns what stopped it early, if anything did.
@@ -155,8 +154,13 @@ class Trainer {
     log::info(
         "training {:.1f}M parameters for {} steps of {}, {} steps an epoch; at most {} "
         "tokens per pass",
-        static_cast<double>(run_.task.parameters().values().numel()) / 1e6, stepper_.last_step(),
+        static_cast<double>(run_.task.parameters().census().trained) / 1e6, stepper_.last_step(),
         batch, stepper_.steps_per_epoch(), stepper_.micro_batch_tokens());
+    if (const std::int64_t shares = config_.train.virtual_ranks; shares > 0) {
+      log::info("computing as {} ranks would", shares);
+      if (run_.ranks.size() > shares)
+        log::warn("there are more ranks than train.virtual_ranks, so some may stand idle");
+    }
     for (const auto& [name, schedule] : config_.train.groups)
       log::info("the learning rate ({}) peaks at {:.2e}", name,
                 schedule.peak(stepper_.last_step()));
@@ -175,7 +179,8 @@ class Trainer {
       const std::int64_t step = state_.step + 1;
       run_.on_step(step);
       if (!requests.any())
-        requests = poll.agree({comm::requested_stop(), saver_.is_overdue(), saver_.has_failed()});
+        requests = poll.agree({comm::requested_stop(), saver_.is_overdue(), saver_.has_failed(),
+                               saver_.awaits_publishing()});
       // A GPU that is already at work on this step finishes it first.
       if (!stepper_.is_ahead()) heed(std::exchange(requests, {}), progress);
 
@@ -193,7 +198,7 @@ class Trainer {
   }
 
   void heed(const Requests& requests, Progress& progress) {
-    if (requests.report_failed_save) saver_.wait();
+    if (requests.report_failed_save || requests.publish) saver_.wait();
     if (requests.stop != comm::StopCause::kNone)
       throw comm::Stopped(std::string(comm::name_of(requests.stop)));
     if (requests.save) save_in_passing(progress);
@@ -202,6 +207,8 @@ class Trainer {
   // A checkpoint comes after all else that its step does, so a resumed run starts at the next step.
   void conclude_step(Progress& progress, bool saves) {
     if (state_.owes_validation) {
+      // Or it would not count until the validation was over.
+      if (saver_.has_unpublished()) saver_.wait();
       validator_.validate(state_);
       state_.owes_validation = false;
       is_saved_ = false;
@@ -245,11 +252,11 @@ class Trainer {
   void require_sound_model() const {
     constexpr std::int64_t kExamples = 4;
     const Split& split = *run_.task.split("train");
-    const ops::RoundedWeights rounded(run_.task.parameters().values());
     for (std::int64_t example = 0, last = std::min(kExamples, split.size()) - 1; example <= last;
          ++example) {
-      const Json scores =
-          evaluate(run_.ranks, split, {.examples = {example}, .with_predictions = false}).scores;
+      const Json scores = evaluate(run_.ranks, run_.task.parameters(), split,
+                                   {.examples = {example}, .with_predictions = false})
+                              .scores;
       if (example == last) require_finite(scores, "training", config_.eval);
       if (are_finite(scores, config_.eval)) return;
     }
@@ -262,7 +269,7 @@ class Trainer {
     }
     if (!state_.best_score) {
       require_sound_model();
-      folder_.export_model(run_.task, run_.records, state_.step);
+      folder_.export_model(run_, state_.step);
     }
     score_exported_model();
   }
@@ -270,10 +277,9 @@ class Trainer {
   // On all of the split, since the validations may have taken a part, or only its loss.
   void calibrate(std::optional<Evaluation>& validation) const {
     const Split& split = *run_.task.split("valid");
-    const ops::RoundedWeights rounded(run_.task.parameters().values());
     if (!validation)
-      validation =
-          evaluate(run_.ranks, split, {data::first_indices(split.size()), config_.eval.batch_size});
+      validation = evaluate(run_.ranks, run_.task.parameters(), split,
+                            {data::first_indices(split.size()), config_.eval.batch_size});
     run_.task.calibrate(validation->scores);
   }
 
@@ -285,7 +291,7 @@ class Trainer {
     std::optional<Evaluation> validation = validator_.whole_validation_of(*best_step);
     if (run_.task.calibrates()) calibrate(validation);
     if (run_.task.calibrates() || !folder_.has_whole_model(run_.records.model_settings))
-      folder_.export_model(run_.task, run_.records, *best_step);
+      folder_.export_model(run_, *best_step);
     const Json resume = {
         {"state", state_.to_json()}, {"identity", identity_}, {"scoring", run_.records.scoring}};
     const Json fields = {

@@ -4,7 +4,6 @@
 
 #include "nlptrain/core/log.h"
 #include "nlptrain/data/slicing.h"
-#include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/telemetry/console.h"
 
 namespace nlptrain::train {
@@ -24,8 +23,7 @@ void count_miss(const TrainConfig& config, checkpoint::RunState& state) {
 
 Evaluation Validator::score(const Split& split, const data::Indices& examples) const {
   const EvalConfig& config = run_.config.eval;
-  const ops::RoundedWeights rounded(run_.task.parameters().values());
-  return evaluate(run_.ranks, split,
+  return evaluate(run_.ranks, run_.task.parameters(), split,
                   {.examples = examples,
                    .batch_size = config.batch_size,
                    .with_predictions = !config.loss_only});
@@ -50,7 +48,7 @@ void Validator::validate(checkpoint::RunState& state) {
   if (!training_examples_.empty()) training = score(*run_.task.split("train"), training_examples_);
   if (split != nullptr && config.loss_only && std::isfinite(evaluation.scores.value("loss", 0.0))) {
     samples = evaluate(
-        run_.ranks, *split,
+        run_.ranks, run_.task.parameters(), *split,
         {.examples = data::first_indices(std::min(config.samples, count)), .with_scores = false});
   }
 
@@ -74,7 +72,7 @@ void Validator::validate(checkpoint::RunState& state) {
   if (!is_gain && !wins_tie) return;
   state.best_score = value;
   state.best_loss = loss;
-  folder_.export_model(run_.task, run_.records, state.step);
+  folder_.export_model(run_, state.step);
   log::info("the best {} so far; exported to {}", config.metric, folder_.model().string());
   if (config.loss_only || count < size) return;
   best_ = std::move(evaluation);

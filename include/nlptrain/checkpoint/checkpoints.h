@@ -12,38 +12,67 @@
 
 namespace nlptrain::checkpoint {
 
-/// A run's checkpoints, whose format docs/file-formats.md describes. Only the root touches the
-/// files, but every method is collective. Moments pass through the gradient buffer, so call these
-/// between steps.
+struct Contents;
+class TensorReader;
+
+/// Above this, the checkpoint of an unsharded model is sharded too.
+constexpr std::int64_t kLargestOneFileBytes = std::int64_t{4} << 30U;
+
+/// A run's checkpoints, whose format docs/file-formats.md describes. The root writes one file, or
+/// for a sharded or large model each rank writes its own, if all can reach the folder. Every method
+/// is collective.
 class Checkpoints {
  public:
   Checkpoints(std::filesystem::path folder, Json identity, const comm::Communicator& ranks,
               nn::Parameters& parameters, optim::Optimizer& optimizer);
+  Checkpoints(const Checkpoints&) = delete;
+  Checkpoints& operator=(const Checkpoints&) = delete;
+  ~Checkpoints();
+
+  [[nodiscard]] bool is_sharded();
+
+  /// The memory that this rank's copy in a `snapshot` takes.
+  [[nodiscard]] std::int64_t snapshot_bytes();
 
   /// Once the new checkpoint is safe, removes all but the last `keep`, unless that is 0.
-  void save(const RunState& state, std::int64_t keep) const;
+  void save(const RunState& state, std::int64_t keep);
 
   /// What is left of `save` once the state is copied. It needs no MPI, HDF5 or GPU, so any thread
   /// may run it. If told to stop, it gives up and leaves no file.
   using Writing = std::function<void(const std::stop_token&)>;
 
-  /// Copies the weights and moments to the root's memory; the other ranks get no `Writing`. The
+  /// Copies what this rank writes to its memory; one that writes nothing gets no `Writing`. The
   /// memory is used again, so the last one must have ended.
   [[nodiscard]] Writing snapshot(const RunState& state, std::int64_t keep);
 
+  /// A sharded checkpoint needs this after every rank's `Writing` has succeeded.
+  void publish_shards();
+
   /// Restores the newest intact checkpoint, with a warning for each damaged one; nothing if there
   /// are none at all. One of another run or a newer format, or only damaged ones, is an InputError.
-  [[nodiscard]] std::optional<RunState> restore() const;
+  [[nodiscard]] std::optional<RunState> restore();
 
  private:
-  [[nodiscard]] RunState restore_from(const std::filesystem::path& path) const;
+  struct Dataset;
+  struct Draft;
+
+  [[nodiscard]] Json manifest_of(const RunState& state, int format) const;
+  [[nodiscard]] std::vector<Dataset> own_datasets();
+  [[nodiscard]] std::shared_ptr<Draft> start(const RunState& state, std::int64_t keep);
+  void make_room_for_copies(Draft& draft);
+  [[nodiscard]] RunState restore_from(const std::filesystem::path& path);
+  void read_own_slices(TensorReader& reader) const;
+  void read_through_root(TensorReader* reader) const;
 
   std::filesystem::path folder_;
   Json identity_;
   const comm::Communicator& ranks_;
   nn::Parameters& parameters_;
-  optim::UpdateRule& rule_;
-  at::Tensor copies_;  // On the root, a row each for the weights and the two moments.
+  optim::Optimizer& optimizer_;
+  std::unique_ptr<const Contents> contents_;
+  std::optional<bool> is_sharded_;
+  std::shared_ptr<Draft> unpublished_;
+  at::Tensor copies_;
 };
 
 /// Of those whose manifest is intact; their tensors are not read. One of another run or a newer

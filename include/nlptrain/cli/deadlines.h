@@ -13,4 +13,7 @@ struct Deadlines {
 /// Requests a stop for each that applies.
 void schedule_stop(const Deadlines& deadlines);
 
+/// Ctrl-C leaves the ranks of `mpirun` no time to save, so users are told what does.
+void log_how_to_stop();
+
 }  // namespace nlptrain::cli

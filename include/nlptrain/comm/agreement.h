@@ -27,4 +27,12 @@ void on_root(const Communicator& ranks, const std::function<void()>& work);
 std::string from_root(const Communicator& ranks, const std::function<std::string()>& work);
 Json json_from_root(const Communicator& ranks, const std::function<Json()>& work);
 
+/// Makes all ranks run `follow` with a number from 0.
+using Summons = std::function<void(std::int64_t)>;
+
+/// For work on the root that needs the other ranks now and then. If `lead` throws, all throw.
+/// `follow` may communicate, and must not throw on the other ranks.
+void led_by_root(const Communicator& ranks, const std::function<void(const Summons&)>& lead,
+                 const std::function<void(std::int64_t)>& follow);
+
 }  // namespace nlptrain::comm

@@ -31,10 +31,12 @@ class Communicator {
   [[nodiscard]] virtual std::unique_ptr<Communicator> split_by_node() const = 0;
 
   // Bulk transfers. `buffer` is `size()` equal shards, and rank r owns shard r.
-  // `NcclGroup` has these two for GPU memory.
+  // `NcclGroup` has the like for GPU memory.
 
   /// Leaves in each rank's own shard the sum of that shard over the ranks, added in a fixed order.
   virtual void reduce_scatter(std::span<float> buffer) const = 0;
+  /// Adds this rank's shard of every rank's `buffer` to `total`, one after another from rank 0 up.
+  virtual void add_shards(std::span<float> buffer, std::span<float> total) const = 0;
   /// Fills every shard from its owner.
   virtual void all_gather(std::span<float> buffer) const = 0;
 
@@ -42,6 +44,8 @@ class Communicator {
 
   /// Copies `bytes` of rank `source` to all ranks.
   virtual void broadcast(std::span<std::byte> bytes, int source) const = 0;
+  /// Copies them to one other rank. Only those two call it.
+  virtual void transfer(std::span<std::byte> bytes, int source, int destination) const = 0;
   /// Each rank's `values`, end to end in rank order, on every rank. All pass as many.
   [[nodiscard]] virtual std::vector<double> exchange(std::span<const double> values) const = 0;
   /// Each rank's message on the root, and nothing on the others.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -17,7 +18,7 @@ struct NcclOptions {
 /// build has it.
 ///
 /// They run on a stream of their own. Each starts once the work queued so far on `stream`, a
-/// `cudaStream_t`, is done, and its buffer must be left alone until `join`. One that fails under
+/// `cudaStream_t`, is done, and its buffer must be left alone until a `fence`. One that fails under
 /// way, or is late, ends the process. Within an `attempt`, a rank's failure aborts them all.
 class NcclGroup {
  public:
@@ -29,8 +30,12 @@ class NcclGroup {
 
   void reduce_scatter(std::span<float> buffer, void* stream);
   void all_gather(std::span<float> buffer, void* stream);
-  /// Makes later work on `stream` wait for the transfers. The host does not wait.
-  void join(void* stream);
+  /// Shard r of `received` becomes this rank's shard of rank r's `buffer`.
+  void all_to_all(std::span<float> buffer, std::span<float> received, void* stream);
+
+  /// Calling the result makes later work on `stream` wait for the transfers that had been started
+  /// by now. The host does not wait.
+  [[nodiscard]] std::function<void()> fence(void* stream);
 
  private:
   class State;

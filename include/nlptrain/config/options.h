@@ -58,6 +58,9 @@ Binding words(std::optional<std::string>& field);
 /// items.
 Binding list(std::vector<Json>& field);
 Binding list(std::vector<std::string>& field, std::size_t longest);
+/// Like a list, but one text is one item, whatever commas it has, and is given back as a text.
+Binding one_or_more(std::vector<std::string>& field);
+Binding list(std::vector<double>& field, Interval interval);
 /// Of whole numbers from 0.
 Binding list(std::vector<std::int64_t>& field);
 /// Keys with values, kept as they are.

@@ -24,6 +24,9 @@ std::string processor_name();
 /// The node's memory, or the control group's limit where that is lower.
 std::int64_t memory_limit_bytes();
 
+/// What `ulimit -d` or `ulimit -v` allows this process, if either is set.
+std::int64_t process_limit_bytes();
+
 /// The most memory that this process has had resident.
 std::int64_t peak_memory_bytes();
 

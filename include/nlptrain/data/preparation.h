@@ -38,8 +38,8 @@ struct PreparedSplit {
 std::string fingerprint_files(const std::vector<fs::path>& files);
 
 /// Opens the split's cache in `cache_folder`. If it is missing or damaged, it is built first: the
-/// root reads a block at a time and all ranks and threads encode. Nodes that do not share the
-/// root's folder get a copy in their own.
+/// root reads a block at a time and all ranks and threads encode, going on from where any earlier
+/// job came. Nodes that do not share the root's folder get a copy in their own.
 PreparedSplit prepare_split(const comm::Communicator& ranks, const Preparation& preparation,
                             const fs::path& cache_folder);
 

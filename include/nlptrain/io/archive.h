@@ -7,7 +7,7 @@
 
 namespace nlptrain::io {
 
-/// Whether the name ends in `.zip`, `.tar`, `.tar.gz` or `.tgz`.
+/// Whether the name ends in `.zip`, `.tgz`, or `.tar` with or without a compressor's ending.
 bool is_archive_name(std::string_view name);
 
 /// Unpacks a zip or tar file into an existing folder. A member that would lead outside it, a

@@ -10,6 +10,9 @@ namespace nlptrain::io {
 /// The extension in lower case, with its dot.
 std::string extension_of(const std::filesystem::path& path);
 
+/// `.gz`, `.zst`, `.xz` or `.bz2`.
+bool has_compressed_name(const std::filesystem::path& path);
+
 /// Like `extension_of`, but of the content: `.csv` for `a.csv.gz`.
 std::string format_of(const std::filesystem::path& path);
 

@@ -43,8 +43,8 @@ class Model {
   [[nodiscard]] virtual Json config() const = 0;
   [[nodiscard]] virtual Json tokenizer_config() const { return Json::object(); }
 
-  /// The floats that the backward pass keeps.
-  [[nodiscard]] virtual std::int64_t activations_per_token() const = 0;
+  /// What training holds at its peak for a token.
+  [[nodiscard]] virtual std::int64_t activation_bytes(const nn::Keeping& keeping) const = 0;
 };
 
 /// A dense layer, its activation and a norm, with which some heads begin. Here and below, layers
@@ -140,8 +140,8 @@ class Backbone : public Model, public Pooler {
   [[nodiscard]] Json tokenizer_config() const override {
     return {{"model_max_length", sizes().longest_sequence}};
   }
-  [[nodiscard]] std::int64_t activations_per_token() const override {
-    return stack().activations_per_token();
+  [[nodiscard]] std::int64_t activation_bytes(const nn::Keeping& keeping) const override {
+    return stack().activation_bytes(keeping);
   }
 };
 
@@ -216,9 +216,10 @@ class Seq2Seq : public Model {
            output().flops(target_tokens, /*input_has_gradient=*/true);
   }
   /// For a token of the dearer side.
-  [[nodiscard]] std::int64_t activations_per_token() const override {
-    return std::max(encoder().activations_per_token() + decoder().activations_per_source_token(),
-                    decoder().activations_per_token());
+  [[nodiscard]] std::int64_t activation_bytes(const nn::Keeping& keeping) const override {
+    return std::max(
+        encoder().activation_bytes(keeping) + decoder().source_activation_bytes(keeping),
+        decoder().activation_bytes(keeping));
   }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include "nlptrain/nn/keeping.h"
 #include "nlptrain/nn/kv_cache.h"
 #include "nlptrain/nn/linear.h"
 
@@ -69,8 +70,8 @@ struct Block {
 
   [[nodiscard]] std::int64_t flops(const Lengths& lengths) const;
 
-  /// The floats that the backward pass keeps for a token.
-  [[nodiscard]] std::int64_t activations_per_token() const;
+  /// What the backward pass keeps for a token.
+  [[nodiscard]] std::int64_t activation_bytes(const Keeping& keeping) const;
 };
 
 }  // namespace nlptrain::nn

@@ -14,7 +14,7 @@ struct Memory {
 };
 
 /// The layers of an encoder or a decoder, between its embeddings and its head. No model loops over
-/// layers itself, so this is the one place for activation checkpointing.
+/// layers itself, so this is the one place for activation checkpointing and for gathering weights.
 struct LayerStack {
   DropoutSite input_dropout;
   /// Each is [head size / 2]. There are none without rotary positions.
@@ -39,9 +39,9 @@ struct LayerStack {
   /// count.
   [[nodiscard]] std::int64_t flops(const Lengths& lengths) const;
 
-  /// The floats that the backward pass keeps for a token, and for a token of the source.
-  [[nodiscard]] std::int64_t activations_per_token() const;
-  [[nodiscard]] std::int64_t activations_per_source_token() const;
+  /// What training holds at its peak for a token, and for a token of the source.
+  [[nodiscard]] std::int64_t activation_bytes(const Keeping& keeping) const;
+  [[nodiscard]] std::int64_t source_activation_bytes(const Keeping& keeping) const;
 };
 
 }  // namespace nlptrain::nn

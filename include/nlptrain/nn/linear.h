@@ -13,23 +13,30 @@ struct DropoutSite {
   [[nodiscard]] ops::Dropout on(const data::PackedPtr& batch) const { return {rate, key, batch}; }
 };
 
+class Parameters;
+
+/// Which layer of which model a projection belongs to.
+struct LayerPlace {
+  const Parameters* parameters = nullptr;
+  std::size_t number = 0;
+};
+
 /// A projection. Every weight matrix but an embedding table is applied through one of these.
 struct Linear {
   at::Tensor weight;     ///< [outputs, inputs]
   at::Tensor bias;       ///< Optional.
   ops::LowRank adapter;  ///< Without blocks if there is none.
   DropoutSite adapter_dropout;
+  LayerPlace place;
 
   /// `batch` is for the adapter's dropout.
   at::Tensor operator()(const at::Tensor& input, const data::PackedPtr& batch = {}) const {
     return apply(input, bias, batch);
   }
 
-  /// With the activation and its dropout, into which the bias is fused if there is no gate.
+  /// With the activation and its dropout, into which the bias is fused. It must have no gate.
   [[nodiscard]] at::Tensor activated(const at::Tensor& input, kernels::Activation form,
                                      const ops::Dropout& dropout = {}) const {
-    if (kernels::inputs_per_output(form) > 1)
-      return ops::activate(apply(input, bias, dropout.batch()), {}, dropout, form);
     return ops::activate(apply(input, {}, dropout.batch()), bias, dropout, form);
   }
 

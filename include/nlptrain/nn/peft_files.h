@@ -14,7 +14,7 @@ void require_whole_adapter(const WeightFiles& files, const Parameters& parameter
                            bool is_training);
 
 /// Writes the trained tensors as PEFT does. `model_config` is that of the merged model.
-void save_adapter(const Parameters& parameters, const Json& model_config, const fs::path& folder,
-                  weights::Metadata metadata);
+void save_adapter(const Parameters& parameters, const WeightSource& source,
+                  const Json& model_config, const fs::path& folder, weights::Metadata metadata);
 
 }  // namespace nlptrain::nn

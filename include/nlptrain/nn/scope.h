@@ -21,10 +21,11 @@ class Scope {
     inner.prefix_ += name + ".";
     return inner;
   }
-  /// Like `within`, for one layer of a stack, whose parameters are a unit.
+  /// Like `within`, for one layer of a stack, whose matrices may be sharded. Layers are declared
+  /// one after another.
   [[nodiscard]] Scope layer(const std::string& name) const {
     Scope inner = within(name);
-    inner.unit_ = inner.prefix_;
+    inner.layer_ = parameters_->declare_layer(inner.prefix_);
     return inner;
   }
 
@@ -60,6 +61,7 @@ class Scope {
                                bool has_shift = true) const;
   [[nodiscard]] ops::Norm rms_norm(const std::string& name, std::int64_t width,
                                    double epsilon) const;
+
   /// Frozen parts run without dropout, unless they have adapters.
   [[nodiscard]] DropoutSite dropout(const std::string& name, double rate) const;
 
@@ -71,7 +73,7 @@ class Scope {
 
   Parameters* parameters_;
   std::string prefix_;
-  std::string unit_;
+  std::optional<std::size_t> layer_;
   Role role_;
   float deviation_ = kUsualDeviation;
 };

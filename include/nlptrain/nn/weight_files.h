@@ -57,11 +57,12 @@ class WeightFiles {
   std::vector<std::string> adapter_tensors_;
 };
 
-/// Calls `load` on every tensor, and names in one InputError those that fail.
-void load_each(std::span<const NamedTensor> tensors,
-               const std::function<void(const NamedTensor&)>& load);
+/// Gives all of a tensor, as `ops::on_host` does.
+using WeightSource = std::function<at::Tensor(const NamedTensor&)>;
 
-/// Writes `model.safetensors` into the folder, in float32 and with any adapters merged.
-void save_weights(const Parameters& parameters, const fs::path& folder, weights::Metadata metadata);
+/// Writes the model's safetensors into the folder, in float32 and with any adapters merged. It
+/// holds one tensor at a time.
+void save_weights(const Parameters& parameters, const WeightSource& source, const fs::path& folder,
+                  std::int64_t most_bytes_per_file, weights::Metadata metadata);
 
 }  // namespace nlptrain::nn

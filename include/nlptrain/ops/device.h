@@ -48,4 +48,8 @@ const std::optional<Gpu>& current_gpu();
 void set_current_gpu(const std::optional<Gpu>& gpu);
 c10::Device current_device();
 
+/// Makes a GPU's kernels add in a fixed order, which is slower. A CPU's always do.
+void set_deterministic(bool is_wanted);
+bool is_deterministic();
+
 }  // namespace nlptrain::ops

@@ -8,10 +8,13 @@ namespace nlptrain::ops {
 /// 16 bits then rounds them all at once, and not each at every use.
 class RoundedWeights {
  public:
-  explicit RoundedWeights(const at::Tensor& buffer);
+  /// If the buffer `is_arriving`, each part must be given to `round` before it is used.
+  explicit RoundedWeights(const at::Tensor& buffer, bool is_arriving = false);
   RoundedWeights(const RoundedWeights&) = delete;
   RoundedWeights& operator=(const RoundedWeights&) = delete;
   ~RoundedWeights();
+
+  void round(std::int64_t begin, std::int64_t size) const;
 
   /// A GPU's weight in the type of its products, with no history. It need not be in any buffer.
   static at::Tensor of(const at::Tensor& weight);

@@ -10,21 +10,25 @@
 #include "nlptrain/kernels/gpu/kernels.h"
 #include "nlptrain/nn/parameters.h"
 #include "nlptrain/optim/config.h"
-#include "nlptrain/parallel/buckets.h"
+#include "nlptrain/parallel/partition.h"
 
 namespace nlptrain::optim {
 
 /// This rank's part of the flat buffers, and its way to the other ranks'.
 struct Shards {
-  /// `given_parameters` must have been allocated for `ranks.size()` shards. Collective.
+  /// `given_parameters` must have been allocated for these ranks. Collective.
   Shards(nn::Parameters& given_parameters, const comm::Communicator& ranks);
 
   static constexpr std::int64_t kRangeSize = 1 << 15;
 
+  /// This rank's slices of a stretch of the flat order.
+  [[nodiscard]] std::vector<parallel::Slice> own(const parallel::Stretch& stretch,
+                                                 parallel::Partition::Buffer buffer) const;
+
   nn::Parameters& parameters;
   int rank;
   int count;
-  parallel::Buckets buckets;
+  parallel::Partition partition;
   std::vector<kernels::gpu::Range> ranges;  ///< They cover this rank's shards.
   at::Tensor device_ranges;
   std::unique_ptr<ops::Collectives> collectives;
@@ -46,14 +50,9 @@ class UpdateRule {
 
   /// As checkpoints call it.
   [[nodiscard]] virtual std::string name_of(Moment moment) const = 0;
-  /// It has no more elements than the tensor.
-  [[nodiscard]] virtual std::vector<std::int64_t> shape_of(Moment moment,
-                                                           const nn::NamedTensor& tensor) const = 0;
-  /// Puts each tensor's moment at the tensor's offset in `whole`, which is like the flat buffer.
-  /// Collective.
-  virtual void gather(Moment moment, const at::Tensor& whole) const = 0;
-  /// Takes what this rank keeps of a moment from `whole`.
-  virtual void adopt(Moment moment, const at::Tensor& whole) = 0;
+  /// Of a trained tensor.
+  [[nodiscard]] virtual parallel::Spread moment_of(Moment moment,
+                                                   const nn::NamedTensor& tensor) const = 0;
 };
 
 std::unique_ptr<UpdateRule> make_adamw(const Shards& shards, const Config& config);

@@ -18,25 +18,20 @@ struct Stretch {
 /// The flat buffers cut into buckets, each of which is cut into one shard per rank.
 class Buckets {
  public:
-  /// `size` must be an `nn::Parameters::aligned_size` for the ranks. `bucket_size` is rounded up
-  /// to one.
+  /// `size` must divide into shards of whole grains. `bucket_size` is rounded up until it does.
   Buckets(std::int64_t size, std::int64_t bucket_size, int ranks);
 
   [[nodiscard]] std::int64_t count() const;
   [[nodiscard]] std::int64_t holding(std::int64_t element) const { return element / bucket_size_; }
   [[nodiscard]] at::Tensor part_of(const at::Tensor& flat, std::int64_t bucket) const;
-  /// One in each bucket.
-  [[nodiscard]] std::vector<Stretch> shards_of(int rank) const;
+  [[nodiscard]] Stretch stretch(std::int64_t bucket) const;
 
   /// Fills every shard from its owner. Collective.
   void all_gather(const at::Tensor& flat, ops::Collectives& collectives) const;
 
  private:
-  [[nodiscard]] Stretch stretch(std::int64_t bucket) const;
-
   std::int64_t size_;
   std::int64_t bucket_size_;
-  int ranks_;
 };
 
 /// Sums one step's gradients over the ranks, leaving each rank its shards.

@@ -2,14 +2,14 @@
 
 #include <memory>
 #include <string>
-#include "nlptrain/io/gzip_reader.h"
+#include "nlptrain/io/decompressor.h"
 
 namespace nlptrain::records {
 
 /// An InputError unless text in this encoding can be converted.
 void require_encoding(const std::string& name);
 
-/// Streams a text file, gzipped or not, as UTF-8. It is in the encoding that its byte-order mark
+/// Streams a text file, compressed or not, as UTF-8. It is in the encoding that its byte-order mark
 /// gives, or else in `encoding`, or else in UTF-8. Other bytes are an InputError with file and
 /// line.
 class Utf8Reader {
@@ -24,7 +24,7 @@ class Utf8Reader {
  private:
   bool read_raw();
 
-  io::GzipReader file_;
+  io::Decompressor file_;
   std::string raw_;  // Read, and not yet passed on.
   std::string encoding_;
   std::shared_ptr<void> converter_;

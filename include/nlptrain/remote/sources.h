@@ -21,7 +21,7 @@ struct Wanted {
   std::string tag;  ///< Tells this choice from others in the cache.
   std::function<Names(const Names&)> select;
   Names guesses;  ///< Tried where a folder cannot be listed.
-  bool unpacks_gzip = false;
+  bool decompresses = false;
 };
 
 /// The ranks that read data files: the root alone, or any, as the roots of a sweep's groups do.

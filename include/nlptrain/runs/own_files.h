@@ -4,6 +4,7 @@
 #include <vector>
 #include "nlptrain/core/file.h"
 #include "nlptrain/core/json.h"
+#include "nlptrain/runs/checkpoint_names.h"
 
 /// Which files in a run's folder are the run's own. They are told by their content, which holds for
 /// the folders of every release, and for files that someone adds later.
@@ -19,11 +20,6 @@ inline constexpr const char* kModelZip = "model.zip";
 inline constexpr const char* kCheckpoints = "checkpoints";
 inline constexpr const char* kPredictions = "predictions";
 inline constexpr const char* kEvaluation = "eval";
-
-std::string checkpoint_name(std::int64_t step);
-
-/// Those of the checkpoints in `folder`, newest first.
-std::vector<std::int64_t> checkpoint_steps(const fs::path& folder);
 
 /// The object that the file holds; an empty one if it is missing or holds anything else.
 Json object_in(const fs::path& file);

@@ -9,9 +9,9 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/random.h"
 #include "nlptrain/data/columns.h"
-#include "nlptrain/optim/config.h"
 #include "nlptrain/records/dialect.h"
 #include "nlptrain/remote/sources.h"
+#include "nlptrain/train/config.h"
 
 namespace nlptrain::tasks {
 
@@ -38,10 +38,11 @@ struct Context {
   remote::Sources& sources;  ///< Turns the addresses in a config into paths.
   /// If set, the task has random weights and only a training split, and reads no data or weights.
   SyntheticPlan* synthetic = nullptr;
-  records::Dialect dialect;                         ///< Of all the data's text files.
-  optim::Method optimizer = optim::Method::kAdamW;  ///< Its state counts in the check of memory.
+  records::Dialect dialect;  ///< Of all the data's text files.
+  train::TrainConfig train;  ///< For how the model is held.
   /// The task will be looked at and not run, so it does no arithmetic and asks no memory for that.
   bool is_dry_run = false;
+  bool plans_for_gpus = false;  ///< A dry run on the CPU stands for a run on those.
   /// The model is another's teacher: it is to write for the training split, and reads no other.
   bool is_teacher = false;
   std::optional<double> max_unknown;  ///< Of a split's tokens; by default the usual share.

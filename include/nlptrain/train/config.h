@@ -17,6 +17,9 @@ struct GroupSchedule {
   optim::Schedule schedule;
 };
 
+/// What a rank holds only its share of.
+enum class Sharding : std::uint8_t { kAuto, kOptimizer, kParameters };
+
 struct TrainConfig {
   std::int64_t batch_size = 40;              ///< Examples per update, over all ranks.
   std::optional<std::int64_t> batch_tokens;  ///< Tokens per update, in the place of that.
@@ -28,11 +31,14 @@ struct TrainConfig {
   optim::Config optimizer;
   bool shuffle = true;
   std::int64_t micro_batch_tokens = 0;  ///< Per forward pass; 0 to follow from memory.
+  Sharding sharding = Sharding::kAuto;
+  std::int64_t virtual_ranks = 0;       ///< Steps are cut as for so many; 0 for the real ones.
   bool recompute = false;               ///< Layers keep only their inputs for the backward pass.
   std::int64_t max_skipped_steps = 10;  ///< Non-finite steps in a row that end the run.
   std::int64_t log_every = 50;
   std::int64_t save_every = 1000;  ///< 0 to go by time alone.
-  double save_interval = 900;      ///< In seconds; 0 to go by steps alone.
+  /// In seconds; 0 to go by steps alone. By default it follows from what a save costs.
+  std::optional<double> save_interval;
   bool save_in_background = true;
   std::int64_t keep_checkpoints = 3;  ///< 0 to keep all.
 
@@ -67,6 +73,7 @@ struct RunConfig {
   std::filesystem::path output_dir;
   bool overwrites = false;  ///< Removes an earlier run from there.
   std::int64_t seed = 42;
+  double export_shard_gigabytes = 5;  ///< Of each file of exported weights.
   TrainConfig train;
   EvalConfig eval;
 };

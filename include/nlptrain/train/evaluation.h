@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "nlptrain/comm/communicator.h"
+#include "nlptrain/nn/parameters.h"
 #include "nlptrain/train/task.h"
 
 namespace nlptrain::train {
@@ -30,7 +31,8 @@ struct Evaluation {
 
 /// Evaluates each example once. Batches are formed before they are dealt to ranks, so the rank
 /// count does not even change the rounding. Collective.
-Evaluation evaluate(const comm::Communicator& ranks, const Split& split, EvaluationRequest request);
+Evaluation evaluate(const comm::Communicator& ranks, nn::Parameters& parameters, const Split& split,
+                    EvaluationRequest request);
 
 /// Logs the first `count` predictions beside their references.
 void log_samples(const Split& split, const Evaluation& evaluation, std::int64_t count);

@@ -36,7 +36,7 @@ class PredictionWriter {
 
 /// Predicts for all of a split, a part at a time, so that memory does not grow with it. Only the
 /// root has a `writer`. Collective.
-void stream_predictions(const comm::Communicator& ranks, const Split& split,
-                        std::int64_t batch_size, PredictionWriter* writer);
+void stream_predictions(const comm::Communicator& ranks, nn::Parameters& parameters,
+                        const Split& split, std::int64_t batch_size, PredictionWriter* writer);
 
 }  // namespace nlptrain::train

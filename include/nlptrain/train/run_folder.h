@@ -43,7 +43,7 @@ class RunFolder {
   void sync_metrics();
 
   /// Writes the task's present model, with the settings that it is to be used with.
-  void export_model(Task& task, const RunRecords& records, std::int64_t step) const;
+  void export_model(const Run& run, std::int64_t step) const;
 
   /// Whether the exported model has all its files, and these settings unless they are null.
   [[nodiscard]] bool has_whole_model(const Json& settings = {}) const;

@@ -56,6 +56,9 @@ class Split {
   /// Its `examples`, its `fingerprint` and any tallies, for the results.
   [[nodiscard]] virtual Json description() const = 0;
 
+  /// The corpora that it joins, if training is to mix them by weight.
+  [[nodiscard]] virtual std::vector<data::Source> mixture() const { return {}; }
+
   /// Reads the examples, on the host.
   [[nodiscard]] virtual Batch collate(const data::Indices& examples, const EpochKey& key) const = 0;
 

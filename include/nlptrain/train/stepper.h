@@ -8,6 +8,8 @@
 #include "nlptrain/checkpoint/run_state.h"
 #include "nlptrain/comm/communicator.h"
 #include "nlptrain/optim/optimizer.h"
+#include "nlptrain/parallel/layer_gatherer.h"
+#include "nlptrain/parallel/ordered_sum.h"
 #include "nlptrain/train/config.h"
 #include "nlptrain/train/task.h"
 
@@ -67,6 +69,10 @@ class Stepper {
   struct QueuedStep;
 
   void test_gpu();
+  [[nodiscard]] std::vector<data::Indices> deal(const data::Indices& examples) const;
+  // Returns each micro-batch's loss, as `Optimizer::measure` takes them.
+  at::Tensor sum_gradients(const data::StepPlan& plan, const LossWeights& weights,
+                           QueuedStep& step);
   // Never waits for a GPU.
   void queue_step(std::int64_t steps_before, std::int64_t rate_cuts);
 
@@ -77,6 +83,9 @@ class Stepper {
   RandomKey example_key_;
   data::Sampler sampler_;
   optim::Optimizer optimizer_;
+  std::optional<parallel::LayerGatherer> gatherer_;
+  std::optional<parallel::OrderedSum> ordered_sum_;
+  parallel::Arrivals arrivals_;  // Of the last step's weights, if they are still on their way.
   std::int64_t micro_batch_tokens_;
   std::deque<std::unique_ptr<QueuedStep>> queued_;
 };

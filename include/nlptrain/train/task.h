@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 #include <vector>
+#include "nlptrain/nn/keeping.h"
 #include "nlptrain/nn/parameters.h"
 #include "nlptrain/train/split.h"
 
@@ -32,8 +33,10 @@ class Task {
 
   /// Of the starting weights, their config and the tokenizer.
   [[nodiscard]] virtual std::string model_fingerprint() const = 0;
-  /// Roughly what the backward pass needs kept.
-  [[nodiscard]] virtual std::int64_t activation_bytes_per_token() const = 0;
+  /// Roughly what the backward pass needs kept for a token.
+  [[nodiscard]] virtual std::int64_t activation_bytes(const nn::Keeping& keeping) const = 0;
+  /// Of a loss over a vocabulary; 0 if there is none.
+  [[nodiscard]] virtual std::int64_t output_vocabulary() const { return 0; }
   /// Writes the files of a model folder other than the weights: its config and tokenizer.
   virtual void describe_model(const std::filesystem::path& folder) const = 0;
 };

@@ -90,7 +90,7 @@ NLPTRAIN_PORTABLE void activate_down_columns(const Activate& op, const Tile& til
     if (kGated && kBackward) at.store(gated, from(op.result, second_half));
     for (int lane = 0; lane < Tiling::kLanes; ++lane) bias_grad[lane] += result[lane];
   }
-  if (kBackward) at.add(bias_grad, op.bias_grad);
+  if (kBackward) at.add(bias_grad, from(op.bias_grad, tile.first_sum));
 }
 
 template <bool kBackward, class Place>

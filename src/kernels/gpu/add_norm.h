@@ -105,9 +105,10 @@ class NormRows {
       at.store(below, from(op_.input_grad, row.start));
       for (int lane = 0; lane < kLanes; ++lane) bias_grad[lane] += below[lane];
     }
-    at.add(gain_grad, op_.gain_grad);
-    at.add(shift_grad, op_.shift_grad);
-    at.add(bias_grad, op_.bias_grad);
+    const std::int64_t first_sum = first_ / kRows * op_.sums_stride;
+    at.add(gain_grad, from(op_.gain_grad, first_sum));
+    at.add(shift_grad, from(op_.shift_grad, first_sum));
+    at.add(bias_grad, from(op_.bias_grad, first_sum));
   }
 
  private:

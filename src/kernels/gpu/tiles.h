@@ -12,6 +12,7 @@ struct Tile {
       : columns(tiling.width, tiling.stride, arrays...) {
     const auto across = static_cast<int>(tiling.tiles_across());
     first_row = static_cast<int>(block) / across * tiling.rows_per_tile;
+    first_sum = static_cast<int>(block) / across * tiling.sums_stride;
     end_row = std::min(first_row + tiling.rows_per_tile, tiling.rows);
     columns.begin = static_cast<int>(block) % across * Tiling::kColumns;
     columns.end = std::min(columns.begin + Tiling::kColumns, columns.end);
@@ -19,6 +20,7 @@ struct Tile {
 
   std::int64_t first_row;
   std::int64_t end_row;
+  std::int64_t first_sum;
   Columns<Tiling::kLanes> columns;
 };
 
@@ -37,7 +39,7 @@ NLPTRAIN_PORTABLE void run(const AddColumnSums& op, const Team& team, std::int64
       for (int lane = 0; lane < Tiling::kLanes; ++lane)
         sums[lane] += a[lane] + b[lane] + c[lane] + d[lane];
     }
-    at.add(sums, op.sums);
+    at.add(sums, from(op.sums, tile.first_sum));
   });
 }
 

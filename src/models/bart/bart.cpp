@@ -63,10 +63,10 @@ class Bart final : public Network, public Pooler {
     return stack_flops(tokens, tokens);
   }
 
-  [[nodiscard]] std::int64_t activations_per_token() const override {
-    if (!is_for_classifier_) return Network::activations_per_token();
-    return encoder().activations_per_token() + decoder().activations_per_source_token() +
-           decoder().activations_per_token();
+  [[nodiscard]] std::int64_t activation_bytes(const nn::Keeping& keeping) const override {
+    if (!is_for_classifier_) return Network::activation_bytes(keeping);
+    return encoder().activation_bytes(keeping) + decoder().source_activation_bytes(keeping) +
+           decoder().activation_bytes(keeping);
   }
 
  private:

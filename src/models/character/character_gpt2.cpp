@@ -204,8 +204,9 @@ class CharacterGpt2 final : public gpt2::Trunk {
     return json;
   }
 
-  [[nodiscard]] std::int64_t activations_per_token() const override {
-    return Trunk::activations_per_token() + Embedding::activations_per_word();
+  [[nodiscard]] std::int64_t activation_bytes(const nn::Keeping& keeping) const override {
+    return Trunk::activation_bytes(keeping) +
+           Embedding::activations_per_word() * keeping.element_bytes;
   }
 
  private:

@@ -27,8 +27,8 @@ class Stack {
       : scope_(std::move(scope)),
         config_(config),
         is_decoder_(is_decoder),
-        // The first block has it, and all use it.
-        bias_{sublayer(0, 0)
+        // It is named after the first block, but all use it, so it belongs to no layer.
+        bias_{scope_.within("block.0.layer.0")
                   .with_deviation(inverse_root(config.width))
                   .matrix("SelfAttention.relative_attention_bias.weight", config.buckets,
                           config.heads),

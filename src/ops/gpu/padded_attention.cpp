@@ -1,10 +1,12 @@
 #include <ATen/ops/bmm.h>
 
+#include <ATen/ops/arange.h>
 #include <algorithm>
 
 #include "../autograd.h"
 #include "batches.h"
 #include "nlptrain/core/parallel.h"
+#include "nlptrain/ops/device.h"
 #include "nlptrain/ops/offset_bias.h"
 #include "operations.h"
 
@@ -168,6 +170,18 @@ class PaddedAttention {
     return scores;
   }
 
+  // In the place of the kernel's atomic additions.
+  void add_by_offset(const Group& group, const at::Tensor& score_grads,
+                     const at::Tensor& bias_grad) const {
+    const auto places = [&](std::int64_t count) {
+      return at::arange(count, bias_grad.options().dtype(at::kLong));
+    };
+    const at::Tensor offsets = places(group.keys).sub(places(group.queries).unsqueeze(1));
+    bias_grad.index_add_(
+        1, offsets.flatten().add(bias_.centre()),
+        score_grads.view({-1, attention_.heads, offsets.numel()}).to(at::kFloat).sum(0));
+  }
+
   // Of each matrix, padded.
   [[nodiscard]] Tensors gradients_in(const Group& group, const at::Tensor& output_grad,
                                      const at::Tensor& bias_grad) const {
@@ -177,7 +191,10 @@ class PaddedAttention {
     Tensors results = parts_of(padded);
     const at::Tensor incoming = pad(group, Side::kQueries, output_grad)[0];
     const at::Tensor grads = incoming.bmm(projections[2].mT());
-    const at::Tensor weights = weights_of(group, projections, grads, bias_grad);
+    const bool adds_in_order = bias_grad.defined() && is_deterministic();
+    const at::Tensor weights =
+        weights_of(group, projections, grads, adds_in_order ? at::Tensor() : bias_grad);
+    if (adds_in_order) add_by_offset(group, grads, bias_grad);
     at::bmm_out(results[0], grads, projections[1]);
     at::bmm_out(results[1], grads.mT(), projections[0]);
     at::bmm_out(results[2], weights.mT(), incoming);

@@ -12,10 +12,20 @@ thread_local const RoundedWeights* innermost = nullptr;
 
 }  // namespace
 
-RoundedWeights::RoundedWeights(const at::Tensor& buffer)
+RoundedWeights::RoundedWeights(const at::Tensor& buffer, bool is_arriving)
     : buffer_(buffer),
-      rounded_(buffer.is_cpu() ? buffer : buffer.to(gpu::activation_type())),
-      outer_(std::exchange(innermost, this)) {}
+      rounded_(buffer.is_cpu() || gpu::activation_type() == at::kFloat
+                   ? buffer
+                   : buffer.new_empty(buffer.sizes(), gpu::activation_type())),
+      outer_(innermost) {
+  if (!is_arriving) round(0, buffer.numel());
+  innermost = this;
+}
+
+void RoundedWeights::round(std::int64_t begin, std::int64_t size) const {
+  if (!rounded_.is_same(buffer_))
+    rounded_.narrow(0, begin, size).copy_(buffer_.narrow(0, begin, size));
+}
 
 RoundedWeights::~RoundedWeights() {
   innermost = outer_;

@@ -3,6 +3,7 @@
 #include "../autograd.h"
 #include "batches.h"
 #include "nlptrain/core/parallel.h"
+#include "nlptrain/ops/device.h"
 #include "nlptrain/ops/gpu_launch.h"
 #include "operations.h"
 
@@ -11,13 +12,42 @@ namespace {
 
 namespace kernel = kernels::gpu;
 
-kernel::Array gradient_array(const at::Tensor& parameter) {
-  return is_trained(parameter) ? array_of(gradient_of(parameter)) : kernel::Array();
-}
+// Where blocks add up the gradient of a vector. Atomic additions come in any order, so in
+// deterministic mode each block has a row of its own, and `finish` adds those.
+class ColumnSums {
+ public:
+  ColumnSums(const at::Tensor& parameter, std::int64_t blocks) {
+    if (!is_trained(parameter)) return;
+    gradient_ = gradient_of(parameter);
+    if (is_deterministic()) rows_ = gradient_.new_zeros({blocks, stride(gradient_.numel())});
+  }
+
+  // Rounded up, so that every row is aligned as the first is.
+  static std::int64_t stride(std::int64_t width) {
+    constexpr std::int64_t kLanes = kernel::Tiling::kLanes;
+    return is_deterministic() ? divide_rounding_up(width, kLanes) * kLanes : 0;
+  }
+
+  [[nodiscard]] kernel::Array array() const {
+    return array_of(rows_.defined() ? rows_ : gradient_);
+  }
+
+  void finish() const {
+    if (rows_.defined()) gradient_.add_(rows_.sum(0).narrow(0, 0, gradient_.numel()));
+  }
+
+ private:
+  at::Tensor gradient_;
+  at::Tensor rows_;
+};
 
 struct Tiles {
   kernel::Tiling tiling;
   kernel::Grid grid;
+
+  [[nodiscard]] std::int64_t down() const {
+    return divide_rounding_up(tiling.rows, tiling.rows_per_tile);
+  }
 };
 
 // Of the first `width` columns, or of all.
@@ -27,6 +57,7 @@ Tiles tiles_of(const at::Tensor& matrix, std::optional<std::int64_t> width = {})
   kernel::Tiling tiling{matrix.size(0), width.value_or(matrix.size(1)), matrix.size(1)};
   tiling.rows_per_tile = std::max<std::int64_t>(
       divide_rounding_up(tiling.rows * tiling.tiles_across(), kEnoughTiles), 1);
+  tiling.sums_stride = ColumnSums::stride(tiling.width);
   return {tiling,
           {divide_rounding_up(tiling.rows, tiling.rows_per_tile) * tiling.tiles_across(),
            std::min<std::int64_t>(tiling.width, kernel::Tiling::kColumns)}};
@@ -56,16 +87,17 @@ struct ActivationInputs {
     const at::Tensor result =
         output_grad.defined() ? fresh_like(input) : input.new_empty({input.size(0), width});
     const Tiles tiles = tiles_of(output_grad.defined() ? output_grad : result);
+    const ColumnSums bias_grad(output_grad.defined() ? bias : at::Tensor(), tiles.down());
     launch(kernel::Activate{.tiling = tiles.tiling,
                             .input = array_of(input),
                             .bias = array_of(bias),
                             .output_grad = array_of(output_grad),
                             .result = array_of(result),
-                            .bias_grad =
-                                output_grad.defined() ? gradient_array(bias) : kernel::Array(),
+                            .bias_grad = bias_grad.array(),
                             .mask = dropout.mask(),
                             .form = form},
            tiles.grid);
+    bias_grad.finish();
     return result;
   }
 
@@ -89,6 +121,9 @@ struct AddNormHistory {
     const at::Tensor input_grad = sum.new_empty(sum.sizes(), input_type);
     const at::Tensor residual_grad =
         residual_type ? sum.new_empty(sum.sizes(), *residual_type) : at::Tensor();
+    const std::int64_t blocks = divide_rounding_up(rows, kernel::AddNormBackward::kRowsPerBlock);
+    const std::array sums{ColumnSums(norm.gain, blocks), ColumnSums(norm.shift, blocks),
+                          ColumnSums(bias, blocks)};
     launch(kernel::AddNormBackward{.rows = rows,
                                    .width = width,
                                    .sum = array_of(sum),
@@ -100,10 +135,12 @@ struct AddNormHistory {
                                    .mask = dropout.mask(),
                                    .residual_grad = array_of(residual_grad),
                                    .input_grad = array_of(input_grad),
-                                   .gain_grad = gradient_array(norm.gain),
-                                   .shift_grad = gradient_array(norm.shift),
-                                   .bias_grad = gradient_array(bias)},
-           {divide_rounding_up(rows, kernel::AddNormBackward::kRowsPerBlock), width});
+                                   .gain_grad = sums[0].array(),
+                                   .shift_grad = sums[1].array(),
+                                   .bias_grad = sums[2].array(),
+                                   .sums_stride = ColumnSums::stride(width)},
+           {blocks, width});
+    for (const ColumnSums& one : sums) one.finish();
     return {input_grad, residual_grad};
   }
 };
@@ -114,7 +151,9 @@ void add_bias_gradient(const at::Tensor& bias, const at::Tensor& output_grad) {
   if (!is_trained(bias)) return;
   const at::Tensor rows = output_grad.contiguous();
   const Tiles tiles = tiles_of(rows, bias.size(0));
-  launch(kernel::AddColumnSums{tiles.tiling, array_of(rows), gradient_array(bias)}, tiles.grid);
+  const ColumnSums sums(bias, tiles.down());
+  launch(kernel::AddColumnSums{tiles.tiling, array_of(rows), sums.array()}, tiles.grid);
+  sums.finish();
 }
 
 at::Tensor dropout(const at::Tensor& input, const Dropout& dropout) {

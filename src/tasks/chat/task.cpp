@@ -89,6 +89,10 @@ class Chat final : public NetworkTask<> {
     fingerprint_ = fingerprint_for_training(context, network_->files());
   }
 
+  [[nodiscard]] std::int64_t output_vocabulary() const override {
+    return network_->tokenizer().size();
+  }
+
   void describe_model(const fs::path& folder) const override {
     network_->describe(
         folder, {{"architectures", Json::array({model_.backbone().language_head().architecture})}});

@@ -50,12 +50,13 @@ std::size_t shard_number_in(const std::string& name) {
 
 // Those of a folder's `entries` that hold the split: one file, or its shards.
 Names files_among(const Names& entries, const Names& stems) {
-  constexpr std::array kEndings{".tsv",    ".jsonl",    ".json",    ".csv",   ".parquet",
-                                ".tsv.gz", ".jsonl.gz", ".json.gz", ".csv.gz"};
   for (const std::string& stem : stems) {
-    for (const char* ending : kEndings) {
-      const auto found = std::ranges::find(entries, plain_name(stem + ending), plain_name);
-      if (found != entries.end()) return {*found};
+    for (const char* compression : {"", ".gz", ".zst", ".xz", ".bz2"}) {
+      for (const char* format : {".tsv", ".jsonl", ".json", ".csv", ".parquet"}) {
+        const auto found =
+            std::ranges::find(entries, plain_name(stem + format + compression), plain_name);
+        if (found != entries.end()) return {*found};
+      }
     }
     Names shards;
     std::ranges::copy_if(entries, std::back_inserter(shards), [&](const std::string& name) {

@@ -51,7 +51,7 @@ std::vector<float> Teacher::compute(const Examples& examples) {
   const auto split =
       make_text_split({classifier_, problem_, config_.distill, Purpose::kEvaluate}, examples);
   const train::Evaluation evaluation =
-      train::evaluate(context_.ranks, *split,
+      train::evaluate(context_.ranks, classifier_.parameters(), *split,
                       {.examples = data::first_indices(split->size()),
                        .batch_size = kBatchSize,
                        .with_scores = false});

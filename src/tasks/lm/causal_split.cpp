@@ -7,9 +7,9 @@ namespace {
 // A window is of the tokens to predict. The model reads those one earlier.
 class CausalSplit final : public WindowSplit {
  public:
-  CausalSplit(const models::LanguageModel& model, TextStream stream, std::int64_t size,
+  CausalSplit(const models::LanguageModel& model, std::vector<TextStream> streams,
               const WindowPlan& plan)
-      : WindowSplit(model, std::move(stream), plan, {size - 1, plan.length, plan.stride},
+      : WindowSplit(model, std::move(streams), plan, {.length = plan.length, .stride = plan.stride},
                     /*skipped=*/1) {}
 
   [[nodiscard]] std::int64_t tokens(std::int64_t example) const override {
@@ -27,9 +27,10 @@ class CausalSplit final : public WindowSplit {
     std::vector<std::int64_t> next_tokens;
     for (const std::int64_t example : examples) {
       const auto [begin, first_new, end] = window(example);
-      const text::TokenIds ids = stream().ids(begin - 1, end);
+      const text::TokenIds ids = stream(example).ids(begin - 1, end);
       batch->append(std::span(ids).first(end - begin), train::key_of(key, example));
-      std::ranges::move(stream().spellings(begin - 1, end - 1), std::back_inserter(read.spellings));
+      std::ranges::move(stream(example).spellings(begin - 1, end - 1),
+                        std::back_inserter(read.spellings));
       next_tokens.insert(next_tokens.end(), ids.end() - (end - first_new), ids.end());
       for (std::int64_t row = batch->tokens() - (end - first_new); row < batch->tokens(); ++row)
         rows.push_back(row);
@@ -41,9 +42,9 @@ class CausalSplit final : public WindowSplit {
 }  // namespace
 
 std::unique_ptr<train::Split> make_causal_split(const models::LanguageModel& model,
-                                                TextStream stream, const WindowPlan& plan) {
-  const std::int64_t size = stream.size();
-  return std::make_unique<CausalSplit>(model, std::move(stream), size, plan);
+                                                std::vector<TextStream> streams,
+                                                const WindowPlan& plan) {
+  return std::make_unique<CausalSplit>(model, std::move(streams), plan);
 }
 
 }  // namespace nlptrain::tasks::lm

@@ -18,9 +18,10 @@ inline constexpr std::array kTokenKindNames{"auto", "words",     "chars",
 
 struct DataConfig {
   /// Files, folders or globs.
-  std::string train;
+  std::vector<std::string> train;  ///< One for each corpus.
   std::string valid;
   std::string test;
+  std::vector<double> weights;           ///< Of those corpora; none to take each once an epoch.
   std::vector<std::string> text_column;  ///< None or one.
   /// Whether a pretrained model's records are marked off from each other.
   std::optional<bool> end_records;

@@ -11,9 +11,10 @@ std::int64_t framing_size(const text::Framing& framing) {
 
 class MaskedSplit final : public WindowSplit {
  public:
-  MaskedSplit(const models::LanguageModel& model, TextStream stream, const WindowPlan& plan,
-              const data::Windows& windows, data::Masking masking, const text::Framing& framing)
-      : WindowSplit(model, std::move(stream), plan, windows, /*skipped=*/0),
+  MaskedSplit(const models::LanguageModel& model, std::vector<TextStream> streams,
+              const WindowPlan& plan, const data::Windows& windows, data::Masking masking,
+              const text::Framing& framing)
+      : WindowSplit(model, std::move(streams), plan, windows, /*skipped=*/0),
         masking_(std::move(masking)),
         framing_(framing) {}
 
@@ -45,7 +46,7 @@ class MaskedSplit final : public WindowSplit {
 
  private:
   [[nodiscard]] text::TokenIds framed(std::int64_t example) const {
-    text::TokenIds ids = stream().ids(window(example).begin, window(example).end);
+    text::TokenIds ids = stream(example).ids(window(example).begin, window(example).end);
     ids.insert(ids.begin(), framing_.before.begin(), framing_.before.end());
     ids.insert(ids.end(), framing_.after.begin(), framing_.after.end());
     return ids;
@@ -58,15 +59,16 @@ class MaskedSplit final : public WindowSplit {
 }  // namespace
 
 std::unique_ptr<train::Split> make_masked_split(const models::LanguageModel& model,
-                                                TextStream stream, const WindowPlan& plan,
+                                                std::vector<TextStream> streams,
+                                                const WindowPlan& plan,
                                                 const data::Masking& masking,
                                                 const text::Framing& framing) {
   const std::int64_t length = plan.length - framing_size(framing);
   if (length < 1)
     throw InputError("data.max_length: {} leaves no room for text beside the special tokens",
                      plan.length);
-  const data::Windows windows{stream.size(), length, length};
-  return std::make_unique<MaskedSplit>(model, std::move(stream), plan, windows, masking, framing);
+  const data::Windows windows{.length = length, .stride = length};
+  return std::make_unique<MaskedSplit>(model, std::move(streams), plan, windows, masking, framing);
 }
 
 }  // namespace nlptrain::tasks::lm

@@ -14,8 +14,10 @@ using enum config::OnResume;
 
 config::Options lm_data_options(DataConfig& d) {
   return config::concatenate(
-      {split_options(d.train, d.valid, d.test),
-       {{"data.text", config::list(d.text_column, 1), kFixed, "the text's column"},
+      {split_options(config::one_or_more(d.train), d.valid, d.test),
+       {{"data.weights", config::list(d.weights, {.lowest = 1e-9, .below = 1e9}), kFixed,
+         "if data.train is a list of corpora, each one's share of the tokens"},
+        {"data.text", config::list(d.text_column, 1), kFixed, "the text's column"},
         {"data.end_records", config::truth(d.end_records), kFixed,
          "put a pretrained model's end token after each record"},
         {"data.tokens", config::named(d.tokens, {kTokenKindNames.begin(), kTokenKindNames.end()}),
@@ -64,6 +66,10 @@ class Settings final : public TaskSettings {
   }
 
   void settle(Precedence& precedence) override {
+    const DataConfig& data = config_.data;
+    if (!data.weights.empty() && data.weights.size() != data.train.size())
+      throw InputError("data.weights: it has {} weight(s), and data.train lists {} corpus(es)",
+                       data.weights.size(), data.train.size());
     // The recipe for a new model would wreck a trained one.
     const bool is_new = config_.model.pretrained.empty();
     settle_one_rate(common_, is_new ? 4e-4 : 5e-5, is_new ? 1000 : 0);

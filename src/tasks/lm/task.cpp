@@ -123,6 +123,23 @@ std::int64_t settle_window(const models::Sizes& sizes, Purpose purpose, Config& 
   return window;
 }
 
+[[noreturn]] void refuse_empty(const std::string& split, const std::string& pattern,
+                               const Json& description) {
+  throw InputError(
+      "data.{}: {} has {}", split, remote::without_secrets(pattern),
+      description["tokens"] == 0 ? "no text" : "no token that the model could predict");
+}
+
+void log_mixture(const std::vector<std::string>& corpora,
+                 const std::vector<data::Source>& sources) {
+  const std::vector<std::int64_t> shares = data::epoch_shares(sources);
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    log::info("train: an epoch goes {:.2f} times through {}",
+              static_cast<double>(shares[i]) / static_cast<double>(sources[i].examples),
+              remote::without_secrets(corpora[i]));
+  }
+}
+
 class LanguageModelling final : public NetworkTask<> {
  public:
   LanguageModelling(const Context& context, Config& config)
@@ -135,8 +152,10 @@ class LanguageModelling final : public NetworkTask<> {
     if (!encoding_.is_causal) masking_.emplace(tokenizer, mask, config.data.mask_rate);
     network_->set_weights(context, std::bind_front(load_head, context, network_->files()));
     if (context.synthetic != nullptr) {
-      splits_["train"] = windows_of(make_up_stream(context, window_, encoding_),
-                                    {window_, window_, context.synthetic->examples});
+      std::vector<TextStream> streams;
+      streams.push_back(make_up_stream(context, window_, encoding_));
+      splits_["train"] =
+          windows_of(std::move(streams), {window_, window_, context.synthetic->examples});
       return;
     }
     if (context.purpose == Purpose::kPredict) {
@@ -146,11 +165,15 @@ class LanguageModelling final : public NetworkTask<> {
       return;
     }
     // The small splits come first, so that a mistake in one shows before the long wait.
-    add_split(context, "valid", config.data.valid, config);
-    add_split(context, "test", config.data.test, config);
+    if (!config.data.valid.empty()) add_split(context, "valid", {config.data.valid}, config);
+    if (!config.data.test.empty()) add_split(context, "test", {config.data.test}, config);
     if (context.purpose != Purpose::kTrain) return;
     add_split(context, "train", config.data.train, config);
     fingerprint_ = fingerprint_for_training(context, network_->files());
+  }
+
+  [[nodiscard]] std::int64_t output_vocabulary() const override {
+    return network_->tokenizer().size();
   }
 
   void describe_model(const fs::path& folder) const override {
@@ -160,25 +183,30 @@ class LanguageModelling final : public NetworkTask<> {
   }
 
  private:
-  [[nodiscard]] std::unique_ptr<train::Split> windows_of(TextStream stream,
+  [[nodiscard]] std::unique_ptr<train::Split> windows_of(std::vector<TextStream> streams,
                                                          const WindowPlan& plan) const {
-    return masking_ ? make_masked_split(model_, std::move(stream), plan, *masking_,
+    return masking_ ? make_masked_split(model_, std::move(streams), plan, *masking_,
                                         network_->tokenizer().framing())
-                    : make_causal_split(model_, std::move(stream), plan);
+                    : make_causal_split(model_, std::move(streams), plan);
   }
 
-  void add_split(const Context& context, const std::string& name, const std::string& pattern,
-                 const Config& config) {
-    if (pattern.empty()) return;
-    const bool slides = name != "train" && config.stride > 0;
-    auto split = windows_of(prepare_stream(context, name, pattern, config.data, encoding_),
-                            {window_, slides ? config.stride : window_, config.data.limit});
-    const Json description = split->description();
-    if (!split->has_labels()) {
-      throw InputError(
-          "data.{}: {} has {}", name, remote::without_secrets(pattern),
-          description["tokens"] == 0 ? "no text" : "no token that the model could predict");
+  void add_split(const Context& context, const std::string& name,
+                 const std::vector<std::string>& corpora, const Config& config) {
+    std::vector<TextStream> streams;
+    for (const std::string& pattern : corpora) {
+      streams.push_back(prepare_stream(context, name, pattern, config.data, encoding_));
+      // A causal model does not predict the first token.
+      if (streams.back().size() <= (encoding_.is_causal ? 1 : 0))
+        refuse_empty(name, pattern, streams.back().description());
     }
+    const bool is_training = name == "train";
+    auto split =
+        windows_of(std::move(streams),
+                   {window_, !is_training && config.stride > 0 ? config.stride : window_,
+                    config.data.limit, is_training ? config.data.weights : std::vector<double>()});
+    const Json description = split->description();
+    if (!split->has_labels()) refuse_empty(name, corpora.front(), description);
+    log_mixture(corpora, split->mixture());
     log::info("{}: {} tokens, {} of them unknown; {} windows of up to {}", name,
               to_line(description["tokens"]), to_line(description["unknown_tokens"]), split->size(),
               window_);

@@ -35,7 +35,7 @@ struct Tokens {
 /// The tokens of a text that begins a stream.
 Tokens encode_beginning(const std::string& text, const Encoding& encoding);
 
-/// A split's tokens end to end, read from the cache as they are needed.
+/// A corpus's tokens end to end, read from the cache as they are needed.
 class TextStream {
  public:
   TextStream(data::PreparedSplit prepared, Encoding encoding)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "nlptrain/core/hash.h"
 #include "nlptrain/data/slicing.h"
 
 namespace nlptrain::tasks::lm {
@@ -13,18 +14,50 @@ constexpr std::int64_t kPassageTokens = 32;
 
 }  // namespace
 
+WindowSplit::WindowSplit(const models::LanguageModel& model, std::vector<TextStream> streams,
+                         WindowPlan plan, const data::Windows& shape, std::int64_t skipped)
+    : model_(model), plan_(std::move(plan)), skipped_(skipped) {
+  std::int64_t first = 0;
+  for (TextStream& stream : streams) {
+    const data::Windows windows{stream.size() - skipped, shape.length, shape.stride};
+    const std::int64_t count =
+        plan_.limit > 0 ? std::min(plan_.limit, windows.count()) : windows.count();
+    corpora_.push_back({std::move(stream), windows, first, first + count});
+    first += count;
+  }
+}
+
 std::int64_t WindowSplit::size() const {
-  return plan_.limit > 0 ? std::min(plan_.limit, windows_.count()) : windows_.count();
+  return corpora_.back().end;
+}
+
+const WindowSplit::Corpus& WindowSplit::corpus_of(std::int64_t example) const {
+  return *std::ranges::upper_bound(corpora_, example, {}, &Corpus::end);
 }
 
 data::Window WindowSplit::window(std::int64_t example) const {
-  const auto [begin, first_new, end] = windows_.at(example);
+  const Corpus& corpus = corpus_of(example);
+  const auto [begin, first_new, end] = corpus.windows.at(example - corpus.first);
   return {begin + skipped_, first_new + skipped_, end + skipped_};
+}
+
+std::vector<data::Source> WindowSplit::mixture() const {
+  std::vector<data::Source> sources;
+  for (std::size_t i = 0; i < plan_.weights.size() && corpora_.size() > 1; ++i)
+    sources.push_back({corpora_[i].end - corpora_[i].first, plan_.weights[i]});
+  return sources;
 }
 
 Json WindowSplit::description() const {
   Json description = {{"examples", size()}};
-  description.update(stream_.description());
+  description.update(corpora_.front().stream.description());
+  for (const Corpus& corpus : std::span(corpora_).subspan(1)) {
+    const Json own = corpus.stream.description();
+    description["fingerprint"] =
+        Hasher().add(to_line({description["fingerprint"], own["fingerprint"]})).hex();
+    for (const char* tally : {"tokens", "unknown_tokens"})
+      description[tally] = description[tally].get<std::int64_t>() + own[tally].get<std::int64_t>();
+  }
   return description;
 }
 
@@ -37,9 +70,11 @@ at::Tensor WindowSplit::loss(const train::Batch& batch, const train::LossWeights
 void WindowSplit::read_blocks(std::int64_t overlap,
                               const std::function<void(const text::TokenIds&)>& consume) const {
   constexpr std::int64_t kBlockTokens = 1 << 20;
-  const std::int64_t end = window(size() - 1).end;
-  for (std::int64_t begin = window(0).first_new; begin < end; begin += kBlockTokens)
-    consume(stream_.ids(begin, std::min(begin + kBlockTokens + overlap, end)));
+  for (const Corpus& corpus : corpora_) {
+    const std::int64_t end = window(corpus.end - 1).end;
+    for (std::int64_t begin = window(corpus.first).first_new; begin < end; begin += kBlockTokens)
+      consume(corpus.stream.ids(begin, std::min(begin + kBlockTokens + overlap, end)));
+  }
 }
 
 train::Profile WindowSplit::profile() const {
@@ -87,7 +122,7 @@ Json WindowSplit::score_loss(const data::Indices& examples, double loss) const {
   for (const std::int64_t example : examples) {
     const data::Window part = window(example);
     covered += part.end - part.first_new;
-    words += stream_.words(part.first_new, part.end);
+    words += stream(example).words(part.first_new, part.end);
   }
   // A masked model predicts a sample of the tokens, whose mean loss stands for them all.
   const double mean = loss / static_cast<double>(predicted);

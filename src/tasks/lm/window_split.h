@@ -12,14 +12,16 @@ namespace nlptrain::tasks::lm {
 struct WindowPlan {
   std::int64_t length = 0;
   std::int64_t stride = 0;
-  std::int64_t limit = 0;  ///< 0 for all windows.
+  std::int64_t limit = 0;       ///< Of each corpus; 0 for all windows.
+  std::vector<double> weights;  ///< None, or one for each corpus.
 };
 
-/// A stream whose examples are windows, scored by perplexity.
+/// Streams whose examples are windows, scored by perplexity. No window spans two of them.
 class WindowSplit : public train::Split, public train::Survey {
  public:
   [[nodiscard]] std::int64_t size() const final;
   [[nodiscard]] Json description() const final;
+  [[nodiscard]] std::vector<data::Source> mixture() const final;
   [[nodiscard]] train::Profile profile() const final;
   void digest_inputs(const data::DigestConsumer& consume) const final;
   [[nodiscard]] Json baseline() const final;
@@ -32,37 +34,43 @@ class WindowSplit : public train::Split, public train::Survey {
   [[nodiscard]] Json score_loss(const data::Indices& examples, double loss) const final;
 
  protected:
-  /// `windows` cover the stream from token `skipped` on.
-  WindowSplit(const models::LanguageModel& model, TextStream stream, const WindowPlan& plan,
-              const data::Windows& windows, std::int64_t skipped)
-      : model_(model),
-        stream_(std::move(stream)),
-        plan_(plan),
-        windows_(windows),
-        skipped_(skipped) {}
+  /// Windows like `shape` cover each stream from token `skipped` on.
+  WindowSplit(const models::LanguageModel& model, std::vector<TextStream> streams, WindowPlan plan,
+              const data::Windows& shape, std::int64_t skipped);
 
   [[nodiscard]] const models::LanguageModel& model() const { return model_; }
-  [[nodiscard]] const TextStream& stream() const { return stream_; }
+  [[nodiscard]] const TextStream& stream(std::int64_t example) const {
+    return corpus_of(example).stream;
+  }
   /// In the stream's own positions.
   [[nodiscard]] data::Window window(std::int64_t example) const;
 
  private:
+  struct Corpus {
+    TextStream stream;
+    data::Windows windows;
+    std::int64_t first = 0;  // Of its examples.
+    std::int64_t end = 0;
+  };
+
+  [[nodiscard]] const Corpus& corpus_of(std::int64_t example) const;
   // The tokens of all the windows, in blocks that each repeat `overlap` of the one before.
   void read_blocks(std::int64_t overlap,
                    const std::function<void(const text::TokenIds&)>& consume) const;
 
   const models::LanguageModel& model_;
-  TextStream stream_;
+  std::vector<Corpus> corpora_;
   WindowPlan plan_;
-  data::Windows windows_;
   std::int64_t skipped_;
 };
 
 // The model and the tokenizer must outlive these.
 std::unique_ptr<train::Split> make_causal_split(const models::LanguageModel& model,
-                                                TextStream stream, const WindowPlan& plan);
+                                                std::vector<TextStream> streams,
+                                                const WindowPlan& plan);
 std::unique_ptr<train::Split> make_masked_split(const models::LanguageModel& model,
-                                                TextStream stream, const WindowPlan& plan,
+                                                std::vector<TextStream> streams,
+                                                const WindowPlan& plan,
                                                 const data::Masking& masking,
                                                 const text::Framing& framing);
 

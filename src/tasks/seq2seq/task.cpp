@@ -256,6 +256,10 @@ class PairTask final : public NetworkTask<> {
     }
   }
 
+  [[nodiscard]] std::int64_t output_vocabulary() const override {
+    return network_->tokenizer().size();
+  }
+
   void describe_model(const fs::path& folder) const override { network_->describe(folder); }
 
  private:

@@ -114,7 +114,7 @@ Teacher::Teacher(const Context& context, const Config& config, const Lesson& les
   const auto task = blaming("distill.teacher", [&] { return settings->load(own); });
   has_outputs_ = !context.is_dry_run;
   if (has_outputs_) {
-    write_blocks(context, *task->split("train"), settings->batch_size(), missing);
+    write_blocks(context, *task, settings->batch_size(), missing);
   } else {
     log::info(
         "train: the teacher has not written yet, so the data's own texts stand in for its targets");
@@ -138,8 +138,9 @@ std::optional<std::int64_t> Teacher::first_missing(const Context& context,
   }
 }
 
-void Teacher::write_blocks(const Context& context, const train::Split& sources,
-                           std::int64_t batch_size, std::optional<std::int64_t> block) const {
+void Teacher::write_blocks(const Context& context, train::Task& task, std::int64_t batch_size,
+                           std::optional<std::int64_t> block) const {
+  const train::Split& sources = *task.split("train");
   const std::int64_t block_size = kBatchesPerBlock * batch_size;
   for (; block; block = first_missing(context, *block)) {
     const std::int64_t first = *block * block_size;
@@ -149,7 +150,7 @@ void Teacher::write_blocks(const Context& context, const train::Split& sources,
     log::info("train: the teacher is writing for examples {} to {} of {}", first + 1, end,
               sources.size());
     const train::Evaluation written =
-        train::evaluate(context.ranks, sources,
+        train::evaluate(context.ranks, task.parameters(), sources,
                         {.examples = examples, .batch_size = batch_size, .with_scores = false});
     comm::on_root(context.ranks, [&] {
       std::string bytes;

@@ -6,6 +6,7 @@
 #include "examples.h"
 #include "nlptrain/tasks/registry.h"
 #include "nlptrain/train/split.h"
+#include "nlptrain/train/task.h"
 
 namespace nlptrain::tasks::seq2seq {
 
@@ -50,7 +51,7 @@ class Teacher {
   /// The first block from `block` on that the cache lacks, if any. Collective.
   [[nodiscard]] std::optional<std::int64_t> first_missing(const Context& context,
                                                           std::int64_t block) const;
-  void write_blocks(const Context& context, const train::Split& sources, std::int64_t batch_size,
+  void write_blocks(const Context& context, train::Task& task, std::int64_t batch_size,
                     std::optional<std::int64_t> block) const;
 
   fs::path cache_folder_;

@@ -90,11 +90,14 @@ Measurements take_steps(const train::Run& run, const Config& config) {
   train::RunConfig run_config = run.config;
   run_config.train.max_steps = config.warmup_steps + config.steps;
   Measurements measured;
-  const TimedCommunicator timed(run.ranks, run.task.parameters().values().numel(),
+  const TimedCommunicator timed(run.ranks, run.task.parameters().whole_values().numel(),
                                 measured.collectives);
-  // Making a GPU's host wait for the other ranks would undo the overlap that is being measured.
-  train::Stepper stepper(ops::current_gpu() ? run.ranks : timed, run.task, run_config,
-                         run.ranks_on_node);
+  // Making a GPU's host wait for the other ranks would undo the overlap that is being measured. And
+  // with sharded layers or virtual ranks, a step has other transfers than those two.
+  const nn::Placement& placement = run.task.parameters().placement();
+  const bool times_alone =
+      ops::current_gpu() || placement.shards_layers || placement.is_reproducible;
+  train::Stepper stepper(times_alone ? run.ranks : timed, run.task, run_config, run.ranks_on_node);
   measured.micro_batch_tokens = stepper.micro_batch_tokens();
   checkpoint::RunState state;
 
@@ -111,8 +114,7 @@ Measurements take_steps(const train::Run& run, const Config& config) {
     log::info("timed {} of {} steps", measured.step_seconds.size(), config.steps);
     since_last_line = {};
   }
-  if (ops::current_gpu())
-    measured.collectives = time_alone(run.ranks, stepper.optimizer(), config.steps);
+  if (times_alone) measured.collectives = time_alone(run.ranks, stepper.optimizer(), config.steps);
   return measured;
 }
 
@@ -181,7 +183,7 @@ Json describe_phases(const comm::Communicator& ranks, const Measurements& measur
 }
 
 Json describe_collectives(const train::Run& run, const Measurements& measured) {
-  const std::size_t buffer = run.task.parameters().values().nbytes();
+  const std::size_t buffer = run.task.parameters().whole_values().nbytes();
   // A rank sends, and receives, every shard but one.
   const std::size_t sent = buffer - buffer / run.ranks.size();
   const auto describe = [&](double sum) {
@@ -212,25 +214,27 @@ Json run_benchmark(const train::Run& run, const Config& config) {
 
   const double seconds = mean_over(ranks, measured.seconds());
   const double flop_rate = measured.flops / seconds;
-  Json report = {{"format_version", kFormatVersion},
-                 {"parameters", run.task.parameters().count()},
-                 {"batch_size", batch_size},
-                 {"micro_batch_tokens", measured.micro_batch_tokens},
-                 {"steps", config.steps},
-                 {"examples", measured.examples},
-                 {"tokens", measured.tokens},
-                 {"flops", measured.flops},
-                 {"seconds", seconds},
-                 {"loss", measured.last_loss},
-                 {"examples_per_second", static_cast<double>(measured.examples) / seconds},
-                 {"tokens_per_second", static_cast<double>(measured.tokens) / seconds},
-                 {"flops_per_second", flop_rate},
-                 {"fraction_of_matrix_rate", flop_rate / (matrix_rate * ranks.size())},
-                 {"matrix", {{"size", config.matrix_size}, {"flops_per_second", matrix_rate}}},
-                 {"step_seconds", describe_steps(ranks, measured)},
-                 {"phase_seconds", describe_phases(ranks, measured)},
-                 {"collectives", describe_collectives(run, measured)},
-                 {"peak_memory_bytes", static_cast<std::int64_t>(peak_memory)}};
+  Json report = {
+      {"format_version", kFormatVersion},
+      {"parameters", run.task.parameters().count()},
+      {"batch_size", batch_size},
+      {"micro_batch_tokens", measured.micro_batch_tokens},
+      {"shard", run.task.parameters().placement().shards_layers ? "parameters" : "optimizer"},
+      {"steps", config.steps},
+      {"examples", measured.examples},
+      {"tokens", measured.tokens},
+      {"flops", measured.flops},
+      {"seconds", seconds},
+      {"loss", measured.last_loss},
+      {"examples_per_second", static_cast<double>(measured.examples) / seconds},
+      {"tokens_per_second", static_cast<double>(measured.tokens) / seconds},
+      {"flops_per_second", flop_rate},
+      {"fraction_of_matrix_rate", flop_rate / (matrix_rate * ranks.size())},
+      {"matrix", {{"size", config.matrix_size}, {"flops_per_second", matrix_rate}}},
+      {"step_seconds", describe_steps(ranks, measured)},
+      {"phase_seconds", describe_phases(ranks, measured)},
+      {"collectives", describe_collectives(run, measured)},
+      {"peak_memory_bytes", static_cast<std::int64_t>(peak_memory)}};
   report.update(run.records.environment);
   report["hardware"]["nodes"] = std::lround(comm::sum(ranks, 1.0 / run.ranks_on_node));
   report["config"] = run.records.config;

@@ -35,6 +35,12 @@ class TimedCommunicator final : public comm::Communicator {
     time(buffer, &Communicator::all_gather, seconds_.all_gather);
   }
 
+  void add_shards(std::span<float> buffer, std::span<float> total) const override {
+    ranks_.add_shards(buffer, total);
+  }
+  void transfer(std::span<std::byte> bytes, int source, int destination) const override {
+    ranks_.transfer(bytes, source, destination);
+  }
   [[nodiscard]] int rank() const override { return ranks_.rank(); }
   [[nodiscard]] int size() const override { return ranks_.size(); }
   [[nodiscard]] std::unique_ptr<Communicator> split(int colour) const override {
@@ -57,7 +63,7 @@ class TimedCommunicator final : public comm::Communicator {
   }
 
  private:
-  void time(std::span<float> buffer, void (Communicator::*transfer)(std::span<float>) const,
+  void time(std::span<float> buffer, void (Communicator::*collective)(std::span<float>) const,
             double& seconds) const {
     const bool is_bulk = buffer.size() == bulk_size_;
     if (is_bulk && size() > 1) {
@@ -66,7 +72,7 @@ class TimedCommunicator final : public comm::Communicator {
       seconds_.waiting += wait.seconds();
     }
     const Stopwatch watch;
-    (ranks_.*transfer)(buffer);
+    (ranks_.*collective)(buffer);
     if (is_bulk) seconds += watch.seconds();
   }
 

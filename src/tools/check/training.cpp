@@ -1,23 +1,13 @@
 #include <algorithm>
 
 #include "nlptrain/core/error.h"
-#include "nlptrain/core/system.h"
-#include "nlptrain/data/slicing.h"
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/tools/check/check.h"
 #include "nlptrain/train/plan.h"
+#include "sizes.h"
 
 namespace nlptrain::check {
 namespace {
-
-// LibTorch, MPI and the other libraries, once loaded.
-constexpr std::int64_t kProgramBytes = std::int64_t{200} << 20U;
-
-std::string size_of(std::int64_t bytes) {
-  const auto amount = static_cast<double>(bytes);
-  return amount < 0x1p30 ? fmt::format("{:.1f} MiB", amount / 0x1p20)
-                         : fmt::format("{:.2f} GiB", amount / 0x1p30);
-}
 
 void examine_schedule(const train::RunConfig& config, std::int64_t steps_per_epoch,
                       Findings& findings) {
@@ -35,57 +25,19 @@ void examine_schedule(const train::RunConfig& config, std::int64_t steps_per_epo
   }
 }
 
-// The largest among the first steps.
-std::int64_t tokens_per_pass(const train::Run& run, const Target& target, data::Sampler& sampler) {
-  constexpr std::int64_t kStepsLookedAt = 100;
-  const train::TrainConfig& config = run.config.train;
-  const std::int64_t budget = config.micro_batch_tokens > 0
-                                  ? config.micro_batch_tokens
-                                  : train::enough_tokens_per_pass(target.on_gpus);
-  const data::Cost tokens = std::bind_front(&train::Split::tokens, run.task.split("train"));
-  std::int64_t most = 0;
-  for (std::int64_t step = 0; step < std::min(kStepsLookedAt, sampler.steps_per_epoch()); ++step) {
-    const data::Indices share =
-        data::deal_evenly(sampler.plan(step).examples, tokens, target.ranks).front();
-    for (const data::Indices& slice : data::slice_within(share, tokens, budget))
-      most = std::max(most, data::total_cost(slice, tokens));
-  }
-  return most;
-}
-
-void examine_memory(const train::Run& run, const Target& target, const train::Footprint& model,
-                    std::int64_t tokens, Findings& findings) {
-  const std::int64_t activations = tokens * run.task.activation_bytes_per_token();
-  const std::int64_t program = target.on_gpus ? 0 : kProgramBytes;
-  const std::int64_t total = model.per_rank(target.ranks) + activations + program;
-  findings.facts.push_back(fmt::format("memory: about {} per {}, with {} rank(s)", size_of(total),
-                                       target.on_gpus ? "GPU" : "rank", target.ranks));
-  findings.facts.push_back(fmt::format(
-      "  weights {}, gradients {}, optimizer {}, activations {}{} for {} tokens a pass",
-      size_of(model.weights), size_of(model.gradients), size_of(model.moments / target.ranks),
-      run.config.train.recompute ? "well under " : "", size_of(activations), tokens));
-  if (run.config.train.save_in_background) {
-    findings.facts.push_back(
-        fmt::format("  rank 0's host needs {} more, for the copy that is being saved",
-                    size_of(model.weights + model.moments)));
-  }
-  if (!target.on_gpus && total > memory_limit_bytes()) {
-    findings.warnings.push_back(fmt::format("one rank needs more memory than this host's {}",
-                                            size_of(memory_limit_bytes())));
-  }
-}
-
 std::int64_t checkpoints_held(const train::TrainConfig& config, std::int64_t last_step) {
   const std::int64_t by_steps =
       config.save_every > 0 ? (last_step + config.save_every - 1) / config.save_every : 1;
   if (config.keep_checkpoints == 0) return by_steps;
   // The oldest goes only once the newest is whole.
   const std::int64_t most = config.keep_checkpoints + 1;
-  return config.save_interval > 0 ? most : std::min(most, by_steps);
+  return config.save_interval != 0 ? most : std::min(most, by_steps);
 }
 
-void examine_disk(const train::Run& run, const Target& target, const train::Footprint& model,
-                  std::int64_t last_step, Findings& findings) {
+void examine_disk(const train::Run& run, const Target& target, std::int64_t last_step,
+                  Findings& findings) {
+  const train::Footprint model(run.task.parameters().census(), {}, /*shards_layers=*/false,
+                               &run.config.train);
   fs::path folder = fs::absolute(run.config.output_dir);
   while (!fs::exists(folder)) folder = folder.parent_path();
   if (!fs::is_directory(folder))
@@ -113,13 +65,12 @@ void examine_disk(const train::Run& run, const Target& target, const train::Foot
 }  // namespace
 
 void examine_training(const train::Run& run, const Target& target, Findings& findings) {
-  const train::Footprint model(run.task.parameters(), run.config.train.optimizer.method);
   data::Sampler sampler = train::sampler_for(*run.task.split("train"), run.config);
   examine_schedule(run.config, sampler.steps_per_epoch(), findings);
   if (const std::optional<std::int64_t> step = train::require_trainable(run))
     findings.facts.push_back(fmt::format("  output_dir already holds this run, at step {}", *step));
-  examine_memory(run, target, model, tokens_per_pass(run, target, sampler), findings);
-  examine_disk(run, target, model, train::last_step_of(run.config.train, sampler.steps_per_epoch()),
+  examine_memory(run, target.hardware, findings);
+  examine_disk(run, target, train::last_step_of(run.config.train, sampler.steps_per_epoch()),
                findings);
 }
 

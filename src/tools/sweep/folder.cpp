@@ -11,6 +11,7 @@
 #include "nlptrain/runs/own_files.h"
 #include "nlptrain/tools/report/report.h"
 #include "nlptrain/weights/model_files.h"
+#include "nlptrain/weights/sharded_files.h"
 
 namespace nlptrain::sweep {
 namespace {
@@ -164,8 +165,7 @@ void Folder::promote(const Trial& trial) const {
 
 std::optional<Trial> Folder::holder_of_best(Trial like) const {
   const fs::path place = best(like.task);
-  if (!is_promoted(place) || !fs::exists(place / weights::kWeightFiles.front()))
-    return std::nullopt;
+  if (!is_promoted(place) || !fs::exists(weights::first_safetensors(place))) return std::nullopt;
   like.name = noted<std::string>(place, "name");
   like.results = read_json_object(place / weights::kModelResultsFile);
   return like;

@@ -25,7 +25,7 @@ int main() {
       nullptr, [](void* /*unused*/) { std::this_thread::sleep_for(std::chrono::hours(1)); },
       nullptr);
   group.all_gather({static_cast<float*>(memory), 1}, nullptr);
-  group.join(nullptr);
+  group.fence(nullptr)();
   cudaDeviceSynchronize();
   return 1;
 }

@@ -18,12 +18,12 @@ TEST(Parameters, AreViewsOfFlatBuffersThatDivideIntoShards) {
   const Scope scope(parameters, "m.", {});
   const Linear joint = scope.linear({"a", "b"}, 3, 5);
   const Linear second = scope.part_of(joint, 5, 5);
-  const at::Tensor frozen = Scope(parameters, "", {.frozen = true}).zeros("frozen", 1000);
-  parameters.allocate(7);
+  const at::Tensor frozen = Scope(parameters, "", {.frozen = true}).zeros("frozen", 10000);
+  parameters.allocate({.ranks = 7});
   parameters.allocate_gradients();
 
   EXPECT_EQ(parameters.values().numel() % 7, 0);
-  EXPECT_LT(parameters.values().numel(), 1000);
+  EXPECT_LT(parameters.values().numel(), 10000);
   EXPECT_FALSE(frozen.requires_grad());
   const NamedTensor& stored = parameters.tensors()[1];
   EXPECT_EQ(stored.name, "m.b.weight");

@@ -18,7 +18,11 @@ struct Recorder final : ops::Collectives {
     sent.emplace_back(buffer, buffer.clone());
   }
   void all_gather(const at::Tensor& /*buffer*/) override {}
+  void add_shards(const at::Tensor&, const at::Tensor&, bool) override { ADD_FAILURE(); }
   void join() override {}
+  std::function<void()> fence() override {
+    return [] {};
+  }
 
   // Each bucket once, from last to first, and as it was to stay.
   void expect_all_sent_in_order(std::int64_t size) const {
@@ -32,19 +36,6 @@ struct Recorder final : ops::Collectives {
 
   std::vector<std::pair<at::Tensor, at::Tensor>> sent;
 };
-
-TEST(Buckets, ShardsCoverTheBufferOnceAndStartOnCacheLines) {
-  const Buckets buckets(/*size=*/480, /*bucket_size=*/100, /*ranks=*/3);
-  EXPECT_EQ(buckets.count(), 4);
-  const at::Tensor owners = at::zeros({480});
-  for (int rank = 0; rank < 3; ++rank) {
-    for (const auto& [begin, size] : buckets.shards_of(rank)) {
-      EXPECT_EQ(begin % 16, 0);
-      owners.narrow(0, begin, size).add_(1);
-    }
-  }
-  EXPECT_TRUE(owners.eq(1).all().item<bool>());
-}
 
 TEST(Reduction, SendsEachBucketDuringThePassButNotBeforeItIsComplete) {
   for (const bool recompute : {false, true}) {
@@ -72,13 +63,13 @@ TEST(Reduction, SendsEachBucketDuringThePassButNotBeforeItIsComplete) {
 TEST(Reduction, OverlapsTheRestOfThePassAndWaitsForEveryUseOfASharedWeight) {
   nn::Parameters parameters;
   const nn::Scope scope(parameters, "", {});
-  const at::Tensor first = scope.matrix("first", 4, 4);
-  const at::Tensor shared = scope.matrix("shared", 4, 4);
-  const at::Tensor unused = scope.matrix("unused", 4, 4);
+  const at::Tensor first = scope.matrix("first", 32, 32);
+  const at::Tensor shared = scope.matrix("shared", 32, 32);
+  const at::Tensor unused = scope.matrix("unused", 32, 32);
   parameters.allocate();
   parameters.allocate_gradients();
   parameters.values().fill_(0.5);
-  const Buckets buckets(48, 16, 1);
+  const Buckets buckets(3 * nn::kGrain, nn::kGrain, 1);
   Recorder recorder;
   Reduction reduction(buckets, parameters.gradients(), recorder);
 
@@ -96,14 +87,14 @@ TEST(Reduction, OverlapsTheRestOfThePassAndWaitsForEveryUseOfASharedWeight) {
   ops::backward(stream.input.sum(), {}, &reduction);
   reduction.finish();
   EXPECT_EQ(sent_before_the_end, 2U);
-  recorder.expect_all_sent_in_order(48);
+  recorder.expect_all_sent_in_order(3 * nn::kGrain);
 }
 
 TEST(Reduction, ARankWithNoPassSendsInTheSameOrder) {
-  const Buckets buckets(80, 32, 1);
+  const Buckets buckets(5 * nn::kGrain, 2 * nn::kGrain, 1);
   Recorder recorder;
-  Reduction(buckets, at::zeros({80}), recorder).finish();
-  recorder.expect_all_sent_in_order(80);
+  Reduction(buckets, at::zeros({5 * nn::kGrain}), recorder).finish();
+  recorder.expect_all_sent_in_order(5 * nn::kGrain);
 }
 
 }  // namespace

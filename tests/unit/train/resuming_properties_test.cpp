@@ -72,9 +72,9 @@ class LinearSplit final : public Split {
 class LinearTask final : public Task {
  public:
   LinearTask(const std::vector<nn::ParameterSpec>& model, std::int64_t examples, int ranks,
-             RandomKey weights_key)
+             RandomKey weights_key, bool is_reproducible)
       : train_(model, examples, parameters_) {
-    parameters_.allocate(ranks);
+    parameters_.allocate({.ranks = ranks, .is_reproducible = is_reproducible});
     for (const nn::NamedTensor& tensor : parameters_.tensors()) nn::initialise(tensor, weights_key);
   }
 
@@ -83,7 +83,7 @@ class LinearTask final : public Task {
     return name == "train" ? &train_ : nullptr;
   }
   [[nodiscard]] std::string model_fingerprint() const override { return "linear"; }
-  [[nodiscard]] std::int64_t activation_bytes_per_token() const override { return 1; }
+  [[nodiscard]] std::int64_t activation_bytes(const nn::Keeping&) const override { return 1; }
   void describe_model(const fs::path&) const override {}
 
  private:
@@ -111,7 +111,7 @@ struct Course {
     RunConfig own = config;
     own.output_dir = folder;
     own.train.max_steps = step;
-    LinearTask task(model, examples, ranks.size(), weights_key);
+    LinearTask task(model, examples, ranks.size(), weights_key, config.train.virtual_ranks > 0);
     run_training({ranks, task, own, {.config = Json::object(), .environment = Json::object()}});
     std::vector<float> weights;
     for (const nn::NamedTensor& tensor : task.parameters().tensors())
@@ -164,28 +164,44 @@ TEST(CheckpointProperty, AdafactorGivesThemTooUpToRounding) {
   });
 }
 
-TEST(ShardingProperty, EachElementOfTheFlatBufferHasOneOwnerAndRanksOwnEqualParts) {
-  testing::for_random_cases(200, [](Draws& draw) {
-    const auto ranks = static_cast<int>(draw.size(1, 64));
-    const std::int64_t size = nn::Parameters::aligned_size(
-        draw.size(1, draw.coin() ? 10'000 : std::int64_t{1} << 36U), ranks);
-    const parallel::Buckets buckets(size, draw.between(size / 50, 2 * size), ranks);
-    std::map<std::int64_t, std::int64_t> sizes_by_start;
-    for (int rank = 0; rank < ranks; ++rank) {
-      std::int64_t owned = 0;
-      for (const auto& [begin, count] : buckets.shards_of(rank)) {
-        EXPECT_EQ(begin, nn::Parameters::aligned_size(begin));
-        EXPECT_EQ(buckets.holding(begin), buckets.holding(begin + count - 1));
-        owned += sizes_by_start[begin] = count;
+TEST(CheckpointProperty, WithVirtualRanksAdafactorAndClippingGiveThemExactly) {
+  testing::for_random_cases_on_all_ranks(8, [](Draws& draw) {
+    Course course(draw);
+    course.config.train.optimizer.method = optim::Method::kAdafactor;
+    course.config.train.optimizer.clip_norm = 1;
+    course.config.train.virtual_ranks = draw.between(1, 5);
+    const auto [broken, unbroken] = broken_and_unbroken(course, draw);
+    EXPECT_EQ(broken, unbroken);
+  });
+}
+
+TEST(ShardingProperty, EachTrainedElementHasOneOwnerAndAPlaceOfItsOwn) {
+  using enum parallel::Partition::Buffer;
+  testing::for_random_cases(100, [](Draws& draw) {
+    nn::Parameters parameters;
+    for (nn::ParameterSpec spec : draw_model(draw)) {
+      if (draw.coin()) spec.layer = parameters.declare_layer(spec.names.front());
+      parameters.declare(spec);
+    }
+    parameters.allocate({static_cast<int>(draw.size(1, 6)), draw.coin(), draw.coin()});
+    const parallel::Partition partition(parameters, draw.between(1, 5000));
+    for (const auto buffer : {kFlat, kOwned}) {
+      const std::int64_t room =
+          buffer == kFlat ? parameters.values().numel() : partition.owned_size();
+      const at::Tensor uses = at::zeros({parameters.placement().ranks, room});
+      for (const nn::NamedTensor& tensor : parameters.tensors()) {
+        if (!tensor.offset) continue;
+        std::int64_t covered = 0;
+        for (const parallel::Slice& slice :
+             partition.slices({*tensor.offset, tensor.values.numel()}, buffer)) {
+          EXPECT_EQ(slice.first, std::exchange(covered, covered + slice.size));
+          uses[slice.rank].narrow(0, slice.held, slice.size).add_(1);
+        }
+        EXPECT_EQ(covered, tensor.values.numel());
       }
-      EXPECT_EQ(owned, size / ranks);
+      EXPECT_EQ(uses.sum().item<float>(), parameters.census().trained);
+      EXPECT_EQ(uses.max().item<float>(), 1);
     }
-    std::int64_t covered = 0;
-    for (const auto& [begin, count] : sizes_by_start) {
-      EXPECT_EQ(begin, covered);
-      covered += count;
-    }
-    EXPECT_EQ(covered, size);
   });
 }
 

@@ -72,7 +72,7 @@ class Toy final : public Task {
  public:
   explicit Toy(std::int64_t examples)
       : train_(examples, nn::Scope(parameters_, "", {}).zeros("weights", kWeights)) {
-    parameters_.allocate(world().size());
+    parameters_.allocate({world().size()});
   }
 
   [[nodiscard]] nn::Parameters& parameters() override { return parameters_; }
@@ -80,7 +80,7 @@ class Toy final : public Task {
     return name == "train" ? &train_ : nullptr;
   }
   [[nodiscard]] std::string model_fingerprint() const override { return "toy"; }
-  [[nodiscard]] std::int64_t activation_bytes_per_token() const override { return 1; }
+  [[nodiscard]] std::int64_t activation_bytes(const nn::Keeping&) const override { return 1; }
   void describe_model(const fs::path&) const override {}
 
   void poison(std::int64_t example) { train_.poisoned = example; }
@@ -147,10 +147,11 @@ TEST(Training, EndsAfterARunOfSkippedSteps) {
 }
 
 TEST(Evaluation, CountsEachExampleOnceAndKeepsTheOrder) {
-  const Toy toy(7);
+  Toy toy(7);
   for (const std::int64_t batch_size : {1, 2, 16}) {
-    const Json scores =
-        evaluate(world(), *toy.split("train"), {data::first_indices(7), batch_size}).scores;
+    const Json scores = evaluate(world(), toy.parameters(), *toy.split("train"),
+                                 {data::first_indices(7), batch_size})
+                            .scores;
     EXPECT_EQ(scores["examples"], 7);
     EXPECT_EQ(scores["seen"], Json(data::first_indices(7)));
     EXPECT_DOUBLE_EQ(scores["loss"], ((1 + 3 + 5 + 7) * 2 + (2 + 4 + 6) * 50) / 158.0);
@@ -163,8 +164,8 @@ TEST(Checkpoints, ANewerFormatIsRefusedRatherThanPassedOver) {
   Toy toy(2);
   const RunConfig config = config_of(2, 0.5);
   Stepper stepper(world(), toy, config, 1);
-  const checkpoint::Checkpoints checkpoints(folder, Json::object(), world(), toy.parameters(),
-                                            stepper.optimizer());
+  checkpoint::Checkpoints checkpoints(folder, Json::object(), world(), toy.parameters(),
+                                      stepper.optimizer());
   checkpoints.save({.step = 1}, 0);
   comm::on_root(world(), [&] {
     const std::string manifest = R"({"format_version": 1000})";

@@ -38,6 +38,8 @@ struct Tiling {
   std::int64_t width = 0;
   std::int64_t stride = 0;  ///< From one row to the next.
   std::int64_t rows_per_tile = 1;
+  /// From the column sums of one row of tiles to those of the next; 0 if all add to the same.
+  std::int64_t sums_stride = 0;
 
   [[nodiscard]] constexpr std::int64_t tiles_across() const {
     return (width + kColumns - 1) / kColumns;
@@ -114,6 +116,7 @@ struct AddNormBackward {
   Array gain_grad;
   Array shift_grad;
   Array bias_grad;
+  std::int64_t sums_stride = 0;  ///< Of those three from block to block; 0 if all add to the same.
 };
 
 /// As `kernels::Rotate`, on rows of `all_heads` heads.

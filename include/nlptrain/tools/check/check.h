@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "nlptrain/train/memory.h"
 #include "nlptrain/train/run.h"
 
 /// What can be known of a run without taking a step. Nothing here communicates or writes.
@@ -19,13 +20,14 @@ struct Findings {
 
 /// What the run will be launched on.
 struct Target {
-  std::int64_t ranks = 1;
-  bool on_gpus = false;
+  train::Hardware hardware;
   std::int64_t runs = 1;  ///< How many like it share the disk, as a sweep's trials do.
 };
 
 /// Rows, labels, lengths and overlap.
 void examine_data(const train::Task& task, Findings& findings);
+
+void examine_memory(const train::Run& run, const train::Hardware& hardware, Findings& findings);
 
 /// The schedule, memory and disk. What training would refuse is an InputError.
 void examine_training(const train::Run& run, const Target& target, Findings& findings);

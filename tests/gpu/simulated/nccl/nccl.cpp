@@ -231,6 +231,60 @@ ncclResult_t ncclReduceScatter(const float* whole, float* own, std::size_t count
                        });
 }
 
+namespace {
+
+struct Exchange {
+  std::span<const float> sent;
+  std::span<float> received;
+  ncclComm_t comm = nullptr;
+  cudaStream_t stream = nullptr;
+};
+
+Exchange& open_exchange() {
+  static Exchange exchange;
+  return exchange;
+}
+
+template <class Value>
+void extend(std::span<Value>& whole, Value* part, std::size_t count, int peer) {
+  require_of_caller(
+      whole.size() == count * peer && (peer == 0 || part == whole.data() + whole.size()),
+      "the stand-in takes shards in order");
+  whole = {peer == 0 ? part : whole.data(), whole.size() + count};
+}
+
+}  // namespace
+
+ncclResult_t ncclGroupStart() {
+  open_exchange() = {};
+  return ncclSuccess;
+}
+
+ncclResult_t ncclSend(const float* data, std::size_t count, ncclDataType_t /*type*/, int peer,
+                      ncclComm_t comm, cudaStream_t stream) {
+  extend(open_exchange().sent, data, count, peer);
+  open_exchange().comm = comm;
+  open_exchange().stream = stream;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclRecv(float* data, std::size_t count, ncclDataType_t /*type*/, int peer,
+                      ncclComm_t /*comm*/, cudaStream_t /*stream*/) {
+  extend(open_exchange().received, data, count, peer);
+  return ncclSuccess;
+}
+
+ncclResult_t ncclGroupEnd() {
+  const Exchange all = open_exchange();
+  const std::size_t count = all.sent.size() / all.comm->ranks;
+  const std::size_t first = count * all.comm->rank;
+  return all.comm->enqueue(all.sent, all.received, "all-to-all", all.stream,
+                           [=](std::size_t index, int from, float offer) {
+                             if (index >= first && index < first + count)
+                               all.received[from * count + index - first] = offer;
+                           });
+}
+
 ncclResult_t ncclAllGather(const float* own, float* whole, std::size_t count,
                            ncclDataType_t /*type*/, ncclComm_t comm, cudaStream_t stream) {
   return comm->enqueue(

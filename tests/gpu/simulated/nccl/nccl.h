@@ -48,6 +48,13 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm);
 ncclResult_t ncclReduceScatter(const float* whole, float* own, std::size_t count,
                                ncclDataType_t type, ncclRedOp_t sum, ncclComm_t comm,
                                cudaStream_t stream);
+// Only as an all-to-all: a group has one send to each rank and one receive from each, in order.
+ncclResult_t ncclGroupStart();
+ncclResult_t ncclSend(const float* data, std::size_t count, ncclDataType_t type, int peer,
+                      ncclComm_t comm, cudaStream_t stream);
+ncclResult_t ncclRecv(float* data, std::size_t count, ncclDataType_t type, int peer,
+                      ncclComm_t comm, cudaStream_t stream);
+ncclResult_t ncclGroupEnd();
 ncclResult_t ncclAllGather(const float* own, float* whole, std::size_t count, ncclDataType_t type,
                            ncclComm_t comm, cudaStream_t stream);
 
