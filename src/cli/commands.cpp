@@ -61,6 +61,7 @@ std::vector<Command> all_commands() {
          "standard output"}},
        {"task",
         "generate.",
+        "train.shard",
         "eval.batch_size",
         "eval.threshold",
         "eval.max_answer_length",

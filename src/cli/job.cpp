@@ -30,6 +30,8 @@ comm::ThreadLayout Job::start_runtime() const {
   const comm::ThreadLayout layout =
       comm::plan_threads(ranks_, threads > 0 ? std::optional(threads) : std::nullopt);
   ops::start_runtime(layout.threads, ops::choose_device(ranks_, common.hardware));
+  if (common.run.train.virtual_ranks > 0 && threads == 0 && !ops::current_gpu() && !is_dry_run_)
+    log::warn("for the same bytes on another rank count, give --threads={} there", layout.threads);
   return layout;
 }
 

@@ -38,7 +38,8 @@ void KeptBlocks::add(const std::string& results, std::int64_t records) {
 }
 
 void KeptBlocks::remove() const {
-  if (written_ == 0) return;
+  // Listing a large cache for every small split would be slow.
+  if (written_ == 0 && !fs::exists(file_of(0))) return;
   std::error_code ignored;
   for (const fs::path& file : fs::directory_iterator(cache_.parent_path(), ignored)) {
     if (file.filename().native().starts_with(prefix())) fs::remove(file, ignored);

@@ -101,9 +101,12 @@ void build_cache(const comm::Communicator& ranks, const Preparation& preparation
                          .read = std::bind_front(&CacheBuilder::read, builder.get()),
                          .work = std::bind_front(encode_share, std::cref(preparation)),
                          .take = std::bind_front(&CacheBuilder::take, builder.get())});
-  } catch (const InputError&) {
-    // Once the data is mended, its cache will have another name.
-    if (builder) builder->forget_blocks();
+  } catch (const Error& error) {
+    comm::on_root(ranks, [&] {
+      // Once bad data is mended, its cache will have another name.
+      if (dynamic_cast<const InputError*>(&error) != nullptr) builder->forget_blocks();
+      builder.reset();
+    });
     throw;
   }
   comm::on_root(ranks, [&] { builder->finish(); });

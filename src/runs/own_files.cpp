@@ -135,7 +135,7 @@ bool is_own_report(const fs::path& file) {
 
 // A zip ends with the names of its members.
 bool is_own_model_zip(const fs::path& file) {
-  const std::string end = edge_of(file, 1U << 12U, /*is_end=*/true);
+  const std::string end = edge_of(file, 1U << 16U, /*is_end=*/true);
   return end.find("SHA256SUMS") != std::string::npos &&
          end.find(weights::kModelSettingsFile) != std::string::npos;
 }

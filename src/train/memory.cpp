@@ -38,9 +38,12 @@ Footprint::Footprint(const nn::Census& census, const Hardware& hardware, bool sh
 bool shards_layers(const nn::Census& census, const Hardware& hardware, const TrainConfig& config,
                    bool trains) {
   if (config.sharding != Sharding::kAuto) return config.sharding == Sharding::kParameters;
-  const Footprint whole(census, hardware, /*shards_layers=*/false, trains ? &config : nullptr);
-  // The last third is for activations and the program.
-  return hardware.ranks > 1 && whole.total() > hardware.memory_bytes / 3 * 2;
+  const auto bytes = [&](bool is_sharded) {
+    return Footprint(census, hardware, is_sharded, trains ? &config : nullptr).total();
+  };
+  // A third of what the program leaves is for activations.
+  const std::int64_t room = (hardware.memory_bytes - hardware.program_bytes()) / 3 * 2;
+  return bytes(false) > room && bytes(true) < bytes(false);
 }
 
 std::int64_t tokens_that_fill(const Hardware& hardware, const Footprint& model,

@@ -26,6 +26,13 @@ class GpuCollectivesOverRanks : public testing::OnGpu {
       collectives.join();
       const at::Tensor own = buffer.chunk(ranks)[world().rank()];
       EXPECT_TRUE(own.cpu().equal(expected.chunk(ranks)[world().rank()])) << shard;
+      for (const bool in_order : {false, true}) {
+        const at::Tensor total = own.new_ones(own.sizes());
+        const at::Tensor terms = upload(pattern, gpu_.device).mul(world().rank() + 1);
+        collectives.add_shards(terms, total, in_order);
+        collectives.join();
+        EXPECT_TRUE(total.cpu().equal(own.cpu().add(1))) << shard;
+      }
       own.neg_();
       collectives.all_gather(buffer);
       collectives.join();

@@ -41,11 +41,18 @@ class Trial {
                                changes)}}) {
     // The last step of an epoch has one example, which leaves ranks idle.
     settings_.synthetic().examples = 11;
-    task_ = settings_.task().load({world(), tasks::Purpose::kTrain, 1,
-                                   comm::broadcast_text(world(), cache_.path()), sources_,
-                                   &settings_.synthetic()});
+    task_ = settings_.task().load({.ranks = world(),
+                                   .seed = 1,
+                                   .cache_folder = comm::broadcast_text(world(), cache_.path()),
+                                   .sources = sources_,
+                                   .synthetic = &settings_.synthetic(),
+                                   .train = settings_.common().run.train});
     stepper_ = std::make_unique<Stepper>(world(), *task_, settings_.common().run, world().size());
   }
+
+  Trial(const Trial&) = delete;
+  Trial& operator=(const Trial&) = delete;
+  ~Trial() { ops::set_deterministic(false); }
 
   std::vector<StepReport> take_steps(int count) {
     std::vector<StepReport> reports;
@@ -131,6 +138,36 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"masked", R"({"task": "lm", "model.objective": "masked"})"},
         Case{"characters", R"({"task": "lm", "data.tokens": "chars", "data.max_length": 2,
                                "train.lr": 1e-5})"}),
+    [](const auto& one) { return one.param.first; });
+
+class GpuShardingOverRanks : public GpuStepsOverRanks {};
+
+TEST_P(GpuShardingOverRanks, FollowsTheCpuWithAndWithoutVirtualRanks) {
+  use_cpu();
+  const std::vector<StepReport> expected = Trial(task()).take_steps(3);
+  use_gpu(Precision::kFloat32);
+  for (const int virtual_ranks : {0, 2}) {
+    Trial gpu(
+        merged(task(), {{"train.shard", "parameters"}, {"train.virtual_ranks", virtual_ranks}}));
+    expect_same_curve(gpu.take_steps(3), expected, 1e-4);
+  }
+}
+
+TEST_P(GpuShardingOverRanks, RoundsIn16BitsAsAWholeModelDoesAndNeverMakesTheHostWait) {
+  use_gpu(Precision::kBfloat16);
+  const auto curve = [&](const char* shard) {
+    Trial trial(merged(task(), {{"train.shard", shard}, {"train.virtual_ranks", 2}}));
+    const testing::ForbidWaiting guard;
+    return trial.take_steps(3);
+  };
+  expect_same_curve(curve("parameters"), curve("optimizer"), 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Tasks, GpuShardingOverRanks,
+    ::testing::Values(Case{"translator", R"({"task": "translation", "data.max_target_length": 9,
+                               "bench.min_length": 3, "train.optimizer": "adafactor"})"},
+                      Case{"causal", R"({"task": "lm", "model.layers": 3})"}),
     [](const auto& one) { return one.param.first; });
 
 using GpuLossScaleOverRanks = testing::OnGpu;

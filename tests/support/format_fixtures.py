@@ -75,6 +75,8 @@ RECIPES = {
 }
 ONE_PER_TASK = ["summariser", "classifier", "glue", "words", "translator", "chat", "lora"]
 ONE_PER_TASK += ["tagger", "reader"]
+# Wide enough for both ranks to have a part of the layer.
+SHARDED = {"train.shard": "parameters", "model.width": 12, "model.ff": 24}
 SPLITS = {"data.train": "data/train.jsonl", "data.valid": "data/valid.jsonl"}
 
 
@@ -168,6 +170,8 @@ def add_fixture(kind, fixture, run):
     if kind == "checkpoint":
         (fixture / "checkpoints").mkdir()
         shutil.copy(run.checkpoint(SAVED_STEP), fixture / "checkpoints")
+        if (shards := run.checkpoint(SAVED_STEP).with_suffix(".shards")).exists():
+            shutil.copytree(shards, fixture / "checkpoints" / shards.name)
     with tempfile.TemporaryDirectory() as work, working_in(Path(work)):
         write_json(fixture / "expected.json", (use_model if kind == "model" else train)(fixture))
 
@@ -201,8 +205,21 @@ def add_missing_sweep():
         print("added", fixture)
 
 
+def add_missing_sharded_checkpoints():
+    for name in ["words", "translator"]:
+        with tempfile.TemporaryDirectory() as work, working_in(Path(work)):
+            write_json(Path("config.json"), TRAINING | SPLITS | RECIPES[name] | SHARDED)
+            program.run("nlptrain", "--config", "config.json", ranks=2)
+            run = program.Run(Path("run"), "")
+            fixture = FOLDER / f"checkpoint-{versions_written(run)['checkpoint']}" / name
+            if not fixture.exists():
+                add_fixture("checkpoint", fixture, run)
+                print("added", fixture)
+
+
 def add_missing_fixtures():
     add_missing_sweep()
+    add_missing_sharded_checkpoints()
     for name, recipe in RECIPES.items():
         with tempfile.TemporaryDirectory() as work, working_in(Path(work)):
             write_json(Path("config.json"), TRAINING | SPLITS | recipe)

@@ -90,7 +90,8 @@ def test_a_sweep_finds_its_trials_and_its_zip_predicts(fixture):
 
 
 def test_every_version_up_to_this_builds_has_its_fixtures():
-    formats.train(CHECKPOINT)
+    # Only a sharded checkpoint is of the latest format.
+    program.run(*TRAIN, "--train.max_steps=1", "--train.shard=parameters", ranks=2)
     for kind, latest in formats.versions_written(program.Run(Path("run"), "")).items():
         versions = {fixture.parent.name for fixture in formats.fixtures_of(kind)}
         wanted = {f"{kind}-{version}" for version in range(1, latest + 1)}

@@ -1,8 +1,10 @@
 """The real mpirun across two hosts that are joined by TCP alone and share no cache folder."""
 
+import contextlib
 import json
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -71,6 +73,34 @@ def test_two_hosts_give_the_bytes_of_one(two, tmp_path):
     assert "rank 2 of 3 on beta" in log
     assert small_runs.outcome(output) == small_runs.outcome(unbroken)
     assert not any(two.beta.view(output).iterdir())
+
+
+def test_sharded_checkpoints_survive_a_lost_host_damage_and_a_folder_that_is_not_shared(
+    two, tmp_path
+):
+    config = small_runs.write_config(tmp_path, steps=10**8)
+    arguments = ["--config", config, "--train.virtual_ranks=3", "--train.save_every=5"]
+    output = tmp_path / "run"
+    sharded = [*arguments, "--train.shard=parameters", f"--output_dir={output}"]
+    job = two.start(*sharded, slots="alpha:1,beta:2")
+    hosts.wait_for(lambda: two.output().count("saved the checkpoint") >= 3, two.output)
+    for process in two.beta.processes("nlptrain"):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(int(process.name), signal.SIGKILL)
+    job.wait(hosts.TIMEOUT_SECONDS)
+    hosts.wait_for(lambda: not two.alpha.processes("nlptrain"), two.output)
+
+    newest = max((output / "checkpoints").glob("step-*.h5"))
+    os.truncate(newest.with_suffix(".shards") / "rank-00000.h5", 1000)
+    steps = f"--train.max_steps={int(newest.stem[5:]) + 20}"
+    two.beta.make_private(output)
+    log = two.run(*sharded, steps)
+    assert log.count("passing over a damaged checkpoint") == 1
+    assert log.count("rank 0 writes each checkpoint alone") == 1
+    assert not any(two.beta.view(output).iterdir())
+    assert {path.suffix for path in (output / "checkpoints").iterdir()} == {".h5"}
+    program.run("nlptrain", *arguments, steps, f"--output_dir={tmp_path / 'unbroken'}")
+    assert small_runs.outcome(output) == small_runs.outcome(tmp_path / "unbroken")
 
 
 def test_a_hosts_copy_of_the_cache_is_kept_and_replaced_if_damaged(two, tmp_path):

@@ -15,6 +15,10 @@ struct Hardware {
   bool has_16_bits = false;       ///< A GPU's matmuls and activations do.
   std::int64_t memory_bytes = 0;  ///< Of a rank.
 
+  /// LibTorch, MPI and the other libraries, once loaded. What CUDA itself takes of a GPU is
+  /// unknown.
+  [[nodiscard]] std::int64_t program_bytes() const { return is_gpu ? 0 : std::int64_t{200} << 20U; }
+
   /// From the memory installed, not the memory free: a resumed run must cut its steps the same way.
   static Hardware present(int ranks, int ranks_on_node);
 };

@@ -177,8 +177,9 @@ class PaddedAttention {
       return at::arange(count, bias_grad.options().dtype(at::kLong));
     };
     const at::Tensor offsets = places(group.keys).sub(places(group.queries).unsqueeze(1));
+    // Padding may be further off than any token, and has no gradient.
     bias_grad.index_add_(
-        1, offsets.flatten().add(bias_.centre()),
+        1, offsets.flatten().add(bias_.centre()).clamp(0, 2 * bias_.centre()),
         score_grads.view({-1, attention_.heads, offsets.numel()}).to(at::kFloat).sum(0));
   }
 

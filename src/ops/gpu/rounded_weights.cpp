@@ -18,7 +18,7 @@ RoundedWeights::RoundedWeights(const at::Tensor& buffer, bool is_arriving)
                    ? buffer
                    : buffer.new_empty(buffer.sizes(), gpu::activation_type())),
       outer_(innermost) {
-  if (!is_arriving) round(0, buffer.numel());
+  if (!is_arriving && !rounded_.is_same(buffer_)) rounded_.copy_(buffer_);
   innermost = this;
 }
 

@@ -11,9 +11,6 @@
 namespace nlptrain::check {
 namespace {
 
-// LibTorch, MPI and the other libraries, once loaded.
-constexpr std::int64_t kProgramBytes = std::int64_t{150} << 20U;
-
 struct Pass {
   std::int64_t tokens = 0;
   std::int64_t labels = 0;
@@ -62,7 +59,7 @@ void examine_memory(const train::Run& run, const train::Hardware& hardware, Find
                        config, hardware,
                        train::tokens_that_fill(hardware, model, run.task.activation_bytes({}))));
   const std::int64_t activations = activation_bytes(run, hardware, pass);
-  const std::int64_t total = model.total() + activations + (hardware.is_gpu ? 0 : kProgramBytes);
+  const std::int64_t total = model.total() + activations + hardware.program_bytes();
   findings.facts.push_back(fmt::format("memory: about {} per {}, with {} rank(s)", size_of(total),
                                        hardware.is_gpu ? "GPU" : "rank", hardware.ranks));
   findings.facts.push_back(

@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <numeric>
 #include <set>
+#include <span>
 
 #include "nlptrain/data/packed.h"
 #include "nlptrain/data/sampler.h"
@@ -210,6 +212,35 @@ TEST(SamplerProperty, StepsSizedByCostHaveEachExampleOnceAndCostAboutTheBudget) 
     const std::int64_t step = draw.between(0, 3 * steps);
     EXPECT_EQ(Sampler(std::ssize(costs), budget, /*shuffle=*/true, key).plan(step).examples,
               sampler.plan(step).examples);
+  });
+}
+
+TEST(SamplerProperty, MixedSourcesGetTheirSharesAndRepeatNothingEarly) {
+  testing::for_random_cases(100, [](testing::Draws& draw) {
+    std::vector<Source> sources(draw.between(2, 4));
+    std::int64_t total = 0;
+    double weights = 0;
+    for (Source& source : sources) {
+      source = {draw.size(1, 60), static_cast<double>(draw.between(1, 9))};
+      total += source.examples;
+      weights += source.weight;
+    }
+    Sampler sampler(total, draw.between(1, 9), draw.coin(), draw.key());
+    sampler.mix(sources);
+    Indices seen(total);
+    constexpr std::int64_t kEpochs = 3;
+    for (std::int64_t step = 0; step < kEpochs * sampler.steps_per_epoch(); ++step) {
+      for (const std::int64_t example : sampler.plan(step).examples) ++seen.at(example);
+    }
+    std::span rest(seen);
+    for (const Source& source : sources) {
+      const std::span own = rest.first(source.examples);
+      rest = rest.subspan(own.size());
+      EXPECT_LE(std::ranges::max(own) - std::ranges::min(own), 1);
+      EXPECT_NEAR(std::accumulate(own.begin(), own.end(), 0.0) / kEpochs,
+                  source.weight / weights * static_cast<double>(total),
+                  static_cast<double>(sources.size()));
+    }
   });
 }
 

@@ -48,6 +48,43 @@ TEST(Gzip, ACutOrAWrongChecksumIsRefused) {
   }
 }
 
+// printf 'ab\n', through zstd, xz and bzip2.
+std::vector<std::string> other_compressions() {
+  using namespace std::string_view_literals;
+  return {
+      std::string("\x28\xb5\x2f\xfd\x04\x58\x19\x00\x00\x61\x62\x0a\x3a\x09\x86\x75"sv),
+      std::string(
+          "\xfd\x37\x7a\x58\x5a\x00\x00\x04\xe6\xd6\xb4\x46\x02\x00\x21\x01\x16\x00\x00\x00\x74\x2f\xe5\xa3\x01\x00\x02\x61\x62\x0a\x00\x00\x1d\xde\x3b\xaf\x47\xab\xd6\xf7\x00\x01\x1b\x03\x0b\x2f\xb9\x10\x1f\xb6\xf3\x7d\x01\x00\x00\x00\x00\x04\x59\x5a"sv),
+      std::string(
+          "\x42\x5a\x68\x39\x31\x41\x59\x26\x53\x59\xea\xe0\x8d\xeb\x00\x00\x00\xc1\x00\x00\x10\x30\x00\x20\x00\x21\x98\x19\x84\x61\x77\x24\x53\x85\x09\x0e\xae\x08\xde\xb0"sv)};
+}
+
+TEST(Decompressor, ReadsOtherFormatsAndNeverGivesLessOrOtherText) {
+  const Scratch folder;
+  const auto text_of = [&](const std::string& bytes) {
+    return records::read_text(folder.write("a", bytes));
+  };
+  // Without these first bytes a file is not known to be compressed.
+  constexpr std::size_t kSignature = 14;
+  for (const std::string& one : other_compressions()) {
+    const std::string two = one + one;
+    EXPECT_EQ(text_of(two), "ab\nab\n");
+    for (std::size_t at = kSignature; at < two.size(); ++at) {
+      if (at != one.size()) {
+        EXPECT_THROW(text_of(two.substr(0, at)), InputError) << one.size() << " " << at;
+      }
+      std::string changed = two;
+      changed[at] ^= 4;
+      std::string text = "ab\nab\n";
+      try {
+        text = text_of(changed);
+      } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): it may also be harmless.
+      }
+      EXPECT_EQ(text, "ab\nab\n") << one.size() << " " << at;
+    }
+  }
+}
+
 TEST(Archive, WhatIsWrittenIsReadBackAndHasNoTimeInIt) {
   const Scratch folder;
   const fs::path file = folder.write("file", std::string(300'000, 'x'));

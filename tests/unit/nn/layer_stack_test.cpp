@@ -94,10 +94,8 @@ TEST_P(GroupedAndWindowed, AFrozenBf16StackPassesGradientsAsItsFloat32CopyDoes) 
   const LayerStack wide_stack = declare_stack(wide, spec_, {.frozen = true});
   for (std::size_t i = 0; i < wide.tensors().size(); ++i)
     wide.tensors()[i].values.copy_(narrow.tensors()[i].values);
-  EXPECT_LT(narrow.bytes(), wide.bytes() * 6 / 10);
-  ASSERT_EQ(narrow.units().size(), 3);
-  EXPECT_EQ(narrow.units()[1].name, "1.");
-  EXPECT_EQ(narrow.units()[1].values.scalar_type(), at::kBFloat16);
+  EXPECT_LT(narrow.census().frozen_bytes, wide.census().frozen_bytes * 6 / 10);
+  EXPECT_EQ(narrow_stack.blocks[1].attention.output.weight.scalar_type(), at::kBFloat16);
 
   const auto gradient = [&](const LayerStack& stack) {
     const at::Tensor input = embedded_.clone().requires_grad_(true);

@@ -3,6 +3,7 @@
 
 #include "nlptrain/ops/tensors.h"
 #include "nlptrain/parallel/buckets.h"
+#include "nlptrain/parallel/partition.h"
 #include "nlptrain/train/run.h"
 #include "support/rank_properties.h"
 #include "support/scratch.h"

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <atomic>
+#include <thread>
 
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/records/text_reader.h"
@@ -162,6 +163,47 @@ TEST_F(PrepareSplit, AnErrorInEncodingStopsAllRanksAndLeavesNoCache) {
     EXPECT_THAT(message_of([&] { prepare(); }), HasSubstr("cannot encode bad"));
     EXPECT_TRUE(fs::is_empty(cache_));
   }
+}
+
+TEST_F(PrepareSplit, GoesOnFromTheBlocksOfAFailedJobOnAnyRanksAndPastADamagedOne) {
+  write_input(long_input());
+  const auto whole_read = preparation_.read;
+  const auto alone = world().split(world().rank());
+  const auto fail_midway = [&] {
+    preparation_.read = [&](const auto& consume) {
+      int records = 0;
+      return whole_read([&](const Json& record) {
+        // A block is written once a second has passed.
+        if (++records == 600) std::this_thread::sleep_for(std::chrono::milliseconds(1100));
+        if (records == 1500) throw Error("the node failed");
+        return consume(record);
+      });
+    };
+    comm::on_root(world(),
+                  [&] { EXPECT_THROW(prepare_split(*alone, preparation_, cache_), Error); });
+    preparation_.read = whole_read;
+    records_encoded();
+  };
+  const auto expect_whole = [&] {
+    const TokenCache examples = prepare().examples;
+    EXPECT_EQ(examples.size(), kLongInputLines);
+    EXPECT_EQ(examples.counts().at("kept"), kLongInputLines);
+    for (int number = 0; number < examples.size(); ++number)
+      EXPECT_EQ(examples.text(0, number), long_line(number));
+    EXPECT_EQ(std::distance(fs::directory_iterator(cache_), {}), 1);
+  };
+  fail_midway();
+  expect_whole();
+  EXPECT_LE(records_encoded(), kLongInputLines - 600);
+
+  preparation_.recipe = "another";
+  comm::on_root(world(), [&] { fs::remove_all(cache_); });
+  fail_midway();
+  comm::on_root(world(), [&] {
+    for (const fs::path& block : fs::directory_iterator(cache_)) fs::resize_file(block, 3000);
+  });
+  expect_whole();
+  EXPECT_EQ(records_encoded(), kLongInputLines);
 }
 
 }  // namespace
