@@ -72,8 +72,7 @@ def step_ratio(work: Path, ranks: int, tokens: int, change: Settings, turns: int
 def main() -> None:
     cases = {
         "sharding": (2, 4096, {"train.shard": "parameters"}),
-        "virtual-on-1": (1, 2048, {"train.virtual_ranks": 2}),
-        "virtual-on-2": (2, 4096, {"train.virtual_ranks": 4}),
+        "virtual": (2, 4096, {"train.virtual_ranks": 4}),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", choices=["memory", *cases], help="by default all")

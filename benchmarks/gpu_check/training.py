@@ -31,12 +31,13 @@ NCCL_TOLERANCE = 1e-4
 NCCL_FLAGS = ["--precision=fp32", "--gpu.bucket_mb=0.1", "--data.limit=32", "--train.log_every=1"]
 NCCL_FLAGS += ["--train.schedule=constant", "--train.warmup_steps=5"]
 NCCL_FLAGS += ["--eval.loss_only", "--eval.metric=loss"]
-# By name, the batch size, and each launch's ranks and last step.
+# By name, the batch size, and each launch's ranks and last step. A name says if a run is sharded.
 NCCL_RUNS = {
     "2 ranks": (8, [(2, 10)]),
     "3 ranks": (8, [(3, 10)]),
     "3 ranks, one with no example": (2, [(3, 10)]),
     "2 ranks, resumed on 3": (8, [(2, 5), (3, 10)]),
+    "2 ranks, resumed on 3, sharded": (2, [(2, 5), (3, 10)]),
 }
 
 # The node has no pretrained weights, and the paper's warm-up is far longer than the run.
@@ -111,10 +112,26 @@ def follow_one_rank(site: Site, name: str, deadline: float) -> str:
     for run, schedule in [("one", [(1, launches[-1][1])]), ("several", launches)]:
         for ranks, steps in schedule:
             until = [*flags, f"--train.max_steps={steps}"]
+            if ranks > 1 and name.endswith("sharded"):
+                until.append("--train.shard=parameters")
             train(site, folder / run, ranks, until, deadline, one_card=True)
     difference = largest_difference(folder / "one", folder / "several")
     site.figures[f"nccl: {name}"] = {"largest_relative_difference": difference}
     return f"losses and gradient norms are within {difference:.1e} of one rank's"
+
+
+def repeat_bytes(site: Site, deadline: float) -> str:
+    folder = make_sample(site, "summarization", "virtual-ranks", deadline)
+    flags = [f"--config={folder / 'config.json'}", *NCCL_FLAGS[1:], "--train.max_steps=3"]
+    flags += ["--train.batch_size=6", "--train.virtual_ranks=3"]
+    weights = set()
+    for ranks, shard in [(1, "optimizer"), (2, "parameters")]:
+        sharded = [*flags, f"--train.shard={shard}"]
+        run = train(site, folder / shard, ranks, sharded, deadline, one_card=True)
+        weights.add((run / "model/model.safetensors").read_bytes())
+    if len(weights) > 1:
+        raise CheckError("one rank and two sharded ones gave different weights")
+    return "one rank and two sharded ones give the same bytes"
 
 
 def summarise_stories(site: Site, deadline: float) -> str:
@@ -140,7 +157,8 @@ def recipe_checks(site: Site) -> Checks:
 
 
 def nccl_checks(site: Site) -> Checks:
-    return {name: partial(follow_one_rank, site, name) for name in NCCL_RUNS}
+    checks: Checks = {name: partial(follow_one_rank, site, name) for name in NCCL_RUNS}
+    return checks | {"virtual ranks": partial(repeat_bytes, site)}
 
 
 def story_checks(site: Site) -> Checks:
