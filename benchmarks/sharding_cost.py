@@ -59,7 +59,9 @@ def memory(work: Path) -> dict[str, object]:
 def step_ratio(work: Path, ranks: int, tokens: int, change: Settings, turns: int) -> object:
     """The two settings take turns. `tokens` are those of a step."""
     common: Settings = {"data.max_length": 256, "train.batch_size": tokens // 256}
-    common |= {"bench": {"vocabulary": VOCABULARY, "steps": 1, "warmup_steps": 1, "matrix_size": 64}}
+    common |= {
+        "bench": {"vocabulary": VOCABULARY, "steps": 1, "warmup_steps": 1, "matrix_size": 64}
+    }
     seconds: list[list[float]] = [[], []]
     for _ in range(turns):
         for times, settings in zip(seconds, [common, common | change], strict=True):
@@ -70,7 +72,7 @@ def step_ratio(work: Path, ranks: int, tokens: int, change: Settings, turns: int
 
 
 def main() -> None:
-    cases = {
+    cases: dict[str, tuple[int, int, Settings]] = {
         "sharding": (2, 4096, {"train.shard": "parameters"}),
         "virtual": (2, 4096, {"train.virtual_ranks": 4}),
     }
@@ -84,7 +86,7 @@ def main() -> None:
                 result: object = memory(Path(work))
             else:
                 ranks, tokens, change = cases[name]
-                result = step_ratio(Path(work), ranks, tokens, dict(change), arguments.turns)
+                result = step_ratio(Path(work), ranks, tokens, change, arguments.turns)
         print(json.dumps({name: result}), flush=True)
 
 

@@ -71,6 +71,7 @@ class Sweep {
     if (common.output_dir.empty()) throw InputError("output_dir: missing; name the sweep's folder");
     require_whole_groups(common.sweep, ranks_.size());
     schedule_stop(common.deadlines);
+    log_how_to_stop();
     return common;
   }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <exception>
 #include <new>
+#include <utility>
 
 #include "libarchive.h"
 #include "nlptrain/core/error.h"
@@ -90,8 +91,7 @@ class Decompressor::Stream {
     const la_ssize_t count = check(archive_read_data(other_.get(), buffer.data(), buffer.size()));
     if (count > 0) return count;
     // libarchive takes a damaged start of a further stream for the end.
-    if (static_cast<std::uint64_t>(archive_filter_bytes(other_.get(), -1)) < packed_bytes_ ||
-        refill())
+    if (std::cmp_less(archive_filter_bytes(other_.get(), -1), packed_bytes_) || refill())
       throw InputError("{}: the compressed file is damaged (it goes on after its end)", name());
     other_.reset();
     return 0;

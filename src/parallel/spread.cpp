@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/ops/collectives.h"
@@ -116,13 +117,13 @@ void load_weights(const comm::Communicator& ranks, const nn::Parameters& paramet
                   const std::function<void(std::span<const nn::NamedTensor>)>& load) {
   std::map<std::optional<std::size_t>, std::vector<nn::NamedTensor>> groups;
   for (const nn::NamedTensor& tensor : tensors)
-    groups[parameters.sharded_layer(tensor) != nullptr ? tensor.layer : std::nullopt].push_back(
-        tensor);
-  for (const auto& [layer, group] : groups) {
+    groups[parameters.placement().shards_layers ? tensor.layer : std::nullopt].push_back(tensor);
+  for (const std::vector<nn::NamedTensor>& group : std::views::values(groups)) {
     std::vector<nn::NamedTensor> loaded = group;
     comm::on_root(ranks, [&] {
       for (nn::NamedTensor& tensor : loaded) {
-        if (layer) tensor.values = at::empty(tensor.values.sizes(), at::kFloat);
+        if (parameters.sharded_layer(tensor) != nullptr)
+          tensor.values = at::empty(tensor.values.sizes(), at::kFloat);
       }
       load(loaded);
     });

@@ -5,6 +5,7 @@ import torch
 from torch.nn import functional
 from transformers import AutoModelForCausalLM, AutoModelForMaskedLM
 
+import exhaustive
 import language_models as lm
 from classifiers import PRETRAINED
 from language_models import Key, load, masked_batch
@@ -96,12 +97,15 @@ def test_a_toy_modernbert(changes, ranks, tmp_path):
     check_masked(folder, text, tmp_path, 4, 0.001, TOY_TOLERANCE, ranks=ranks)
 
 
-def test_gpt2_on_wikitext(wikitext, tmp_path):
-    check_causal(lm.GPT2, wikitext / "raw/valid.txt", tmp_path, 1, 5e-5, LOSS_TOLERANCE)
+if exhaustive.IS_ON:
 
+    def test_gpt2_on_wikitext(wikitext, tmp_path):
+        check_causal(lm.GPT2, wikitext / "raw/valid.txt", tmp_path, 1, 5e-5, LOSS_TOLERANCE)
 
-def test_bert_on_wikitext(wikitext, tmp_path):
-    check_masked(PRETRAINED["bert"], wikitext / "raw/valid.txt", tmp_path, 1, 5e-5, LOSS_TOLERANCE)
+    def test_bert_on_wikitext(wikitext, tmp_path):
+        check_masked(
+            PRETRAINED["bert"], wikitext / "raw/valid.txt", tmp_path, 1, 5e-5, LOSS_TOLERANCE
+        )
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from tensors import assert_close
 from translators import PREFIX, our_logits, reference_logits
 
 # Of Multi30k's 1,014 validation sentences. All of them take several minutes.
-SENTENCES = int(os.environ.get("NLPTRAIN_TEST_SENTENCES", "64"))
+SENTENCES = int(os.environ.get("NLPTRAIN_TEST_SENTENCES", "64" if exhaustive.IS_ON else "32"))
 ADAFACTOR = {
     "train.optimizer": "adafactor",
     "train.schedule": "constant",
@@ -51,19 +51,21 @@ def test_logits(name, request, multi30k, tmp_path):
     assert_close(actual, expected, 1e-4)
 
 
-@pytest.mark.usefixtures("_all_cores")
-def test_twenty_adafactor_updates_of_t5_small(t5_small, multi30k, tmp_path):
-    """At the rates of configs/wmt-ende.json. At 1e-3, transformers differs from itself by 2e-3."""
-    pairs = translators.read_pairs(multi30k, "train", 20 * 4)
-    settings = {"data.train": translators.write_aligned(tmp_path / "train", pairs)}
-    settings |= {"data.prefix": PREFIX, "train.batch_size": 4, "train.max_steps": 20}
-    settings |= ADAFACTOR | {"train.lr": 5e-5, "train.weight_decay": 1e-3}
-    run = translators.train(tmp_path, t5_small, settings, ranks=2)
-    examples = translators.encode(t5_small, pairs, PREFIX)
-    _, expected = translators.train_reference(t5_small, examples, 4, 5e-5, 1e-3)
-    losses = [event["loss"] for event in run.events("train")]
-    print("largest difference:", max(abs(a - b) for a, b in zip(losses, expected, strict=True)))
-    assert losses == pytest.approx(expected, abs=1e-3)
+if exhaustive.IS_ON:
+
+    @pytest.mark.usefixtures("_all_cores")
+    def test_twenty_adafactor_updates_of_t5_small(t5_small, multi30k, tmp_path):
+        """At wmt-ende.json's rates. At 1e-3, transformers differs from itself by 2e-3."""
+        pairs = translators.read_pairs(multi30k, "train", 20 * 4)
+        settings = {"data.train": translators.write_aligned(tmp_path / "train", pairs)}
+        settings |= {"data.prefix": PREFIX, "train.batch_size": 4, "train.max_steps": 20}
+        settings |= ADAFACTOR | {"train.lr": 5e-5, "train.weight_decay": 1e-3}
+        run = translators.train(tmp_path, t5_small, settings, ranks=2)
+        examples = translators.encode(t5_small, pairs, PREFIX)
+        _, expected = translators.train_reference(t5_small, examples, 4, 5e-5, 1e-3)
+        losses = [event["loss"] for event in run.events("train")]
+        print("largest difference:", max(abs(a - b) for a, b in zip(losses, expected, strict=True)))
+        assert losses == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_trained_model_is_the_one_transformers_trains_and_loads_there(toy, tmp_path):

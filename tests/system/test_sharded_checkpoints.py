@@ -68,7 +68,9 @@ def test_all_ranks_pass_over_a_checkpoint_with_a_damaged_shard(kind, saved, tmp_
 
 
 @pytest.mark.parametrize("in_background", [True, False])
-def test_a_write_that_fails_on_one_rank_publishes_and_prunes_nothing(in_background, saved, tmp_path):
+def test_a_write_that_fails_on_one_rank_publishes_and_prunes_nothing(
+    in_background, saved, tmp_path
+):
     command, stopped, _ = saved
     run = shutil.copytree(stopped, tmp_path / "run")
     flags = [f"--output_dir={run}", "--train.max_steps=1000000", "--train.keep_checkpoints=1"]

@@ -65,7 +65,7 @@ void examine_disk(const train::Run& run, const Target& target, std::int64_t last
 }  // namespace
 
 void examine_training(const train::Run& run, const Target& target, Findings& findings) {
-  data::Sampler sampler = train::sampler_for(*run.task.split("train"), run.config);
+  const data::Sampler sampler = train::sampler_for(*run.task.split("train"), run.config);
   examine_schedule(run.config, sampler.steps_per_epoch(), findings);
   if (const std::optional<std::int64_t> step = train::require_trainable(run))
     findings.facts.push_back(fmt::format("  output_dir already holds this run, at step {}", *step));
