@@ -1,10 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "nlptrain/core/file.h"
 #include "nlptrain/core/system.h"
+#include "nlptrain/io/atomic_file.h"
+#include "nlptrain/io/hdf5_file.h"
 
 namespace nlptrain::data {
 
@@ -15,23 +18,33 @@ class KeptBlocks {
  public:
   explicit KeptBlocks(fs::path cache) : cache_(std::move(cache)) {}
 
-  /// Passes on the blocks that follow each other from the start. `take` returns how many records
-  /// one had. Returns their sum.
+  /// Passes on the results in the blocks that follow each other from the start, as they were added.
+  /// `take` returns how many records those were of. Returns their sum.
   std::int64_t replay(const std::function<std::int64_t(const std::string&)>& take);
 
-  /// The results of the next `records`. They are written once enough have come together.
+  /// The results of the next `records`. They count once their block is finished.
   void add(const std::string& results, std::int64_t records);
 
   void remove() const;
 
  private:
+  struct Block {
+    explicit Block(const fs::path& path)
+        : staged(path), file(staged.path(), io::Hdf5File::Mode::kCreate) {}
+
+    io::Staged staged;
+    io::Hdf5File file;
+    std::int64_t records = 0;
+  };
+
+  // False if the next block gave nothing.
+  bool replay_next(const std::function<std::int64_t(const std::string&)>& take);
   [[nodiscard]] std::string prefix() const { return cache_.stem().string() + ".from-"; }
   [[nodiscard]] fs::path file_of(std::int64_t first) const;
 
   fs::path cache_;
   std::int64_t written_ = 0;
-  std::string pending_;
-  std::int64_t pending_records_ = 0;
+  std::unique_ptr<Block> open_;
   Stopwatch since_start_;
   double last_written_ = 0;
 };

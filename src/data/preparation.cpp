@@ -109,7 +109,7 @@ void build_cache(const comm::Communicator& ranks, const Preparation& preparation
     });
     throw;
   }
-  comm::on_root(ranks, [&] { builder->finish(); });
+  comm::on_root(ranks, [&] { std::exchange(builder, nullptr)->finish(); });
 }
 
 std::string fingerprint_of(const Preparation& preparation, const std::vector<fs::path>& files) {

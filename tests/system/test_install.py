@@ -158,7 +158,7 @@ def test_the_version_names_the_libraries(site, tmp_path):
         ("nlptrain init tr", ["translation"]),
         ("nlptrain --train.max_st", ["--train.max_steps"]),
         ("nlptrain predict --in", ["--input"]),
-        ("nlptrain predict --train", []),
+        ("nlptrain predict --train", ["--train.shard"]),
     ],
 )
 def test_bash_completes(typed, offered, site, tmp_path):
