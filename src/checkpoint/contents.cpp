@@ -24,8 +24,10 @@ Contents::Contents(const nn::Parameters& parameters, optim::Optimizer& optimizer
   const optim::UpdateRule& rule = optimizer.rule();
   for (const optim::Moment moment : {optim::Moment::kFirst, optim::Moment::kSecond}) {
     for (const nn::NamedTensor& tensor : parameters.tensors()) {
-      if (tensor.offset)
-        add(rule.name_of(moment) + "/" + tensor.name, rule.moment_of(moment, tensor), false);
+      if (!tensor.offset) continue;
+      parallel::Spread spread = rule.moment_of(moment, tensor);
+      if (!spread.shape.empty())
+        add(rule.name_of(moment) + "/" + tensor.name, std::move(spread), false);
     }
   }
 }

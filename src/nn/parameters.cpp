@@ -180,7 +180,8 @@ void Parameters::name_blocks(const Entry& entry, const at::Tensor& whole) {
                         .layer = entry.layer,
                         .mean = spec.mean,
                         .deviation = spec.deviation * (i == 0 ? spec.first_scale : 1),
-                        .group = spec.role.group});
+                        .group = spec.role.group,
+                        .is_layer_matrix = layer_of_matrix(spec).has_value()});
   }
 }
 

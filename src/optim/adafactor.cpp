@@ -150,7 +150,8 @@ class Adafactor final : public UpdateRule {
         factors_(shards, summed.factor_of_sum, layout_.factors),
         update_squares_(shards, summed.tensor_of_piece, std::ssize(layout_.tensors)) {}
 
-  void update(const kernels::Verdict* verdict, const kernels::GroupRates& rates) override {
+  void update(const at::Tensor& bytes, const kernels::GroupRates& rates) override {
+    const auto* verdict = static_cast<const kernels::Verdict*>(bytes.data_ptr());
     using enum kernels::AdafactorPass::Kind;
     const auto* tensors = static_cast<const FactoredTensor*>(tensors_.data_ptr());
     const auto pass = [&](kernels::AdafactorPass::Kind kind, const at::Tensor& pieces,
@@ -204,9 +205,7 @@ class Adafactor final : public UpdateRule {
     run(pass, first_of(0));
     for (std::size_t i = 0; i < layers_.size(); ++i) {
       const auto& [layer, first] = layers_[i];
-      layer->whole_gradients.chunk(shards_.count)[shards_.rank].copy_(layer->shard_gradients);
-      shards_.collectives->all_gather(layer->whole_gradients);
-      shards_.collectives->join();
+      shards_.gather_gradients(*layer);
       kernels::AdafactorPass part = pass;
       part.pieces += first;
       part.gradients = layer->whole_gradients.data_ptr<float>();

@@ -14,12 +14,17 @@ namespace {
 // Each rank keeps the moments of its own shards.
 class AdamW final : public UpdateRule {
  public:
-  AdamW(const Shards& shards, const Config& config) : shards_(shards), config_(config) {
+  AdamW(const Shards& shards, const Config& config, const Shards::Choice& is_chosen)
+      : shards_(shards),
+        config_(config),
+        ranges_(shards.ranges_of(is_chosen)),
+        device_ranges_(ops::upload_bytes(std::as_bytes(std::span(ranges_)), parameters_.device())) {
     for (at::Tensor& moment : moments_)
       moment = ops::large_zeros(shards.partition.owned_size(), parameters_.device());
   }
 
-  void update(const kernels::Verdict* verdict, const kernels::GroupRates& rates) override {
+  void update(const at::Tensor& bytes, const kernels::GroupRates& rates) override {
+    const auto* verdict = static_cast<const kernels::Verdict*>(bytes.data_ptr());
     parameters_.device().is_cpu() ? update_on_cpu(*verdict, rates) : update_on_gpu(verdict, rates);
   }
 
@@ -42,8 +47,8 @@ class AdamW final : public UpdateRule {
     const std::span<float> gradients = ops::floats_of(parameters_.gradients());
     const std::span<float> first = ops::floats_of(moments_[0]);
     const std::span<float> second = ops::floats_of(moments_[1]);
-    parallel_each(std::ssize(shards_.ranges), [&](std::int64_t i) {
-      const auto& [begin, moments_begin, size, group, decays] = shards_.ranges[i];
+    parallel_each(std::ssize(ranges_), [&](std::int64_t i) {
+      const auto& [begin, moments_begin, size, group, decays] = ranges_[i];
       kernels::adamw_update(
           {.learning_rate = rates[group],
            .weight_decay = decays ? config_.weight_decay : 0,
@@ -58,31 +63,34 @@ class AdamW final : public UpdateRule {
 
   void update_on_gpu(const kernels::Verdict* verdict, const kernels::GroupRates& rates) {
     using ops::gpu::array_of;
-    ops::gpu::launch(kernels::gpu::AdamW{.ranges = ops::gpu::pointer_to<kernels::gpu::Range>(
-                                             shards_.device_ranges),
-                                         .verdict = verdict,
-                                         .values = array_of(parameters_.values()),
-                                         .gradients = array_of(parameters_.gradients()),
-                                         .first_moments = array_of(moments_[0]),
-                                         .second_moments = array_of(moments_[1]),
-                                         .rates = rates,
-                                         .weight_decay = config_.weight_decay,
-                                         .beta1 = config_.beta1,
-                                         .beta2 = config_.beta2,
-                                         .epsilon = config_.epsilon},
-                     {std::ssize(shards_.ranges), Shards::kRangeSize});
+    ops::gpu::launch(
+        kernels::gpu::AdamW{.ranges = ops::gpu::pointer_to<kernels::gpu::Range>(device_ranges_),
+                            .verdict = verdict,
+                            .values = array_of(parameters_.values()),
+                            .gradients = array_of(parameters_.gradients()),
+                            .first_moments = array_of(moments_[0]),
+                            .second_moments = array_of(moments_[1]),
+                            .rates = rates,
+                            .weight_decay = config_.weight_decay,
+                            .beta1 = config_.beta1,
+                            .beta2 = config_.beta2,
+                            .epsilon = config_.epsilon},
+        {std::ssize(ranges_), Shards::kRangeSize});
   }
 
   const Shards& shards_;
   const nn::Parameters& parameters_ = shards_.parameters;
   Config config_;
+  std::vector<kernels::gpu::Range> ranges_;
+  at::Tensor device_ranges_;
   std::array<at::Tensor, 2> moments_;  // This rank's shards, end to end.
 };
 
 }  // namespace
 
-std::unique_ptr<UpdateRule> make_adamw(const Shards& shards, const Config& config) {
-  return std::make_unique<AdamW>(shards, config);
+std::unique_ptr<UpdateRule> make_adamw(const Shards& shards, const Config& config,
+                                       const Shards::Choice& is_chosen) {
+  return std::make_unique<AdamW>(shards, config, is_chosen);
 }
 
 }  // namespace nlptrain::optim

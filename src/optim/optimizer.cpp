@@ -36,7 +36,9 @@ Optimizer::Optimizer(nn::Parameters& parameters, const comm::Communicator& ranks
                      ops::product_precision() == ops::Precision::kFloat16},
       totals_(parameters.values().new_zeros({ranks.size(), 2}, at::kDouble)),
       shards_(parameters, ranks) {
-  rule_ = (config.method == Method::kAdamW ? make_adamw : make_adafactor)(shards_, config);
+  rule_ = config.method == Method::kAdamW
+              ? make_adamw(shards_, config, [](const nn::NamedTensor&) { return true; })
+              : (config.method == Method::kMuon ? make_muon : make_adafactor)(shards_, config);
   set_verdict({});
   if (parameters.placement().is_reproducible) plan_grains();
 }
@@ -132,7 +134,7 @@ void Optimizer::update(std::span<const double> rates) {
   if (rates.size() > by_group.size())
     throw Error("there can be {} parameter groups, not {}", by_group.size(), rates.size());
   std::ranges::copy(rates, by_group.begin());
-  rule_->update(static_cast<const kernels::Verdict*>(verdict_.data_ptr()), by_group);
+  rule_->update(verdict_, by_group);
 }
 
 void Optimizer::share() const {

@@ -51,7 +51,7 @@ void test_updates(const comm::Communicator& alone, Method method) {
     ops::self_test::require_close("the gradients' norm", actual.gradient_norm,
                                   expected.gradient_norm, kTolerance);
     ops::self_test::require_close(
-        method == Method::kAdamW ? "AdamW's update" : "Adafactor's update", actual.change,
+        method == Method::kAdafactor ? "Adafactor's update" : "AdamW's update", actual.change,
         expected.change, kTolerance);
   });
 }

@@ -16,25 +16,6 @@ std::int64_t bucket_size_for(const at::Tensor& flat) {
   return static_cast<std::int64_t>(gpu->config.bucket_megabytes * 1e6 / sizeof(float));
 }
 
-std::vector<Range> ranges_of(const Shards& shards) {
-  using enum parallel::Partition::Buffer;
-  std::vector<Range> ranges;
-  for (const nn::NamedTensor& tensor : shards.parameters.tensors()) {
-    if (!tensor.offset) continue;
-    const parallel::Stretch stretch{*tensor.offset, tensor.values.numel()};
-    const std::vector<parallel::Slice> flat = shards.own(stretch, kFlat);
-    const std::vector<parallel::Slice> owned = shards.own(stretch, kOwned);
-    for (std::size_t i = 0; i < flat.size(); ++i) {
-      for (std::int64_t done = 0; done < flat[i].size; done += Shards::kRangeSize) {
-        ranges.push_back({flat[i].held + done, owned[i].held + done,
-                          std::min(Shards::kRangeSize, flat[i].size - done), tensor.group,
-                          tensor.decays()});
-      }
-    }
-  }
-  return ranges;
-}
-
 }  // namespace
 
 Shards::Shards(nn::Parameters& given_parameters, const comm::Communicator& ranks)
@@ -42,7 +23,7 @@ Shards::Shards(nn::Parameters& given_parameters, const comm::Communicator& ranks
       rank(ranks.rank()),
       count(ranks.size()),
       partition(parameters, bucket_size_for(parameters.whole_values())),
-      ranges(ranges_of(*this)),
+      ranges(ranges_of([](const nn::NamedTensor&) { return true; })),
       device_ranges(ops::upload_bytes(std::as_bytes(std::span(ranges)), parameters.device())),
       collectives(ops::connect(ranks)) {}
 
@@ -51,6 +32,30 @@ std::vector<parallel::Slice> Shards::own(const parallel::Stretch& stretch,
   std::vector<parallel::Slice> slices = partition.slices(stretch, buffer);
   std::erase_if(slices, [&](const parallel::Slice& slice) { return slice.rank != rank; });
   return slices;
+}
+
+std::vector<Range> Shards::ranges_of(const Choice& is_chosen) const {
+  using enum parallel::Partition::Buffer;
+  std::vector<Range> found;
+  for (const nn::NamedTensor& tensor : parameters.tensors()) {
+    if (!tensor.offset || !is_chosen(tensor)) continue;
+    const parallel::Stretch stretch{*tensor.offset, tensor.values.numel()};
+    const std::vector<parallel::Slice> flat = own(stretch, kFlat);
+    const std::vector<parallel::Slice> owned = own(stretch, kOwned);
+    for (std::size_t i = 0; i < flat.size(); ++i) {
+      for (std::int64_t done = 0; done < flat[i].size; done += kRangeSize) {
+        found.push_back({flat[i].held + done, owned[i].held + done,
+                         std::min(kRangeSize, flat[i].size - done), tensor.group, tensor.decays()});
+      }
+    }
+  }
+  return found;
+}
+
+void Shards::gather_gradients(const nn::Layer& layer) const {
+  layer.whole_gradients.chunk(count)[rank].copy_(layer.shard_gradients);
+  collectives->all_gather(layer.whole_gradients);
+  collectives->join();
 }
 
 }  // namespace nlptrain::optim

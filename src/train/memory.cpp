@@ -32,7 +32,8 @@ Footprint::Footprint(const nn::Census& census, const Hardware& hardware, bool sh
   if (training == nullptr) return;
   gradients = whole + sharded / ranks + (training->virtual_ranks > 0 ? whole / ranks : 0);
   working += slots * census.largest_trained_layer * nn::kFloatBytes;
-  if (training->optimizer.method == optim::Method::kAdamW) moments = 2 * (whole + sharded) / ranks;
+  if (training->optimizer.method != optim::Method::kAdafactor)
+    moments = 2 * (whole + sharded) / ranks;
 }
 
 bool shards_layers(const nn::Census& census, const Hardware& hardware, const TrainConfig& config,

@@ -167,7 +167,8 @@ INSTANTIATE_TEST_SUITE_P(
     Tasks, GpuShardingOverRanks,
     ::testing::Values(Case{"translator", R"({"task": "translation", "data.max_target_length": 9,
                                "bench.min_length": 3, "train.optimizer": "adafactor"})"},
-                      Case{"causal", R"({"task": "lm", "model.layers": 3})"}),
+                      Case{"causal", R"({"task": "lm", "model.layers": 3})"},
+                      Case{"muon", R"({"task": "lm", "train.optimizer": "muon"})"}),
     [](const auto& one) { return one.param.first; });
 
 using GpuLossScaleOverRanks = testing::OnGpu;
@@ -191,22 +192,24 @@ TEST_F(GpuLossScaleOverRanks, FallsUntilGradientsFitThenRisesAgain) {
   EXPECT_FALSE(trial.weights().equal(before));
 }
 
-TEST_F(GpuLossScaleOverRanks, AnOverflowLeavesAdafactorAsItWas) {
+TEST_F(GpuLossScaleOverRanks, AnOverflowLeavesAdafactorAndMuonAsTheyWere) {
   use_gpu(Precision::kFloat16);
-  const Json values{
-      {"task", "translation"}, {"data.max_target_length", 9}, {"train.optimizer", "adafactor"}};
-  Trial trial(values);
-  const at::Tensor before = trial.weights();
-  trial.state.loss_scale = 0x1p30F;
-  EXPECT_TRUE(trial.take_steps(1).front().overflowed);
-  EXPECT_TRUE(trial.weights().equal(before));
+  for (const char* optimizer : {"adafactor", "muon"}) {
+    const Json values{
+        {"task", "translation"}, {"data.max_target_length", 9}, {"train.optimizer", optimizer}};
+    Trial trial(values);
+    const at::Tensor before = trial.weights();
+    trial.state.loss_scale = 0x1p30F;
+    EXPECT_TRUE(trial.take_steps(1).front().overflowed);
+    EXPECT_TRUE(trial.weights().equal(before));
 
-  Trial unharmed(values);
-  for (Trial* one : {&trial, &unharmed}) {
-    one->state = {.loss_scale = 8};
-    one->take_steps(1);
+    Trial unharmed(values);
+    for (Trial* one : {&trial, &unharmed}) {
+      one->state = {.loss_scale = 8};
+      one->take_steps(1);
+    }
+    EXPECT_TRUE(testing::is_close(trial.weights(), unharmed.weights(), 1e-4)) << optimizer;
   }
-  EXPECT_TRUE(testing::is_close(trial.weights(), unharmed.weights(), 1e-4));
 }
 
 using GpuWaiting = testing::OnGpu;

@@ -20,7 +20,7 @@ VARIANTS = {
     "modernbert": {"train.micro_batch_tokens": 12},
     "masked": {},
     "translator": {"train.optimizer": "adafactor"},
-    "bart": {},
+    "bart": {"train.optimizer": "muon"},
     "chat": {"eval.generate": True},
     "lora": {},
     "tagger": {},

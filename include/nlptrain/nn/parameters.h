@@ -50,6 +50,7 @@ struct NamedTensor {
   float mean = 0;
   float deviation = 0;
   int group = 0;
+  bool is_layer_matrix = false;  ///< Adapters aside.
 
   /// Weight decay spares biases and norms.
   [[nodiscard]] bool decays() const { return values.dim() > 1; }

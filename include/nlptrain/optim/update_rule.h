@@ -21,9 +21,16 @@ struct Shards {
 
   static constexpr std::int64_t kRangeSize = 1 << 15;
 
+  using Choice = std::function<bool(const nn::NamedTensor&)>;
+
+  /// They cover this rank's shards of the trained tensors that are chosen.
+  [[nodiscard]] std::vector<kernels::gpu::Range> ranges_of(const Choice& is_chosen) const;
   /// This rank's slices of a stretch of the flat order.
   [[nodiscard]] std::vector<parallel::Slice> own(const parallel::Stretch& stretch,
                                                  parallel::Partition::Buffer buffer) const;
+
+  /// Fills the layer's `whole_gradients` from the ranks' shards. Collective.
+  void gather_gradients(const nn::Layer& layer) const;
 
   nn::Parameters& parameters;
   int rank;
@@ -45,17 +52,20 @@ class UpdateRule {
   UpdateRule& operator=(const UpdateRule&) = delete;
   virtual ~UpdateRule() = default;
 
-  /// Does nothing if the verdict, which is on the device, is against it. Collective.
-  virtual void update(const kernels::Verdict* verdict, const kernels::GroupRates& rates) = 0;
+  /// Does nothing if the verdict, whose bytes are on the device, is against it. Collective.
+  virtual void update(const at::Tensor& verdict, const kernels::GroupRates& rates) = 0;
 
   /// As checkpoints call it.
   [[nodiscard]] virtual std::string name_of(Moment moment) const = 0;
-  /// Of a trained tensor.
+  /// Of a trained tensor. It has no shape if the rule keeps no such moment.
   [[nodiscard]] virtual parallel::Spread moment_of(Moment moment,
                                                    const nn::NamedTensor& tensor) const = 0;
 };
 
-std::unique_ptr<UpdateRule> make_adamw(const Shards& shards, const Config& config);
+/// It updates the chosen tensors, and has room for the moments of all.
+std::unique_ptr<UpdateRule> make_adamw(const Shards& shards, const Config& config,
+                                       const Shards::Choice& is_chosen);
+std::unique_ptr<UpdateRule> make_muon(const Shards& shards, const Config& config);
 std::unique_ptr<UpdateRule> make_adafactor(const Shards& shards, const Config& config);
 
 }  // namespace nlptrain::optim
