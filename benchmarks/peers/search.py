@@ -70,6 +70,18 @@ def ctranslate2_search(arguments: argparse.Namespace, tokenizer: Any) -> Search:
     return search
 
 
+def timed_outputs(search: Search, sources: Ids, batch_size: int, tokenizer: Any) -> str:
+    order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
+    start = time.perf_counter()
+    outputs: dict[int, list[int]] = {}
+    for first in range(0, len(order), batch_size):
+        batch = order[first : first + batch_size]
+        outputs.update(zip(batch, search([sources[index] for index in batch]), strict=True))
+    seconds = time.perf_counter() - start
+    texts = tokenizer.batch_decode([outputs[i] for i in sorted(outputs)], skip_special_tokens=True)
+    return json.dumps({"seconds": seconds, "outputs": [text.strip() for text in texts]})
+
+
 def main() -> None:
     searches = {"transformers": transformers_search, "ctranslate2": ctranslate2_search}
     parser = argparse.ArgumentParser(description=__doc__)
@@ -85,18 +97,10 @@ def main() -> None:
     tokenizer = AutoTokenizer.from_pretrained(arguments.model)
     limit = {"truncation": bool(arguments.source_length), "max_length": arguments.source_length}
     sources = tokenizer(json.loads(arguments.texts.read_bytes()), **limit)["input_ids"]
-    order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
     search = searches[arguments.library](arguments, tokenizer)
 
     search([sources[0][-WARM_UP_TOKENS:]])  # Pages the weights in.
-    start = time.perf_counter()
-    outputs: dict[int, list[int]] = {}
-    for first in range(0, len(order), arguments.batch_size):
-        batch = order[first : first + arguments.batch_size]
-        outputs.update(zip(batch, search([sources[index] for index in batch]), strict=True))
-    seconds = time.perf_counter() - start
-    texts = tokenizer.batch_decode([outputs[i] for i in sorted(outputs)], skip_special_tokens=True)
-    print(json.dumps({"seconds": seconds, "outputs": [text.strip() for text in texts]}))
+    print(timed_outputs(search, sources, arguments.batch_size, tokenizer))
 
 
 if __name__ == "__main__":

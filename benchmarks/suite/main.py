@@ -23,6 +23,7 @@ from suite.report import Result, markdown_table, results_json
 from suite.workbench import Options, Workbench
 from suite.workload_bart_beam import bart_beam
 from suite.workload_beam import beam
+from suite.workload_generation import generation
 from suite.workload_launch import launch
 from suite.workload_ranks import ranks
 from suite.workload_sweep import sweep
@@ -45,6 +46,7 @@ WORKLOADS: dict[str, Callable[[Workbench], Result]] = {
     "beam": beam,
     "t5-beam": t5_beam,
     "bart-beam": bart_beam,
+    "generation": generation,
     "ranks": ranks,
     "sweep": sweep,
     "tokenize": tokenize,
@@ -86,7 +88,7 @@ def parse_arguments() -> tuple[list[str], Path | None, Options]:
         ("--base-model", "google-bert/bert-base-cased", "mrpc-base, tagging, qa, launch and lm"),
         ("--encoder", "google-bert/bert-base-uncased", "bertsumabs, beam and tokenize"),
         ("--translator", "google-t5/t5-small", "t5 and t5-beam"),
-        ("--decoder", "HuggingFaceTB/SmolLM2-135M-Instruct", "lora and chat"),
+        ("--decoder", "HuggingFaceTB/SmolLM2-135M-Instruct", "lora, chat and generation"),
         ("--bart", "facebook/bart-base", "bart"),
         ("--summariser", "facebook/bart-large-cnn", "bart-beam"),
         ("--long-encoder", "answerdotai/ModernBERT-base", "modernbert-mrpc and modernbert-long"),
@@ -94,7 +96,7 @@ def parse_arguments() -> tuple[list[str], Path | None, Options]:
         add(flag, default=model, help=f"for {users} (%(default)s)")
     add("--decoder-layers", type=positive, default=6, help="in bertsumabs and beam (%(default)s)")
     add("--lm-layers", type=positive, default=8, help="(%(default)s)")
-    add("--summary-tokens", type=positive, default=60, help="in beam (%(default)s)")
+    add("--summary-tokens", type=positive, default=60, help="in beam and generation (%(default)s)")
     add("--sentences", type=positive, default=128, help="in t5-beam (%(default)s)")
     add("--stories", type=positive, default=4, help="in bart-beam (%(default)s)")
     add("--long-tokens", type=positive, default=2048, help="in modernbert-long (%(default)s)")

@@ -1,4 +1,4 @@
-"""Turns at beam search with a pretrained encoder-decoder, against `generate` and CTranslate2."""
+"""Turns at generation with a pretrained model, against `generate` and CTranslate2."""
 
 import json
 from collections import defaultdict
@@ -11,6 +11,7 @@ from suite.report import Ratio, Result, Row
 from suite.workbench import Workbench
 from suite.workload_beam import seconds_to_predict
 
+TARGET_OVER_CTRANSLATE2 = 1.3
 PEER_NAMES = {"transformers": "generate", "ctranslate2": "CTranslate2"}
 
 
@@ -23,6 +24,7 @@ class Search:
     settings: dict[str, Any]
     texts: list[str]
     peer_flags: list[str]
+    peer: str = "peers.search"
 
 
 def our_outputs(bench: Workbench, search: Search) -> list[str]:
@@ -38,7 +40,7 @@ def peer_result(bench: Workbench, library: str, search: Search) -> Any:
     texts = bench.work / "texts.json"
     texts.write_text(json.dumps(search.texts), encoding="utf-8")
     flags = [f"--threads={bench.options.threads}", *search.peer_flags]
-    return json.loads(bench.run_peer("peers.search", [library, search.model, texts, *flags]).output)
+    return json.loads(bench.run_peer(search.peer, [library, search.model, texts, *flags]).output)
 
 
 def compare_searches(bench: Workbench, search: Search, noun: str, target: float) -> Result:
@@ -63,7 +65,7 @@ def compare_searches(bench: Workbench, search: Search, noun: str, target: float)
             seconds["nlptrain"],
             seconds[library],
             Ratio.SPEED_UP,
-            target if library == "transformers" else None,
+            target if library == "transformers" else TARGET_OVER_CTRANSLATE2,
         )
         for library, name in PEER_NAMES.items()
     ]

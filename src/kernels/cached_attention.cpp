@@ -33,31 +33,58 @@ float exponentiate(std::vector<float>& scores, float scale) {
   return sum_of_lanes(total);
 }
 
-void attend(const CachedHead& head, Matrix output) {
-  std::vector<float> scores;
-  std::vector<const float*> values;
-  scores.reserve(head.keys);
-  values.reserve(head.keys);
+// Columns [column, column + kVectors * kLanes) of the weighted sum, which stays in registers.
+template <int kVectors>
+HWY_INLINE void mix(const std::vector<float>& weights, const std::vector<const float*>& values,
+                    float normaliser, std::int64_t column, float* mixed) {
+  Vector sums[kVectors] = {};  // NOLINT(modernize-avoid-c-arrays): std::array drops attributes.
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    const Vector weight = splat(weights[i]);
+    HWY_UNROLL(4)
+    for (int v = 0; v < kVectors; ++v)
+      sums[v] = hn::MulAdd(weight, Whole{column + v * kLanes}.load(values[i]), sums[v]);
+  }
+  for (int v = 0; v < kVectors; ++v)
+    Whole{column + v * kLanes}.store(hn::Mul(sums[v], splat(normaliser)), mixed);
+}
+
+// `kSize` is the head's size if that is known, or else 0.
+template <std::int64_t kSize>
+HWY_INLINE void attend_with(const CachedHead& head, Matrix output) {
+  constexpr int kVectors = 4;
+  const std::int64_t size = kSize > 0 ? kSize : head.size;
+  thread_local std::vector<float> score_memory;
+  thread_local std::vector<const float*> value_memory;
+  std::vector<float>& scores = score_memory;
+  std::vector<const float*>& values = value_memory;
   for (std::int64_t query = 0; query < head.queries; ++query) {
-    scores.clear();
-    values.clear();
+    scores.resize(head.keys);
+    values.resize(head.keys);
+    std::size_t seen = 0;
     for (std::int64_t key = 0; key < head.keys; ++key) {
       if (head.mask.data != nullptr && head.mask.row(query)[key] < 0) continue;
-      scores.push_back(dot(head.query.row(query), head.key.row(key), head.size) +
-                       (head.bias != nullptr ? head.bias[key] : 0));
-      values.push_back(head.value.row(key));
+      scores[seen] = dot(head.query.row(query), head.key.row(key), size) +
+                     (head.bias != nullptr ? head.bias[key] : 0);
+      values[seen++] = head.value.row(key);
     }
+    scores.resize(seen);
     const float normaliser = 1 / exponentiate(scores, head.scale);
     float* mixed = output.row(query);
-    std::fill_n(mixed, head.size, 0.0F);
-    for (std::size_t i = 0; i < scores.size(); ++i) {
-      const Vector weight = splat(scores[i] * normaliser);
-      const float* value = values[i];
-      for_each_vector(head.size, [&](auto at) HWY_ATTR {
-        at.store(hn::MulAdd(weight, at.load(value), at.load(mixed)), mixed);
-      });
-    }
+    std::int64_t column = 0;
+    for (; column + kVectors * kLanes <= size; column += kVectors * kLanes)
+      mix<kVectors>(scores, values, normaliser, column, mixed);
+    for_each_vector(size - column, [&](auto at) HWY_ATTR {
+      Vector sum = splat(0);
+      for (std::size_t i = 0; i < seen; ++i)
+        sum = hn::MulAdd(splat(scores[i]), at.load(values[i] + column), sum);
+      at.store(hn::Mul(sum, splat(normaliser)), mixed + column);
+    });
   }
+}
+
+void attend(const CachedHead& head, Matrix output) {
+  constexpr std::int64_t kUsualSize = 64;
+  head.size == kUsualSize ? attend_with<kUsualSize>(head, output) : attend_with<0>(head, output);
 }
 
 }  // namespace

@@ -25,8 +25,11 @@ at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::T
   if (!input.is_cpu()) return gpu::linear(input, weight, bias);
   if (!is_fusable(input)) return reference::linear(input, weight, bias);
   // A frozen weight may have 16 bits. Its float32 copy is not kept for the backward pass.
+  const bool trains = at::GradMode::is_enabled();
   const at::Tensor output = untracked([&] {
-    const at::Tensor result = product(input, weight.to(at::kFloat).t());
+    const at::Tensor factors = weight.to(at::kFloat);
+    const at::Tensor result =
+        trains ? product(input, factors.t()) : inference_product(input, factors);
     return bias.defined() ? result.add_(bias) : result;
   });
   const Remade::Source kept = is_trained(weight) ? Remade::keep(input) : nullptr;

@@ -4,10 +4,13 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/core/grad_mode.h>
 
+#include <ATen/Parallel.h>
 #include <algorithm>
 
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/parallel.h"
 #include "nlptrain/core/system.h"
+#include "nlptrain/kernels/few_rows.h"
 #include "onednn.h"
 
 namespace nlptrain::ops {
@@ -105,6 +108,37 @@ Float32Head::~Float32Head() {
 at::Tensor product(const at::Tensor& left, const at::Tensor& right) {
   const at::Tensor result = left.new_empty({left.size(0), right.size(1)});
   multiply(result, left, right, /*accumulate=*/false);
+  return result;
+}
+
+at::Tensor inference_product(const at::Tensor& input, const at::Tensor& weight) {
+  // Above this a BLAS's own rearranging is repaid.
+  constexpr std::int64_t kMostRows = 256;
+  const std::int64_t outputs = weight.size(0);
+  if (current_method.precision != Precision::kFloat32 || input.size(0) > kMostRows ||
+      input.numel() == 0 || input.size(1) != weight.size(1) || !weight.is_contiguous() ||
+      !lies_by_rows(input))
+    return product(input, weight.t());
+
+  kernels::FewRows rows{input.size(0), input.size(1)};
+  const at::Tensor packed = input.new_empty({rows.packed_size()});
+  rows.packed = packed.data_ptr<float>();
+  const kernels::Matrix values = rows_of(input);
+  constexpr std::int64_t kColumnsAtOnce = 64;
+  parallel_blocks(rows.depth, kColumnsAtOnce, [&](std::int64_t begin, std::int64_t end) {
+    kernels::pack_rows(rows, values, begin, end);
+  });
+
+  const at::Tensor result = input.new_empty({rows.rows, outputs});
+  const kernels::Matrix factors = rows_of(weight);
+  const kernels::Matrix sums = rows_of(result);
+  // Few and long blocks, since each starts with nothing prefetched.
+  const std::int64_t blocks = 4 * std::int64_t{at::get_num_threads()};
+  const std::int64_t block =
+      divide_rounding_up(outputs, blocks * kernels::kOutputsAtOnce) * kernels::kOutputsAtOnce;
+  parallel_blocks(outputs, block, [&](std::int64_t begin, std::int64_t end) {
+    kernels::multiply_few_rows(rows, factors.from(begin), end - begin, sums.from(0, begin));
+  });
   return result;
 }
 

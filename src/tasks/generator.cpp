@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "nlptrain/core/parallel.h"
 #include "nlptrain/decode/sampling.h"
 #include "nlptrain/ops/device.h"
 #include "nlptrain/ops/tensors.h"
@@ -73,7 +74,11 @@ void Generator::complete(std::span<Draft> drafts) const {
     cache.advance(parents, *batch);
     const nn::Input input = model_.collate(unread, last_tokens).to(ops::current_device());
     const at::Tensor logits = ops::on_host(model_.output().logits(model_(input, &cache)));
-    for (Row& row : live) extend(row, ops::floats_of(logits[row.place]));
+    const std::span<float> all = ops::floats_of(logits);
+    const std::size_t width = all.size() / live.size();
+    parallel_each(std::ssize(live), [&](std::int64_t i) {
+      extend(live[i], all.subspan(live[i].place * width, width));
+    });
     std::erase_if(live, [](const Row& row) { return row.is_finished; });
   }
 }

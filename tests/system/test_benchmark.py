@@ -20,6 +20,7 @@ from transformers import (
 )
 
 import classifiers
+import llamas
 import program
 import taggers
 import toy
@@ -88,6 +89,7 @@ def toy_flags(cnndm, glue_data, wikitext, multi30k, tmp_path_factory):
     options |= {
         "translator": translators.write_toy(folder / "t5", "relu-tied", spare_rows=0),
         "sentences": 3,
+        "decoder": llamas.write_toy(folder / "llama", "qwen3", dtype=torch.float32),
     }
     bart = write_bart(folder / "bart")
     options |= {"bart": bart, "summariser": bart, "stories": 2}
@@ -194,14 +196,18 @@ def test_both_sides_reach_the_end_of_what_is_timed(measure, name, target):
 
 def test_translation_is_timed_against_both_libraries(measure):
     result = measure("t5-beam")
-    assert [row["target"] for row in result["rows"]] == [2, None]
+    assert [row["target"] for row in result["rows"]] == [2, 1.3]
     assert set(result["same_outputs"]) == {"transformers", "ctranslate2"}
 
 
 def test_a_summarisers_own_search_is_timed_against_both_libraries(measure):
     result = measure("bart-beam")
-    assert [row["target"] for row in result["rows"]] == [2.5, None]
+    assert [row["target"] for row in result["rows"]] == [2.5, 1.3]
     assert result["same_outputs"]["transformers"] == 2
+
+
+def test_a_decoders_generation_is_timed_against_both_libraries(measure):
+    assert measure("generation")["same_outputs"] == {"transformers": 3, "ctranslate2": 3}
 
 
 def test_the_table_and_the_file_outlive_a_failed_workload(toy_flags, tmp_path):

@@ -52,6 +52,8 @@ class Float32Head {
 };
 
 at::Tensor product(const at::Tensor& left, const at::Tensor& right);
+/// input weight', outside training. It has a kernel of its own for the few rows of generation.
+at::Tensor inference_product(const at::Tensor& input, const at::Tensor& weight);
 void store_product(const at::Tensor& result, const at::Tensor& left, const at::Tensor& right);
 void add_product(const at::Tensor& result, const at::Tensor& left, const at::Tensor& right);
 

@@ -1,6 +1,7 @@
 #include "prompts.h"
 
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/log.h"
 #include "nlptrain/data/corpus.h"
 #include "nlptrain/data/labelled_texts.h"
 #include "nlptrain/data/unknown_tokens.h"
@@ -52,6 +53,7 @@ data::PreparedSplit PromptSplit::prepare(const Context& context, const DataConfi
   data::PreparedSplit prepared =
       data::prepare_split(context.ranks, preparation, context.cache_folder);
   unknown.require_few(prepared.examples.counts(), "--input", context.max_unknown);
+  log::info("input: {} examples", prepared.examples.size());
   return prepared;
 }
 

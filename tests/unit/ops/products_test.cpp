@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "nlptrain/core/error.h"
+#include "nlptrain/kernels/instruction_set.h"
 #include "support/tensors.h"
 
 namespace nlptrain::ops {
@@ -43,6 +44,20 @@ class Products : public ::testing::Test {
     }
   }
 };
+
+TEST_F(Products, FewRowsAreExactAndDoNotDependOnEachOther) {
+  kernels::for_each_instruction_set([] {
+    for (const std::int64_t rows : {1, 5, 16, 33, 50, 64, 131, 256}) {
+      for (const auto& [depth, outputs] : {std::pair(1, 1), {70, 7}, {33, 401}}) {
+        const at::Tensor input = at::randn({rows, depth + 3}).narrow(1, 1, depth);
+        const at::Tensor weight = at::randn({outputs, depth});
+        const at::Tensor result = inference_product(input, weight);
+        EXPECT_TRUE(is_close(result, input.to(at::kDouble).mm(weight.to(at::kDouble).t()), 1e-5));
+        EXPECT_TRUE(inference_product(input.slice(0, -1), weight).equal(result.slice(0, -1)));
+      }
+    }
+  });
+}
 
 TEST_F(Products, EachLibraryTakesEveryLayoutAndEmptyMatrices) {
   std::vector<ProductLibrary> libraries{ProductLibrary::kLibTorch};
