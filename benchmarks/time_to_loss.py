@@ -45,10 +45,11 @@ def curve_of(work: Path, optimizer: str, rate: float) -> Curve:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--steps", type=int, default=400)
-    parser.add_argument("--rates", type=float, nargs="+", default=[0.002, 0.004, 0.008, 0.016])
+    parser.add_argument("--steps", type=int, default=300)
+    for name, rates in [("adamw", [0.001, 0.002, 0.004]), ("muon", [0.016])]:
+        parser.add_argument(f"--{name}", type=float, nargs="+", default=rates, help="its rates")
     given = parser.parse_args()
-    runs = [(optimizer, rate) for rate in given.rates for optimizer in ("adamw", "muon")]
+    runs = [(name, rate) for name in ("adamw", "muon") for rate in getattr(given, name)]
     with tempfile.TemporaryDirectory() as work, ThreadPoolExecutor(os.cpu_count()) as pool:
         files = {f"data.{name}": str(given.folder / f"{name}.txt") for name in ("train", "valid")}
         settings = files | {"cache_dir": f"{work}/cache", "train.max_steps": given.steps}

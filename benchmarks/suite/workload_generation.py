@@ -20,7 +20,7 @@ def generation(bench: Workbench) -> Result:
     search = Search(
         bench.options.decoder,
         source,
-        settings | {"generate.temperature": 0, "generate.model_defaults": False},
+        settings | {"generate.temperature": 0},
         prompts,
         [f"--batch_size={BATCH_SIZE}", f"--max_length={length}"],
         "peers.continuation",

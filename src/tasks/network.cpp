@@ -16,8 +16,7 @@ namespace {
 
 constexpr std::string_view kRemedy =
     "run fewer ranks per node or on more nodes, ask for more memory, or choose a smaller model "
-    "(model.pretrained, "
-    "or model.layers, model.width and model.ff)";
+    "(model.pretrained, or model.layers, model.width and model.ff)";
 
 // Linux grants more memory than it has, and later kills the job without a word.
 void require_room(double bytes_per_rank, int ranks_on_node) {

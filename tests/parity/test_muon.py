@@ -8,7 +8,7 @@ import llamas
 from recipe import STEPS, TOY_TOLERANCE
 
 RATE, WEIGHT_DECAY = 0.003, 0.1
-# PyTorch iterates in bfloat16. Its losses move by about this much when it is kept to float32.
+# PyTorch iterates in bfloat16, with under three digits; nlptrain's CPU path uses float32.
 BFLOAT16_TOLERANCE = 5e-3
 
 
