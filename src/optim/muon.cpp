@@ -103,7 +103,7 @@ class Muon final : public UpdateRule {
   void look_ahead(const Matrix& matrix, const at::Tensor& scale, const at::Tensor& weight) const {
     for (std::size_t i = 0; i < matrix.slices.size(); ++i) {
       const at::Tensor& momentum = matrix.momenta[i];
-      at::Tensor gradient = part_of(parameters_.gradients(), matrix.slices[i]);
+      const at::Tensor gradient = part_of(parameters_.gradients(), matrix.slices[i]);
       gradient.nan_to_num_(0, 0, 0).mul_(scale);
       momentum.add_(gradient.sub(momentum).mul_(weight));
       gradient.mul_(1 - kMomentum).add_(momentum.mul(kMomentum));
