@@ -3,14 +3,13 @@
 import argparse
 import json
 import tempfile
-from pathlib import Path
 from typing import Any
 
 import ctranslate2
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from peers.search import Ids, Search, timed_outputs
+from peers.search import Ids, Search, peer_parser, timed_outputs
 
 
 def with_transformers(arguments: argparse.Namespace, tokenizer: Any) -> Search:
@@ -48,12 +47,8 @@ def with_ctranslate2(arguments: argparse.Namespace, tokenizer: Any) -> Search:
 
 def main() -> None:
     libraries = {"transformers": with_transformers, "ctranslate2": with_ctranslate2}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library", choices=libraries)
-    parser.add_argument("model")
-    parser.add_argument("texts", type=Path, help="a JSON list")
-    for name in ("--threads", "--batch_size", "--max_length"):
-        parser.add_argument(name, type=int, required=True)
+    parser = peer_parser(__doc__, libraries)
+    parser.add_argument("--max_length", type=int, required=True)
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
     tokenizer = AutoTokenizer.from_pretrained(arguments.model)

@@ -7,7 +7,7 @@ import argparse
 import json
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -82,14 +82,20 @@ def timed_outputs(search: Search, sources: Ids, batch_size: int, tokenizer: Any)
     return json.dumps({"seconds": seconds, "outputs": [text.strip() for text in texts]})
 
 
-def main() -> None:
-    searches = {"transformers": transformers_search, "ctranslate2": ctranslate2_search}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library", choices=searches)
+def peer_parser(description: str | None, libraries: Iterable[str]) -> argparse.ArgumentParser:
+    """With the arguments that the suite gives every peer that writes text."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("library", choices=list(libraries))
     parser.add_argument("model")
     parser.add_argument("texts", type=Path, help="a JSON list")
     for name in ("--threads", "--batch_size"):
         parser.add_argument(name, type=int, required=True)
+    return parser
+
+
+def main() -> None:
+    searches = {"transformers": transformers_search, "ctranslate2": ctranslate2_search}
+    parser = peer_parser(__doc__, searches)
     for name in ("--beam_size", "--max_length", "--source_length"):
         parser.add_argument(name, type=int)
     arguments = parser.parse_args()
