@@ -24,21 +24,21 @@ at::Tensor embedding(const at::Tensor& table, const at::Tensor& ids,
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias) {
   if (!input.is_cpu()) return gpu::linear(input, weight, bias);
   if (!is_fusable(input)) return reference::linear(input, weight, bias);
-  // A frozen weight may have 16 bits. Its float32 copy is not kept for the backward pass.
   const bool trains = at::GradMode::is_enabled();
+  const at::Tensor operand = as_operand(input);
   const at::Tensor output = untracked([&] {
-    const at::Tensor factors = weight.to(at::kFloat);
     const at::Tensor result =
-        trains ? product(input, factors.t()) : inference_product(input, factors);
+        trains ? product(operand, weight.t()) : inference_product(operand, weight);
     return bias.defined() ? result.add_(bias) : result;
   });
-  const Remade::Source kept = is_trained(weight) ? Remade::keep(input) : nullptr;
+  const Remade::Source kept = is_trained(weight) ? Remade::keep(input, operand) : nullptr;
   return with_backward(
       {output}, {input}, {weight, bias},
       [kept, weight, bias, has_history = input.requires_grad()](const Tensors& grads) {
-        if (is_trained(weight)) add_product(gradient_of(weight), grads[0].t(), kept());
+        const at::Tensor output_grad = as_operand(grads[0]);
+        if (is_trained(weight)) add_product(gradient_of(weight), output_grad.t(), kept());
         if (is_trained(bias)) gradient_of(bias).add_(grads[0].sum(0));
-        return Tensors{has_history ? product(grads[0], weight.to(at::kFloat)) : at::Tensor()};
+        return Tensors{has_history ? product(output_grad, weight) : at::Tensor()};
       })[0];
 }
 

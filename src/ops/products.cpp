@@ -1,16 +1,17 @@
 #include "nlptrain/ops/products.h"
 
 #include <ATen/Context.h>
+#include <ATen/Parallel.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/core/grad_mode.h>
 
-#include <ATen/Parallel.h>
 #include <algorithm>
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/kernels/few_rows.h"
+#include "nlptrain/ops/rounded_weights.h"
 #include "onednn.h"
 
 namespace nlptrain::ops {
@@ -23,37 +24,66 @@ bool lies_by_rows(const at::Tensor& matrix) {
 }
 
 // The stride of a dimension of size 1 can be anything.
+std::int64_t row_stride(const at::Tensor& matrix) {
+  return std::max(matrix.stride(0), matrix.size(1));
+}
+
 kernels::Matrix rows_of(const at::Tensor& matrix) {
-  return {matrix.data_ptr<float>(), std::max(matrix.stride(0), matrix.size(1))};
+  return {matrix.data_ptr<float>(), row_stride(matrix)};
 }
 
 // Copies the matrix if neither its rows nor its columns are dense, as with an expanded gradient.
 ProductOperand operand_of(at::Tensor& matrix) {
+  using enum ProductOperand::Layout;
   if (!lies_by_rows(matrix)) {
-    if (lies_by_rows(matrix.t())) return {rows_of(matrix.t()), true};
+    if (lies_by_rows(matrix.t())) return {matrix.data_ptr(), kByColumns, row_stride(matrix.t())};
     matrix = matrix.contiguous();
   }
-  return {rows_of(matrix), false};
+  return {matrix.data_ptr(), kByRows, row_stride(matrix)};
 }
 
-void multiply(const at::Tensor& result, at::Tensor left, at::Tensor right, bool accumulate) {
+at::Tensor packed(const at::Tensor& weight) {
+  at::Tensor rounded = as_operand(weight);
+  const at::Tensor bytes =
+      weight.new_empty({packed_bytes(weight.size(0), weight.size(1))}, at::kByte);
+  pack_bfloat16(operand_of(rounded), weight.size(0), weight.size(1), bytes.data_ptr());
+  return bytes;
+}
+
+void multiply_with_onednn(const at::Tensor& result, at::Tensor left, at::Tensor right,
+                          bool accumulate) {
+  const bool is_bfloat16 = current_method.precision == Precision::kBfloat16;
+  const at::Tensor ready = is_bfloat16 ? RoundedWeights::packed(right, packed) : at::Tensor();
+  left = as_operand(left);
+  if (!ready.defined()) right = as_operand(right);
+  (is_bfloat16 ? multiply_bfloat16 : multiply_float32)(
+      {operand_of(left),
+       ready.defined() ? ProductOperand{ready.data_ptr(), ProductOperand::Layout::kPacked}
+                       : operand_of(right),
+       rows_of(result), result.size(0), result.size(1), left.size(1), accumulate});
+}
+
+bool uses_onednn() {
+  return current_method.precision == Precision::kBfloat16
+             ? onednn_has_bfloat16()
+             : current_method.library == ProductLibrary::kOneDnn;
+}
+
+void multiply(const at::Tensor& result, const at::Tensor& left, const at::Tensor& right,
+              bool accumulate) {
   const at::NoGradGuard guard;
   if (left.size(1) != right.size(0) || result.size(0) != left.size(0) ||
       result.size(1) != right.size(1)) {
     throw Error("a product of {} x {} by {} x {} is not {} x {}", left.size(0), left.size(1),
                 right.size(0), right.size(1), result.size(0), result.size(1));
   }
-  if (current_method.precision == Precision::kBfloat16) {
-    const at::Tensor rounded = left.to(at::kBFloat16).mm(right.to(at::kBFloat16));
+  if (uses_onednn() && left.numel() > 0 && right.numel() > 0 && lies_by_rows(result)) {
+    multiply_with_onednn(result, left, right, accumulate);
+  } else if (current_method.precision == Precision::kBfloat16) {
+    const at::Tensor rounded = as_operand(left).mm(as_operand(right));
     accumulate ? result.add_(rounded) : result.copy_(rounded);
-    return;
-  }
-  const bool suits_onednn = left.numel() > 0 && right.numel() > 0 && lies_by_rows(result);
-  if (current_method.library == ProductLibrary::kOneDnn && suits_onednn) {
-    multiply_with_onednn({operand_of(left), operand_of(right), rows_of(result), result.size(0),
-                          result.size(1), left.size(1), accumulate});
   } else {
-    result.addmm_(left, right, accumulate ? 1 : 0);
+    result.addmm_(as_operand(left), as_operand(right), accumulate ? 1 : 0);
   }
 }
 
@@ -92,9 +122,11 @@ Precision product_precision() {
 }
 
 std::string product_library_name() {
-  const auto& [precision, library] = current_method;
-  return precision == Precision::kFloat32 && library == ProductLibrary::kOneDnn ? "onednn"
-                                                                                : "libtorch";
+  return uses_onednn() ? "onednn" : "libtorch";
+}
+
+bool packs_weights() {
+  return current_method.precision == Precision::kBfloat16 && uses_onednn();
 }
 
 Float32Head::Float32Head() {
@@ -105,8 +137,13 @@ Float32Head::~Float32Head() {
   current_method.precision = outer_;
 }
 
+at::Tensor as_operand(const at::Tensor& matrix) {
+  const at::NoGradGuard guard;
+  return matrix.to(current_method.precision == Precision::kBfloat16 ? at::kBFloat16 : at::kFloat);
+}
+
 at::Tensor product(const at::Tensor& left, const at::Tensor& right) {
-  const at::Tensor result = left.new_empty({left.size(0), right.size(1)});
+  const at::Tensor result = left.new_empty({left.size(0), right.size(1)}, at::kFloat);
   multiply(result, left, right, /*accumulate=*/false);
   return result;
 }
@@ -130,7 +167,8 @@ at::Tensor inference_product(const at::Tensor& input, const at::Tensor& weight) 
   });
 
   const at::Tensor result = input.new_empty({rows.rows, outputs});
-  const kernels::Matrix factors = rows_of(weight);
+  const at::Tensor widened = as_operand(weight);
+  const kernels::Matrix factors = rows_of(widened);
   const kernels::Matrix sums = rows_of(result);
   // Few and long blocks, since each starts with nothing prefetched.
   const std::int64_t blocks = 4 * std::int64_t{at::get_num_threads()};

@@ -32,10 +32,10 @@ Remade::~Remade() {
   latest_remade = previous_;
 }
 
-Remade::Source Remade::keep(const at::Tensor& tensor) {
+Remade::Source Remade::keep(const at::Tensor& tensor, const at::Tensor& operand) {
   if (latest_remade != nullptr && latest_remade->tensor_.is_same(tensor))
     return [remake = latest_remade->remake_] { return untracked(remake); };
-  return [tensor] { return tensor; };
+  return [operand] { return operand; };
 }
 
 Branch recomputable(const Layer& layer, const Branch& input, const at::Tensor& context) {

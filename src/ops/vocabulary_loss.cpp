@@ -21,7 +21,9 @@ double loss_by_chunks(const at::Tensor& hidden, const VocabularyLoss& loss,
   const std::int64_t classes = loss.weight.size(0);
   constexpr std::int64_t kChunkRows = 512;
   const std::int64_t chunk = loss.rows_per_chunk(kChunkRows);
-  const at::Tensor weight = loss.weight.to(at::kFloat);
+  // A trained weight's copy for matmuls is kept elsewhere. A frozen one is converted only once
+  // here.
+  const at::Tensor weight = is_trained(loss.weight) ? loss.weight : as_operand(loss.weight);
   const at::Tensor workspace = hidden.new_empty({chunk, classes});
   const at::Tensor bias = loss.bias.defined() ? loss.bias : hidden.new_zeros({classes});
   const kernels::CrossEntropy op{floats_of(bias).data(), static_cast<float>(loss.smoothing),
@@ -31,7 +33,7 @@ double loss_by_chunks(const at::Tensor& hidden, const VocabularyLoss& loss,
 
   for (std::int64_t first = 0; first < rows; first += chunk) {
     const std::int64_t count = std::min(chunk, rows - first);
-    const at::Tensor part = hidden.narrow(0, first, count);
+    const at::Tensor part = as_operand(hidden.narrow(0, first, count));
     const at::Tensor logits = workspace.narrow(0, 0, count);
     store_product(logits, part, weight.t());
     const std::span<float> values = floats_of(logits);
@@ -40,8 +42,9 @@ double loss_by_chunks(const at::Tensor& hidden, const VocabularyLoss& loss,
           op, values.subspan(row * classes, classes), labels[first + row]);
     });
     if (!hidden_grad.defined()) continue;
-    store_product(hidden_grad.narrow(0, first, count), logits, weight);
-    if (is_trained(loss.weight)) add_product(gradient_of(loss.weight), logits.t(), part);
+    const at::Tensor logits_grad = as_operand(logits);
+    store_product(hidden_grad.narrow(0, first, count), logits_grad, weight);
+    if (is_trained(loss.weight)) add_product(gradient_of(loss.weight), logits_grad.t(), part);
     if (is_trained(loss.bias)) gradient_of(loss.bias).add_(logits.sum(0));
   }
   return std::accumulate(losses.begin(), losses.end(), 0.0);

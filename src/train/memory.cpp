@@ -15,6 +15,7 @@ Hardware Hardware::present(int ranks, int ranks_on_node) {
       .ranks = ranks,
       .is_gpu = gpu.has_value(),
       .has_16_bits = gpu && ops::product_precision() != ops::Precision::kFloat32,
+      .packs_weights = !gpu && ops::packs_weights(),
       .memory_bytes = gpu ? gpu->properties.memory_bytes / gpu->ranks_sharing
                           : std::min(memory_limit_bytes() / ranks_on_node, process_limit_bytes())};
 }
@@ -29,6 +30,7 @@ Footprint::Footprint(const nn::Census& census, const Hardware& hardware, bool sh
   weights = whole + census.frozen_bytes - frozen_sharded + (sharded + frozen_sharded) / ranks;
   working = hardware.has_16_bits ? whole / 2 + slots * census.largest_layer * 2
                                  : slots * census.largest_layer * nn::kFloatBytes;
+  if (hardware.packs_weights) working += training == nullptr ? whole / 2 : whole;
   if (training == nullptr) return;
   gradients = whole + sharded / ranks + (training->virtual_ranks > 0 ? whole / ranks : 0);
   working += slots * census.largest_trained_layer * nn::kFloatBytes;

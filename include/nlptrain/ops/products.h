@@ -7,13 +7,13 @@ namespace at {
 class Tensor;
 }
 
-/// The large products of float32 matrices on the CPU, where nearly all of a step's time goes. They
-/// record no history. Any matrix may be a transposed view.
+/// The large matmuls on the CPU, where nearly all of a step's time goes. Results are float32, and
+/// have no history. Any matrix may be a transposed view, and an operand may have 16 bits.
 namespace nlptrain::ops {
 
 enum class Precision : std::uint8_t {
   kFloat32,
-  kBfloat16,  ///< On a CPU, only operands and products are rounded; all else stays float32.
+  kBfloat16,  ///< On a CPU, only the matmuls are rounded; all else stays float32.
   kFloat16,   ///< For GPUs only.
 };
 
@@ -37,6 +37,8 @@ void set_product_method(const ProductMethod& method);
 Precision product_precision();
 /// "onednn" or "libtorch": the library that now does the work.
 std::string product_library_name();
+/// Whether matmuls keep packed bf16 copies of the weights that a `RoundedWeights` holds.
+bool packs_weights();
 
 /// While it lives outside training, matmuls and activations are float32 on any device. It is for
 /// a model's last steps: 16 bits cannot tell close logits apart, nor hold a regression's answer.
@@ -50,6 +52,9 @@ class Float32Head {
  private:
   Precision outer_ = product_precision();
 };
+
+/// In the type that matmuls now read, for a matrix that several of them will use.
+at::Tensor as_operand(const at::Tensor& matrix);
 
 at::Tensor product(const at::Tensor& left, const at::Tensor& right);
 /// input weight', outside training. It has a kernel of its own for the few rows of generation.

@@ -38,8 +38,8 @@ class Remade {
   Remade& operator=(const Remade&) = delete;
   ~Remade();
 
-  /// What gives `tensor` in the backward pass.
-  static Source keep(const at::Tensor& tensor);
+  /// What gives `tensor` in the backward pass, or else `operand`, its copy for matmuls.
+  static Source keep(const at::Tensor& tensor, const at::Tensor& operand);
 
  private:
   at::Tensor tensor_;

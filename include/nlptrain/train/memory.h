@@ -13,6 +13,7 @@ struct Hardware {
   std::int64_t ranks = 1;
   bool is_gpu = false;
   bool has_16_bits = false;       ///< A GPU's matmuls and activations do.
+  bool packs_weights = false;     ///< A CPU keeps them in bf16 for each direction of a pass.
   std::int64_t memory_bytes = 0;  ///< Of a rank.
 
   /// LibTorch, MPI and the other libraries, once loaded. What CUDA itself takes of a GPU is

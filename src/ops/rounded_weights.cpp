@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "../autograd.h"
+#include "autograd.h"
 #include "nlptrain/ops/gpu_launch.h"
 
 namespace nlptrain::ops {
@@ -38,6 +38,14 @@ at::Tensor RoundedWeights::of(const at::Tensor& weight) {
       held->rounded_.scalar_type() != gpu::activation_type())
     return untracked([&] { return weight.to(gpu::activation_type()); }).variable_data();
   return held->rounded_.as_strided(weight.sizes(), weight.strides(), weight.storage_offset());
+}
+
+at::Tensor RoundedWeights::packed(const at::Tensor& weight, at::Tensor (*pack)(const at::Tensor&)) {
+  if (innermost == nullptr || !weight.is_alias_of(innermost->buffer_)) return {};
+  at::Tensor& kept = innermost->packed_[{weight.storage_offset(), weight.size(0), weight.size(1),
+                                         weight.stride(0), weight.stride(1)}];
+  if (!kept.defined()) kept = pack(weight);
+  return kept;
 }
 
 }  // namespace nlptrain::ops
