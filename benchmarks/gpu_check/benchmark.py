@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gpu_check.jobs import CheckError, DeadlineError, Job
 from gpu_check.site import Site, printed_json
-from gpu_check.workloads import full_workloads, tiny_workloads
+from gpu_check.workloads import BATCHES, full_workloads, tiny_workloads
 from suite.measured_run import Command
 from suite.workbench import peer_command
 
@@ -28,7 +28,7 @@ class Benchmark:
         self.device = "cpu" if site.is_rehearsal else "cuda"
         self.peers: dict[str, Job] = {}
         self.absences: dict[str, CheckError] = {}
-        # By side, which is "nlptrain" or a variant of the peer.
+        # By side, which is "nlptrain", "graphs" or a variant of the peer.
         self.timings: dict[str, Timing] = {}
         places = {"output_dir": str(site.work / "bench"), "cache_dir": str(site.work / "cache")}
         settings = (tiny_workloads() if site.is_rehearsal else full_workloads())[name]
@@ -56,16 +56,19 @@ class Benchmark:
                 self.absences[variant] = NotMeasuredError(error) if excused else error
         return f"{len(self.peers) - len(self.absences)} of {len(self.peers)} are ready"
 
-    def time_ours(self, deadline: float) -> str:
-        output = self.site.work / f"{self.name}-nlptrain.json"
+    def time_ours(self, deadline: float, graphs: bool = False) -> str:
+        side = "graphs" if graphs else "nlptrain"
+        output = self.site.work / f"{self.name}-{side}.json"
+        # Each shape is captured in the second round of the batches.
+        flags = ["--gpu.graphs=true", f"--bench.warmup_steps={2 * BATCHES}"] if graphs else []
         command = self.site.in_bundle(
             *("nlptrain", "bench", "--config", self.config, "--output", output),
-            *(f"--device={self.device}", "--precision=bf16"),
+            *(f"--device={self.device}", "--precision=bf16", *flags),
         )
-        self.site.jobs.run(f"{self.name}-nlptrain", command, deadline)
+        self.site.jobs.run(f"{self.name}-{side}", command, deadline)
         result = json.loads(output.read_text(encoding="utf-8"))
         timing = Timing(result["parameters"], result["tokens_per_second"])
-        self.timings["nlptrain"] = timing
+        self.timings[side] = timing
         phases = (f"{phase} {1e3 * spent:.1f}" for phase, spent in result["phase_seconds"].items())
         return (
             f"{timing.tokens_per_second:,.0f} tokens/s; passes of at most "

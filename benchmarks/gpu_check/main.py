@@ -66,6 +66,7 @@ def run_benchmark(site: Site, report: Report, name: str, seconds: float) -> None
     report.record(f"{name}: nlptrain", partial(benchmark.time_ours, start + seconds))
     for variant in TARGETS:
         report.record(f"{name}: {variant}", partial(benchmark.time_peer, variant, start + seconds))
+    report.record(f"{name}: graphs", partial(benchmark.time_ours, start + seconds, graphs=True))
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -52,13 +52,20 @@ def optimizer_for(model: nn.Module, train: dict[str, Any]) -> torch.optim.Optimi
     return optimizer
 
 
-def time_steps(task: Task, model: Any, batches: list[Batch], train: dict[str, Any]) -> list[float]:
+def time_steps(
+    task: Task, model: Any, steps: list[list[Batch]], config: dict[str, Any]
+) -> list[float]:
+    """A step accumulates the gradients of its micro-batches."""
+    train = config["train"]
     optimizer = optimizer_for(task.model, train)
     parameters = list(task.model.parameters())
     seconds = []
-    for batch in batches:
+    for micro_batches in steps:
         start = time.perf_counter()
-        task.loss(model, batch.inputs).backward()
+        for batch in micro_batches:
+            with torch.autocast("cpu", enabled=config["precision"] == "bf16"):
+                loss = task.loss(model, batch.inputs) / len(micro_batches)
+            loss.backward()
         if train["clip_norm"] > 0:
             nn.utils.clip_grad_norm_(parameters, train["clip_norm"])
         optimizer.step()
@@ -72,6 +79,7 @@ def main() -> None:
     parser.add_argument("run", type=Path, help="the output_dir of an nlptrain run")
     parser.add_argument("--timed-steps", type=int, required=True, help="the last so many")
     parser.add_argument("--variant", choices=["default", "sorted", "compiled"], default="default")
+    parser.add_argument("--micro-batch", type=int, help="examples in a pass (a rank's whole share)")
     arguments = parser.parse_args()
     config = json.loads((arguments.run / "config.json").read_text(encoding="utf-8"))
     train, timed = config["train"], arguments.timed_steps
@@ -102,9 +110,12 @@ def main() -> None:
             model, broadcast_buffers=False, gradient_as_bucket_view=True
         )
 
-    batches = [task.collate(cut(examples, size // ranks)[rank]) for examples in plan]
-    seconds = time_steps(task, model, batches, train)
-    tokens = torch.tensor([batch.real_tokens for batch in batches])
+    shares = [cut(examples, size // ranks)[rank] for examples in plan]
+    batches = [
+        list(map(task.collate, cut(own, arguments.micro_batch or len(own)))) for own in shares
+    ]
+    seconds = time_steps(task, model, batches, config)
+    tokens = torch.tensor([sum(batch.real_tokens for batch in step) for step in batches])
     if ranks > 1:
         distributed.all_reduce(tokens)
     if rank == 0:

@@ -1,6 +1,6 @@
 """Measures nlptrain against transformers and PyTorch, and prints a table with the targets.
 
-Both sides use fp32 and the same data, model and threads. They take turns, each in a new process.
+Both sides use the same data, model, precision and threads. They take turns, each in a new process.
 A figure is the median over the rounds, with their range.
 """
 
@@ -24,11 +24,13 @@ from suite.workbench import Options, Workbench
 from suite.workload_bart_beam import bart_beam
 from suite.workload_beam import beam
 from suite.workload_generation import generation
+from suite.workload_gpu_host import gpu_host
 from suite.workload_launch import launch
 from suite.workload_ranks import ranks
 from suite.workload_sweep import sweep
 from suite.workload_t5_beam import t5_beam
 from suite.workload_tokenize import tokenize
+from suite.workload_validation import validation
 
 WORKLOADS: dict[str, Callable[[Workbench], Result]] = {
     "mrpc-small": workload_training.mrpc_small,
@@ -43,10 +45,15 @@ WORKLOADS: dict[str, Callable[[Workbench], Result]] = {
     "qa": workload_training.qa,
     "lora": workload_training.lora,
     "chat": workload_training.chat,
+    "bertsumabs-shipped": workload_training.bertsumabs_shipped,
+    "bart-shipped": workload_training.bart_shipped,
+    "tagging-shipped": workload_training.tagging_shipped,
+    "validation": validation,
     "beam": beam,
     "t5-beam": t5_beam,
     "bart-beam": bart_beam,
     "generation": generation,
+    "gpu-host": gpu_host,
     "ranks": ranks,
     "sweep": sweep,
     "tokenize": tokenize,
@@ -81,6 +88,12 @@ def parse_arguments() -> tuple[list[str], Path | None, Options]:
     add("--rounds", type=positive, default=3, help="turns that each side takes (%(default)s)")
     add("--steps", type=positive, help="timed training steps in a turn (1 to 8, by workload)")
     add("--threads", type=positive, default=len(os.sched_getaffinity(0)), help="(%(default)s)")
+    add(
+        "--precision",
+        choices=["fp32", "bf16"],
+        default="fp32",
+        help="of training, with autocast in PyTorch (%(default)s)",
+    )
     add("--no-compile", dest="compile", action="store_false", help="leave torch.compile out")
     add = parser.add_argument_group("sizes", "The targets are for the defaults.").add_argument
     for flag, model, users in [
@@ -145,7 +158,7 @@ def main() -> None:
         # A failure or an interrupt still shows the workloads before it.
         if results:
             libraries = ", ".join(f"{name} {version}" for name, version in versions.items())
-            print(f"{cpu_name()}, {options.threads} thread(s), fp32; {libraries}")
+            print(f"{cpu_name()}, {options.threads} thread(s), {options.precision}; {libraries}")
             print(f"Medians of {options.rounds} round(s), and their ranges\n")
             print(markdown_table(results))
 

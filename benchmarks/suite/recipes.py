@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +20,11 @@ class Pair(TypedDict):
     first: str
     second: str
     label: int
+
+
+def shipped_config(name: str) -> Any:
+    text = (Path(__file__).parents[2] / "configs" / f"{name}.json").read_text(encoding="utf-8")
+    return json.loads(re.sub(r"(?m)^\s*//.*", "", text))
 
 
 def schedule(batch_size: int, steps: int) -> dict[str, Any]:

@@ -52,9 +52,17 @@ def our_turn(bench: Workbench, config: Path, warm_up: int, ranks: int = 1) -> Tu
     )
 
 
-def peer_turn(bench: Workbench, ours: Turn, variant: str = "default", ranks: int = 1) -> Turn:
+def peer_turn(
+    bench: Workbench,
+    ours: Turn,
+    variant: str = "default",
+    ranks: int = 1,
+    micro_batch: int | None = None,
+) -> Turn:
     """Repeats nlptrain's last turn, which is `ours`."""
     arguments = [str(bench.run), f"--timed-steps={len(ours.seconds)}", f"--variant={variant}"]
+    if micro_batch is not None:
+        arguments.append(f"--micro-batch={micro_batch}")
     measured = bench.run_peer("peers.training", arguments, ranks)
     timed = json.loads(measured.output)
     announce(f"PyTorch, {variant}", timed, ranks)

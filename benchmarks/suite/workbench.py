@@ -20,6 +20,7 @@ class Options:
     rounds: int
     steps: int | None
     threads: int
+    precision: str
     compile: bool
     small_model: str
     base_model: str
@@ -78,7 +79,7 @@ class Workbench:
             "output_dir": self.run,
             "cache_dir": self.work / "cache",
             "device": "cpu",
-            "precision": "fp32",
+            "precision": self.options.precision,
             "threads": self.options.threads,
             "data.max_unknown": 1,  # Any model's speed may be measured on any text.
         }

@@ -15,6 +15,9 @@ WARM_UP_STEPS = 1
 MEMORY_TARGET = 0.75
 BART_AND_MODERNBERT_MEMORY_TARGET = 0.7
 MATRIX_SHARE_TARGET = 0.75
+TUNED_MATRIX_SHARE_TARGET = 0.92
+# The stories of a step that PyTorch takes at once. A whole shipped batch would need over 30 GB.
+PEER_STORIES = 4
 TUNED_PEER_TARGET = 1.4
 TUNINGS = {"sorted": "length-sorted batches", "compiled": "torch.compile"}
 
@@ -41,7 +44,7 @@ def memory_row(ours: list[Turn], peer: list[Turn], target: float = MEMORY_TARGET
     return Row("Peak memory", "GiB", peaks[0], peaks[1], Ratio.COST, target)
 
 
-def matrix_rows(ours: list[Turn], rates: list[MatrixRates]) -> list[Row]:
+def matrix_rows(ours: list[Turn], rates: list[MatrixRates], target: float) -> list[Row]:
     return [
         Row(
             "Useful arithmetic, against the faster SGEMM",
@@ -49,7 +52,7 @@ def matrix_rows(ours: list[Turn], rates: list[MatrixRates]) -> list[Row]:
             [turn.flops_per_second() / 1e9 for turn in ours],
             [max(rate.ours, rate.peer) / 1e9 for rate in rates],
             Ratio.RATE,
-            MATRIX_SHARE_TARGET,
+            target,
         ),
         Row(
             "SGEMM, against torch.mm",
@@ -67,22 +70,31 @@ def compare(
     target: float,
     tunings: Sequence[str] = (),
     memory_target: float = MEMORY_TARGET,
+    matrix_target: float = MATRIX_SHARE_TARGET,
+    accumulates: bool = False,
 ) -> Result:
+    """A step that `accumulates` is long enough to need no warm-up."""
+    warm_up = 0 if accumulates else WARM_UP_STEPS
+    micro_batch = PEER_STORIES if accumulates else None
+    is_fp32 = bench.options.precision == "fp32"
     config = bench.write_config(settings)
     sides: dict[str, list[Turn]] = defaultdict(list)
     rates = []
     for _ in bench.rounds():
-        rates.append(measure_matrix_rates(bench))
-        sides["nlptrain"].append(our_turn(bench, config, WARM_UP_STEPS))
+        if is_fp32:
+            rates.append(measure_matrix_rates(bench))
+        sides["nlptrain"].append(our_turn(bench, config, warm_up))
         for variant in ("default", *tunings):
-            sides[variant].append(peer_turn(bench, sides["nlptrain"][-1], variant))
+            sides[variant].append(
+                peer_turn(bench, sides["nlptrain"][-1], variant, micro_batch=micro_batch)
+            )
 
     ours, peer = sides["nlptrain"], sides["default"]
     rows = [
         Row("Step", "s", step_seconds(ours), step_seconds(peer), Ratio.SPEED_UP, target),
         *tuned_peer_rows(sides, tunings),
         memory_row(ours, peer, memory_target),
-        *matrix_rows(ours, rates),
+        *(matrix_rows(ours, rates, matrix_target) if is_fp32 else []),
     ]
     return Result(rows, turns_json(sides))
 
@@ -94,18 +106,45 @@ def total_steps(bench: Workbench, timed_by_default: int) -> int:
 def mrpc_small(bench: Workbench) -> Result:
     pairs, steps = recipes.read_mrpc(bench), total_steps(bench, 4)
     settings = recipes.mrpc_settings(bench, bench.options.small_model, pairs, steps)
-    return compare(bench, settings, 2.0, list(TUNINGS) if bench.options.compile else ["sorted"])
+    tunings = list(TUNINGS) if bench.options.compile else ["sorted"]
+    return compare(bench, settings, 2.0, tunings, matrix_target=TUNED_MATRIX_SHARE_TARGET)
 
 
 def mrpc_base(bench: Workbench) -> Result:
     pairs, steps = recipes.read_mrpc(bench), total_steps(bench, 2)
-    return compare(bench, recipes.mrpc_settings(bench, bench.options.base_model, pairs, steps), 2.0)
+    settings = recipes.mrpc_settings(bench, bench.options.base_model, pairs, steps)
+    return compare(bench, settings, 2.0, matrix_target=TUNED_MATRIX_SHARE_TARGET)
 
 
 def bertsumabs(bench: Workbench) -> Result:
     batch_size, steps = 4, total_steps(bench, 1)
     stories = recipes.write_long_stories(bench, batch_size * steps)
-    return compare(bench, recipes.bertsumabs_settings(bench, stories, batch_size, steps), 1.6)
+    settings = recipes.bertsumabs_settings(bench, stories, batch_size, steps)
+    return compare(bench, settings, 1.6, matrix_target=TUNED_MATRIX_SHARE_TARGET)
+
+
+def shipped_batch_size(config: str) -> int:
+    return int(recipes.shipped_config(config)["train"]["batch_size"])
+
+
+def bertsumabs_shipped(bench: Workbench) -> Result:
+    batch_size, steps = shipped_batch_size("cnndm"), bench.options.steps or 1
+    stories = recipes.write_long_stories(bench, batch_size * steps)
+    settings = recipes.bertsumabs_settings(bench, stories, batch_size, steps)
+    return compare(bench, settings, 1.6, matrix_target=TUNED_MATRIX_SHARE_TARGET, accumulates=True)
+
+
+def bart_shipped(bench: Workbench) -> Result:
+    batch_size, steps = shipped_batch_size("cnndm-bart"), bench.options.steps or 1
+    stories = recipes.write_long_stories(bench, batch_size * steps)
+    settings = recipes.bart_settings(bench, stories, batch_size, steps)
+    return compare(bench, settings, 1.8, accumulates=True)
+
+
+def tagging_shipped(bench: Workbench) -> Result:
+    data, steps = bench.data_set("wnut17") / "train.conll", total_steps(bench, 6)
+    settings = recipes.token_settings(bench, "tagging", data, shipped_batch_size("wnut17"), steps)
+    return compare(bench, settings, 2.0)
 
 
 def t5(bench: Workbench) -> Result:
@@ -141,7 +180,8 @@ def qa(bench: Workbench) -> Result:
 
 
 def lm(bench: Workbench) -> Result:
-    return compare(bench, recipes.lm_settings(bench, total_steps(bench, 2)), 1.5)
+    settings = recipes.lm_settings(bench, total_steps(bench, 2))
+    return compare(bench, settings, 1.5, matrix_target=TUNED_MATRIX_SHARE_TARGET)
 
 
 def lora(bench: Workbench) -> Result:

@@ -6,6 +6,7 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/io/paths.h"
+#include "nlptrain/kernels/instruction_set.h"
 #include "nlptrain/ops/gpu_backend.h"
 #include "nlptrain/tools/check/check.h"
 #include "nlptrain/tools/sweep/folder.h"
@@ -45,7 +46,9 @@ train::Hardware planned_hardware(const Invocation& invocation, const ops::Device
     blaming("--gpu_gb",
             [&] { config::number(gibibytes, {.lowest = 0.001, .below = 1e6}).set(given->second); });
   if (!is_given && config.device != "cuda" && (config.device != "auto" || !ops::gpu_backend()))
-    return {.ranks = ranks, .memory_bytes = std::min(memory_limit_bytes(), process_limit_bytes())};
+    return {.ranks = ranks,
+            .packs_weights = config.precision == "bf16" && kernels::has_bfloat16(),
+            .memory_bytes = std::min(memory_limit_bytes(), process_limit_bytes())};
   return {.ranks = ranks,
           .is_gpu = true,
           .has_16_bits = config.precision != "fp32",

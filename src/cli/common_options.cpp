@@ -169,6 +169,10 @@ config::Options gpu_options(ops::GpuConfig& g) {
       {"gpu.tf32", config::truth(g.tf32), kFree, "in fp32, multiply with TF32"},
       {"gpu.flash_attention", config::truth(g.flash_attention), kFree,
        "false for slower attention with the CPU's dropout masks"},
+      {"gpu.graphs", config::truth(g.graphs), kFree,
+       "replay training passes as CUDA graphs; untested"},
+      {"gpu.search_on_device", config::truth(g.search_on_device), kFree,
+       "beam search without waiting for the host; untested"},
       {"gpu.self_test", config::truth(g.self_test), kFree,
        "test each operation against its reference before using it"},
   };

@@ -14,7 +14,7 @@ void Packed::append(std::span<const std::int32_t> sequence, std::optional<Random
 }
 
 std::int64_t Packed::longest() const {
-  std::int64_t most = 0;
+  std::int64_t most = room;
   for (std::int64_t sequence = 0; sequence < sequences(); ++sequence)
     most = std::max(most, length(sequence));
   return most;

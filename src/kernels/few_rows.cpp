@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/few_rows.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/vectors-inl.h"
+#include "kernels/copying-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nlptrain::kernels::HWY_NAMESPACE {
@@ -24,7 +25,7 @@ struct Panel {
   Panel(const FewRows& input, std::int64_t first)
       : data(input.packed + first * input.depth),
         rows(std::min(kPanelRows, input.rows - first)),
-        width((rows + kLanes - 1) / kLanes * kLanes),
+        width(divide_rounding_up(rows, kLanes) * kLanes),
         depth(input.depth) {}
 
   float* data;
@@ -36,11 +37,10 @@ struct Panel {
 void pack(const FewRows& input, ConstMatrix values, std::int64_t begin, std::int64_t end) {
   for (std::int64_t first = 0; first < input.rows; first += kPanelRows) {
     const Panel panel(input, first);
-    std::fill(panel.data + begin * panel.width, panel.data + end * panel.width, 0.0F);
-    for (std::int64_t row = 0; row < panel.rows; ++row) {
-      const float* own = values.row(first + row);
-      for (std::int64_t k = begin; k < end; ++k) panel.data[k * panel.width + row] = own[k];
-    }
+    if (panel.rows < panel.width)
+      std::fill(panel.data + begin * panel.width, panel.data + end * panel.width, 0.0F);
+    transpose(values.from(first, begin), {panel.data + begin * panel.width, panel.width},
+              panel.rows, end - begin);
   }
 }
 
@@ -93,18 +93,84 @@ HWY_INLINE void multiply_outputs(const Panel& panel, ConstMatrix weight, std::in
     multiply_by_panel<1, kVectors>(panel, weight.from(o), sums + o * kPanelRows);
 }
 
-void multiply_rows(const FewRows& input, ConstMatrix weight, std::int64_t outputs, Matrix result) {
+struct Tile {
+  Matrix sums;  // [outputs, rows]
+  std::int64_t first_row;
+  std::int64_t rows;
+  std::int64_t first_output;
+  std::int64_t outputs;
+};
+
+template <class Use>
+HWY_INLINE void for_each_tile(const FewRows& input, ConstMatrix weight, std::int64_t outputs,
+                              const Use& use) {
   HWY_ALIGN std::array<float, kOutputsAtOnce * kPanelRows> sums;  // NOLINT(*-member-init)
   for (std::int64_t output = 0; output < outputs; output += kOutputsAtOnce) {
     const std::int64_t count = std::min(kOutputsAtOnce, outputs - output);
-    for (std::int64_t first = 0; first < input.rows; first += kPanelRows) {
-      const Panel panel(input, first);
+    for (std::int64_t row = 0; row < input.rows; row += kPanelRows) {
+      const Panel panel(input, row);
       multiply_outputs<kPanelVectors>(panel, weight.from(output), count, sums.data());
-      for (std::int64_t row = 0; row < panel.rows; ++row) {
-        float* own = result.row(first + row) + output;
-        for (std::int64_t o = 0; o < count; ++o) own[o] = sums[o * kPanelRows + row];
-      }
+      use(Tile{{sums.data(), kPanelRows}, row, panel.rows, output, count});
     }
+  }
+}
+
+void multiply_rows(const FewRows& input, ConstMatrix weight, std::int64_t outputs, Matrix result) {
+  for_each_tile(input, weight, outputs, [&](const Tile& tile) HWY_ATTR {
+    const Matrix corner = result.from(tile.first_row, tile.first_output);
+    transpose(tile.sums, corner, tile.outputs, tile.rows);
+    // The rows are too far apart for the processor to foresee the next tile's.
+    for (std::int64_t row = 0; row < tile.rows; ++row) {
+      for (std::int64_t column = kOutputsAtOnce; column < 2 * kOutputsAtOnce; column += kLineFloats)
+        __builtin_prefetch(corner.row(row) + column, 1, 2);
+    }
+  });
+}
+
+// The rows of one vector. Few logits beat a row's best so far, so most are never looked at alone.
+HWY_INLINE void scan_lanes(const LogitScan& scan, const Tile& tile, std::int64_t lane,
+                           float* to_beat) {
+  const Whole at{lane};
+  Vector peak = splat(kLowest);
+  for (std::int64_t o = 0; o < tile.outputs; ++o) {
+    if (scan.bias != nullptr) add_to(at, splat(scan.bias[tile.first_output + o]), tile.sums.row(o));
+    const Vector logits = at.load(tile.sums.row(o));
+    peak = hn::Max(peak, logits);
+    if (hn::AllFalse(kFloats, hn::Gt(logits, at.load(to_beat)))) continue;
+    for (std::int64_t row = lane; row < lane + kLanes; ++row) {
+      if (const float logit = tile.sums.row(o)[row]; logit > to_beat[row])
+        to_beat[row] = scan.offer(tile.first_row + row, tile.first_output + o, logit);
+    }
+  }
+  Vector mass = splat(0);
+  for (std::int64_t o = 0; o < tile.outputs; ++o)
+    mass = hn::Add(mass, exponential(hn::Sub(at.load(tile.sums.row(o)), peak)));
+  const std::int64_t part = tile.first_output / kOutputsAtOnce;
+  at.store(peak, scan.peaks.row(part) + tile.first_row);
+  at.store(mass, scan.masses.row(part) + tile.first_row);
+}
+
+void scan_rows(const FewRows& input, const LogitScan& scan) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  std::vector<float> to_beat(input.rows, -kInfinity);
+  to_beat.resize(input.rows + kLanes, kInfinity);
+  for_each_tile(input, scan.weight, scan.outputs, [&](const Tile& tile) HWY_ATTR {
+    for (std::int64_t lane = 0; lane < tile.rows; lane += kLanes)
+      scan_lanes(scan, tile, lane, &to_beat[tile.first_row]);
+  });
+}
+
+void join_parts(Matrix peaks, Matrix masses, std::int64_t parts, std::int64_t rows) {
+  for (Whole at{0}; at.column < rows; at.column += kLanes) {
+    Vector peak = splat(kLowest);
+    for (std::int64_t part = 0; part < parts; ++part)
+      peak = hn::Max(peak, at.load(peaks.row(part)));
+    Vector mass = splat(0);
+    for (std::int64_t part = 0; part < parts; ++part)
+      mass = hn::MulAdd(at.load(masses.row(part)),
+                        exponential(hn::Sub(at.load(peaks.row(part)), peak)), mass);
+    at.store(peak, peaks.data);
+    at.store(mass, masses.data);
   }
 }
 
@@ -117,6 +183,8 @@ namespace nlptrain::kernels {
 
 HWY_EXPORT(pack);
 HWY_EXPORT(multiply_rows);
+HWY_EXPORT(scan_rows);
+HWY_EXPORT(join_parts);
 
 void pack_rows(const FewRows& input, ConstMatrix values, std::int64_t begin, std::int64_t end) {
   HWY_DYNAMIC_DISPATCH(pack)(input, values, begin, end);
@@ -125,6 +193,14 @@ void pack_rows(const FewRows& input, ConstMatrix values, std::int64_t begin, std
 void multiply_few_rows(const FewRows& input, ConstMatrix weight, std::int64_t outputs,
                        Matrix result) {
   HWY_DYNAMIC_DISPATCH(multiply_rows)(input, weight, outputs, result);
+}
+
+void scan_logits(const FewRows& input, const LogitScan& scan) {
+  HWY_DYNAMIC_DISPATCH(scan_rows)(input, scan);
+}
+
+void join_softmax_parts(Matrix peaks, Matrix masses, std::int64_t parts, std::int64_t rows) {
+  HWY_DYNAMIC_DISPATCH(join_parts)(peaks, masses, parts, rows);
 }
 
 }  // namespace nlptrain::kernels

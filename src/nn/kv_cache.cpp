@@ -1,11 +1,19 @@
 #include "nlptrain/nn/kv_cache.h"
+
+#include <ATen/core/LegacyTypeDispatch.h>
 #include <ATen/ops/cat.h>
+
+#include <algorithm>
 #include <limits>
+
 #include "nlptrain/ops/offset_bias.h"
 #include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::nn {
 namespace {
+
+// A step makes thousands of views, which autograd would track even without gradients.
+using WithoutHistory = at::AutoDispatchBelowADInplaceOrView;
 
 constexpr float kHidden = -std::numeric_limits<float>::infinity();
 
@@ -51,7 +59,22 @@ KvCache::Group KvCache::make_group(const std::vector<at::Tensor>& source_keys_va
   return group;
 }
 
-void KvCache::advance(const std::vector<std::int64_t>& parents, const data::Packed& tokens) {
+std::int64_t KvCache::documents() const {
+  std::int64_t count = 0;
+  for (const Group& group : groups_) count += group.documents;
+  return count;
+}
+
+void KvCache::admit(KvCache& waiting, std::int64_t count) {
+  beams_ = waiting.beams_;
+  auto group = waiting.groups_.begin();
+  for (; count > 0; ++group) count -= groups_.emplace_back(std::move(*group)).documents;
+  waiting.groups_.erase(waiting.groups_.begin(), group);
+}
+
+void KvCache::advance(const std::vector<std::int64_t>& parents, const data::Packed& tokens,
+                      const at::Tensor& device_parents) {
+  const WithoutHistory quick;
   std::vector<Group> live;
   auto parent = parents.begin();
   std::int64_t first_row = 0;
@@ -65,13 +88,14 @@ void KvCache::advance(const std::vector<std::int64_t>& parents, const data::Pack
     if (own.empty()) continue;
     group.position = tokens.positions[tokens.offsets[new_row]];
     group.tokens = tokens.length(new_row);
-    continue_rows(live.emplace_back(std::move(group)), own);
+    continue_rows(live.emplace_back(std::move(group)), own, device_parents);
   }
   groups_ = std::move(live);
   bias_table_.reset();
 }
 
-void KvCache::continue_rows(Group& group, const std::vector<std::int64_t>& parents) const {
+void KvCache::continue_rows(Group& group, const std::vector<std::int64_t>& parents,
+                            const at::Tensor& device_parents) const {
   if (std::ssize(parents) < group.documents * beams_) {
     std::vector<std::int64_t> documents;
     for (std::size_t row = 0; row < parents.size(); row += beams_)
@@ -83,8 +107,8 @@ void KvCache::continue_rows(Group& group, const std::vector<std::int64_t>& paren
     group.documents = std::ssize(documents);
   }
   if (beams_ == 1) return;
-  const at::Tensor inherited =
-      group.ancestry.index_select(0, ops::index_tensor(parents, group.ancestry));
+  const at::Tensor inherited = group.ancestry.index_select(
+      0, device_parents.defined() ? device_parents : ops::index_tensor(parents, group.ancestry));
   const at::Tensor own = inherited.new_full({group.documents, beams_, beams_}, kHidden);
   own.diagonal(0, 1, 2).zero_();
   group.ancestry = at::cat({inherited, own.flatten(0, 1)}, 1);
@@ -116,22 +140,23 @@ ops::CachedKeys KvCache::visible(const Group& group, std::size_t layer,
 
 at::Tensor KvCache::entry_bias(const ops::AttentionSpec& spec) {
   if (!spec.bias.table.defined()) return {};
-  const Group& group = groups_.front();
   if (!bias_table_.is_same(spec.bias.table)) {
+    const std::int64_t furthest = std::ranges::max_element(groups_, {}, &Group::position)->position;
     bias_table_ = spec.bias.table;
-    entry_bias_ = ops::OffsetBias(spec.bias, /*causal=*/true, group.position)
+    entry_bias_ = ops::OffsetBias(spec.bias, /*causal=*/true, furthest)
                       .values()
-                      .narrow(1, 0, group.position + 1)
+                      .narrow(1, 0, furthest + 1)
                       .unsqueeze(2)
                       .expand({-1, -1, beams_})
                       .reshape({spec.heads, 1, -1})
                       .contiguous();
   }
-  return entry_bias_.slice(2, group.first_visible(spec) * beams_).contiguous();
+  return entry_bias_;
 }
 
 at::Tensor KvCache::attend_to_self(std::size_t layer, const ops::AttentionSpec& spec,
                                    const at::Tensor& projected) {
+  const WithoutHistory quick;
   std::vector<at::Tensor> attended;
   // Neighbours that read one token each are attended for in one call.
   ops::CachedAttention waiting{.beams = beams_, .scales = spec.scales, .bias = entry_bias(spec)};

@@ -23,7 +23,7 @@ at::Tensor by_products(const at::Tensor& queries, const CachedKeys& group,
       queries.view({documents, attention.beams, heads, -1}).transpose(1, 2).flatten(0, 1);
   const at::Tensor scores = asking.bmm(seen[0].transpose(1, 2));
   const at::Tensor by_document = scores.view({documents, heads, attention.beams, -1});
-  if (attention.bias.defined()) by_document.add_(attention.bias);
+  if (attention.bias.defined()) by_document.add_(attention.bias.slice(2, -scores.size(2)));
   if (group.mask.defined()) by_document.add_(group.mask);
   if (attention.scales) scores.div_(std::sqrt(asking.size(2)));
   return scores.softmax(2)
@@ -45,7 +45,9 @@ kernels::CachedHead head_of(const CachedKeys& group, std::int64_t document, std:
                           .keys = stored.size(3),
                           .size = stored.size(4)};
   if (attention.scales) one.scale = 1 / std::sqrt(static_cast<float>(one.size));
-  if (attention.bias.defined()) one.bias = attention.bias.const_data_ptr<float>() + head * one.keys;
+  if (attention.bias.defined())
+    one.bias =
+        attention.bias.const_data_ptr<float>() + (head + 1) * attention.bias.size(2) - one.keys;
   if (mask.defined())
     one.mask = {mask.const_data_ptr<float>() + document * mask.stride(0),
                 mask.size(2) > 1 ? mask.stride(2) : 0};

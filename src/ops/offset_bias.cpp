@@ -1,7 +1,10 @@
 #include "nlptrain/ops/offset_bias.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
+#include <map>
 
 #include "autograd.h"
 #include "nlptrain/ops/tensors.h"
@@ -23,13 +26,31 @@ std::int64_t bucket_of(std::int64_t offset, const RelativeBias& bias, bool causa
   return first + std::min(exact + beyond, count - 1);
 }
 
+namespace {
+
+// Of the offsets from -centre to centre. Every layer of every step asks for them, and a CUDA graph
+// needs them to stay where they are.
+at::Tensor buckets_around(std::int64_t centre, const RelativeBias& bias, bool causal) {
+  // Never destroyed: a GPU may be gone before static objects are.
+  static auto* const kKnown = new std::map<std::array<std::int64_t, 5>, at::Tensor>();
+  const auto enough = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(centre)));
+  at::Tensor& known =
+      (*kKnown)[{enough, bias.table.size(0), bias.reach, causal, bias.table.is_cpu()}];
+  if (!known.defined()) {
+    std::vector<std::int64_t> buckets;
+    for (std::int64_t offset = -enough; offset <= enough; ++offset)
+      buckets.push_back(bucket_of(offset, bias, causal));
+    known = index_tensor(buckets, bias.table);
+  }
+  return known.narrow(0, enough - centre, 2 * centre + 1);
+}
+
+}  // namespace
+
 OffsetBias::OffsetBias(const RelativeBias& bias, bool causal, std::int64_t longest)
     : table_(bias.table), centre_(longest) {
   if (!table_.defined()) return;
-  std::vector<std::int64_t> buckets;
-  for (std::int64_t offset = -centre_; offset <= centre_; ++offset)
-    buckets.push_back(bucket_of(offset, bias, causal));
-  buckets_ = index_tensor(buckets, table_);
+  buckets_ = buckets_around(centre_, bias, causal);
   values_ = untracked([&] {
     return table_.t()
         .index_select(1, buckets_)

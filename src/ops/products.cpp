@@ -1,16 +1,16 @@
 #include "nlptrain/ops/products.h"
 
 #include <ATen/Context.h>
-#include <ATen/Parallel.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/core/grad_mode.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "few_rows.h"
 #include "nlptrain/core/error.h"
-#include "nlptrain/core/parallel.h"
 #include "nlptrain/core/system.h"
-#include "nlptrain/kernels/few_rows.h"
+#include "nlptrain/ops/device.h"
 #include "nlptrain/ops/rounded_weights.h"
 #include "onednn.h"
 
@@ -18,6 +18,7 @@ namespace nlptrain::ops {
 namespace {
 
 ProductMethod current_method;
+thread_local bool keeps_rows_independent = false;
 
 bool lies_by_rows(const at::Tensor& matrix) {
   return matrix.is_contiguous() || (matrix.stride(1) == 1 && matrix.stride(0) >= matrix.size(1));
@@ -77,7 +78,11 @@ void multiply(const at::Tensor& result, const at::Tensor& left, const at::Tensor
     throw Error("a product of {} x {} by {} x {} is not {} x {}", left.size(0), left.size(1),
                 right.size(0), right.size(1), result.size(0), result.size(1));
   }
-  if (uses_onednn() && left.numel() > 0 && right.numel() > 0 && lies_by_rows(result)) {
+  const bool is_empty = left.numel() == 0 || right.numel() == 0;
+  if (keeps_rows_independent && !is_empty) {
+    const at::Tensor own = few_rows_product(left, as_operand(right).t());
+    accumulate ? result.add_(own) : result.copy_(own);
+  } else if (uses_onednn() && !is_empty && lies_by_rows(result)) {
     multiply_with_onednn(result, left, right, accumulate);
   } else if (current_method.precision == Precision::kBfloat16) {
     const at::Tensor rounded = as_operand(left).mm(as_operand(right));
@@ -137,6 +142,17 @@ Float32Head::~Float32Head() {
   current_method.precision = outer_;
 }
 
+bool IndependentRows::are_possible() {
+  return !current_gpu() && current_method.precision == Precision::kFloat32;
+}
+
+IndependentRows::IndependentRows()
+    : outer_(std::exchange(keeps_rows_independent, are_possible())) {}
+
+IndependentRows::~IndependentRows() {
+  keeps_rows_independent = outer_;
+}
+
 at::Tensor as_operand(const at::Tensor& matrix) {
   const at::NoGradGuard guard;
   return matrix.to(current_method.precision == Precision::kBfloat16 ? at::kBFloat16 : at::kFloat);
@@ -151,33 +167,11 @@ at::Tensor product(const at::Tensor& left, const at::Tensor& right) {
 at::Tensor inference_product(const at::Tensor& input, const at::Tensor& weight) {
   // Above this a BLAS's own rearranging is repaid.
   constexpr std::int64_t kMostRows = 256;
-  const std::int64_t outputs = weight.size(0);
-  if (current_method.precision != Precision::kFloat32 || input.size(0) > kMostRows ||
-      input.numel() == 0 || input.size(1) != weight.size(1) || !weight.is_contiguous() ||
-      !lies_by_rows(input))
+  const bool are_few = input.size(0) <= kMostRows || keeps_rows_independent;
+  if (current_method.precision != Precision::kFloat32 || !are_few || input.numel() == 0 ||
+      input.size(1) != weight.size(1) || !weight.is_contiguous())
     return product(input, weight.t());
-
-  kernels::FewRows rows{input.size(0), input.size(1)};
-  const at::Tensor packed = input.new_empty({rows.packed_size()});
-  rows.packed = packed.data_ptr<float>();
-  const kernels::Matrix values = rows_of(input);
-  constexpr std::int64_t kColumnsAtOnce = 64;
-  parallel_blocks(rows.depth, kColumnsAtOnce, [&](std::int64_t begin, std::int64_t end) {
-    kernels::pack_rows(rows, values, begin, end);
-  });
-
-  const at::Tensor result = input.new_empty({rows.rows, outputs});
-  const at::Tensor widened = as_operand(weight);
-  const kernels::Matrix factors = rows_of(widened);
-  const kernels::Matrix sums = rows_of(result);
-  // Few and long blocks, since each starts with nothing prefetched.
-  const std::int64_t blocks = 4 * std::int64_t{at::get_num_threads()};
-  const std::int64_t block =
-      divide_rounding_up(outputs, blocks * kernels::kOutputsAtOnce) * kernels::kOutputsAtOnce;
-  parallel_blocks(outputs, block, [&](std::int64_t begin, std::int64_t end) {
-    kernels::multiply_few_rows(rows, factors.from(begin), end - begin, sums.from(0, begin));
-  });
-  return result;
+  return few_rows_product(input, as_operand(weight));
 }
 
 void store_product(const at::Tensor& result, const at::Tensor& left, const at::Tensor& right) {

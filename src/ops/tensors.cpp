@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <memory>
 
-#include "gpu/batches.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/pages.h"
 #include "nlptrain/ops/gpu_backend.h"
@@ -45,21 +44,21 @@ at::Tensor large_zeros(std::int64_t size, at::Device device) {
   return at::from_blob(pages->data(), {size}, [pages](void* /*data*/) {}, at::kFloat);
 }
 
-// LibTorch keeps pinned memory from being used again until the copy has been made.
 at::Tensor upload(const at::Tensor& tensor, at::Device device) {
   if (device.is_cpu() || !tensor.defined()) return tensor;
-  return at::empty(tensor.sizes(), tensor.options().device(device))
-      .copy_(gpu_backend()->pinned_like(tensor).copy_(tensor), /*non_blocking=*/true);
+  const at::Tensor target = at::empty(tensor.sizes(), tensor.options().device(device));
+  upload_into(target, tensor);
+  return target;
+}
+
+// LibTorch keeps pinned memory from being used again until the copy has been made.
+void upload_into(const at::Tensor& target, const at::Tensor& tensor) {
+  if (tensor.defined())
+    target.copy_(gpu_backend()->pinned_like(tensor).copy_(tensor), /*non_blocking=*/true);
 }
 
 at::Tensor upload_bytes(std::span<const std::byte> bytes, at::Device device) {
   return upload(host_copy_of(bytes, at::kByte), device);
-}
-
-void upload_layout(const data::Packed& batch, at::Device device) {
-  if (device.is_cpu()) return;
-  gpu::offsets_of(batch, device);
-  if (!batch.keys.empty()) gpu::keys_of(batch, device);
 }
 
 at::Tensor index_tensor(const std::vector<std::int64_t>& indices) {

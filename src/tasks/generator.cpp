@@ -1,11 +1,13 @@
 #include "generator.h"
 
 #include <algorithm>
-#include <limits>
 
+#include "nlptrain/comm/stop.h"
+#include "nlptrain/core/error.h"
 #include "nlptrain/core/parallel.h"
 #include "nlptrain/decode/sampling.h"
 #include "nlptrain/ops/device.h"
+#include "nlptrain/ops/products.h"
 #include "nlptrain/ops/tensors.h"
 
 namespace nlptrain::tasks {
@@ -39,29 +41,60 @@ void Generator::append_unread(Row& row, data::Packed& batch,
     spellings.insert(spellings.end(), draft.spellings.end() - unread, draft.spellings.end());
 }
 
-void Generator::extend(Row& row, std::span<float> logits) const {
-  Draft& draft = *row.draft;
-  const std::int64_t added = std::ssize(draft.ids) - row.prompt_length;
-  for (const text::TokenId end : ends_) {
-    if (added < sampling_.min_length) logits[end] = -std::numeric_limits<float>::infinity();
-  }
-  // Some models pad their output layer past the last token.
-  const text::TokenId id = decode::draw_token(logits.first(tokenizer_.size()), sampling_,
-                                              key_.with(draft.example).with(added));
-  const bool is_end = std::ranges::count(ends_, id) > 0;
-  row.is_finished = is_end || added + 1 + (sampling_.counts_prompt ? row.prompt_length : 0) >=
-                                  sampling_.max_length;
-  if (is_end) return;
-  draft.ids.push_back(id);
-  if (!draft.spellings.empty()) draft.spellings.push_back(tokenizer_.token(id));
+// Some models pad their output layer past the last token.
+bool Generator::admits(const Row& row, std::int64_t token) const {
+  return token < tokenizer_.size() &&
+         (row.added() >= sampling_.min_length || std::ranges::count(ends_, token) == 0);
 }
 
-void Generator::complete(std::span<Draft> drafts) const {
+text::TokenIds Generator::most_likely(const std::vector<Row>& rows,
+                                      const ops::Logits& logits) const {
+  const auto [values, tokens] = ops::shortlist(
+      logits, 1, [&](std::int64_t row, std::int64_t token) { return admits(rows[row], token); });
+  if (values.isnan().any().item<bool>()) throw Error("the model's output is not a number");
+  const auto* first = tokens.const_data_ptr<std::int64_t>();
+  return {first, first + rows.size()};
+}
+
+text::TokenIds Generator::drawn(const std::vector<Row>& rows, const ops::Logits& logits) const {
+  const at::Tensor all = ops::on_host(logits.all());
+  text::TokenIds tokens(rows.size());
+  parallel_each(std::ssize(rows), [&](std::int64_t i) {
+    const std::span<float> own = ops::floats_of(all).subspan(i * all.size(1), tokenizer_.size());
+    for (const text::TokenId end : ends_) {
+      if (!admits(rows[i], end)) own[end] = ops::kImpossible;
+    }
+    tokens[i] =
+        decode::draw_token(own, sampling_, key_.with(rows[i].draft->example).with(rows[i].added()));
+  });
+  return tokens;
+}
+
+void Generator::extend(Row& row, text::TokenId id) const {
+  const bool is_end = std::ranges::count(ends_, id) > 0;
+  row.is_finished = is_end || row.added() + 1 + (sampling_.counts_prompt ? row.prompt_length : 0) >=
+                                  sampling_.max_length;
+  if (is_end) return;
+  row.draft->ids.push_back(id);
+  if (!row.draft->spellings.empty()) row.draft->spellings.push_back(tokenizer_.token(id));
+}
+
+// A model that reads spellings has convolutions, which are not among the independent matmuls.
+bool Generator::refills() const {
+  return ops::IndependentRows::are_possible() && model_.backbone().word_embeddings().defined();
+}
+
+void Generator::complete(std::span<Draft> drafts, std::int64_t at_once) const {
+  const ops::IndependentRows independent;
   std::vector<Row> live;
-  live.reserve(drafts.size());
-  for (Draft& draft : drafts) live.push_back({&draft, std::ssize(draft.ids), std::ssize(live)});
-  nn::KvCache cache(std::ssize(drafts));
-  while (!live.empty()) {
+  nn::KvCache waiting(std::ssize(drafts));
+  nn::KvCache cache(0);
+  for (auto next = drafts.begin(); next != drafts.end() || !live.empty();) {
+    comm::throw_if_stop_requested();
+    for (; next != drafts.end() && std::ssize(live) < at_once; ++next) {
+      live.push_back({&*next, std::ssize(next->ids), cache.documents()});
+      cache.admit(waiting, 1);
+    }
     const auto batch = std::make_shared<data::Packed>();
     models::Tokens unread{batch};
     std::vector<std::int64_t> parents;
@@ -73,12 +106,10 @@ void Generator::complete(std::span<Draft> drafts) const {
     }
     cache.advance(parents, *batch);
     const nn::Input input = model_.collate(unread, last_tokens).to(ops::current_device());
-    const at::Tensor logits = ops::on_host(model_.output().logits(model_(input, &cache)));
-    const std::span<float> all = ops::floats_of(logits);
-    const std::size_t width = all.size() / live.size();
-    parallel_each(std::ssize(live), [&](std::int64_t i) {
-      extend(live[i], all.subspan(live[i].place * width, width));
-    });
+    const ops::Logits logits = model_.output().pending_logits(model_(input, &cache));
+    const bool is_fused = sampling_.temperature == 0 && logits.states.is_cpu();
+    const text::TokenIds tokens = is_fused ? most_likely(live, logits) : drawn(live, logits);
+    for (Row& row : live) extend(row, tokens[row.place]);
     std::erase_if(live, [](const Row& row) { return row.is_finished; });
   }
 }

@@ -16,7 +16,7 @@ struct Draft {
   std::vector<std::string> spellings;  ///< One per token, or none if the model reads none.
 };
 
-/// Continues prompts with a causal model, a batch at a time, with a KV cache.
+/// Continues prompts with a causal model and a KV cache.
 class Generator {
  public:
   /// A text stops before one of `ends`, or of the config's. The model reads `window` tokens at
@@ -25,8 +25,11 @@ class Generator {
             const decode::SamplingConfig& sampling, const text::TokenIds& ends, std::int64_t window,
             std::int64_t seed);
 
-  /// No prompt may be empty.
-  void complete(std::span<Draft> drafts) const;
+  /// As `train::Predictor` has it.
+  [[nodiscard]] bool refills() const;
+
+  /// No prompt may be empty. When one of the `at_once` under way ends, the next takes its place.
+  void complete(std::span<Draft> drafts, std::int64_t at_once) const;
 
  private:
   struct Row {
@@ -35,10 +38,16 @@ class Generator {
     std::int64_t place;       // In the last step.
     std::int64_t cached = 0;  // Tokens in the KV cache.
     bool is_finished = false;
+
+    [[nodiscard]] std::int64_t added() const { return std::ssize(draft->ids) - prompt_length; }
   };
 
   void append_unread(Row& row, data::Packed& batch, std::vector<std::string>& spellings) const;
-  void extend(Row& row, std::span<float> logits) const;
+  [[nodiscard]] bool admits(const Row& row, std::int64_t token) const;
+  [[nodiscard]] text::TokenIds most_likely(const std::vector<Row>& rows,
+                                           const ops::Logits& logits) const;
+  [[nodiscard]] text::TokenIds drawn(const std::vector<Row>& rows, const ops::Logits& logits) const;
+  void extend(Row& row, text::TokenId id) const;
 
   const models::LanguageModel& model_;
   const text::Tokenizer& tokenizer_;

@@ -3,9 +3,9 @@
 #include <ATen/core/grad_mode.h>
 
 #include <map>
-
 #include <span>
 #include <utility>
+
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/comm/stop.h"
 #include "nlptrain/core/log.h"
@@ -28,21 +28,56 @@ std::string pack(const Json& value) {
 
 Assessment assess(const Split& split, const EvaluationRequest& request,
                   const data::Indices& batch) {
-  if (!request.with_scores) return {.predictions = split.predictor()->predict(batch)};
+  if (!request.with_scores)
+    return {.predictions = std::vector<Json>(batch.size()),
+            .to_generate = data::first_indices(std::ssize(batch))};
   if (!request.with_predictions)
     return {.loss = split.loss(split.batch_of(batch), {}).item<double>()};
   return split.assess(batch);
 }
 
+// The batches' outputs are generated together.
+std::vector<Assessment> assess_together(const Split& split, const EvaluationRequest& request,
+                                        const std::vector<data::Indices>& batches,
+                                        std::span<const std::int64_t> chosen) {
+  std::vector<Assessment> assessments;
+  data::Indices examples;
+  for (const std::int64_t batch : chosen) {
+    comm::throw_if_stop_requested();
+    assessments.push_back(assess(split, request, batches[batch]));
+    for (const std::int64_t place : assessments.back().to_generate)
+      examples.push_back(batches[batch][place]);
+  }
+  if (examples.empty()) return assessments;
+  std::vector<Json> outputs = split.predictor()->generate(examples, request.batch_size);
+  auto output = outputs.begin();
+  for (Assessment& assessment : assessments) {
+    for (const std::int64_t place : assessment.to_generate) {
+      Json& prediction = assessment.predictions[place];
+      if (prediction.is_null()) {
+        prediction = std::move(*output++);
+      } else {
+        prediction.update(*output++);
+      }
+    }
+  }
+  return assessments;
+}
+
 Json evaluate_batches(const Split& split, const EvaluationRequest& request,
                       const std::vector<data::Indices>& batches, const data::Indices& own) {
+  // Only the last of them ends with few rows.
+  constexpr std::size_t kBatchesToRefillFrom = 8;
+  const bool refills = request.with_predictions && split.predictor()->refills();
   const at::NoGradGuard no_gradients;
   Json results = Json::array();
   Stopwatch since_last_line;
-  for (const std::int64_t batch : own) {
-    comm::throw_if_stop_requested();
-    const auto [loss, predictions] = assess(split, request, batches[batch]);
-    results.push_back({{"batch", batch}, {"loss", loss}, {"predictions", predictions}});
+  while (results.size() < own.size()) {
+    const auto rest = std::span(own).subspan(results.size());
+    const auto chosen = rest.first(std::min(refills ? kBatchesToRefillFrom : 1, rest.size()));
+    for (const Assessment& one : assess_together(split, request, batches, chosen))
+      results.push_back(
+          {{"batch", own[results.size()]}, {"loss", one.loss}, {"predictions", one.predictions}});
     if (since_last_line.seconds() < kSecondsBetweenProgressLines) continue;
     log::info("evaluating: {}% done", 100 * results.size() / own.size());
     since_last_line = {};

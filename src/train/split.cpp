@@ -24,10 +24,14 @@ bool Split::has_labels() const {
   return false;
 }
 
-Batch Split::batch_of(const data::Indices& examples, const EpochKey& key) const {
-  Batch batch = collate(examples, key).to(ops::current_device());
+Batch Split::collated(const data::Indices& examples, const EpochKey& key) const {
+  Batch batch = collate(examples, key);
   batch.is_training = key.has_value();
   return batch;
+}
+
+Batch Split::batch_of(const data::Indices& examples, const EpochKey& key) const {
+  return collated(examples, key).to(ops::current_device());
 }
 
 Assessment Split::assess(const data::Indices& examples) const {

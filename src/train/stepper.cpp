@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "filler.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/comm/alarm.h"
 #include "nlptrain/core/log.h"
@@ -18,6 +19,11 @@
 namespace nlptrain::train {
 namespace {
 
+bool wants_graphs() {
+  const std::optional<ops::Gpu>& gpu = ops::current_gpu();
+  return gpu && gpu->config.graphs;
+}
+
 // The same on all ranks, since each plans the others' micro-batches too. Collective.
 std::int64_t choose_tokens_per_pass(const comm::Communicator& ranks, Task& task,
                                     const TrainConfig& config, int ranks_on_node) {
@@ -25,8 +31,9 @@ std::int64_t choose_tokens_per_pass(const comm::Communicator& ranks, Task& task,
   const Hardware hardware = Hardware::present(ranks.size(), ranks_on_node);
   const Footprint model(parameters.census(), hardware, parameters.placement().shards_layers,
                         &config);
-  const auto own =
-      static_cast<double>(tokens_that_fill(hardware, model, task.activation_bytes({})));
+  // Graphs hold on to their activations' memory, while new shapes and validation need their own.
+  const std::int64_t bytes_per_token = task.activation_bytes({}) * (wants_graphs() ? 2 : 1);
+  const auto own = static_cast<double>(tokens_that_fill(hardware, model, bytes_per_token));
   const auto filling_memory = static_cast<std::int64_t>(-comm::largest(ranks, -own));
   const std::int64_t tokens = micro_batch_tokens(config, hardware, filling_memory);
   // Linux would kill the job without a word.
@@ -106,6 +113,22 @@ Stepper::Stepper(const comm::Communicator& ranks, Task& task, const RunConfig& c
   if (placement.is_reproducible)
     ordered_sum_.emplace(parameters_, optimizer_.buckets(), ranks.rank(), optimizer_.collectives());
   if (ops::self_test::is_on()) test_gpu();
+  if (wants_graphs()) start_graphs();
+}
+
+void Stepper::start_graphs() {
+  const char* obstacle = nullptr;
+  if (!with_filler(split_.collated({0}, example_key_))) obstacle = "this task or model";
+  // A recomputed layer would need flash attention's masks again.
+  if (config_.recompute) obstacle = "train.recompute";
+  if (gatherer_) obstacle = "sharded parameters";
+  if (ordered_sum_) obstacle = "train.virtual_ranks";
+  if (obstacle != nullptr) {
+    log::warn("gpu.graphs: not used, since it does not work with {}", obstacle);
+    return;
+  }
+  graphs_.emplace(split_, parameters_,
+                  optimizer_.overlaps() ? optimizer_.buckets().stretch(0).size : 0);
 }
 
 // Operations test themselves at their first use, so every rank makes a forward pass of one example.
@@ -144,6 +167,15 @@ std::vector<data::Indices> Stepper::deal(const data::Indices& examples) const {
   return micro_batches;
 }
 
+at::Tensor Stepper::run_micro_batch(const Batch& collated, const LossWeights& weights,
+                                    ops::GradientListener* listener, QueuedStep& step) {
+  if (graphs_) return graphs_->run(collated, weights, listener);
+  const at::Tensor loss = split_.loss(collated.to(parameters_.device()), weights);
+  step.timer.end(&StepSeconds::forward);
+  ops::backward(loss, weights.loss_scale, listener);
+  return loss.detach();
+}
+
 at::Tensor Stepper::sum_gradients(const data::StepPlan& plan, const LossWeights& weights,
                                   QueuedStep& step) {
   const std::vector<data::Indices> micro_batches = deal(plan.examples);
@@ -155,16 +187,19 @@ at::Tensor Stepper::sum_gradients(const data::StepPlan& plan, const LossWeights&
   parallel::Reduction reduction = optimizer_.start_reduction();
   const bool overlaps = optimizer_.overlaps() && !gatherer_ && !ordered_sum_;
   const ops::RecomputeGuard recompute(config_.recompute);
-  const parallel::ArrivingWeights unchanged_until_the_update(parameters_, optimizer_.buckets(),
-                                                             std::exchange(arrivals_, {}));
+  std::optional<parallel::ArrivingWeights> unchanged_until_the_update;
+  if (!graphs_) {
+    unchanged_until_the_update.emplace(parameters_, optimizer_.buckets(),
+                                       std::exchange(arrivals_, {}));
+  } else if (!std::exchange(arrivals_, {}).empty()) {
+    optimizer_.collectives().join();
+  }
   for (std::int64_t round = 0; round < count; round += ranks_.size()) {
     if (const std::int64_t own = round + ranks_.rank(); has_work(own)) {
-      const at::Tensor loss =
-          split_.loss(split_.batch_of(micro_batches[own], example_key_.with(plan.epoch)), weights);
-      step.timer.end(&StepSeconds::forward);
       const bool is_last = !has_work(own + ranks_.size());
-      ops::backward(loss, weights.loss_scale, overlaps && is_last ? &reduction : nullptr);
-      losses[own].copy_(loss.detach());
+      losses[own].copy_(
+          run_micro_batch(split_.collated(micro_batches[own], example_key_.with(plan.epoch)),
+                          weights, overlaps && is_last ? &reduction : nullptr, step));
       step.timer.end(&StepSeconds::backward);
     }
     if (gatherer_) gatherer_->finish();
@@ -191,7 +226,6 @@ void Stepper::queue_step(std::int64_t steps_before, std::int64_t rate_cuts) {
   // Every micro-batch divides by the whole step's labels, so their gradients simply add up.
   const LossWeights weights{
       .scale = 1 / static_cast<double>(std::max<std::int64_t>(planned.labels, 1)),
-
       .loss_scale = optimizer_.loss_scale()};
   parameters_.zero_gradients();
   QueuedStep& step = *queued_.emplace_back(std::make_unique<QueuedStep>());

@@ -12,6 +12,9 @@ target_compile_definitions(simulated_gpu PRIVATE
   NcclGroup=SimulatedNcclGroup nccl_version=simulated_nccl_version)
 target_link_libraries(simulated_gpu PUBLIC nlptrain::ops)
 target_compile_options(simulated_gpu PRIVATE -O0)
+# These are on the clock when the host's work is timed.
+set_source_files_properties(gpu/simulated/backend.cpp gpu/simulated/device.cpp gpu/simulated/queue.cpp
+  PROPERTIES COMPILE_OPTIONS -O1)
 # The kernels read arrays of any type as words.
 set_source_files_properties(gpu/simulated/kernels.cpp
   PROPERTIES COMPILE_OPTIONS "-O2;-fno-strict-aliasing")

@@ -257,8 +257,13 @@ TEST_P(GpuOps, PaddedAttentionDrawsTheCpusMasks) {
 
 TEST_P(GpuOps, AttentionWithARelativeBiasAndNoScaling) {
   constexpr std::int64_t kHeads = 3;
-  const data::PackedPtr batch = batch_of({131, 1, 17, 48});
-  for (const auto& [head_size, causal] : {std::pair(64, false), {64, true}, {5, false}}) {
+  // Up to 128 tokens, and with heads in eights, nothing is padded.
+  for (const auto& [head_size, causal, longest] : {std::tuple(64, false, 131),
+                                                   {64, true, 131},
+                                                   {5, false, 60},
+                                                   {64, false, 128},
+                                                   {8, true, 50}}) {
+    const data::PackedPtr batch = batch_of({longest, 1, 0, 17, 48});
     Attention attention{
         {.heads = kHeads, .head_size = head_size, .causal = causal, .scales = false},
         batch,
@@ -270,6 +275,7 @@ TEST_P(GpuOps, AttentionWithARelativeBiasAndNoScaling) {
                                return Tensors{self_attention(t[0].div(4), attention)};
                              });
   }
+  const data::PackedPtr batch = batch_of({131, 1, 17, 48});
   expect_matches_reference({{batch->tokens(), 3 * kHeads * 64}}, [&](const Tensors& t) {
     return Tensors{self_attention(
         t[0].div(4), {{.heads = kHeads, .head_size = 64, .scales = false}, batch, batch})};

@@ -27,7 +27,8 @@ Json merged(Json values, const Json& changes) {
 // A tiny task on the process's present device.
 class Trial {
  public:
-  explicit Trial(const Json& changes)
+  // With 11, the last step of an epoch has one example, which leaves ranks idle.
+  explicit Trial(const Json& changes, std::int64_t examples = 11)
       : settings_({{"", merged({{"model", {{"layers", 2}, {"width", 20}, {"heads", 2}, {"ff", 24}}},
                                 {"data.max_length", 12},
                                 {"bench.vocabulary", 50},
@@ -39,8 +40,7 @@ class Trial {
                                 // Or Adam would blow rounding errors up where a gradient is zero.
                                 {"train.adam_epsilon", 1e-4}},
                                changes)}}) {
-    // The last step of an epoch has one example, which leaves ranks idle.
-    settings_.synthetic().examples = 11;
+    settings_.synthetic().examples = examples;
     task_ = settings_.task().load({.ranks = world(),
                                    .seed = 1,
                                    .cache_folder = comm::broadcast_text(world(), cache_.path()),
@@ -60,6 +60,7 @@ class Trial {
     while (count-- > 0) reports.push_back(stepper_->step(state, /*next_follows=*/count > 0));
     return reports;
   }
+  [[nodiscard]] std::int64_t replays() const { return stepper_->replays(); }
   [[nodiscard]] at::Tensor weights() const { return task_->parameters().values().cpu().clone(); }
 
   checkpoint::RunState state;
@@ -170,6 +171,69 @@ INSTANTIATE_TEST_SUITE_P(
                       Case{"causal", R"({"task": "lm", "model.layers": 3})"},
                       Case{"muon", R"({"task": "lm", "train.optimizer": "muon"})"}),
     [](const auto& one) { return one.param.first; });
+
+class GpuGraphsOverRanks : public GpuStepsOverRanks {
+ protected:
+  // Batches of one shape come again, with other lengths and tokens.
+  static constexpr int kGraphSteps = 9;
+
+  std::vector<StepReport> curve(Precision precision, bool graphs, const Json& changes) {
+    gpu_.config.graphs = graphs;
+    use_gpu(precision);
+    Trial trial(merged(task(), changes), /*examples=*/2 * 8);
+    trial.state.loss_scale = 256;
+    const testing::ForbidWaiting guard;
+    std::vector<StepReport> reports = trial.take_steps(kGraphSteps - 3);
+    // Which starts from another verdict.
+    for (const StepReport& later : trial.take_steps(3)) reports.push_back(later);
+    EXPECT_EQ(comm::sum(world(), static_cast<double>(trial.replays())) > 1, graphs);
+    return reports;
+  }
+};
+
+TEST_P(GpuGraphsOverRanks, FillerAndReplaysChangeNoResult) {
+  const Json batches{{"train.batch_size", 8}};
+  expect_same_curve(curve(Precision::kFloat32, true, batches),
+                    curve(Precision::kFloat32, false, batches), 1e-4);
+  if (world().size() > 1) return;
+  const Json accumulating =
+      merged(batches, {{"model.dropout", 0}, {"train.micro_batch_tokens", 50}});
+  expect_same_curve(curve(Precision::kFloat16, true, accumulating),
+                    curve(Precision::kFloat16, false, accumulating), 0x1p-8);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Tasks, GpuGraphsOverRanks,
+    ::testing::Values(
+        Case{"summariser", R"({"task": "summarization", "data.max_target_length": 6,
+                               "model.decoder": {"layers": 1, "heads": 4, "ff": 16},
+                               "bench.min_length": 9, "bench.min_target_length": 5})"},
+        Case{"translator",
+             R"({"task": "translation", "data.max_target_length": 9, "model.width": 16,
+                               "model.layers": 1, "bench.min_length": 9, "bench.min_target_length": 7})"},
+        Case{"classifier", R"({"task": "classification", "bench.min_length": 7})"},
+        Case{"bart_classifier", R"({"task": "classification", "bench.min_length": 7,
+                                    "model.architecture": "bart", "model.layers": 1})"},
+        Case{"modernbert", R"({"task": "classification", "bench.min_length": 7,
+                               "model.architecture": "modernbert"})"},
+        Case{"causal", R"({"task": "lm", "model.layers": 1})"},
+        Case{"chat", R"({"task": "chat", "bench.min_length": 9, "lora.rank": 2})"},
+        Case{"masked", R"({"task": "lm", "model.objective": "masked", "model.layers": 1})"}),
+    [](const auto& one) { return one.param.first; });
+
+using GpuGraphs = testing::OnGpu;
+
+TEST_F(GpuGraphs, AReplayDrawsTheFlashMasksThatAResumedRunsFirstPassDoes) {
+  gpu_.config.graphs = true;
+  use_gpu(Precision::kBfloat16);
+  const Json values{{"task", "lm"}, {"model.dropout", 0.3}, {"train.lr", 1e-30}};
+  Trial unbroken(values, /*examples=*/25);
+  const std::vector<StepReport> reports = unbroken.take_steps(4);
+  Trial resumed(values, /*examples=*/25);
+  resumed.state.step = 3;
+  expect_same_curve(resumed.take_steps(1), {reports.back()}, 1e-4);
+  EXPECT_EQ(std::pair(unbroken.replays(), resumed.replays()), std::pair(3L, 0L));
+}
 
 using GpuLossScaleOverRanks = testing::OnGpu;
 

@@ -25,9 +25,10 @@ import program
 import taggers
 import toy
 import translators
+from gpu_check.workloads import full_workloads
 from peers.training import sorted_batches
 from suite import main as suite
-from suite import workbench, workload_training
+from suite import workbench, workload_gpu_host, workload_training
 from suite.matrix_rate import measure_matrix_rates
 from suite.measured_run import MeasuredRun
 from suite.report import Ratio, Result, Row, markdown_table
@@ -125,9 +126,9 @@ def measure(toy_flags, matrix_rates_once, tmp_path, monkeypatch):
         peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
         return MeasuredRun(output.getvalue(), "", peak_bytes, seconds=0)
 
-    def run_workload(name):
+    def run_workload(name, *flags):
         output = tmp_path / "results.json"
-        monkeypatch.setattr(sys, "argv", ["suite", name, *toy_flags, f"--output={output}"])
+        monkeypatch.setattr(sys, "argv", ["suite", name, *toy_flags, f"--output={output}", *flags])
         suite.main()
         return json.loads(output.read_text())["workloads"][name]
 
@@ -161,7 +162,11 @@ def tokens(result, side):
 def test_training_sides_take_the_same_batches(measure, name, speed_targets, fewest, most):
     result = measure(name)
     assert fewest <= tokens(result, "nlptrain") == tokens(result, "default") <= most
-    assert targets(result) == [*speed_targets, 0.75, 0.75]
+    assert targets(result) == [
+        *speed_targets,
+        0.75,
+        0.75 if name in ("t5", "tagging", "qa") else 0.92,
+    ]
     *_, useful, matrix = result["rows"]
     assert useful["ours"][0] > 0
     assert useful["peer"] == max(matrix["ours"], matrix["peer"])
@@ -179,6 +184,26 @@ def test_bart_and_modernbert_take_the_same_batches(measure, name, speed_target, 
     result = measure(name)
     assert fewest <= tokens(result, "nlptrain") == tokens(result, "default") <= most
     assert targets(result) == [speed_target, 0.7, 0.75]
+
+
+def test_a_shipped_batch_is_accumulated_by_the_peer_under_autocast(measure):
+    result = measure("bertsumabs-shipped", "--precision=bf16")
+    assert 40 * 510 <= tokens(result, "nlptrain") == tokens(result, "default")
+    assert targets(result) == [1.6, 0.75]
+
+
+def test_validation_is_set_against_the_training_between_two(measure):
+    [row] = measure("validation")["rows"]
+    assert row["name"] == "Validating on 1,000 stories, against training on 80,000"
+    assert row["ratio"] > 0
+
+
+def test_graphs_leave_a_gpus_host_few_launches(measure, monkeypatch):
+    workloads = {"bert-base": full_workloads()["bert-base"]}
+    monkeypatch.setattr(workload_gpu_host, "full_workloads", lambda: workloads)
+    launches, allocations, _ = measure("gpu-host", "--steps=10")["rows"]
+    assert launches["ratio"] < 0.25
+    assert allocations["ratio"] < 0.25
 
 
 def test_two_ranks_have_twice_the_work_of_one(measure):

@@ -4,12 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-/// Marks code that nvcc compiles for the GPU, and any other compiler for the CPU.
-#ifdef __CUDACC__
-#define NLPTRAIN_PORTABLE __device__ __forceinline__
-#else
-#define NLPTRAIN_PORTABLE inline
-#endif
+#include "nlptrain/kernels/portable.h"
 
 /// Whether and how a step's gradients are applied. It is worked out where the gradients are, so the
 /// host need not wait for a GPU, and from the same numbers on all ranks, so they agree.

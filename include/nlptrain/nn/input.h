@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <array>
 #include <cstdint>
 #include <map>
 #include "nlptrain/data/packed.h"
@@ -25,6 +26,10 @@ struct Input {
   at::Tensor characters;
   std::map<std::int64_t, std::int64_t> characters_by_length;
 
+  static constexpr std::array kTensors{&Input::ids,       &Input::positions, &Input::segments,
+                                       &Input::rows,      &Input::owners,    &Input::decoder_ids,
+                                       &Input::characters};
+
   /// With the ids and positions that the sequences have.
   static Input of(data::PackedPtr sequences);
 
@@ -34,7 +39,15 @@ struct Input {
   /// Asks for all the outputs, for their mean over each sequence.
   void pool_by_mean();
 
+  /// On the host: with `tokens` more copies of the first token, shared evenly among `count` more
+  /// sequences, and a fixed shape that has `room` for the longest. Those are pooled if the others
+  /// are.
+  [[nodiscard]] Input with_filler(std::int64_t count, std::int64_t tokens, std::int64_t room) const;
+
   [[nodiscard]] Input to(at::Device device) const;
+
+  /// Uploads an input of the same shape over this one, which is on a GPU.
+  void overwrite(const Input& other) const;
 };
 
 }  // namespace nlptrain::nn

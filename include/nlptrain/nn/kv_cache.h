@@ -26,9 +26,17 @@ class KvCache {
   /// the last step, or, at first, of a step that had all documents. Documents keep their order, and
   /// those that no row continues are forgotten.
   ///
-  /// With a source or a relative bias, all rows read one token, at one position. Otherwise a row
-  /// may at any time start again from position 0, with a prompt of any length.
-  void advance(const std::vector<std::int64_t>& parents, const data::Packed& tokens);
+  /// With a source or a relative bias, all rows read one token, on a GPU at one position. Otherwise
+  /// a row may at any time start again from position 0, with a prompt of any length. Any
+  /// `device_parents` say which beam of its document each row continues.
+  void advance(const std::vector<std::int64_t>& parents, const data::Packed& tokens,
+               const at::Tensor& device_parents = {});
+
+  /// Moves the first `count` documents of `waiting`, which have taken no step, behind these. On a
+  /// GPU, those with a source move only all together.
+  void admit(KvCache& waiting, std::int64_t count);
+
+  [[nodiscard]] std::int64_t documents() const;
 
   /// Stores the keys and values of `projected`, and attends with its queries.
   at::Tensor attend_to_self(std::size_t layer, const ops::AttentionSpec& spec,
@@ -58,7 +66,8 @@ class KvCache {
   [[nodiscard]] Group make_group(const std::vector<at::Tensor>& source_keys_values,
                                  std::span<const std::int64_t> offsets,
                                  const ops::AttentionSpec& spec) const;
-  void continue_rows(Group& group, const std::vector<std::int64_t>& parents) const;
+  void continue_rows(Group& group, const std::vector<std::int64_t>& parents,
+                     const at::Tensor& device_parents) const;
   void store(Group& group, std::size_t layer, const at::Tensor& by_head) const;
   [[nodiscard]] ops::CachedKeys visible(const Group& group, std::size_t layer,
                                         const ops::AttentionSpec& spec) const;
@@ -68,7 +77,7 @@ class KvCache {
   std::vector<Group> groups_;
   // Layers share a table, so a step spells it out once.
   at::Tensor bias_table_;
-  at::Tensor entry_bias_;  // [heads, 1, entries]
+  at::Tensor entry_bias_;  // [heads, 1, entries], for the document that has come furthest.
 };
 
 }  // namespace nlptrain::nn

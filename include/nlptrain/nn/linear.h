@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include "nlptrain/ops/ops.h"
+#include "nlptrain/ops/shortlist.h"
 
 namespace nlptrain::nn {
 
@@ -49,6 +50,11 @@ struct Linear {
   /// As a model's output layer.
   [[nodiscard]] at::Tensor logits(const at::Tensor& input) const {
     return ops::logits(input, weight, bias);
+  }
+
+  /// As a model's output layer, left for a search to work out.
+  [[nodiscard]] ops::Logits pending_logits(const at::Tensor& input) const {
+    return {input, weight, bias};
   }
 
   /// As a model's output layer, fused with its loss.

@@ -18,7 +18,9 @@ struct CachedAttention {
   std::vector<CachedKeys> groups;
   std::int64_t beams = 1;
   bool scales = true;  ///< As in `Attention`.
-  at::Tensor bias;     ///< Optional, and dense. [heads, 1, entries]
+  /// Optional, and dense. [heads, 1, entries], of which a group takes as many as it has from the
+  /// end.
+  at::Tensor bias;
 };
 
 /// Attention in a step of a search, with no history. `queries` has the rows of each group in turn,

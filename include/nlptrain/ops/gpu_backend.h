@@ -3,6 +3,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -29,6 +30,35 @@ class Mark {
   virtual void wait() const = 0;
   /// The device must have passed both marks.
   [[nodiscard]] virtual double seconds_since(const Mark& earlier) const = 0;
+};
+
+/// Launches that were captured, and can be queued again at the cost of one.
+class Graph {
+ public:
+  Graph() = default;
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  virtual ~Graph() = default;
+
+  virtual void replay() const = 0;
+};
+
+/// Its graphs share the memory of the tensors that are made while they are captured. So those of
+/// one capture must be replayed together and in order, and leave their results in older tensors.
+class GraphRecorder {
+ public:
+  using Graphs = std::vector<std::unique_ptr<Graph>>;
+
+  GraphRecorder() = default;
+  GraphRecorder(const GraphRecorder&) = delete;
+  GraphRecorder& operator=(const GraphRecorder&) = delete;
+  virtual ~GraphRecorder() = default;
+
+  /// Captures what `work` launches, and runs none of it. That may not copy from the host, seed or
+  /// wait.
+  [[nodiscard]] virtual Graphs capture(const std::function<void()>& work) = 0;
+  /// Within that work, starts the next graph.
+  virtual void cut() = 0;
 };
 
 /// The node has no GPU, or shows this process none.
@@ -60,6 +90,7 @@ class GpuBackend {
   /// Restarts the generator that flash attention draws its dropout from.
   virtual void seed(std::uint64_t seed) = 0;
   [[nodiscard]] virtual std::unique_ptr<Mark> mark() = 0;
+  [[nodiscard]] virtual std::unique_ptr<GraphRecorder> graph_recorder() = 0;
   [[nodiscard]] virtual std::unique_ptr<Collectives> connect(const comm::Communicator& ranks,
                                                              const comm::NcclOptions& options) = 0;
 

@@ -149,6 +149,9 @@ at::Tensor cross_attention(const at::Tensor& queries, const at::Tensor& keys_val
                            const Attention& attention);
 
 struct VocabularyLoss {
+  /// On a GPU, the label of a row that has no loss.
+  static constexpr std::int64_t kNoLabel = -1;
+
   at::Tensor weight;  ///< [classes, width]
   at::Tensor bias;    ///< Optional.
   at::Tensor labels;  ///< [rows], each below `classes`.

@@ -53,6 +53,22 @@ class Float32Head {
   Precision outer_ = product_precision();
 };
 
+/// While it lives, a row of a matmul is rounded in the same way whatever other rows there are. So
+/// generation can fill a batch as it likes. It does nothing unless they `are_possible`.
+class IndependentRows {
+ public:
+  /// On a CPU in float32.
+  static bool are_possible();
+
+  IndependentRows();
+  IndependentRows(const IndependentRows&) = delete;
+  IndependentRows& operator=(const IndependentRows&) = delete;
+  ~IndependentRows();
+
+ private:
+  bool outer_;
+};
+
 /// In the type that matmuls now read, for a matrix that several of them will use.
 at::Tensor as_operand(const at::Tensor& matrix);
 

@@ -28,11 +28,17 @@ at::Tensor large_zeros(std::int64_t size, at::Device device);
 /// A CPU tensor, or none, on `device`. To a GPU it goes through pinned memory, without a wait.
 at::Tensor upload(const at::Tensor& tensor, at::Device device);
 
+/// Likewise, over a GPU tensor of the same shape.
+void upload_into(const at::Tensor& target, const at::Tensor& tensor);
+
 /// A copy of `bytes` on `device`, likewise.
 at::Tensor upload_bytes(std::span<const std::byte> bytes, at::Device device);
 
 /// Uploads the offsets and the dropout keys of a batch, which keeps them for the operations.
 void upload_layout(const data::Packed& batch, at::Device device);
+
+/// Uploads those of `batch` over what `uploaded` keeps, which has the same shape.
+void upload_layout_into(const data::Packed& uploaded, const data::Packed& batch);
 
 /// A copy of `indices` on the CPU.
 at::Tensor index_tensor(const std::vector<std::int64_t>& indices);

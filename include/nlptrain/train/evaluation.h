@@ -29,8 +29,9 @@ struct Evaluation {
   std::vector<BatchLoss> batches;  ///< On the root only.
 };
 
-/// Evaluates each example once. Batches are formed before they are dealt to ranks, so the rank
-/// count does not even change the rounding. Collective.
+/// Evaluates each example once. Batches are formed before they are dealt to ranks, and refilled
+/// only where rows are independent, so the rank count does not even change the rounding.
+/// Collective.
 Evaluation evaluate(const comm::Communicator& ranks, nn::Parameters& parameters, const Split& split,
                     EvaluationRequest request);
 

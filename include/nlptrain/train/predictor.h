@@ -20,6 +20,14 @@ class Predictor {
 
   [[nodiscard]] virtual std::vector<Json> predict(const data::Indices& examples) const = 0;
 
+  /// Whether `generate` can start an example as soon as another ends, and give the same outputs.
+  [[nodiscard]] virtual bool refills() const { return false; }
+  /// As `predict`, with at most `at_once` examples under way. There are more only if it `refills`.
+  [[nodiscard]] virtual std::vector<Json> generate(const data::Indices& examples,
+                                                   std::int64_t /*at_once*/) const {
+    return predict(examples);
+  }
+
   /// False for a prediction that only serves the scores, and is not written.
   [[nodiscard]] virtual bool has_output(const Json& /*prediction*/) const { return true; }
 

@@ -8,11 +8,19 @@
 
 namespace nlptrain::train {
 
+/// What a batch's targets belong to, which tells how to add filler that has none.
+enum class Labelling : std::uint8_t {
+  kOwn,          ///< Only the split knows, so it takes no filler.
+  kOfSequences,  ///< They name the sequences that they are for, and the loss reads no others.
+  kOfRows,       ///< The first has a token for each row that the last input wants.
+};
+
 /// A micro-batch, or a batch of an evaluation. A split decides what its inputs and targets are.
 struct Batch {
   std::vector<nn::Input> inputs;
   std::vector<at::Tensor> targets;
   std::vector<std::int64_t> sizes;  ///< What the loss must know on the host.
+  Labelling labelling = Labelling::kOwn;
   bool is_training = false;
 
   [[nodiscard]] Batch to(at::Device device) const;
@@ -35,6 +43,9 @@ struct LossWeights {
 struct Assessment {
   double loss = 0;  ///< Summed.
   std::vector<Json> predictions;
+  /// The places in the batch whose predictions `Predictor::generate` has yet to give, or add fields
+  /// to.
+  data::Indices to_generate;
 };
 
 /// The examples of one split, and their loss. A split may also be a `Predictor` and a `Survey`.
@@ -75,6 +86,7 @@ class Split {
 
   [[nodiscard]] std::int64_t labels_in(const data::Indices& examples) const;
   [[nodiscard]] bool has_labels() const;
+  [[nodiscard]] Batch collated(const data::Indices& examples, const EpochKey& key) const;
   /// The collated examples on the process's device.
   [[nodiscard]] Batch batch_of(const data::Indices& examples, const EpochKey& key = {}) const;
 

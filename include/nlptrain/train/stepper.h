@@ -11,14 +11,16 @@
 #include "nlptrain/parallel/layer_gatherer.h"
 #include "nlptrain/parallel/ordered_sum.h"
 #include "nlptrain/train/config.h"
+#include "nlptrain/train/pass_graphs.h"
 #include "nlptrain/train/task.h"
 
 namespace nlptrain::train {
 
 /// Where the time of this rank's device went in a step.
 struct StepSeconds {
-  double forward = 0;  ///< With reading the examples, and gradients that a loss works out at once.
-  double backward = 0;
+  double forward = 0;   ///< With reading the examples, and gradients that a loss works out at once.
+  double backward = 0;  ///< With `gpu.graphs`, the forward pass too.
+
   double communication = 0;  ///< What the backward pass did not hide.
   double optimizer = 0;
 };
@@ -63,12 +65,17 @@ class Stepper {
   [[nodiscard]] std::int64_t steps_per_epoch() const { return sampler_.steps_per_epoch(); }
   [[nodiscard]] std::int64_t last_step() const;
   [[nodiscard]] std::int64_t micro_batch_tokens() const { return micro_batch_tokens_; }
+  /// How many of this rank's micro-batches were replayed as CUDA graphs.
+  [[nodiscard]] std::int64_t replays() const { return graphs_ ? graphs_->replays() : 0; }
   [[nodiscard]] optim::Optimizer& optimizer() { return optimizer_; }
 
  private:
   struct QueuedStep;
 
   void test_gpu();
+  void start_graphs();
+  at::Tensor run_micro_batch(const Batch& collated, const LossWeights& weights,
+                             ops::GradientListener* listener, QueuedStep& step);
   [[nodiscard]] std::vector<data::Indices> deal(const data::Indices& examples) const;
   // Returns each micro-batch's loss, as `Optimizer::measure` takes them.
   at::Tensor sum_gradients(const data::StepPlan& plan, const LossWeights& weights,
@@ -85,6 +92,7 @@ class Stepper {
   optim::Optimizer optimizer_;
   std::optional<parallel::LayerGatherer> gatherer_;
   std::optional<parallel::OrderedSum> ordered_sum_;
+  std::optional<PassGraphs> graphs_;
   parallel::Arrivals arrivals_;  // Of the last step's weights, if they are still on their way.
   std::int64_t micro_batch_tokens_;
   std::deque<std::unique_ptr<QueuedStep>> queued_;

@@ -58,6 +58,12 @@ NLPTRAIN_PORTABLE void write_gradient(const CrossEntropy& op, const Team& team, 
 template <class Team>
 NLPTRAIN_PORTABLE void run(const CrossEntropy& op, const Team& team, std::int64_t block) {
   const LogitRow row(op, block);
+  if (row.label < 0) {
+    if (team.thread() == 0) op.losses[block] = 0;
+    for_each_place(team, Columns<LogitRow::kLanes>(op.width, op.width, row.logits),
+                   [&](const auto& at) { at.store({}, row.logits); });
+    return;
+  }
   const float of_label = row.load(RaggedPlace<LogitRow::kLanes>{row.label, 1})[0];
   // A row is too long to stay in the nearest cache, so the peak and the mass are found in one pass.
   Softmax own{std::numeric_limits<float>::lowest(), 0};

@@ -17,7 +17,7 @@
 /// How the GPU's kernels reach memory. They are written against a `Team`, the threads of one block,
 /// so that the tests can run the same source on a CPU. A team has `thread()` and `threads()`, and
 /// `sum(x)` and `max(x)`, which all its threads must call and which give each the result. `sum`
-/// also takes several lanes at once.
+/// also takes several lanes at once. After `meet()`, each sees what the others have written.
 namespace nlptrain::kernels::gpu {
 
 constexpr std::size_t kWidestAccess = 16;

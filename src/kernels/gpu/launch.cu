@@ -13,8 +13,10 @@
 #include "kernels/gpu/adamw.h"
 #include "kernels/gpu/add_norm.h"
 #include "kernels/gpu/attention.h"
+#include "kernels/gpu/beam_search.h"
 #include "kernels/gpu/cross_entropy.h"
 #include "kernels/gpu/rotary.h"
+#include "kernels/gpu/short_attention.h"
 
 namespace nlptrain::kernels::gpu {
 
@@ -67,6 +69,7 @@ class Block {
  public:
   __device__ int thread() const { return static_cast<int>(threadIdx.x); }
   __device__ int threads() const { return static_cast<int>(blockDim.x); }
+  __device__ void meet() const { __syncthreads(); }
   template <int kCount>
   __device__ Floats<kCount> sum(const Floats<kCount>& values) const {
     return combine(values, [](float a, float b) { return a + b; });

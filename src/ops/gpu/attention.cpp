@@ -1,4 +1,4 @@
-// Variable-length flash attention, and the choice between it and padded attention.
+// Variable-length flash attention, and the choice between it and the other methods.
 
 #include <ATen/ops/_flash_attention_backward.h>
 #include <ATen/ops/_flash_attention_forward.h>
@@ -61,7 +61,8 @@ class Flash {
     // Its dropout cannot take our keys. Seeded by the site and the slice's first example, it at
     // least draws the same masks when a layer is recomputed or a run resumed.
     const kernels::Dropout mask = attention.dropout.mask();
-    if (mask.active()) gpu_backend()->seed(mask.key(0).bits());
+    if (mask.active() && !attention.queries->has_fixed_shape())
+      gpu_backend()->seed(mask.key(0).bits());
     rate_ = mask.rate;
     if (attention.window > 0) {
       keys_before_ = attention.window - 1;
@@ -124,7 +125,8 @@ class Stretches {
   // Dropout masks and biases depend on where a key is in its sequence.
   static bool suit(const Attention& attention) {
     return attention.window > 0 && attention.queries == attention.keys &&
-           !attention.dropout.mask().active() && !attention.bias.table.defined() &&
+           !attention.queries->has_fixed_shape() && !attention.dropout.mask().active() &&
+           !attention.bias.table.defined() &&
            attention.queries->longest() > 2 * length_for(attention);
   }
 
@@ -167,12 +169,22 @@ class Stretches {
 }  // namespace
 
 at::Tensor attend(Tensors matrices, const Attention& attention) {
+  using enum AttentionMethod;
+  const bool is_self = matrices.size() == 1;
+  const AttentionMethod otherwise = is_self && suits_short_attention(attention) ? kShort : kPadded;
+  const AttentionMethod method = suits_flash(attention) ? kFlash : otherwise;
+  test_attention(attention, is_self, method);
+  return attend_by(method, std::move(matrices), attention);
+}
+
+at::Tensor attend_by(AttentionMethod method, Tensors matrices, const Attention& attention) {
   for (at::Tensor& matrix : matrices) matrix = matrix.to(activation_type()).contiguous();
-  const bool is_flash = suits_flash(attention);
-  test_attention(attention, /*is_self=*/matrices.size() == 1, is_flash);
-  if (!is_flash && matrices.size() == 1 && Stretches::suit(attention))
-    return Stretches(attention)(matrices[0]);
-  if (!is_flash) return padded_attention(matrices, attention);
+  if (method == AttentionMethod::kShort) return short_attention(matrices[0], attention);
+  if (method == AttentionMethod::kPadded) {
+    return matrices.size() == 1 && Stretches::suit(attention)
+               ? Stretches(attention)(matrices[0])
+               : padded_attention(matrices, attention);
+  }
   const Flash flash = untracked([&] { return Flash(matrices, attention); });
   return with_backward({flash.output()}, matrices, {}, flash)[0];
 }

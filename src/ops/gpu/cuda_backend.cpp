@@ -1,13 +1,16 @@
 #include <ATen/Context.h>
 #include <ATen/cuda/CUDAGeneratorImpl.h>
+#include <ATen/cuda/CUDAGraph.h>
 #include <ATen/ops/empty.h>
 #include <c10/cuda/CUDACachingAllocator.h>
+#include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/CUDAStream.h>
 #include <cuda_runtime_api.h>
 
 #include <cstdlib>
 #include <filesystem>
 #include <mutex>
+#include <utility>
 
 #include "nccl_collectives.h"
 #include "nlptrain/core/error.h"
@@ -39,6 +42,70 @@ class CudaMark final : public Mark {
 
  private:
   std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> event_{nullptr, cudaEventDestroy};
+};
+
+class CudaGraph final : public Graph {
+ public:
+  void replay() const override { graph->replay(); }
+
+  std::unique_ptr<at::cuda::CUDAGraph> graph = std::make_unique<at::cuda::CUDAGraph>();
+};
+
+class CudaRecorder final : public GraphRecorder {
+ public:
+  Graphs capture(const std::function<void()>& work) override {
+    // Starting a capture writes to the generator's state, which earlier replays may still read.
+    C10_CUDA_CHECK(cudaStreamSynchronize(current_stream()));
+    // The graphs' pool cannot take memory from LibTorch's cache.
+    c10::cuda::CUDACachingAllocator::emptyCache();
+    // The default stream cannot be captured.
+    const c10::cuda::CUDAStreamGuard on_own_stream(stream_);
+    begin();
+    try {
+      work();
+    } catch (...) {
+      abandon();
+      throw;
+    }
+    end();
+    C10_CUDA_CHECK(cudaStreamSynchronize(stream_.stream()));
+    return std::exchange(graphs_, {});
+  }
+
+  void cut() override {
+    const c10::cuda::CUDAStreamGuard on_own_stream(stream_);
+    end();
+    begin();
+  }
+
+ private:
+  // Thread-local, because the watchdog and the checkpoint writer go on calling CUDA.
+  void begin() {
+    auto next = std::make_unique<CudaGraph>();
+    next->graph->capture_begin(pool_, cudaStreamCaptureModeThreadLocal);
+    open_ = std::move(next);
+  }
+
+  void end() {
+    std::unique_ptr<CudaGraph> whole = std::move(open_);
+    whole->graph->capture_end();
+    graphs_.push_back(std::move(whole));
+  }
+
+  void abandon() {
+    try {
+      if (open_) end();
+    } catch (const c10::Error&) {
+      // The work's own error says more.
+      std::ignore = cudaGetLastError();
+    }
+    graphs_.clear();
+  }
+
+  c10::cuda::CUDAStream stream_ = c10::cuda::getStreamFromPool();
+  c10::cuda::MempoolId_t pool_ = at::cuda::graph_pool_handle();
+  std::unique_ptr<CudaGraph> open_;
+  Graphs graphs_;
 };
 
 // From CUDA's number for a version.
@@ -114,6 +181,10 @@ class CudaBackend final : public GpuBackend {
   }
 
   [[nodiscard]] std::unique_ptr<Mark> mark() override { return std::make_unique<CudaMark>(); }
+
+  [[nodiscard]] std::unique_ptr<GraphRecorder> graph_recorder() override {
+    return std::make_unique<CudaRecorder>();
+  }
 
   [[nodiscard]] std::unique_ptr<Collectives> connect(const comm::Communicator& ranks,
                                                      const comm::NcclOptions& options) override {

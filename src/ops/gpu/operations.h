@@ -13,8 +13,18 @@ at::Tensor activate(const at::Tensor& input, const at::Tensor& bias, const Dropo
 Normed add_norm(const Branch& branch, const Norm& norm);
 at::Tensor vocabulary_loss(const at::Tensor& hidden, const VocabularyLoss& loss);
 
+enum class AttentionMethod : std::uint8_t { kFlash, kShort, kPadded };
+
 /// In the one or two `matrices`, queries, keys and values lie side by side.
 at::Tensor attend(std::vector<at::Tensor> matrices, const Attention& attention);
+
+/// `attend` by a method that suits.
+at::Tensor attend_by(AttentionMethod method, std::vector<at::Tensor> matrices,
+                     const Attention& attention);
+
+/// Self-attention with a bias in one kernel, without padding and with the CPU's dropout masks.
+bool suits_short_attention(const Attention& attention);
+at::Tensor short_attention(const at::Tensor& projected, const Attention& attention);
 
 /// `attend` by batched matmuls on padded sequences, with the CPU's dropout masks and any bias. The
 /// matrices are dense.
@@ -36,7 +46,7 @@ void test_rotate(const at::Tensor& projected, const Rotation& rotation, std::int
 void test_activate(const at::Tensor& input, const at::Tensor& bias, const Dropout& dropout,
                    kernels::Activation form);
 void test_add_norm(const Branch& branch, const Norm& norm);
-void test_attention(const Attention& attention, bool is_self, bool is_flash);
+void test_attention(const Attention& attention, bool is_self, AttentionMethod method);
 void test_vocabulary_loss(const VocabularyLoss& loss);
 
 }  // namespace nlptrain::ops::gpu

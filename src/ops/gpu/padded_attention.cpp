@@ -1,6 +1,6 @@
+#include <ATen/ops/arange.h>
 #include <ATen/ops/bmm.h>
 
-#include <ATen/ops/arange.h>
 #include <algorithm>
 
 #include "../autograd.h"
@@ -18,7 +18,8 @@ namespace kernel = kernels::gpu;
 // Tensor cores want multiples of 8.
 std::int64_t padded_length(const data::Packed& batch, std::int64_t sequence) {
   constexpr std::int64_t kMultiple = 8;
-  return divide_rounding_up(batch.length(sequence), kMultiple) * kMultiple;
+  const std::int64_t length = batch.has_fixed_shape() ? batch.longest() : batch.length(sequence);
+  return divide_rounding_up(length, kMultiple) * kMultiple;
 }
 
 // Sequences [begin, end), padded to the same lengths.

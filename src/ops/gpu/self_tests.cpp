@@ -181,14 +181,15 @@ void test_add_norm(const Branch& branch, const Norm& norm) {
   });
 }
 
-void test_attention(const Attention& attention, bool is_self, bool is_flash) {
+void test_attention(const Attention& attention, bool is_self, AttentionMethod method) {
+  const bool is_flash = method == AttentionMethod::kFlash;
   const bool drops = attention.dropout.mask().active();
   const at::Tensor& table = attention.bias.table;
-  const auto variant = variant_of(attention.heads, attention.head_size, is_self, is_flash,
+  const auto variant = variant_of(attention.heads, attention.head_size, is_self, method,
                                   attention.causal, attention.scales, table.defined(), drops,
                                   attention.kv_heads, attention.window > 0);
   self_test::once("attention", variant, [&] {
-    // An empty sequence rules flash attention out, whatever else did.
+    // Flash attention takes no empty sequence.
     const auto batch = [&](std::int64_t first, std::int64_t second) {
       return is_flash ? batch_of({first, second}) : batch_of({first, 0, second});
     };
@@ -201,17 +202,21 @@ void test_attention(const Attention& attention, bool is_self, bool is_flash) {
     Shapes shapes{{small.queries->tokens(), is_self ? width + attention.kv_width() : width}};
     if (!is_self) shapes.push_back({small.keys->tokens(), attention.kv_width()});
     if (table.defined()) shapes.push_back(table.sizes().vec());
-    compare(fmt::format("{} attention ({} heads of {})", is_flash ? "flash" : "padded",
-                        attention.heads, attention.head_size),
-            shapes, [&](const Tensors& t) {
-              Attention biased = small;
-              biased.bias.table = typed_like(t.back(), table);
-              // Unscaled scores would be too large for 16 bits to give their softmax.
-              const double shrink = attention.scales ? 1 : 0.25;
-              const at::Tensor first = t[0].mul(shrink);
-              return Tensors{is_self ? ops::self_attention(first, biased)
-                                     : ops::cross_attention(first, t[1].mul(shrink), biased)};
-            });
+    constexpr std::array kNames{"flash", "short", "padded"};
+    compare(
+        fmt::format("{} attention ({} heads of {})", kNames.at(static_cast<std::size_t>(method)),
+                    attention.heads, attention.head_size),
+        shapes, [&](const Tensors& t) {
+          Attention biased = small;
+          biased.bias.table = typed_like(t.back(), table);
+          // Unscaled scores would be too large for 16 bits to give their softmax.
+          const double shrink = attention.scales ? 1 : 0.25;
+          Tensors inputs{t[0].mul(shrink)};
+          if (!is_self) inputs.push_back(t[1].mul(shrink));
+          if (!t[0].is_cpu()) return Tensors{attend_by(method, inputs, biased)};
+          return Tensors{is_self ? ops::self_attention(inputs[0], biased)
+                                 : ops::cross_attention(inputs[0], inputs[1], biased)};
+        });
     if (drops && is_flash && at::GradMode::is_enabled()) test_flash_dropout(small);
   });
 }

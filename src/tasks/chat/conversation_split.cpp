@@ -51,7 +51,9 @@ class ConversationSplit final : public train::Split, public train::Predictor, pu
       }
       batch->append(std::span(ids).first(ids.size() - 1), train::key_of(key, example));
     }
-    return {{assistant_.model.collate({batch}, rows)}, {ops::index_tensor(next_tokens)}};
+    return {.inputs = {assistant_.model.collate({batch}, rows)},
+            .targets = {ops::index_tensor(next_tokens)},
+            .labelling = train::Labelling::kOfRows};
   }
 
   [[nodiscard]] at::Tensor loss(const train::Batch& batch,
@@ -70,7 +72,7 @@ class ConversationSplit final : public train::Split, public train::Predictor, pu
     const at::Tensor by_token = assess_tokens(batch_of(examples));
     const float* next = ops::floats_of(by_token).data();
     train::Assessment assessment;
-    data::Indices to_answer;
+
     for (const std::int64_t example : examples) {
       double sum = 0;
       std::int64_t correct = 0;
@@ -81,18 +83,21 @@ class ConversationSplit final : public train::Split, public train::Predictor, pu
       assessment.loss += sum;
       assessment.predictions.push_back({{"loss", sum}, {"correct", correct}});
       if (assistant_.scoring.generates || example < assistant_.scoring.samples)
-        to_answer.push_back(example);
+        assessment.to_generate.push_back(std::ssize(assessment.predictions) - 1);
     }
     // Drawing would fail on a model that has diverged, which is for the trainer to judge.
-    if (!std::isfinite(assessment.loss)) return assessment;
-    const std::vector<Json> replies = predict(to_answer);
-    for (std::size_t i = 0; i < replies.size(); ++i)
-      assessment.predictions[std::ranges::find(examples, to_answer[i]) - examples.begin()].update(
-          replies[i]);
+    if (!std::isfinite(assessment.loss)) assessment.to_generate.clear();
     return assessment;
   }
 
   [[nodiscard]] std::vector<Json> predict(const data::Indices& examples) const override {
+    return generate(examples, std::ssize(examples));
+  }
+
+  [[nodiscard]] bool refills() const override { return assistant_.generator.refills(); }
+
+  [[nodiscard]] std::vector<Json> generate(const data::Indices& examples,
+                                           std::int64_t at_once) const override {
     std::vector<Draft> drafts;
     std::vector<std::int64_t> prompt_lengths;
     for (const std::int64_t example : examples) {
@@ -102,7 +107,7 @@ class ConversationSplit final : public train::Split, public train::Predictor, pu
       prompt_lengths.push_back(std::ssize(draft.ids));
       if (!draft.ids.empty()) drafts.push_back(std::move(draft));
     }
-    assistant_.generator.complete(drafts);
+    assistant_.generator.complete(drafts, at_once);
     std::vector<Json> replies;
     auto draft = drafts.begin();
     for (const std::int64_t prompt_length : prompt_lengths) {

@@ -101,9 +101,11 @@ at::Tensor TextSplit::teacher_logits_of(const data::Indices& examples) const {
 // The targets are the two of `Targets`, and in distillation the teacher's logits.
 train::Batch TextSplit::collate(const data::Indices& examples, const train::EpochKey& key) const {
   const Targets targets = targets_of(examples);
-  return {{context_.classifier.collate(examples_, examples, key)},
-          {targets.rows, targets.values,
-           key && teacher_logits_.defined() ? teacher_logits_of(examples) : at::Tensor()}};
+  const bool is_taught = key && teacher_logits_.defined();
+  return {.inputs = {context_.classifier.collate(examples_, examples, key)},
+          .targets = {targets.rows, targets.values,
+                      is_taught ? teacher_logits_of(examples) : at::Tensor()},
+          .labelling = train::Labelling::kOfSequences};
 }
 
 // Distillation, weights and smoothing are means of training; validation reports the plain loss.
@@ -112,7 +114,8 @@ at::Tensor TextSplit::loss(const train::Batch& batch, const train::LossWeights& 
   const at::Tensor own = label_loss(logits, {batch.targets[0], batch.targets[1]}, label_set(),
                                     batch.is_training ? *context_.shaping : LossShaping());
   const at::Tensor& teacher = batch.targets[2];
-  return (teacher.defined() ? distillation_loss(logits, own, teacher, label_set(), context_.distill)
+  return (teacher.defined() ? distillation_loss(logits.narrow(0, 0, teacher.size(0)), own, teacher,
+                                                label_set(), context_.distill)
                             : own)
       .mul(weights.scale);
 }

@@ -35,7 +35,9 @@ class CausalSplit final : public WindowSplit {
       for (std::int64_t row = batch->tokens() - (end - first_new); row < batch->tokens(); ++row)
         rows.push_back(row);
     }
-    return {{model().collate(read, rows)}, {ops::index_tensor(next_tokens)}};
+    return {.inputs = {model().collate(read, rows)},
+            .targets = {ops::index_tensor(next_tokens)},
+            .labelling = train::Labelling::kOfRows};
   }
 };
 

@@ -41,7 +41,9 @@ class MaskedSplit final : public WindowSplit {
       }
       batch->append(ids, train::key_of(key, example));
     }
-    return {{model().collate({batch}, rows)}, {ops::index_tensor(hidden)}};
+    return {.inputs = {model().collate({batch}, rows)},
+            .targets = {ops::index_tensor(hidden)},
+            .labelling = train::Labelling::kOfRows};
   }
 
  private:

@@ -1,16 +1,17 @@
 #include "task.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
-#include <cmath>
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/data/unknown_tokens.h"
-#include "nlptrain/decode/beam_search.h"
 #include "nlptrain/ops/device.h"
+#include "nlptrain/ops/products.h"
 #include "nlptrain/ops/tensors.h"
+#include "search.h"
 #include "teacher.h"
 
 namespace nlptrain::tasks::seq2seq {
@@ -101,8 +102,9 @@ class Pairs final : public train::Split, public train::Predictor, public train::
       targets->append(std::span(ids).first(ids.size() - 1), train::key_of(key, example));
       next_tokens.insert(next_tokens.end(), ids.begin() + 1, ids.end());
     }
-    return {{sources_of(with_target, key), nn::Input::of(targets)},
-            {ops::index_tensor(next_tokens)}};
+    return {.inputs = {sources_of(with_target, key), nn::Input::of(targets)},
+            .targets = {ops::index_tensor(next_tokens)},
+            .labelling = train::Labelling::kOfRows};
   }
 
   // Smoothing is a means of training; validation reports the plain likelihood.
@@ -117,6 +119,13 @@ class Pairs final : public train::Split, public train::Predictor, public train::
   }
 
   [[nodiscard]] std::vector<Json> predict(const data::Indices& examples) const override {
+    return generate(examples, std::ssize(examples));
+  }
+
+  [[nodiscard]] bool refills() const override { return ops::IndependentRows::are_possible(); }
+
+  [[nodiscard]] std::vector<Json> generate(const data::Indices& examples,
+                                           std::int64_t at_once) const override {
     const Codec& codec = *parts_.codec;
     // With nothing to read, the model would make something up.
     const auto is_empty = [&](std::int64_t example) {
@@ -124,7 +133,7 @@ class Pairs final : public train::Split, public train::Predictor, public train::
     };
     data::Indices with_text = examples;
     std::erase_if(with_text, is_empty);
-    const std::vector<text::TokenIds> outputs = search(with_text);
+    const std::vector<text::TokenIds> outputs = search(with_text, at_once);
 
     std::vector<Json> texts;
     texts.reserve(examples.size());
@@ -137,7 +146,8 @@ class Pairs final : public train::Split, public train::Predictor, public train::
   // A search would fail on a model that has diverged, which is for the trainer to judge.
   [[nodiscard]] train::Assessment assess(const data::Indices& examples) const override {
     const auto sum = loss(batch_of(examples), {}).item<double>();
-    return {sum, std::isfinite(sum) ? predict(examples) : std::vector<Json>(examples.size(), "")};
+    if (!std::isfinite(sum)) return {sum, std::vector<Json>(examples.size(), "")};
+    return {sum, std::vector<Json>(examples.size()), data::first_indices(std::ssize(examples))};
   }
 
   [[nodiscard]] std::string kept_cells(std::int64_t example) const override {
@@ -195,23 +205,14 @@ class Pairs final : public train::Split, public train::Predictor, public train::
     return model_.collate(tokens);
   }
 
-  [[nodiscard]] std::vector<text::TokenIds> search(const data::Indices& examples) const {
-    if (examples.empty()) return {};
+  [[nodiscard]] std::vector<text::TokenIds> search(const data::Indices& examples,
+                                                   std::int64_t at_once) const {
     const decode::SearchConfig& config = parts_.config.search;
-    const at::Device device = ops::current_device();
-    nn::KvCache cache = model_.decoder().start_search(
-        model_.memory_of(sources_of(examples, {}).to(device)), config.beam_size);
-    std::int64_t position = 0;
-    const auto step = [&](const std::vector<std::int64_t>& parents,
-                          const std::vector<std::int64_t>& last_tokens) {
-      const std::int64_t rows = std::ssize(last_tokens);
-      const auto tokens = std::make_shared<const data::Packed>(
-          data::Packed{last_tokens, std::vector(rows, position++), data::first_indices(rows + 1)});
-      cache.advance(parents, *tokens);
-      return model_.output().logits(
-          model_.decode(nn::Input::of(tokens).to(device), {.cache = &cache}));
+    const auto encode = [&](std::span<const std::int64_t> some) {
+      const nn::Input sources = sources_of({some.begin(), some.end()}, {});
+      return model_.memory_of(sources.to(ops::current_device()));
     };
-    return decode::beam_search(step, std::ssize(examples), config, parts_.codec->rules());
+    return search_examples(model_, encode, examples, at_once, config, parts_.codec->rules());
   }
 
   data::PreparedSplit prepared_;

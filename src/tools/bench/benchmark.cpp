@@ -32,6 +32,7 @@ struct Measurements {
   double flops = 0;
   double last_loss = 0;
   std::int64_t micro_batch_tokens = 0;
+  std::int64_t replays = 0;
   std::vector<double> step_seconds;
   train::StepSeconds phases;
   CollectiveSeconds collectives;
@@ -104,6 +105,7 @@ Measurements take_steps(const train::Run& run, const Config& config) {
   log::info("timing {} steps, after {} to warm up", config.steps, config.warmup_steps);
   while (state.step < config.warmup_steps) take_whole_step(stepper, state, config.warmup_steps);
   measured.collectives = {};
+  const std::int64_t earlier_replays = stepper.replays();
   wait_for_all(run.ranks);
   Stopwatch since_last_line;
   while (state.step < stepper.last_step()) {
@@ -114,6 +116,7 @@ Measurements take_steps(const train::Run& run, const Config& config) {
     log::info("timed {} of {} steps", measured.step_seconds.size(), config.steps);
     since_last_line = {};
   }
+  measured.replays = stepper.replays() - earlier_replays;
   if (times_alone) measured.collectives = time_alone(run.ranks, stepper.optimizer(), config.steps);
   return measured;
 }
@@ -221,6 +224,7 @@ Json run_benchmark(const train::Run& run, const Config& config) {
       {"micro_batch_tokens", measured.micro_batch_tokens},
       {"shard", run.task.parameters().placement().shards_layers ? "parameters" : "optimizer"},
       {"steps", config.steps},
+      {"graph_replays", std::lround(comm::sum(ranks, static_cast<double>(measured.replays)))},
       {"examples", measured.examples},
       {"tokens", measured.tokens},
       {"flops", measured.flops},

@@ -5,6 +5,7 @@
 
 #include "gpu/simulated/faults.h"
 #include "gpu/simulated/nccl/card.h"
+#include "gpu/simulated/queue.h"
 #include "gpu/simulated/simulated.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/strings.h"
@@ -24,6 +25,14 @@ at::Tensor tensor_of(const kernels::gpu::Matrix& matrix) {
   return matrix.is_transposed ? stored.t() : stored;
 }
 
+void run_product(const kernels::gpu::Product& product) {
+  const auto& [left, right, result, bias, adds] = product;
+  const at::Tensor sum = tensor_of(left).to(at::kFloat).mm(tensor_of(right).to(at::kFloat));
+  if (bias.data != nullptr) sum.add_(tensor_of({bias, 1, result.columns, result.columns}));
+  if (has_fault("matmul")) sum[-1].neg_();
+  tensor_of(result).copy_(adds ? sum.add_(tensor_of(result)) : sum);
+}
+
 class Backend final : public ops::GpuBackend {
  public:
   [[nodiscard]] std::vector<ops::GpuProperties> visible() const override {
@@ -41,7 +50,9 @@ class Backend final : public ops::GpuBackend {
   }
 
   void launch(const kernels::gpu::Kernel& kernel, const kernels::gpu::Grid& grid) override {
-    run_kernel(kernel, grid);
+    enqueue([kernel, grid] {
+      if (!is_stubbed()) run_kernel(kernel, grid);
+    });
   }
   [[nodiscard]] bool multiply(const kernels::gpu::Product& product) override {
     const auto& [left, right, result, bias, adds] = product;
@@ -51,10 +62,9 @@ class Backend final : public ops::GpuBackend {
       throw Error("cuBLAS is not meant to get this product");
     }
     if (has_fault("no algorithm")) return false;
-    const at::Tensor sum = tensor_of(left).to(at::kFloat).mm(tensor_of(right).to(at::kFloat));
-    if (bias.data != nullptr) sum.add_(tensor_of({bias, 1, result.columns, result.columns}));
-    if (has_fault("matmul")) sum[-1].neg_();
-    tensor_of(result).copy_(adds ? sum.add_(tensor_of(result)) : sum);
+    enqueue([product] {
+      if (!is_stubbed()) run_product(product);
+    });
     return true;
   }
   [[nodiscard]] at::Tensor pinned_like(const at::Tensor& tensor) override {
@@ -62,6 +72,9 @@ class Backend final : public ops::GpuBackend {
   }
   void seed(std::uint64_t seed) override { seed_flash_attention(seed); }
   [[nodiscard]] std::unique_ptr<ops::Mark> mark() override { return ops::mark_on_host(); }
+  [[nodiscard]] std::unique_ptr<ops::GraphRecorder> graph_recorder() override {
+    return make_graph_recorder();
+  }
   [[nodiscard]] std::unique_ptr<ops::Collectives> connect(
       const comm::Communicator& ranks, const comm::NcclOptions& options) override {
     return std::make_unique<ops::gpu::NcclCollectives<comm::NcclGroup>>(ranks, options, nullptr);

@@ -11,6 +11,7 @@
 #include <span>
 
 #include "gpu/simulated/faults.h"
+#include "gpu/simulated/queue.h"
 #include "gpu/simulated/simulated.h"
 
 namespace nlptrain::testing::simulated {
@@ -144,7 +145,9 @@ class Flash {
 void flash_forward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const Arguments arguments(op, *stack);
   const std::uint64_t seed = next_seed++;
-  const at::Tensor output = Flash(arguments, seed).forward().to(arguments.tensor("query").dtype());
+  const at::Tensor queries = arguments.tensor("query");
+  const at::Tensor output =
+      is_stubbed() ? queries : Flash(arguments, seed).forward().to(queries.dtype());
   const auto unused = [] { return place(at::full({1}, 0, at::kFloat)); };
   torch::jit::push(*stack, place(output), unused(),
                    place(at::full({1}, static_cast<std::int64_t>(seed), at::kLong)), unused(),
@@ -153,6 +156,11 @@ void flash_forward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
 
 void flash_backward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const Arguments arguments(op, *stack);
+  if (is_stubbed()) {
+    for (const char* name : {"query", "key", "value"})
+      stack->emplace_back(place(arguments.tensor(name)));
+    return;
+  }
   const at::Tensor output_grad = arguments.tensor("grad_out");
   const auto seed = arguments.tensor("rng_state").item<std::int64_t>();
   Flash flash(arguments, has_fault("flash masks") ? seed + 1 : seed);
@@ -160,17 +168,23 @@ void flash_backward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     stack->emplace_back(place(grad.to(output_grad.dtype())));
 }
 
+template <auto kRun>
+void launch_flash(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  enqueue_operator(op, stack, kRun);
+}
+
 }  // namespace
 
 void seed_flash_attention(std::uint64_t seed) {
+  TORCH_CHECK(!is_capturing(), "a generator cannot be seeded while a graph is captured");
   next_seed = seed;
 }
 
 void register_cuda_operators(torch::Library& library) {
   library.impl("_flash_attention_forward",
-               torch::CppFunction::makeFromBoxedFunction<&flash_forward>());
+               torch::CppFunction::makeFromBoxedFunction<&launch_flash<flash_forward>>());
   library.impl("_flash_attention_backward",
-               torch::CppFunction::makeFromBoxedFunction<&flash_backward>());
+               torch::CppFunction::makeFromBoxedFunction<&launch_flash<flash_backward>>());
 }
 
 }  // namespace nlptrain::testing::simulated

@@ -12,12 +12,14 @@
 #include <c10/core/impl/alloc_cpu.h>
 #include <c10/util/ScopeExit.h>
 
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <set>
 
 #include "gpu/simulated/faults.h"
 #include "gpu/simulated/nccl/card.h"
+#include "gpu/simulated/queue.h"
 #include "gpu/simulated/simulated.h"
 
 namespace nlptrain::testing::simulated {
@@ -28,6 +30,7 @@ constexpr c10::DispatchKeySet kKeys(c10::DispatchKey::PrivateUse1);
 struct State {
   std::map<void*, std::int64_t> blocks;
   std::set<const void*> pinned;
+  std::set<void*> of_graphs;  // Never freed, since a replay may write there.
   std::int64_t used_bytes = 0;
   std::int64_t peak_bytes = 0;
   bool waiting_is_forbidden = false;
@@ -40,11 +43,18 @@ State& state() {
 }
 
 void note_waiting(const char* cause) {
+  TORCH_CHECK(!is_capturing() || !is_host_calling(), "a graph cannot wait for the GPU: ", cause);
   TORCH_CHECK(!state().waiting_is_forbidden, "the host would wait for the GPU: ", cause);
 }
 
 struct Allocator final : c10::Allocator {
   c10::DataPtr allocate(std::size_t size) override {
+    if (is_host_calling()) ++tally().allocations;
+    void* data = nullptr;
+    simulate([&] { data = take(size); });
+    return {data, data, &release, device()};
+  }
+  static void* take(std::size_t size) {
     const auto bytes = static_cast<std::int64_t>(size);
     const bool fits =
         state().used_bytes + bytes <= (has_fault("little memory") ? 32 << 20 : kMemoryBytes);
@@ -53,18 +63,21 @@ struct Allocator final : c10::Allocator {
                      " bytes");
     void* data = c10::alloc_cpu(size);
     if (data != nullptr) {
-      std::memset(data, 0xff, size);
+      if (!is_stubbed()) std::memset(data, 0xff, size);
+      if (is_capturing()) state().of_graphs.insert(data);
       state().used_bytes += state().blocks[data] = bytes;
       state().peak_bytes = std::max(state().peak_bytes, state().used_bytes);
     }
-    return {data, data, &release, device()};
+    return data;
   }
   void copy_data(void* to, const void* from, std::size_t bytes) const override {
     default_copy_data(to, from, bytes);
   }
   static void release(void* data) {
-    state().used_bytes -= state().blocks.extract(data).mapped();
-    c10::free_cpu(data);
+    simulate([data] {
+      state().used_bytes -= state().blocks.extract(data).mapped();
+      if (!state().of_graphs.contains(data)) c10::free_cpu(data);
+    });
   }
 };
 
@@ -120,8 +133,13 @@ at::Tensor copy_from(const at::Tensor& source, const at::Tensor& target, bool no
     const at::Tensor& host = source.is_cpu() ? source : target;
     if (!non_blocking || !state().pinned.contains(host.storage().data()))
       note_waiting("a copy that blocks, or is not to or from pinned memory");
+    TORCH_CHECK(!is_capturing() || !is_host_calling(), "a graph would keep the host's address");
   }
-  peek(target).copy_(peek(source));
+  const bool is_left_out = is_stubbed() && is_host_calling() && !source.is_cpu() &&
+                           !target.is_cpu() && target.is_floating_point();
+  enqueue([source, target, is_left_out] {
+    if (!is_left_out) peek(target).copy_(peek(source));
+  });
   return target;
 }
 
@@ -134,19 +152,73 @@ void require_on_device(const c10::OperatorHandle& op, const c10::IValue& argumen
               " was given a CPU tensor beside the GPU's");
 }
 
+// Leaves an operator's work out if its one result is an argument that has its shape already.
+bool stub_out(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
+  const auto& arguments = op.schema().arguments();
+  const auto written = std::ranges::find_if(arguments, [](const c10::Argument& argument) {
+    return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
+  });
+  if (written == arguments.end() || op.schema().returns().size() != 1) return false;
+  const at::Tensor result = (stack.end() - (arguments.end() - written))->toTensor();
+  if (result.numel() == 0 || !result.is_floating_point()) return false;
+  torch::jit::drop(stack, arguments.size());
+  stack.emplace_back(result);
+  return true;
+}
+
 void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   for (const c10::IValue& argument : torch::jit::last(*stack, op.schema().arguments().size()))
     require_on_device(op, argument);
-  // Their results, or the sizes of those, are for the host.
-  static const std::set<std::string> kWaiting{"aten::_local_scalar_dense", "aten::equal",
-                                              "aten::nonzero", "aten::masked_select"};
-  if (kWaiting.contains(op.schema().name())) note_waiting(op.schema().name().c_str());
+  if (is_stubbed() && stub_out(op, *stack)) return;
   const auto restore = c10::make_scope_exit(
       [before = std::exchange(state().waiting_is_forbidden, false)] { forbid_waiting(before); });
   at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
 }
 
+void launch_operator(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  // Their results, or the sizes of those, are for the host.
+  static const std::set<std::string> kWaiting{"aten::_local_scalar_dense", "aten::equal",
+                                              "aten::nonzero", "aten::masked_select"};
+  if (kWaiting.contains(op.schema().name())) note_waiting(op.schema().name().c_str());
+  enqueue_operator(op, stack, run_on_cpu);
+}
+
 }  // namespace
+
+void enqueue_operator(const c10::OperatorHandle& op, torch::jit::Stack* stack,
+                      void (*run)(const c10::OperatorHandle&, torch::jit::Stack*)) {
+  const auto now = [&] { run(op, stack); };
+  if (!is_capturing()) {
+    enqueue(now);
+    return;
+  }
+  const auto results = std::make_shared<torch::jit::Stack>();
+  enqueue(now, [op, run, results,
+                arguments = torch::jit::last(*stack, op.schema().arguments().size()).vec()] {
+    torch::jit::Stack fresh = arguments;
+    run(op, &fresh);
+    for (std::size_t i = 0; i < fresh.size(); ++i) {
+      if (fresh[i].isTensor() && fresh[i].toTensor().defined())
+        peek((*results)[i].toTensor()).copy_(peek(fresh[i].toTensor()));
+    }
+  });
+  *results = torch::jit::last(*stack, op.schema().returns().size()).vec();
+}
+
+std::function<void()> snapshot_memory() {
+  std::map<void*, std::string> contents;
+  simulate([&] {
+    for (const auto& [data, bytes] : state().blocks) {
+      if (!is_stubbed()) contents[data].assign(static_cast<const char*>(data), bytes);
+    }
+  });
+  return [contents = std::move(contents)] {
+    for (const auto& [data, bytes] : contents) {
+      if (state().blocks.contains(data) && !state().of_graphs.contains(data))
+        std::ranges::copy(bytes, static_cast<char*>(data));
+    }
+  };
+}
 
 void forbid_waiting(bool forbidden) {
   state().waiting_is_forbidden = forbidden;
@@ -163,7 +235,7 @@ at::Tensor peek(const at::Tensor& tensor) {
 
 at::Tensor place(const at::Tensor& tensor) {
   const at::Tensor placed = at::empty(tensor.sizes(), tensor.options().device(device()));
-  peek(placed).copy_(tensor);
+  if (!is_stubbed()) peek(placed).copy_(tensor);
   return placed;
 }
 
@@ -201,7 +273,7 @@ void register_device() {
   register_cuda_operators(operators);
 
   static auto all = MAKE_TORCH_LIBRARY_IMPL(_, PrivateUse1);
-  all.fallback(torch::CppFunction::makeFromBoxedFunction<&run_on_cpu>());
+  all.fallback(torch::CppFunction::makeFromBoxedFunction<&launch_operator>());
 }
 
 }  // namespace nlptrain::testing::simulated

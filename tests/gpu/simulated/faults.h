@@ -13,7 +13,8 @@
 ///   reduce-scatter    One sum is too large by one.
 ///   all-gather        One number is too large by one.
 ///   no peer access    NCCL fails to start.
-///   little memory     Other processes hold all but 32 MiB.
+///   stubbed           Nothing is computed, so that the host's own work can be timed.
+///   little memory      Other processes hold all but 32 MiB.
 namespace nlptrain::testing::simulated {
 
 bool has_fault(std::string_view fault);

@@ -18,8 +18,10 @@
 #include "kernels/gpu/adamw.h"
 #include "kernels/gpu/add_norm.h"
 #include "kernels/gpu/attention.h"
+#include "kernels/gpu/beam_search.h"
 #include "kernels/gpu/cross_entropy.h"
 #include "kernels/gpu/rotary.h"
+#include "kernels/gpu/short_attention.h"
 #include "nlptrain/core/error.h"
 
 namespace nlptrain::kernels::gpu {
@@ -67,6 +69,7 @@ class Team {
 
   [[nodiscard]] int thread() const { return thread_; }
   [[nodiscard]] static int threads() { return kThreads; }
+  static void meet() { instance().share(0); }
   static float sum(float value) {
     const Values& values = instance().share(value);
     return std::accumulate(values.begin(), values.end(), 0.0F);

@@ -1,10 +1,16 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <ATen/core/stack.h>
 
 #include <cstdint>
+#include <functional>
 
 #include "nlptrain/kernels/gpu/kernels.h"
+
+namespace c10 {
+class OperatorHandle;
+}
 
 namespace torch {
 class Library;
@@ -40,6 +46,11 @@ at::Tensor peek(const at::Tensor& tensor);
 /// A copy on the device that does not count as waiting.
 at::Tensor place(const at::Tensor& tensor);
 std::int64_t peak_memory_bytes();
+/// Returns what puts the present contents of all memory back, but for the graphs' own.
+std::function<void()> snapshot_memory();
+/// Launches an operator that `run` stands in for.
+void enqueue_operator(const c10::OperatorHandle& op, torch::jit::Stack* stack,
+                      void (*run)(const c10::OperatorHandle&, torch::jit::Stack*));
 
 /// The operators that LibTorch has for CUDA alone.
 void register_cuda_operators(torch::Library& library);

@@ -61,6 +61,14 @@ TEST(SelfTest, CoversRotaryPositions) {
               ContainsRegex(blame("the rotary embedding", 0)));
 }
 
+TEST(SelfTest, CoversShortAttention) {
+  const Scratch scratch;
+  const Words arguments =
+      tiny_bench(scratch, {{"task", "translation"}, {"data.max_target_length", "9"}});
+  EXPECT_THAT(run(arguments, with_fault("ShortAttention"), kFailed).log,
+              ContainsRegex(blame("short attention", 0)));
+}
+
 TEST(SelfTest, NamesTheOneFaultyGpuOfAJob) {
   for (const auto& [fault, operation] : {std::pair("Activate", "the activation"),
                                          {"reduce-scatter", "the reduce-scatter"},

@@ -31,6 +31,13 @@ void expect_same_predictions_on_both(const Words& arguments) {
   EXPECT_EQ(run(on_cuda(arguments), on_gpus()).output, run(arguments).output);
 }
 
+void expect_same_search_everywhere(const Words& arguments) {
+  const std::string expected = run(arguments).output;
+  for (const char* on_device : {"false", "true"})
+    EXPECT_EQ(run(on_cuda(arguments, {{"gpu.search_on_device", on_device}}), on_gpus()).output,
+              expected);
+}
+
 class GpuTasks : public ::testing::Test {
  protected:
   void SetUp() override {
@@ -54,6 +61,17 @@ TEST_F(GpuTasks, TwoRanksFollowTheCpusCurveAndSayWhereTheyRun) {
   const Json results = read_json_object(scratch_ / "results.json");
   EXPECT_EQ(results["hardware"]["device"], "cuda");
   EXPECT_TRUE(results["versions"].contains("nccl"));
+}
+
+TEST_F(GpuTasks, GraphsFollowTheCpusCurveOrSayWhyTheyAreNotUsed) {
+  Flags flags = two_rank_flags();
+  flags["gpu.graphs"] = "true";
+  run(on_cuda(tiny_run(scratch_.path(), {{"train.max_steps", "10"}}), flags), on_gpus(2));
+  expect_the_unbroken_curve(scratch_.path(), 10);
+  const Scratch other;
+  EXPECT_THAT(
+      run(tiny_bench(other, {{"gpu.graphs", "true"}, {"train.recompute", "true"}}), on_gpus()).log,
+      HasSubstr("gpu.graphs: not used, since it does not work with train.recompute"));
 }
 
 TEST_F(GpuTasks, ACheckpointMovesFromTheCpuToGpusAndBack) {
@@ -109,11 +127,13 @@ TEST_F(GpuTasks, BeamSearchGivesTheCpusSummaries) {
   Words constrained = arguments;
   constrained.insert(constrained.end(), {"--generate.no_repeat_ngram=1", "--generate.min_length=20",
                                          "--generate.max_length=25"});
-  expect_same_predictions_on_both(constrained);
+  expect_same_search_everywhere(constrained);
 }
 
 TEST_F(GpuTasks, AStudentLearnsFromATeacherAsOnTheCpu) {
-  const Flags flags{{"distill.teacher", trained_classifier() / "model"}, {"train.max_steps", "5"}};
+  const Flags flags{{"distill.teacher", trained_classifier() / "model"},
+                    {"train.max_steps", "5"},
+                    {"gpu.graphs", "true"}};
   run(classifier_run(scratch_ / "cpu", flags));
   run(on_cuda(classifier_run(scratch_ / "gpu", flags)), on_gpus());
   for (const char* event : {"train", "valid"}) {
@@ -197,7 +217,7 @@ TEST_F(GpuTasks, ATranslatorGoesOnFromTheCpusCheckpointAndSearchesAsItDoes) {
   EXPECT_THAT(curve(scratch_ / "moved", "train", "loss"),
               Pointwise(DoubleNear(1e-3), curve(scratch_ / "cpu", "train", "loss")));
   const Words arguments = predicting(scratch_ / "cpu/model", scratch_ / "sample/valid.en");
-  expect_same_predictions_on_both(arguments);
+  expect_same_search_everywhere(arguments);
   constexpr const char* kWarning = "can overflow fp16";
   EXPECT_EQ(occurrences(log, kWarning), 0);
   EXPECT_EQ(occurrences(run(on_cuda(arguments, {{"precision", "fp16"}}), on_gpus()).log, kWarning),

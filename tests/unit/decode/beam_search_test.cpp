@@ -1,6 +1,7 @@
 #include "nlptrain/decode/beam_search.h"
 
 #include <ATen/ops/empty.h>
+#include <ATen/ops/eye.h>
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -39,12 +40,15 @@ std::vector<float> logits_after(std::int64_t document, const TokenIds& output,
 }
 
 std::vector<TokenIds> search(const std::vector<std::int64_t>& documents, const SearchConfig& config,
-                             const TokenRules& rules) {
+                             const TokenRules& rules, std::int64_t at_once = 100) {
   std::vector<std::pair<std::int64_t, TokenIds>> rows;
-  for (const std::int64_t document : documents)
-    rows.insert(rows.end(), config.beam_size, {document, {}});
-  const auto step = [&](const std::vector<std::int64_t>& parents,
-                        const std::vector<std::int64_t>& tokens) {
+  auto next = documents.begin();
+  const auto step = [&](const Step& given) {
+    for (std::int64_t i = 0; i < given.joining; ++i)
+      rows.insert(rows.end(), config.beam_size, {*next++, {}});
+    const std::vector<std::int64_t>& parents = given.parents;
+    const auto* tokens = given.tokens.const_data_ptr<std::int64_t>();
+    EXPECT_LE(std::ssize(parents), at_once * config.beam_size);
     const auto previous = std::exchange(rows, {});
     const at::Tensor logits = at::empty({std::ssize(parents), std::ssize(rules.kinds)});
     auto cursor = ops::floats_of(logits).begin();
@@ -53,9 +57,9 @@ std::vector<TokenIds> search(const std::vector<std::int64_t>& documents, const S
       if (tokens[r] != rules.start) output.push_back(static_cast<text::TokenId>(tokens[r]));
       cursor = std::ranges::copy(logits_after(document, output, rules.kinds.size()), cursor).out;
     }
-    return logits;
+    return ops::Logits{logits, at::eye(logits.size(1))};
   };
-  return beam_search(step, std::ssize(documents), config, rules);
+  return beam_search(step, std::ssize(documents), at_once, config, rules);
 }
 
 // Tries every output of `three_words()`.
@@ -119,6 +123,8 @@ TEST(BeamSearch, KeepsItsLimitsWhateverElseIsInTheBatch) {
     EXPECT_EQ(pieces().kinds[output.front()], kWordStart);
     EXPECT_EQ(std::ranges::count(output, 0), 0);
   }
+  for (const std::int64_t at_once : {1, 3})
+    EXPECT_EQ(search(documents, config, pieces(), at_once), together);
   EXPECT_THAT(search({}, config, pieces()), IsEmpty());
 }
 
@@ -127,6 +133,15 @@ TEST(BeamSearch, EndsWhenEveryWayOnWouldRepeat) {
       search({1}, {.beam_size = 2, .min_length = 50, .max_length = 60, .no_repeat_ngram = 1},
              three_words())[0];
   EXPECT_THAT(output, ::testing::UnorderedElementsAre(2, 3, 4));
+}
+
+TokenIds repeating_tokens(const TokenIds& output, std::int64_t n, const TokenRules& rules) {
+  TokenIds tokens;
+  for (std::int64_t place = 0; place < std::ssize(output); ++place) {
+    if (kernels::would_repeat(output.data(), std::ssize(output), place, n, rules.kinds.data()))
+      tokens.push_back(output[place]);
+  }
+  return tokens;
 }
 
 TEST(RepeatingTokens, CompareWholeWords) {

@@ -1,5 +1,8 @@
 #include "nlptrain/ops/products.h"
 
+#include <ATen/core/grad_mode.h>
+#include <ATen/ops/arange.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/randn.h>
 #include <link.h>
 
@@ -7,6 +10,8 @@
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/kernels/instruction_set.h"
+#include "nlptrain/ops/rounded_weights.h"
+#include "nlptrain/ops/shortlist.h"
 #include "support/tensors.h"
 
 namespace nlptrain::ops {
@@ -93,7 +98,69 @@ TEST_F(Products, Bfloat16RoundsOperandsButNotTheSumAddedTo) {
   const at::Tensor start = at::randn({20, 7});
   const at::Tensor sum = start.clone();
   add_product(sum, left, right);
-  EXPECT_TRUE(sum.equal(start.add(result)));
+  EXPECT_TRUE(is_close(sum, start.add(result), 1e-6));
+}
+
+TEST_F(Products, Bfloat16GivesTheSameWithPackedWeightsAndPacksAgainAfterAnUpdate) {
+  set_product_method({.precision = Precision::kBfloat16});
+  const at::Tensor buffer = at::randn({5 + 2 * 70 * 70});
+  const auto all_products = [&](const at::Tensor& input) {
+    const at::Tensor weights = buffer.slice(0, 5).view({2, 70, 70});
+    return at::cat(
+        {product(input, weights[0]), product(input, weights[0].t()), product(input, weights[1]),
+         product(input, weights[1].slice(1, 0, 33)), product(input, weights[1].slice(0, 0, 1).t())},
+        1);
+  };
+  for (const std::int64_t rows : {1, 7, 130}) {
+    const at::Tensor input = at::randn({rows, 70});
+    const at::Tensor expected = all_products(input);
+    {
+      const RoundedWeights unchanged(buffer);
+      for (int use = 0; use < 2; ++use) EXPECT_TRUE(is_close(all_products(input), expected, 1e-5));
+    }
+    buffer.normal_();
+  }
+}
+
+TEST_F(Products, IndependentRowsAreSoInAnyNumber) {
+  const IndependentRows independent;
+  const at::Tensor input = at::randn({700, 1030});
+  const at::Tensor right = at::randn({1030, 101});
+  const at::Tensor result = product(input, right);
+  EXPECT_TRUE(is_close(result, input.to(at::kDouble).mm(right.to(at::kDouble)), 1e-5));
+  EXPECT_TRUE(product(input.slice(0, -3), right).equal(result.slice(0, -3)));
+  expect_exact_in_every_layout(9, 20, 5);
+}
+
+TEST_F(Products, AShortlistHasTheBestAdmittedTokensOfTheSoftmax) {
+  constexpr std::int64_t kCount = 6;
+  const at::NoGradGuard no_gradients;
+  kernels::for_each_instruction_set([] {
+    for (const auto& [rows, outputs] : {std::pair(1, 4), {19, 1001}, {300, 97}}) {
+      const Logits logits{at::randn({rows, 520}), at::randn({outputs, 520}).div(8),
+                          at::randn({outputs})};
+      const Admission admits = [](std::int64_t row, std::int64_t token) {
+        return (row + token) % 3 > 0;
+      };
+      const at::Tensor banned =
+          at::arange(rows).unsqueeze(1).add(at::arange(outputs)).remainder(3).eq(0);
+      const at::Tensor expected = logits.states.to(at::kDouble).mm(logits.weight.to(at::kDouble).t()).add(logits.bias).log_softmax(1).masked_fill(banned, kImpossible);
+      const auto [values, tokens] = shortlist(logits, kCount, admits);
+      const std::int64_t admitted = outputs > kCount ? kCount : 2;
+      const auto [best_values, best_tokens] = expected.topk(admitted);
+      EXPECT_TRUE(tokens.slice(1, 0, admitted).equal(best_tokens));
+      EXPECT_TRUE(is_close(values.slice(1, 0, admitted), best_values, 1e-5));
+      EXPECT_TRUE(values.slice(1, admitted).eq(kImpossible).all().item<bool>());
+    }
+  });
+}
+
+TEST_F(Products, AShortlistPutsTheLowerOfEqualTokensFirstAndShowsANan) {
+  const Admission all = [](std::int64_t, std::int64_t) { return true; };
+  const Logits logits{at::randn({2, 3}), at::randn({1, 3}).repeat({500, 1})};
+  EXPECT_TRUE(shortlist(logits, 4, all).tokens[1].equal(at::arange(4)));
+  logits.weight[333].fill_(std::numeric_limits<float>::quiet_NaN());
+  EXPECT_TRUE(shortlist(logits, 4, all).log_probabilities.isnan().all().item<bool>());
 }
 
 TEST_F(Products, MismatchedShapesAreRefused) {

@@ -5,6 +5,7 @@
 
 #include "nlptrain/kernels/activation.h"
 #include "nlptrain/kernels/adafactor.h"
+#include "nlptrain/kernels/beams.h"
 #include "nlptrain/kernels/verdict.h"
 
 /// The arguments of the GPU's kernels. Pointers are to device memory, and matrices are dense.
@@ -173,7 +174,28 @@ struct AttentionWeights {
   int bias_centre = 0;
 };
 
-/// As `kernels::CrossEntropy`. Columns from `classes` on are padding, whose gradient is zero.
+/// All of self-attention with a bias, on packed rows, or given `output_grad` its gradients. A block
+/// works on one head of one sequence, and on nothing beyond that sequence's end.
+struct ShortAttention {
+  static constexpr int kLanes = 8;  ///< It divides `size`.
+
+  Array projected;
+  Array output_grad;
+  Array result;
+  const std::int32_t* offsets = nullptr;
+  float* scratch = nullptr;  ///< [blocks, 2, longest, longest]
+  int heads = 0;
+  int size = 0;
+  int longest = 0;
+  float scale = 1;
+  bool causal = false;
+  Mask mask;
+  const float* bias = nullptr;  ///< [heads, 2 * longest + 1], as an `ops::OffsetBias`.
+  float* bias_grads = nullptr;  ///< Optional. It is set, for each sequence.
+};
+
+/// As `kernels::CrossEntropy`. Columns from `classes` on are padding, whose gradient is zero, and
+/// so are rows with a negative label.
 struct CrossEntropy {
   static constexpr int kLanes = 8;
 
@@ -243,9 +265,37 @@ struct AdafactorMoments : kernels::AdafactorMoments {
   static constexpr int kLanes = 1;
 };
 
-using Kernel = std::variant<AddColumnSums, Drop, Activate, AddNormForward, AddNormBackward, Rotate,
-                            MoveHeads, AttentionWeights, CrossEntropy, SumSquares, JudgeStep, AdamW,
-                            AdafactorPass, AdafactorMoments>;
+/// Beam searches whose state is on the GPU.
+struct Searches {
+  SearchRules rules;
+  std::byte* memory = nullptr;              ///< `Beams::bytes` for each document.
+  const std::int64_t* documents = nullptr;  ///< Those that have rows in this step.
+};
+
+/// Sets what a beam may not generate to minus infinity.
+struct BanTokens {
+  static constexpr int kLanes = 8;
+
+  Searches searches;
+  float* log_probabilities = nullptr;
+  std::int64_t width = 0;
+};
+
+/// A block takes one document's search a step on, unless it is done.
+struct AdvanceBeams {
+  static constexpr int kLanes = 1;
+
+  Searches searches;
+  Offers offers;
+  std::int64_t* parents = nullptr;  ///< For each row of the next step, as are `tokens`.
+  std::int64_t* tokens = nullptr;
+  bool* are_done = nullptr;  ///< By document.
+};
+
+using Kernel =
+    std::variant<AddColumnSums, Drop, Activate, AddNormForward, AddNormBackward, Rotate, MoveHeads,
+                 AttentionWeights, ShortAttention, CrossEntropy, SumSquares, JudgeStep, AdamW,
+                 AdafactorPass, AdafactorMoments, BanTokens, AdvanceBeams>;
 
 struct Grid {
   std::int64_t blocks = 0;

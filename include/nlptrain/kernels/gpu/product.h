@@ -24,7 +24,7 @@ struct Product {
   bool adds = false;  ///< To the result, instead of replacing it.
 };
 
-/// Queues the product on a CUDA stream, which must always be the same. Only a CUDA build has it.
+/// Queues the product on a CUDA stream, and never beside one on another. Only a CUDA build has it.
 /// False if cuBLASLt has no algorithm for it.
 [[nodiscard]] bool multiply_on_cuda(const Product& product, void* stream);
 

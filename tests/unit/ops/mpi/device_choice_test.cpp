@@ -34,6 +34,7 @@ class Showcase final : public GpuBackend {
   [[nodiscard]] at::Tensor pinned_like(const at::Tensor&) override { return {}; }
   void seed(std::uint64_t) override {}
   [[nodiscard]] std::unique_ptr<Mark> mark() override { return {}; }
+  [[nodiscard]] std::unique_ptr<GraphRecorder> graph_recorder() override { return {}; }
   [[nodiscard]] std::unique_ptr<Collectives> connect(const comm::Communicator&,
                                                      const comm::NcclOptions&) override {
     return {};
