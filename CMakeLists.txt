@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(nlptrain VERSION 0.1.0 LANGUAGES CXX)
+project(nlptrain VERSION 0.2.0 LANGUAGES CXX)
 
 option(NLPTRAIN_WITH_CUDA "Train on GPUs; needs nvcc, and a CUDA build of LibTorch with its NCCL" OFF)
 option(NLPTRAIN_WITH_DOWNLOADS "Downloads and SHA checksums; needs libcurl and OpenSSL" ON)
@@ -12,6 +12,7 @@ option(NLPTRAIN_BUILD_BENCHMARKS "Build the kernels' benchmarks; needs Google Be
 option(NLPTRAIN_SANITIZE "Build only what is below LibTorch, under ASan and UBSan" OFF)
 option(NLPTRAIN_FUZZ "With NLPTRAIN_SANITIZE and Clang, build the fuzzer too" OFF)
 option(NLPTRAIN_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+set(NLPTRAIN_RUNTIME_PREFIX "" CACHE PATH "A conda environment whose libraries are installed too")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

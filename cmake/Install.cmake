@@ -1,10 +1,19 @@
 # The layout is fixed, because the program finds share/nlptrain relative to itself.
 
 # An installed program loads libraries from its prefix's lib/, or else from where it was built.
+# Otherwise CMake would pad the built one's run path with empty entries, which mean "./".
 set_target_properties(nlptrain PROPERTIES
-  INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON)
+  INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS nlptrain DESTINATION bin)
-
+if(NLPTRAIN_RUNTIME_PREFIX)
+  string(CONFIGURE [[
+    set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
+    execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND "@PROJECT_SOURCE_DIR@/scripts/bundle/runtime"
+      "$<TARGET_FILE:nlptrain>" "${prefix}" "@NLPTRAIN_RUNTIME_PREFIX@" "@NLPTRAIN_TORCH_DIR@")
+    file(RPATH_SET FILE "${prefix}/bin/nlptrain" NEW_RPATH "$ORIGIN/../lib/nlptrain/lib")
+  ]] copy_runtime @ONLY)
+  install(CODE "${copy_runtime}")
+endif()
 install(FILES share/datasets.json ${PROJECT_BINARY_DIR}/share/nlptrain/config.schema.json
   DESTINATION share/nlptrain)
 install(DIRECTORY configs DESTINATION share/nlptrain)

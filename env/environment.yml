@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - gxx_linux-64 >=14,<17
+  - sysroot_linux-64 2.28.*  # So that what is built here runs on RHEL 8 too.
   - cmake >=3.25,<5
   - ninja >=1.11,<2
   - ccache >=4,<5

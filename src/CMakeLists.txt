@@ -130,10 +130,11 @@ nlptrain_precompile_libtorch(source_headers TARGETS nlptrain_ops nlptrain_nn nlp
 add_executable(nlptrain cli/main.cpp)
 target_link_libraries(nlptrain PRIVATE nlptrain::cli)
 set_target_properties(nlptrain PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-# The program looks for it here, relative to itself.
+# The program looks for these here, relative to itself.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/nlptrain)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/share/datasets.json
   ${PROJECT_BINARY_DIR}/share/nlptrain/datasets.json SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/share/nlptrain/configs SYMBOLIC)
 
 add_executable(nlptrain-describe tools/describe/main.cpp)
 target_link_libraries(nlptrain-describe PRIVATE nlptrain::describe)

@@ -98,6 +98,20 @@ std::optional<std::int64_t> newest_checkpoint_step(const std::filesystem::path& 
   return std::nullopt;
 }
 
+std::int64_t load_weights(const std::filesystem::path& path, const Json& identity,
+                          const comm::Communicator& ranks, nn::Parameters& parameters) {
+  std::unique_ptr<TensorReader> reader;
+  const Json state = comm::json_from_root(ranks, [&] {
+    reader = std::make_unique<TensorReader>(path, identity);
+    return reader->state();
+  });
+  parallel::load_weights(ranks, parameters, parameters.saved_tensors(), [&](auto tensors) {
+    for (const nn::NamedTensor& tensor : tensors)
+      read_into(*reader, kWeightsGroup + tensor.name, 0, tensor.values);
+  });
+  return RunState::from_json(state).step;
+}
+
 Json newest_checkpoint_identity(const std::filesystem::path& folder) {
   for (const std::int64_t step : runs::checkpoint_steps(folder)) {
     try {

@@ -98,8 +98,9 @@ class Parser {
       for (const auto& known : flags_.options()) names.push_back(known->long_name());
       const std::string name = flag.substr(0, flag.find('='));
       throw InputError(
-          "{}: no such flag for {}; did you mean --{}?", name, command_.name,
-          config::nearest(name.substr(std::min(name.find_first_not_of('-'), name.size())), names));
+          "{}: no such flag for {}; {}", name, command_.name,
+          config::suggestion(name.substr(std::min(name.find_first_not_of('-'), name.size())), names,
+                             "--"));
     } catch (const po::error& error) {
       throw InputError("{}; for example: {}", error.what(), command_.example);
     }

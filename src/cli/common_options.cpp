@@ -1,6 +1,9 @@
 // The config keys that tasks share. docs/configuration.md describes them for users.
 
 #include "nlptrain/cli/common_settings.h"
+
+#include <cmath>
+
 #include "nlptrain/io/limits.h"
 #include "nlptrain/records/utf8_reader.h"
 #include "nlptrain/tasks/registry.h"
@@ -76,6 +79,17 @@ config::Options reading_options(CommonSettings& s) {
   };
 }
 
+// Whole numbers stay so, in saved configs and in a sweep's draws.
+config::Binding epochs_binding(std::optional<double>& field) {
+  config::Binding binding = config::number(field, {.lowest = 1e-9, .below = 0x1p31});
+  binding.get = [&field] {
+    if (!field) return Json();
+    return *field == std::floor(*field) ? Json(std::llround(*field)) : Json(*field);
+  };
+  binding.schema["type"] = Json::array({"integer", "number"});
+  return binding;
+}
+
 config::Options train_options(CommonSettings& s) {
   train::TrainConfig& t = s.run.train;
   return {
@@ -83,7 +97,7 @@ config::Options train_options(CommonSettings& s) {
        "examples per update, over all ranks"},
       {"train.batch_tokens", config::whole(t.batch_tokens, 1), kFixed,
        "tokens per update, over all ranks; takes the place of batch_size"},
-      {"train.epochs", config::whole(t.epochs, 1), kFree, "passes over the data"},
+      {"train.epochs", epochs_binding(t.epochs), kFree, "passes over the data, or a part of one"},
       {"train.max_steps", config::whole(t.max_steps, 1), kFree,
        "updates; takes the place of epochs"},
       {"train.optimizer", config::named(t.optimizer.method, {"adamw", "adafactor", "muon"}), kFixed,
@@ -100,6 +114,9 @@ config::Options train_options(CommonSettings& s) {
        "scale the learning rates by train.batch_size over this"},
       {"train.warmup_steps", config::whole(s.rate.warmup_steps, 0), kFixed,
        "steps over which the learning rate rises"},
+      {"train.warmup_ratio",
+       config::number(s.rate.warmup_ratio, {.lowest = 0, .below = 1, .includes_bound = true}),
+       kFixed, "the warm-up as a share of the run's steps"},
       {"train.adam_beta1", config::number(t.optimizer.beta1, config::kFraction), kFixed,
        "decay of the first moment"},
       {"train.adam_beta2", config::number(t.optimizer.beta2, config::kFraction), kFixed,
@@ -121,7 +138,8 @@ config::Options train_options(CommonSettings& s) {
        "run each layer again in the backward pass, to save memory"},
       {"train.max_skipped_steps", config::whole(t.max_skipped_steps, 1), kFree,
        "non-finite steps in a row that end the run"},
-      {"train.log_every", config::whole(t.log_every, 1), kFree, "steps between progress lines"},
+      {"train.log_every", config::or_auto(config::whole(t.log_every, 1)), kFree,
+       "steps between progress lines; by default a twentieth of the run, up to 50"},
       {"train.save_every", config::whole(t.save_every, 0), kFree,
        "steps between checkpoints; 0 to go by time alone"},
       {"train.save_interval", config::or_auto(config::number(t.save_interval)), kFree,
@@ -150,7 +168,8 @@ config::Options eval_options(train::EvalConfig& e) {
        "of each validation during training; 0 for all"},
       {"eval.loss_only", config::truth(e.loss_only), kFree,
        "during training, predict only the samples"},
-      {"eval.samples", config::whole(e.samples, 0), kFree, "outputs to show in the log"},
+      {"eval.samples", config::whole(e.samples, 0), kFree,
+       "outputs to show in the log, or a language model's report"},
       {"eval.train_batches", config::whole(e.train_batches, 0), kFree,
        "training batches to score at each validation"},
       {"eval.batch_size", config::whole(e.batch_size, 1), kFree,
@@ -187,6 +206,13 @@ config::Options download_options(remote::Config& d) {
       {"download.retries", config::whole(d.retries, 0), kFree, "attempts in a row that may fail"},
       {"download.datasets", config::words(d.datasets), kFree,
        "the file that says what dataset:// names are"},
+  };
+}
+
+config::Options mlflow_options(remote::MlflowConfig& m) {
+  return {
+      {"mlflow.uri", config::words(m.uri), kFree, "the tracking server to log to"},
+      {"mlflow.experiment", config::words(m.experiment), kFree, "the experiment there"},
   };
 }
 
@@ -228,7 +254,8 @@ config::Options common_options(CommonSettings& settings) {
   return config::concatenate(
       {general_options(settings), reading_options(settings), train_options(settings),
        eval_options(settings.run.eval), gpu_options(settings.hardware.gpu),
-       download_options(settings.sources), sweep_options(settings.sweep), bench_options(settings)});
+       download_options(settings.sources), mlflow_options(settings.run.mlflow),
+       sweep_options(settings.sweep), bench_options(settings)});
 }
 
 }  // namespace nlptrain::cli

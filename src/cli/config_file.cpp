@@ -3,6 +3,8 @@
 #include <yaml-cpp/yaml.h>
 
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/strings.h"
+#include "nlptrain/core/system.h"
 #include "nlptrain/io/paths.h"
 #include "nlptrain/records/text_reader.h"
 #include "nlptrain/weights/model_format.h"
@@ -53,6 +55,20 @@ void remove_format_version(Json& config, const std::string& file) {
 }
 
 }  // namespace
+
+fs::path find_config(const fs::path& name) {
+  std::error_code ignored;
+  if (fs::exists(name, ignored) || (name.has_parent_path() && name.parent_path() != "configs"))
+    return name;
+  const fs::path shipped = shared_files() / "configs";
+  for (const fs::path& file :
+       {shipped / name.filename(), shipped / name.filename().concat(".json")}) {
+    if (fs::is_regular_file(file, ignored)) return file;
+  }
+  if (!fs::is_directory(shipped, ignored)) return name;
+  throw InputError("{}: no such file; the shipped configs are {}", name.string(),
+                   join(io::files_below(shipped), ", "));
+}
 
 Json read_config_file(const std::filesystem::path& path) {
   const std::string text = records::read_text(path);

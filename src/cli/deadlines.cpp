@@ -7,6 +7,7 @@
 
 #include "nlptrain/comm/stop.h"
 #include "nlptrain/core/log.h"
+#include "nlptrain/core/progress.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/telemetry/console.h"
 
@@ -38,8 +39,8 @@ void schedule_stop(const Deadlines& deadlines) {
   // With the whole default, a short job would be requeued for ever without taking a step.
   const double margin = deadlines.end_margin.value_or(std::min(kDefaultEndMargin, *left / 2));
   comm::request_stop_at(comm::seconds_since_launch() + *left - margin, comm::StopCause::kJobEnd);
-  log::info("the Slurm job ends in {}; training stops {} before that",
-            telemetry::describe_duration(*left), telemetry::describe_duration(margin));
+  log::info("the Slurm job ends in {}; training stops {} before that", describe_duration(*left),
+            describe_duration(margin));
 }
 
 void log_how_to_stop() {

@@ -18,6 +18,22 @@
 
 namespace nlptrain::cli {
 
+namespace {
+
+// Of those that this job names: a sweep's trials share their sources.
+Json revisions_in(const Json& config, const remote::Sources& sources) {
+  Json revisions = Json::object();
+  for (const Json& value : config.flatten()) {
+    if (!value.is_string()) continue;
+    const std::string& name = value.get_ref<const std::string&>();
+    if (const std::string revision = sources.revision_of(name); !revision.empty())
+      revisions[name] = revision;
+  }
+  return revisions;
+}
+
+}  // namespace
+
 Job::Job(const comm::MpiSession& session, const comm::Communicator& ranks,
          const std::vector<Layer>& layers)
     : session_(session), ranks_(ranks), settings_(layers) {
@@ -94,6 +110,8 @@ train::Run Job::load(const tasks::Context& context, const comm::ThreadLayout& la
       .generation = settings_.task().generation_config(),
       .model = remote::without_secrets(settings_.task().model().pretrained),
       .environment = describe_environment(ranks_.size(), layout.threads)};
+  records.environment["revisions"] =
+      comm::json_from_root(ranks_, [&] { return revisions_in(records.config, context.sources); });
   for (const config::Option& option : options) {
     if (option.on_resume == config::OnResume::kFixed)
       records.identity[option.key] = option.binding.get();
@@ -110,8 +128,11 @@ train::Run Job::load(const tasks::Context& context, const comm::ThreadLayout& la
 }
 
 Layer config_layer(const Invocation& invocation) {
-  const std::string& path = invocation.arguments.at("config");
-  return {path, comm::json_from_root(invocation.ranks, [&] { return read_config_file(path); })};
+  const auto given = invocation.arguments.find("config");
+  if (given == invocation.arguments.end()) return {"", Json::object()};
+  return {given->second, comm::json_from_root(invocation.ranks, [&] {
+            return read_config_file(find_config(given->second));
+          })};
 }
 
 Layer model_layer(const comm::Communicator& ranks, remote::Sources& sources,

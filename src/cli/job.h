@@ -46,7 +46,7 @@ class Job {
   std::unique_ptr<train::Task> task_;
 };
 
-/// What `--config` names.
+/// What `--config` names, if anything.
 Layer config_layer(const Invocation& invocation);
 
 /// The settings that a model was trained with, which are the defaults for using it. Collective.

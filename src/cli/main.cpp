@@ -1,6 +1,7 @@
 #include <csignal>
 #include <exception>
 
+#include "nlptrain/cli/bundled_runtime.h"
 #include "nlptrain/cli/commands.h"
 #include "nlptrain/cli/failures.h"
 #include "nlptrain/comm/mpi_session.h"
@@ -20,6 +21,7 @@ int main(int count, char** words) {
   comm::catch_stop_signals();
   // So that passing a file size limit is a write error, which names the file.
   std::signal(SIGXFSZ, SIG_IGN);
+  cli::locate_bundled_runtime();
   const comm::MpiSession session;
   log::start(session.world().is_root());
   try {

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "job.h"
 
 #include "nlptrain/cli/commands.h"
@@ -66,9 +68,12 @@ void predict_command(const Invocation& invocation) {
         *split.predictor(), form_of(output, !job.settings().common().keep.empty()),
         target.emplace(output).path());
   });
-  // mpirun would move the end of a block of predictions onto a line of progress that followed it.
+  // mpirun would move the end of a block of predictions onto a line of progress that followed it,
+  // and on a terminal they would be written over the bar.
   std::optional<log::Diversion> silence;
-  if (output == "-" && environment_variable("OMPI_COMM_WORLD_SIZE")) silence.emplace(false);
+  if (output == "-" &&
+      (environment_variable("OMPI_COMM_WORLD_SIZE") || ::isatty(STDOUT_FILENO) != 0))
+    silence.emplace(false);
   train::stream_predictions(ranks, run.task.parameters(), split, run.config.eval.batch_size,
                             writer.get());
   comm::on_root(ranks, [&] { target.value().publish(); });

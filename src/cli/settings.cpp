@@ -17,8 +17,8 @@ namespace {
 
 // Sections are numbered in the order in which a config lists them.
 std::ptrdiff_t section_of(const std::string& key) {
-  constexpr std::array kSections{"model.",    "data.", "train.",    "distill.", "eval.",
-                                 "generate.", "gpu.",  "download.", "sweep.",   "bench."};
+  constexpr std::array kSections{"model.", "data.",     "train.",  "distill.", "eval.", "generate.",
+                                 "gpu.",   "download.", "mlflow.", "sweep.",   "bench."};
   const auto* section =
       std::ranges::find_if(kSections, [&](const char* name) { return key.starts_with(name); });
   return section == kSections.end() ? -1 : section - kSections.begin();
@@ -55,9 +55,9 @@ std::vector<std::string> tasks_with(const std::string& key) {
   for (const config::Option& option : options) keys.push_back(option.key);
   const std::string task = std::ranges::find(options, "task", &config::Option::key)->binding.get();
   const std::vector<std::string> owners = tasks_with(key);
-  throw InputError("{}: no such key for the task {}{}; did you mean {}?", place, task,
+  throw InputError("{}: no such key for the task {}{}; {}", place, task,
                    owners.empty() ? "" : fmt::format(" (it is for {})", join(owners, " and ")),
-                   config::nearest(key, keys));
+                   config::suggestion(key, keys));
 }
 
 std::string place_of(const Layer& layer, const std::string& key) {
@@ -107,12 +107,23 @@ struct LayerReader {
 };
 
 void settle_run_length(train::TrainConfig& config, tasks::Precedence& precedence) {
-  constexpr std::int64_t kDefaultEpochs = 3;
+  constexpr double kDefaultEpochs = 3;
   if (precedence["train.batch_size"] > precedence["train.batch_tokens"])
     config.batch_tokens.reset();
   if (precedence["train.epochs"] > precedence["train.max_steps"]) config.max_steps.reset();
   config.epochs =
       config.max_steps ? std::nullopt : std::optional(config.epochs.value_or(kDefaultEpochs));
+}
+
+void settle_warm_up(tasks::RateSettings& rate, tasks::Precedence& precedence) {
+  if (!rate.warmup_ratio || !rate.warmup_steps) return;
+  if (precedence["train.warmup_ratio"] == precedence["train.warmup_steps"])
+    throw InputError("train.warmup_ratio: train.warmup_steps is given too; leave one of them out");
+  if (precedence["train.warmup_ratio"] > precedence["train.warmup_steps"]) {
+    rate.warmup_steps.reset();
+  } else {
+    rate.warmup_ratio.reset();
+  }
 }
 
 void settle_caches(CommonSettings& settings) {
@@ -134,6 +145,9 @@ void check_agreement(const CommonSettings& settings) {
         "train.lr_batch_size: it counts examples, and train.batch_tokens is set; leave it out");
   if (!remote::Url::parse(settings.output_dir).scheme.empty())
     throw InputError("output_dir: expected a local folder; copy_to takes an s3:// address");
+  if (const std::string& uri = settings.run.mlflow.uri;
+      !uri.empty() && !remote::Url::parse(uri).is_http())
+    throw InputError("mlflow.uri: expected a tracking server's http:// or https:// address");
   if (settings.run.eval.loss_only && settings.run.eval.metric != "loss") {
     throw InputError("eval.metric: with eval.loss_only it must be loss, not {}",
                      settings.run.eval.metric);
@@ -164,6 +178,7 @@ Settings::Settings(const std::vector<Layer>& layers)
     common_.run.eval.metric = "loss";
   common_.run.output_dir = common_.output_dir;
   settle_run_length(common_.run.train, precedence);
+  settle_warm_up(common_.rate, precedence);
   common_.has_adapters = task_->model().lora.rank > 0;
   task_->settle(precedence);
   tasks::scale_rates(common_);

@@ -30,7 +30,7 @@ double cost_of(const train::TrainConfig& config, const Preview& preview) {
                                            : static_cast<double>(config.batch_size);
   const double examples = config.max_steps
                               ? static_cast<double>(*config.max_steps) * std::min(batch, all)
-                              : static_cast<double>(config.epochs.value_or(1)) * all;
+                              : config.epochs.value_or(1) * all;
   return examples * preview.flops_per_example;
 }
 

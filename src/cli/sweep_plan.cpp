@@ -21,8 +21,9 @@ bool is_among(const std::string& key, std::initializer_list<std::string_view> na
 
 bool is_for_whole_sweep(const std::string& key) {
   return !command_of_key(key).empty() ||
-         is_among(key, {"output_dir", "cache_dir", "device", "rank_timeout", "copy_to",
-                        "export_zip", "download.", "train.time_limit", "train.end_margin"});
+         is_among(key,
+                  {"output_dir", "cache_dir", "device", "rank_timeout", "copy_to", "export_zip",
+                   "download.", "mlflow.", "train.time_limit", "train.end_margin"});
 }
 
 // Such a key may change between launches, so that a sweep can go on with other hardware.

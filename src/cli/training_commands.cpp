@@ -9,6 +9,7 @@
 #include "nlptrain/core/strings.h"
 #include "nlptrain/runs/own_files.h"
 #include "nlptrain/tools/bench/benchmark.h"
+#include "nlptrain/tools/check/check.h"
 #include "nlptrain/weights/model_zip.h"
 #include "output_file.h"
 
@@ -20,6 +21,15 @@ void export_zip_once(const fs::path& folder) {
   const fs::path zip = folder / runs::kModelZip;
   if (!fs::exists(zip) || fs::last_write_time(zip) < fs::last_write_time(folder / runs::kResults))
     weights::write_model_zip(folder / runs::kModel, zip);
+}
+
+void log_findings(const train::Run& run) {
+  const train::Hardware hardware = train::Hardware::present(run.ranks.size(), run.ranks_on_node);
+  check::Findings findings;
+  check::examine_data(run.task, findings);
+  check::examine_needs(run, {hardware}, findings);
+  for (const std::string& fact : findings.facts) log::info("{}", fact);
+  for (const std::string& warning : findings.warnings) log::warn("{}", warning);
 }
 
 fs::path bench_output(const Invocation& invocation, const fs::path& output_dir) {
@@ -55,6 +65,8 @@ void train_command(const Invocation& invocation) {
 
   train::Run run = job.load(sources, job.start_runtime(), tasks::Purpose::kTrain);
   run.config.overwrites = overwrites;
+  // A resumed run has been told, and its launch may be short.
+  if (!common.is_resuming) comm::on_root(ranks, [&] { log_findings(run); });
   train::run_training(run);
   std::vector<std::string> entries = run_records_in("");
   entries.insert(entries.begin(), runs::kModel);
@@ -74,7 +86,10 @@ void bench_command(const Invocation& invocation) {
   comm::on_root(ranks, [&] {
     if (!invocation.arguments.contains("output"))
       runs::refuse_foreign(output, runs::is_own_results(output));
-    check_output_file(output, {invocation.arguments.at("config")});
+    const auto config = invocation.arguments.find("config");
+    check_output_file(output, config == invocation.arguments.end()
+                                  ? std::vector<fs::path>()
+                                  : std::vector<fs::path>{config->second});
   });
 
   remote::Sources sources(common.sources);

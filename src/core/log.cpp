@@ -1,17 +1,20 @@
 #include "nlptrain/core/log.h"
 
 #include <spdlog/sinks/base_sink.h>
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include <cstdio>
 #include <exception>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/file.h"
+#include "nlptrain/core/strings.h"
+#include "terminal.h"
 
 namespace nlptrain::log {
 namespace {
@@ -56,6 +59,42 @@ class DeferredFileSink final : public spdlog::sinks::base_sink<std::mutex> {
   std::exception_ptr failure_;
 };
 
+// Standard error, with any bar on the line below the last message.
+class ConsoleSink final : public spdlog::sinks::base_sink<std::mutex> {
+ public:
+  ConsoleSink() {
+    if (terminal_columns()) set_level(spdlog::level::info);
+  }
+
+  void show_bar(std::string_view text) {
+    if (should_log(spdlog::level::debug)) return;
+    const std::scoped_lock lock(mutex_);
+    bar_ = utf8_prefix(text, terminal_columns().value_or(1) - 1);
+    draw("");
+  }
+
+ protected:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    spdlog::memory_buf_t line;
+    formatter_->format(message, line);
+    draw({line.data(), line.size()});
+  }
+  void flush_() override {}
+
+ private:
+  // mpirun passes on only whole lines. So the bar ends by going up a line and down again, which
+  // also lets other output write over it, where erasing a line could lose that output.
+  void draw(std::string_view line) {
+    const bool was_drawn = std::exchange(is_drawn_, !bar_.empty());
+    std::string text = fmt::format("{}{}", was_drawn ? "\r\033[K" : "", line);
+    if (is_drawn_ || (was_drawn && line.empty())) text += bar_ + "\033[A\n";
+    std::fwrite(text.data(), 1, text.size(), stderr);
+  }
+
+  std::string bar_;
+  bool is_drawn_ = false;
+};
+
 // None before `start`.
 DeferredFileSink* file_sink(const spdlog::logger& logger) {
   return dynamic_cast<DeferredFileSink*>(logger.sinks().back().get());
@@ -65,7 +104,7 @@ std::shared_ptr<spdlog::logger> make_logger(std::string name, spdlog::sinks_init
                                             bool speaks) {
   auto logger = std::make_shared<spdlog::logger>(std::move(name), sinks);
   logger->set_pattern("%Y-%m-%d %H:%M:%S %v");
-  logger->set_level(speaks ? spdlog::level::info : spdlog::level::err);
+  logger->set_level(speaks ? spdlog::level::debug : spdlog::level::err);
   return logger;
 }
 
@@ -80,7 +119,8 @@ void write_to(spdlog::logger& logger, Level level, std::string_view message) {
   if (level == Level::kWarning) {
     logger.warn("warning: {}", printable(message));
   } else {
-    logger.info("{}", printable(message));
+    logger.log(level == Level::kInfo ? spdlog::level::info : spdlog::level::debug, "{}",
+               printable(message));
   }
   if (DeferredFileSink* sink = file_sink(logger)) sink->rethrow_failure();
 }
@@ -105,9 +145,7 @@ std::string printable(std::string_view message) {
 
 void start(bool speaks) {
   spdlog::set_default_logger(make_logger(
-      "nlptrain",
-      {std::make_shared<spdlog::sinks::stderr_sink_mt>(), std::make_shared<DeferredFileSink>()},
-      speaks));
+      "nlptrain", {std::make_shared<ConsoleSink>(), std::make_shared<DeferredFileSink>()}, speaks));
 }
 
 Diversion::Diversion(bool speaks) {
@@ -127,6 +165,13 @@ void copy_to_file(const std::filesystem::path& path) {
 
 void write(Level level, std::string_view message) {
   write_to(*present_logger(), level, message);
+}
+
+void show_bar(std::string_view text) {
+  const std::shared_ptr<spdlog::logger> logger = present_logger();
+  auto* console = dynamic_cast<ConsoleSink*>(logger->sinks().front().get());
+  if (console != nullptr && logger->should_log(spdlog::level::info))
+    console->show_bar(replace_all(printable(text), "\n", " "));
 }
 
 void announce(Level level, std::string_view message) {

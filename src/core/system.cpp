@@ -108,4 +108,8 @@ std::optional<double> processor_quota() {
   return cores;
 }
 
+std::filesystem::path shared_files() {
+  return program_path().parent_path().parent_path() / "share" / "nlptrain";
+}
+
 }  // namespace nlptrain

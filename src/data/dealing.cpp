@@ -3,7 +3,7 @@
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/comm/attempt.h"
 #include "nlptrain/core/log.h"
-#include "nlptrain/core/system.h"
+#include "nlptrain/core/progress.h"
 #include "nlptrain/io/read_progress.h"
 
 namespace nlptrain::data {
@@ -13,36 +13,18 @@ constexpr std::size_t kShareBytes = std::size_t{1} << 20U;
 
 class ProgressLines {
  public:
-  explicit ProgressLines(const Dealing& dealing)
-      : activity_(dealing.activity), read_(dealing.files) {}
+  explicit ProgressLines(const Dealing& dealing) : meter_(dealing.activity), read_(dealing.files) {}
 
   void after_round(std::size_t bytes) {
-    constexpr double kLongestSilence = 60;
-    bytes_ += bytes;
     // A resumed pass has come some way before its first round.
-    if (!first_fraction_) {
-      first_fraction_ = read_.fraction();
-      since_first_ = {};
-    }
-    const double seconds = since_first_.seconds();
-    if (seconds < next_line_) return;
-    next_line_ = seconds + std::min(seconds, kLongestSilence);
-    const double fraction = read_.fraction();
-    if (fraction <= *first_fraction_) {
-      log::info("{}: {} MiB so far", activity_, bytes_ >> 20U);
-      return;
-    }
-    log::info("{}: {:.0f}%, about {:.0f} s left", activity_, 100 * fraction,
-              seconds * (1 - fraction) / (fraction - *first_fraction_));
+    if (std::exchange(bytes_, bytes_ + bytes) == 0) meter_.start_from(read_.fraction());
+    meter_.update(read_.fraction(), fmt::format("{} MiB", bytes_ >> 20U));
   }
 
  private:
-  std::string activity_;
+  ProgressMeter meter_;
   io::ReadProgress read_;
   std::size_t bytes_ = 0;
-  std::optional<double> first_fraction_;
-  Stopwatch since_first_;
-  double next_line_ = 2;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "nlptrain/core/hash.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/parallel.h"
+#include "nlptrain/core/random.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/data/dealing.h"
@@ -48,8 +49,9 @@ class CacheBuilder {
         preparation_.transient ? 0 : blocks_.replay(std::bind_front(&CacheBuilder::append, this));
     if (kept > 0) log::info("tokenising {}: going on after {} records", preparation_.name, kept);
     std::int64_t records = 0;
+    std::int64_t taken = 0;
     note_ = preparation_.read([&](const Json& record) {
-      if (records >= kept) consume(record);
+      if (preparation_.carving.takes(record) && taken++ >= kept) consume(record);
       return ++records != preparation_.limit;
     });
   }
@@ -114,10 +116,11 @@ void build_cache(const comm::Communicator& ranks, const Preparation& preparation
 
 std::string fingerprint_of(const Preparation& preparation, const std::vector<fs::path>& files) {
   if (preparation.transient) return "";
-  return Hasher()
-      .add(fmt::to_string(preparation.limit.value_or(0)))
-      .add(fingerprint_files(files))
-      .hex();
+  Hasher hasher;
+  hasher.add(fmt::to_string(preparation.limit.value_or(0))).add(fingerprint_files(files));
+  if (const Carving& carving = preparation.carving; carving.fraction > 0)
+    hasher.add(to_line({carving.fraction, carving.is_held_out}));
+  return hasher.hex();
 }
 
 bool is_intact(const fs::path& path) {
@@ -132,6 +135,13 @@ bool is_intact(const fs::path& path) {
 }
 
 }  // namespace
+
+bool Carving::takes(const Json& record) const {
+  if (fraction == 0) return true;
+  // A bad row is counted with the training data.
+  if (record.is_null()) return !is_held_out;
+  return (RandomKey().with(to_line(record.at(field))).fraction() < fraction) == is_held_out;
+}
 
 std::string fingerprint_files(const std::vector<fs::path>& files) {
   Hasher hasher;
@@ -171,6 +181,9 @@ PreparedSplit prepare_split(const comm::Communicator& ranks, const Preparation& 
                                                       preparation.transient, is_intact);
   std::unique_ptr<TokenCache> examples;
   comm::on_all(ranks, [&] { examples = std::make_unique<TokenCache>(copy.path); });
+  if (const Carving& carving = preparation.carving; carving.fraction > 0 && examples->size() == 0)
+    throw InputError("data.valid_fraction: {} leaves no example to {} on", carving.fraction,
+                     carving.is_held_out ? "validate" : "train");
   if (!examples->note().empty()) log::info("{}: {}", preparation.name, examples->note());
   return {std::move(*examples), fingerprint};
 }

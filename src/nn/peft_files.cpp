@@ -7,6 +7,7 @@
 #include "nlptrain/core/error.h"
 #include "nlptrain/ops/tensors.h"
 #include "nlptrain/weights/adapter_folder.h"
+#include "nlptrain/weights/model_files.h"
 #include "nlptrain/weights/model_format.h"
 
 namespace nlptrain::nn {
@@ -95,6 +96,8 @@ Lora read_adapter(const fs::path& folder, const WeightFiles& files) {
                        .dropout = dropout.get<double>(),
                        .is_rank_stabilised = value("use_rslora") == true}};
   if (const Json base = value("base_model_name_or_path"); base.is_string()) lora.base_model = base;
+  if (!lora.base_model.empty())
+    lora.base_model = weights::pinned_name(lora.base_model, value("revision"));
   // The tensors say exactly what `target_modules` and its filters came to.
   for (const std::string& name : files.adapter_tensors()) {
     if (name.ends_with(kLoraDown)) lora.config.targets.push_back(module_of(module_of(name)));
@@ -124,10 +127,12 @@ void save_adapter(const Parameters& parameters, const WeightSource& source,
   const Lora& lora = *parameters.lora();
   const double alpha = lora.config.alpha_or_default();
   const std::set<std::string> heads = modules_to_save(parameters);
+  const auto [base, revision] = weights::name_and_revision(lora.base_model);
   write_file(folder / weights::kAdapterConfigFile,
              to_document({{"peft_type", "LORA"},
                           {"task_type", task_type(model_config)},
-                          {"base_model_name_or_path", lora.base_model},
+                          {"base_model_name_or_path", base},
+                          {"revision", revision == "main" ? Json() : Json(revision)},
                           {"r", lora.config.rank},
                           {"lora_alpha",
                            alpha == std::floor(alpha) ? Json(std::llround(alpha)) : Json(alpha)},

@@ -4,12 +4,12 @@
 
 #include "nlptrain/core/file.h"
 #include "nlptrain/core/log.h"
+#include "nlptrain/core/progress.h"
 #include "nlptrain/core/system.h"
 
 namespace nlptrain::remote {
 namespace {
 
-constexpr double kSecondsBetweenProgressLines = 5;
 constexpr long kPartialContent = 206;
 constexpr long kRangeNotSatisfiable = 416;
 
@@ -32,7 +32,7 @@ class Download {
   bool run() {
     http::persevere(request_.patience, [&] { attempt(); }, [&] { return bytes_held(); });
     fs::remove(version_file());
-    if (has_reported_) report();
+
     return offset_ > 0;
   }
 
@@ -50,14 +50,19 @@ class Download {
     if (offset_ > 0 && !version_.empty()) request.headers.push_back("If-Range: " + version_);
 
     std::optional<OutputFile> file;
-    const http::Receiver receiver{
-        .begin = [&](const http::Response& response) { file.emplace(open_for(response)); },
-        .take =
-            [&](std::string_view bytes) {
-              file.value().write(bytes);
-              received_ += bytes.size();
-              if (since_line_.seconds() >= kSecondsBetweenProgressLines) report();
-            }};
+    const http::Receiver receiver{.begin =
+                                      [&](const http::Response& response) {
+                                        file.emplace(open_for(response));
+                                        received_ = 0;
+                                        since_start_ = {};
+                                        meter_.start_from(share().value_or(0));
+                                      },
+                                  .take =
+                                      [&](std::string_view bytes) {
+                                        file.value().write(bytes);
+                                        received_ += bytes.size();
+                                        report();
+                                      }};
     http::Response response = http::attempt(request, &receiver);
     if (response.status == kRangeNotSatisfiable && offset_ > 0) start_again("the range is refused");
     if (!file) throw Refused(request_, std::move(response));
@@ -97,12 +102,14 @@ class Download {
 
   static double megabytes(std::uint64_t bytes) { return static_cast<double>(bytes) / 1e6; }
 
+  [[nodiscard]] std::optional<double> share() const {
+    if (total_ == 0) return std::nullopt;
+    return megabytes(offset_ + received_) / megabytes(total_);
+  }
+
   void report() {
-    log::info("{}: {:.1f}{} MB, {:.1f} MB/s", request_.name(), megabytes(bytes_held()),
-              total_ > 0 ? fmt::format(" of {:.1f}", megabytes(total_)) : "",
-              megabytes(received_) / since_start_.seconds());
-    since_line_ = {};
-    has_reported_ = true;
+    meter_.update(share(), fmt::format("{:.1f} MB, {:.1f} MB/s", megabytes(offset_ + received_),
+                                       megabytes(received_) / since_start_.seconds()));
   }
 
   const http::Request& request_;
@@ -114,8 +121,7 @@ class Download {
   std::uint64_t total_ = 0;  // 0 if the server does not say.
   std::uint64_t received_ = 0;
   Stopwatch since_start_;
-  Stopwatch since_line_;
-  bool has_reported_ = false;
+  ProgressMeter meter_{"downloading " + fs::path(request_.name()).filename().string()};
 };
 
 }  // namespace

@@ -3,8 +3,8 @@
 #include "download.h"
 #include "nlptrain/core/hash.h"
 #include "nlptrain/core/log.h"
+#include "nlptrain/core/progress.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/core/system.h"
 #include "nlptrain/io/atomic_file.h"
 #include "nlptrain/io/paths.h"
 #include "unpacking.h"
@@ -45,9 +45,8 @@ fs::path checked(const RemoteFile& file, fs::path content) {
 // Lays out an address's files as a tree, and returns whether it unpacked.
 bool assemble(const Address& address, const std::vector<RemoteFile>& files, const Wanted& wanted,
               const fs::path& tree, const std::function<fs::path(const RemoteFile&)>& obtain) {
-  constexpr double kSecondsBetweenLines = 5;
   const fs::path top = tree / address.file_name();
-  Stopwatch since_line;
+  ProgressMeter meter("fetching " + address.file_name());
   for (std::size_t done = 0; const RemoteFile& file : files) {
     const fs::path content = obtain(file);
     refuse_web_page(file, content);
@@ -56,20 +55,20 @@ bool assemble(const Address& address, const std::vector<RemoteFile>& files, cons
       return true;
     }
     io::link_or_copy(content, file.name.empty() ? top : top / file.name);
-    if (++done < files.size() && since_line.seconds() >= kSecondsBetweenLines) {
-      log::info("{}: {} of {} files", address.name(), done, files.size());
-      since_line = {};
-    }
+    if (++done < files.size())
+      meter.update(static_cast<double>(done) / static_cast<double>(files.size()),
+                   fmt::format("{} of {} files", done, files.size()));
   }
   return false;
 }
 
-// `fill` returns whether it unpacked.
+// `fill` returns whether it unpacked, and may add to the record.
 Json make_tree(const Cache& cache, const std::string& key, Json record,
-               const std::function<bool(const fs::path&)>& fill) {
+               const std::function<bool(const fs::path&, Json&)>& fill) {
   const fs::path scratch = cache.scratch(key);
   try {
-    record["kind"] = fill(scratch) ? "unpacked" : "plain";
+    const bool has_unpacked = fill(scratch, record);
+    record["kind"] = has_unpacked ? "unpacked" : "plain";
   } catch (const std::exception&) {
     std::error_code ignored;
     fs::remove_all(scratch, ignored);
@@ -100,7 +99,7 @@ Fetched Fetcher::fetch(const std::string& text, const Wanted& wanted) {
     return {.path = local};
 
   const Json record = address.is_remote() ? fetch_remote(address, wanted) : unpack_local(address);
-  Fetched fetched{.tree = cache_.tree(record["tree"])};
+  Fetched fetched{.tree = cache_.tree(record["tree"]), .revision = record.value("revision", "")};
   const fs::path start = record.value("kind", "") == "unpacked"
                              ? start_in_archive(address, fetched.tree, !wanted.select)
                              : fs::directory_iterator(fetched.tree)->path();
@@ -130,10 +129,11 @@ Json Fetcher::unpack_local(const Address& address) const {
   if (Json record = cache_.record(key); is_whole(cache_, record)) return record;
   const io::FileLock lock = cache_.lock(key);
   if (Json record = cache_.record(key); is_whole(cache_, record)) return record;
-  return make_tree(cache_, key, {{"address", address.name()}}, [&](const fs::path& tree) {
-    unpack(address, file, tree);
-    return true;
-  });
+  return make_tree(cache_, key, {{"address", address.name()}},
+                   [&](const fs::path& tree, Json& /*notes*/) {
+                     unpack(address, file, tree);
+                     return true;
+                   });
 }
 
 std::vector<RemoteFile> Fetcher::changed_files(const Address& address, const Wanted& wanted,
@@ -168,6 +168,8 @@ Json Fetcher::fetch_remote(const Address& address, const Wanted& wanted) {
   std::vector<RemoteFile> files;
   if (Json cached = cache_.record(key); !config_.refresh && is_whole(cache_, cached)) {
     files = changed_files(address, wanted, cached);
+    // An earlier release kept no revision.
+    if (!cached.contains("revision")) cached["revision"] = store->revision();
     if (files.empty()) return cached;
   } else if (!config_.refresh && cache_.has_blob(address.checksum.hex)) {
     files.emplace_back();
@@ -190,9 +192,12 @@ Json Fetcher::fetch_remote(const Address& address, const Wanted& wanted) {
       return file.fetch ? checked(file, file.fetch(file.request.patience))
                         : cache_.blob(file, below(store->identity(), file.name), config_.refresh);
     };
-    return make_tree(
-        cache_, key, {{"address", address.name()}, {"version", version_of(files)}},
-        [&](const fs::path& tree) { return assemble(address, files, wanted, tree, obtain); });
+    return make_tree(cache_, key, {{"address", address.name()}, {"version", version_of(files)}},
+                     [&](const fs::path& tree, Json& notes) {
+                       const bool has_unpacked = assemble(address, files, wanted, tree, obtain);
+                       notes["revision"] = store->revision();
+                       return has_unpacked;
+                     });
   } catch (const WrongChecksum& error) {
     if (address.has_checksum()) throw InputError("{}", error.what());
     throw;

@@ -11,9 +11,10 @@ namespace nlptrain::remote {
 
 /// Where an address's files are on this node.
 struct Fetched {
-  fs::path tree;     ///< In the cache; empty for a plain local path.
-  fs::path path;     ///< In the tree, or else as it was given.
-  std::string glob;  ///< Below `path`, if any.
+  fs::path tree;         ///< In the cache; empty for a plain local path.
+  fs::path path;         ///< In the tree, or else as it was given.
+  std::string glob;      ///< Below `path`, if any.
+  std::string revision;  ///< The commit, if it is from the hub.
 };
 
 /// Brings addresses into the cache, in one process.

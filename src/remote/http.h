@@ -41,6 +41,9 @@ struct Request {
   std::string label;  ///< For messages, in the place of the URL.
   bool is_head = false;
   std::vector<std::string> headers;
+  std::string body;   ///< If there is one, the request is a POST.
+  std::string login;  ///< `user:password`. Only for `transfer`, which follows no redirect.
+  std::int64_t longest_seconds = 0;  ///< For all of an attempt; 0 for no limit.
 
   /// For messages; it has no secrets.
   [[nodiscard]] std::string name() const;

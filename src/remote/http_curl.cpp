@@ -43,6 +43,8 @@ class Transfer {
     set(CURLOPT_WRITEFUNCTION, &Transfer::receive);
     set(CURLOPT_WRITEDATA, this);
     set(CURLOPT_NOBODY, request.is_head ? 1L : 0L);
+    set(CURLOPT_TIMEOUT, static_cast<long>(request.longest_seconds));
+    if (!request.body.empty()) set(CURLOPT_POSTFIELDS, request.body.c_str());
     if (const std::string file = certificate_bundle(request.sign != nullptr); !file.empty())
       set(CURLOPT_CAINFO, file.c_str());
     for (const std::string& line : request.headers) add_header(line);
@@ -74,6 +76,7 @@ class Transfer {
   }
 
   void set_credentials() {
+    if (!request_.login.empty()) set(CURLOPT_USERPWD, request_.login.c_str());
     if (!request_.bearer_token.empty()) {
       set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
       set(CURLOPT_XOAUTH2_BEARER, request_.bearer_token.c_str());

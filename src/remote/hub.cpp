@@ -72,6 +72,7 @@ HubRepository::HubRepository(Hub hub, Kind kind, const std::string& name, std::s
 
 bool HubRepository::take_cached_commit() {
   const fs::path ref = folder_ / "refs" / revision_;
+  if (fs::exists(folder_ / "snapshots" / revision_)) commit_ = revision_;
   if (fs::exists(ref)) commit_ = trim(read_file(ref));
   return has_commit();
 }

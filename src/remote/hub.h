@@ -38,6 +38,7 @@ class HubRepository {
   /// Stays at the commit that the cache has for the revision. False if it has none.
   bool take_cached_commit();
   [[nodiscard]] bool has_commit() const { return !commit_.empty(); }
+  [[nodiscard]] const std::string& commit() const { return commit_; }
   /// Makes it the cache's commit for the revision.
   void record_commit() const;
   [[nodiscard]] fs::path snapshot() const { return folder_ / "snapshots" / commit_; }
@@ -77,10 +78,10 @@ std::string hub_etag(const http::Response& response);
 /// Whether the hub itself says that the repository lacks it. A proxy's 404 does not.
 bool is_missing_entry(const http::Response& response);
 
-/// The folder with the model's files: `name` itself if that path exists, otherwise the cached
+/// The folder with the model's files: `given` itself if that path exists, otherwise the cached
 /// snapshot of that hub repository, downloaded first if need be. A whole snapshot is used without
 /// asking the hub for a newer one, so that a resumed job sees the model it began with.
-fs::path locate_model(const std::string& name, weights::ModelParts parts, const Hub& hub,
+fs::path locate_model(const std::string& given, weights::ModelParts parts, const Hub& hub,
                       const ModelVet& vet);
 
 }  // namespace nlptrain::remote

@@ -17,8 +17,8 @@ namespace {
 // The files of a model that nlptrain reads, at one commit.
 class ModelSnapshot {
  public:
-  ModelSnapshot(const Hub& hub, const std::string& name)
-      : repository_(hub, HubRepository::Kind::kModel, name, "main") {}
+  ModelSnapshot(const Hub& hub, const std::string& name, const std::string& revision)
+      : repository_(hub, HubRepository::Kind::kModel, name, revision) {}
 
   [[nodiscard]] HubRepository& repository() { return repository_; }
 
@@ -149,33 +149,40 @@ std::string other_name(const std::string& name) {
   return name;
 }
 
-ModelSnapshot newest_snapshot(const Hub& hub, const std::string& name) {
-  ModelSnapshot typed(hub, name);
-  const long status = typed.repository().head("config.json").status;
+ModelSnapshot newest_snapshot(const Hub& hub, const std::string& name,
+                              const std::string& revision) {
+  ModelSnapshot typed(hub, name, revision);
+  const http::Response reply = typed.repository().head("config.json");
   if (typed.repository().has_commit()) return typed;
+  if (reply.header("x-error-code") == "RevisionNotFound")
+    throw InputError("{}: the repository has no revision {}", name, revision);
   // The hub redirects a name without its owner, but a mirror may not.
   if (const std::string owned = other_name(name); owned.size() > name.size()) {
-    ModelSnapshot model(hub, owned);
+    ModelSnapshot model(hub, owned, revision);
     model.repository().head("config.json");
     if (model.repository().has_commit()) return model;
   }
   throw InputError(
-      "{}: no such folder, and {} has no such model (HTTP {}; a private or gated one needs "
+      "{}: no such folder, and {} has no such model{} (HTTP {}; a private or gated one needs "
       "HF_TOKEN)",
-      name, without_secrets(hub.endpoint), status);
+      name, without_secrets(hub.endpoint), revision == "main" ? "" : " at " + revision,
+      reply.status);
 }
 
 }  // namespace
 
-fs::path locate_model(const std::string& name, weights::ModelParts parts, const Hub& hub,
+fs::path locate_model(const std::string& given, weights::ModelParts parts, const Hub& hub,
                       const ModelVet& vet) {
-  if (fs::exists(name)) return name;
-  const auto components = split(name, "/");
-  if (components.size() > 2 || !std::ranges::all_of(components, weights::is_plain_name))
-    throw InputError("{}: no such file or folder", name);
+  if (fs::exists(given)) return given;
+  const auto [name, revision] = weights::name_and_revision(given);
+  const auto is_plain = [](std::string_view path) {
+    return std::ranges::all_of(split(path, "/"), weights::is_plain_name);
+  };
+  if (split(name, "/").size() > 2 || !is_plain(name) || !is_plain(revision))
+    throw InputError("{}: no such file or folder", given);
 
   for (const std::string& spelling : {name, other_name(name)}) {
-    ModelSnapshot cached(hub, spelling);
+    ModelSnapshot cached(hub, spelling, revision);
     if (hub.refresh || !cached.repository().take_cached_commit() ||
         !cached.gather(parts, /*online=*/false))
       continue;
@@ -185,7 +192,7 @@ fs::path locate_model(const std::string& name, weights::ModelParts parts, const 
 
   try {
     if (hub.offline) throw http::Unreachable("{}", kOfflineCause);
-    ModelSnapshot model = newest_snapshot(hub, name);
+    ModelSnapshot model = newest_snapshot(hub, name, revision);
     if (model.gather(parts, /*online=*/true, vet)) {
       model.repository().record_commit();
       return model.repository().snapshot();

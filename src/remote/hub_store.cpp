@@ -76,6 +76,11 @@ class HubStore final : public Store {
     return files;
   }
 
+  std::string revision() override {
+    if (!repository_->has_commit()) repository_->take_cached_commit();
+    return repository_->commit();
+  }
+
   [[nodiscard]] std::string absence() const override {
     return "the repository has no such file or folder";
   }

@@ -12,7 +12,7 @@ constexpr int kFormatVersion = 1;
 
 fs::path file_of(const Config& config) {
   if (!config.datasets.empty()) return config.datasets;
-  return program_path().parent_path().parent_path() / "share" / "nlptrain" / "datasets.json";
+  return shared_files() / "datasets.json";
 }
 
 Json read_sets(const fs::path& file) {

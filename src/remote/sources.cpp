@@ -26,11 +26,12 @@ Finding find_on_root(const comm::Communicator& ranks, const std::function<Findin
   const Json sent = Json::from_cbor(comm::from_root(ranks, [&] {
     const auto [fetched, names] = find();
     std::string bytes;
-    Json::to_cbor(Json::array({fetched.tree.native(), fetched.path.native(), fetched.glob, names}),
+    Json::to_cbor(Json::array({fetched.tree.native(), fetched.path.native(), fetched.glob,
+                               fetched.revision, names}),
                   bytes);
     return bytes;
   }));
-  return {{sent[0].get<std::string>(), sent[1].get<std::string>(), sent[2]}, sent[3]};
+  return {{sent[0].get<std::string>(), sent[1].get<std::string>(), sent[2], sent[3]}, sent[4]};
 }
 
 std::string path_on_this_rank(const comm::Communicator& ranks, const Cache& cache,
@@ -75,6 +76,7 @@ std::string Sources::data(const comm::Communicator& ranks, const std::string& ad
     }
     return found;
   });
+  revisions_[address] = finding.fetched.revision;
   return known_[key] = path_on_this_rank(ranks, fetcher_->cache(), finding);
 }
 
@@ -89,9 +91,22 @@ fs::path Sources::model(const comm::Communicator& ranks, const std::string& name
     if (!fetched.tree.empty()) return {fetched, io::files_below(fetched.tree)};
     const fs::path folder = locate_model(fetched.path, parts, hub_for(fetcher_->config()), vet);
     if (folder == fetched.path) return {fetched, {}};
-    return {{.tree = folder}, wanted.select(io::files_below(folder))};
+    return {{.tree = folder, .revision = folder.filename()},
+            wanted.select(io::files_below(folder))};
   });
+  revisions_[name] = finding.fetched.revision;
   return known_[key] = path_on_this_rank(ranks, fetcher_->cache(), finding);
+}
+
+std::string Sources::revision_of(const std::string& name) const {
+  const auto found = revisions_.find(name);
+  if (found != revisions_.end()) return found->second;
+  // A task may ask only for what is below a folder, as GLUE does.
+  const auto below_it = revisions_.lower_bound(name + "/");
+  return below_it != revisions_.end() && !Url::parse(name).scheme.empty() &&
+                 below_it->first.starts_with(name + "/")
+             ? below_it->second
+             : "";
 }
 
 std::vector<fs::path> Sources::local_files(const std::string& address) const {

@@ -37,6 +37,8 @@ class Store {
   virtual std::optional<RemoteFile> find(const std::string& name) = 0;
   /// All files below the location; nothing if it cannot be listed.
   virtual std::optional<std::vector<RemoteFile>> list() = 0;
+  /// The commit that its files are from, if it has such a thing and knows which.
+  virtual std::string revision() { return ""; }
   /// Why neither of those found anything.
   [[nodiscard]] virtual std::string absence() const = 0;
 };

@@ -7,6 +7,7 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/io/atomic_file.h"
+#include "nlptrain/runs/model_card.h"
 #include "nlptrain/tools/report/report.h"
 #include "nlptrain/weights/adapter_folder.h"
 #include "nlptrain/weights/model_files.h"
@@ -208,6 +209,10 @@ void remove_results(const fs::path& folder) {
   if (is_own_report(folder / report::kReportFile)) fs::remove(folder / report::kReportFile);
   if (!is_own_results(folder / kResults)) return;
   fs::remove(folder / kResults);
+  remove_model_card(folder / kModel);
+  if (const fs::path samples = folder / kPredictions / report::kSamplesFile;
+      is_own_predictions(samples))
+    fs::remove(samples);
   for (const auto& [name, description] : splits.items()) {
     if (name == "train" || !weights::is_plain_name(name)) continue;
     for (const char* extension : {".txt", ".tsv", ".jsonl"}) {

@@ -84,14 +84,14 @@ bool Generator::refills() const {
   return ops::IndependentRows::are_possible() && model_.backbone().word_embeddings().defined();
 }
 
-void Generator::complete(std::span<Draft> drafts, std::int64_t at_once) const {
+void Generator::complete(std::span<Draft> drafts, const train::Pace& pace) const {
   const ops::IndependentRows independent;
   std::vector<Row> live;
   nn::KvCache waiting(std::ssize(drafts));
   nn::KvCache cache(0);
   for (auto next = drafts.begin(); next != drafts.end() || !live.empty();) {
     comm::throw_if_stop_requested();
-    for (; next != drafts.end() && std::ssize(live) < at_once; ++next) {
+    for (; next != drafts.end() && std::ssize(live) < pace.at_once; ++next) {
       live.push_back({&*next, std::ssize(next->ids), cache.documents()});
       cache.admit(waiting, 1);
     }
@@ -111,6 +111,7 @@ void Generator::complete(std::span<Draft> drafts, std::int64_t at_once) const {
     const text::TokenIds tokens = is_fused ? most_likely(live, logits) : drawn(live, logits);
     for (Row& row : live) extend(row, tokens[row.place]);
     std::erase_if(live, [](const Row& row) { return row.is_finished; });
+    pace.on_step(next - drafts.begin() - std::ssize(live));
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "nlptrain/decode/sampling_config.h"
 #include "nlptrain/models/language_model.h"
+#include "nlptrain/train/predictor.h"
 
 namespace nlptrain::tasks {
 
@@ -28,8 +29,8 @@ class Generator {
   /// As `train::Predictor` has it.
   [[nodiscard]] bool refills() const;
 
-  /// No prompt may be empty. When one of the `at_once` under way ends, the next takes its place.
-  void complete(std::span<Draft> drafts, std::int64_t at_once) const;
+  /// No prompt may be empty. When one of those under way ends, the next takes its place.
+  void complete(std::span<Draft> drafts, const train::Pace& pace) const;
 
  private:
   struct Row {

@@ -5,6 +5,19 @@
 
 namespace nlptrain::tasks {
 
+optim::Schedule RateSettings::settle(optim::ScheduleShape shape, double usual_rate,
+                                     std::int64_t usual_warmup) {
+  rate = rate.value_or(usual_rate);
+  if (!warmup_ratio) warmup_steps = warmup_steps.value_or(usual_warmup);
+  return {shape, *rate, warmup_steps.value_or(0), warmup_ratio.value_or(0)};
+}
+
+config::Option valid_fraction_option(double& fraction) {
+  return {"data.valid_fraction", config::number(fraction, config::kFraction),
+          config::OnResume::kFixed,
+          "the share of data.train to validate on, in place of data.valid"};
+}
+
 void require_splits(Purpose purpose, bool has_train, bool has_valid_or_test) {
   if (purpose == Purpose::kTrain && !has_train)
     throw InputError("data.train: missing; name the training data");
@@ -14,7 +27,8 @@ void require_splits(Purpose purpose, bool has_train, bool has_valid_or_test) {
 
 bool keeps_valid_files(double& fraction, Precedence& precedence) {
   if (fraction == 0) return true;
-  const std::size_t valid = std::max(precedence["data.valid"], precedence["data.valid.text"]);
+  const std::size_t valid = std::max(
+      {precedence["data.valid"], precedence["data.valid.text"], precedence["data.valid.source"]});
   if (valid == precedence["data.valid_fraction"])
     throw InputError("data.valid_fraction: data.valid is given too; leave one of them out");
   if (valid > precedence["data.valid_fraction"]) fraction = 0;
@@ -25,10 +39,7 @@ void settle_one_rate(RunSettings& settings, double rate, std::int64_t warmup_ste
   // Adapters start at zero, and hardly move at a learning rate that suits all the weights.
   constexpr double kAdapterRate = 2e-4;
   if (settings.has_adapters) rate = std::max(rate, kAdapterRate);
-  const optim::Schedule schedule{settings.schedule, settings.rate.rate.value_or(rate),
-                                 settings.rate.warmup_steps.value_or(warmup_steps)};
-  settings.rate = {schedule.rate, schedule.warmup_steps};
-  settings.run.train.groups = {{"lr", schedule}};
+  settings.run.train.groups = {{"lr", settings.rate.settle(settings.schedule, rate, warmup_steps)}};
 }
 
 void scale_rates(RunSettings& settings) {

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
+#include "nlptrain/core/progress.h"
 #include "nlptrain/core/strings.h"
 
 namespace nlptrain::telemetry {
@@ -32,16 +31,6 @@ std::string describe_scores(const Json& scores) {
 
 bool is_score(const std::string& name, const Json& value) {
   return value.is_number_float() && name != "loss_sum";
-}
-
-std::string describe_duration(double seconds) {
-  const std::int64_t whole = std::llround(seconds);
-  const std::int64_t minutes = whole / 60;
-  const std::int64_t hours = minutes / 60;
-  if (hours >= 24) return fmt::format("{}d {}h", hours / 24, hours % 24);
-  if (hours > 0) return fmt::format("{}h {}m", hours, minutes % 60);
-  if (minutes > 0) return fmt::format("{}m {}s", minutes, whole % 60);
-  return fmt::format("{}s", whole);
 }
 
 }  // namespace nlptrain::telemetry

@@ -9,15 +9,13 @@
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/comm/stop.h"
 #include "nlptrain/core/log.h"
-#include "nlptrain/core/system.h"
+#include "nlptrain/core/progress.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/ops/rounded_weights.h"
 #include "nlptrain/parallel/layer_gatherer.h"
 
 namespace nlptrain::train {
 namespace {
-
-constexpr double kSecondsBetweenProgressLines = 60;
 
 // CBOR, because JSON text has no NaN.
 std::string pack(const Json& value) {
@@ -39,7 +37,8 @@ Assessment assess(const Split& split, const EvaluationRequest& request,
 // The batches' outputs are generated together.
 std::vector<Assessment> assess_together(const Split& split, const EvaluationRequest& request,
                                         const std::vector<data::Indices>& batches,
-                                        std::span<const std::int64_t> chosen) {
+                                        std::span<const std::int64_t> chosen,
+                                        const std::function<void(double)>& on_progress) {
   std::vector<Assessment> assessments;
   data::Indices examples;
   for (const std::int64_t batch : chosen) {
@@ -49,7 +48,10 @@ std::vector<Assessment> assess_together(const Split& split, const EvaluationRequ
       examples.push_back(batches[batch][place]);
   }
   if (examples.empty()) return assessments;
-  std::vector<Json> outputs = split.predictor()->generate(examples, request.batch_size);
+  const auto on_step = [&](std::int64_t ended) {
+    on_progress(static_cast<double>(ended) / static_cast<double>(examples.size()));
+  };
+  std::vector<Json> outputs = split.predictor()->generate(examples, {request.batch_size, on_step});
   auto output = outputs.begin();
   for (Assessment& assessment : assessments) {
     for (const std::int64_t place : assessment.to_generate) {
@@ -71,16 +73,21 @@ Json evaluate_batches(const Split& split, const EvaluationRequest& request,
   const bool refills = request.with_predictions && split.predictor()->refills();
   const at::NoGradGuard no_gradients;
   Json results = Json::array();
-  Stopwatch since_last_line;
+  ProgressMeter meter("evaluating");
+  const auto report = [&](double batches_done) {
+    const double share = batches_done / static_cast<double>(own.size());
+    request.on_progress ? request.on_progress(share) : meter.update(share);
+  };
   while (results.size() < own.size()) {
     const auto rest = std::span(own).subspan(results.size());
     const auto chosen = rest.first(std::min(refills ? kBatchesToRefillFrom : 1, rest.size()));
-    for (const Assessment& one : assess_together(split, request, batches, chosen))
+    const auto within = [&](double share) {
+      report(static_cast<double>(results.size()) + share * static_cast<double>(chosen.size()));
+    };
+    for (const Assessment& one : assess_together(split, request, batches, chosen, within))
       results.push_back(
           {{"batch", own[results.size()]}, {"loss", one.loss}, {"predictions", one.predictions}});
-    if (since_last_line.seconds() < kSecondsBetweenProgressLines) continue;
-    log::info("evaluating: {}% done", 100 * results.size() / own.size());
-    since_last_line = {};
+    within(0);
   }
   return results;
 }

@@ -1,4 +1,5 @@
 #include "nlptrain/train/plan.h"
+
 #include "nlptrain/data/slicing.h"
 
 namespace nlptrain::train {
@@ -17,7 +18,8 @@ data::Sampler sampler_for(const Split& split, const RunConfig& config) {
 }
 
 std::int64_t last_step_of(const TrainConfig& config, std::int64_t steps_per_epoch) {
-  return config.max_steps.value_or(config.epochs.value_or(1) * steps_per_epoch);
+  return config.max_steps.value_or(
+      optim::share_of_steps(config.epochs.value_or(1), steps_per_epoch));
 }
 
 std::vector<data::Indices> micro_batches_of(const data::Indices& examples, const data::Cost& tokens,

@@ -6,8 +6,8 @@
 #include "nlptrain/comm/stop.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
+#include "nlptrain/core/progress.h"
 #include "nlptrain/core/strings.h"
-#include "nlptrain/core/system.h"
 #include "nlptrain/records/csv_writer.h"
 
 namespace nlptrain::train {
@@ -92,23 +92,25 @@ void PredictionWriter::close() {
 void stream_predictions(const comm::Communicator& ranks, nn::Parameters& parameters,
                         const Split& split, std::int64_t batch_size, PredictionWriter* writer) {
   constexpr std::int64_t kLeastWindow = 1024;
-  constexpr double kSecondsBetweenLines = 60;
+
   // Batches follow from the windows, and so not from the rank count.
   const std::int64_t window = (kLeastWindow + batch_size - 1) / batch_size * batch_size;
-  Stopwatch since_line;
+  ProgressMeter meter("predicting");
   for (std::int64_t done = 0; done < split.size();) {
     data::Indices part(std::min(window * ranks.size(), split.size() - done));
     std::iota(part.begin(), part.end(), done);
+    const auto report = [&, before = static_cast<double>(done),
+                         size = static_cast<double>(part.size())](double share) {
+      meter.update((before + share * size) / static_cast<double>(split.size()));
+    };
     done += std::ssize(part);
     const Evaluation evaluation = evaluate(ranks, parameters, split,
                                            {.examples = std::move(part),
                                             .batch_size = batch_size,
                                             .with_scores = false,
-                                            .window = window});
+                                            .window = window,
+                                            .on_progress = report});
     comm::on_root(ranks, [&] { writer->write(evaluation); });
-    if (since_line.seconds() < kSecondsBetweenLines) continue;
-    log::info("predicted {} of {}", done, split.size());
-    since_line = {};
   }
   comm::on_root(ranks, [&] { writer->close(); });
 }

@@ -1,11 +1,16 @@
 #include "results.h"
 
+#include <ATen/core/grad_mode.h>
+
 #include <cmath>
+#include <utility>
+
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/data/slicing.h"
 #include "nlptrain/metrics/bootstrap.h"
+#include "nlptrain/parallel/layer_gatherer.h"
 #include "nlptrain/telemetry/console.h"
 
 namespace nlptrain::train {
@@ -50,6 +55,19 @@ void add_context(const Run& run, const std::string& name, const Evaluation& eval
   });
   if (!found[0].empty()) results["intervals"][name] = found[0];
   if (!found[1].is_null()) results["baselines"][name] = found[1];
+}
+
+// They quote the data, so they stay out of the results, which travel with a model.
+void write_samples(const Run& run, const RunFolder& folder, const Split& split,
+                   const Evaluation& evaluation) {
+  const std::int64_t count = std::min(run.config.eval.samples, split.size());
+  if (!split.survey().has_samples() || count == 0) return;
+  Json samples;
+  parallel::run_model(run.task.parameters(), run.ranks, [&] {
+    const at::NoGradGuard no_gradients;
+    if (run.ranks.is_root()) samples = split.survey().samples(count, evaluation.predictions);
+  });
+  folder.write_samples(samples);
 }
 
 std::string first_not_finite(const Json& scores, const EvalConfig& config) {
@@ -104,6 +122,7 @@ Json finish_run(const Run& run, const RunFolder* folder, const Json& fields,
   results.update(fields);
   Json descriptions = Json::object();
   Json context = Json::object();
+  bool has_sampled = false;
   for (const std::string& name : run.task.split_names()) {
     const Split* split = run.task.split(name);
     if (split == nullptr) continue;
@@ -119,6 +138,8 @@ Json finish_run(const Run& run, const RunFolder* folder, const Json& fields,
     log_samples(*split, evaluation, run.config.eval.samples);
     if (folder != nullptr && split->predictor() != nullptr)
       folder->write_predictions(name, *split->predictor(), evaluation);
+    if (folder != nullptr && !std::exchange(has_sampled, true))
+      write_samples(run, *folder, *split, evaluation);
     results[name] = evaluation.scores;
     add_context(run, name, evaluation, context);
   }

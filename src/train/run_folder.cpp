@@ -3,13 +3,15 @@
 #include <unistd.h>
 #include <algorithm>
 #include <array>
+#include "model_export.h"
 #include "nlptrain/comm/agreement.h"
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/hash.h"
 #include "nlptrain/core/log.h"
 #include "nlptrain/io/atomic_file.h"
-#include "nlptrain/nn/peft_files.h"
 #include "nlptrain/nn/weight_files.h"
 #include "nlptrain/parallel/spread.h"
+#include "nlptrain/runs/model_card.h"
 #include "nlptrain/tools/report/report.h"
 #include "nlptrain/train/predictions.h"
 #include "nlptrain/weights/adapter_folder.h"
@@ -27,17 +29,6 @@ std::string step_in(const fs::path& file) {
   return metadata["step"];
 }
 
-// Where this file is, `transformers` looks for the special tokens nowhere else.
-void write_generation_config(const fs::path& model, Json settings) {
-  const Json config = read_json_object(model / "config.json");
-  for (const char* key :
-       {"bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id"}) {
-    if (!settings.contains(key) && !config.value(key, Json()).is_null())
-      settings[key] = config[key];
-  }
-  write_file(model / weights::kGenerationFile, to_document(settings));
-}
-
 }  // namespace
 
 runs::Outputs outputs_of(Task& task, bool trains) {
@@ -45,7 +36,9 @@ runs::Outputs outputs_of(Task& task, bool trains) {
                         .has_adapter = trains && task.parameters().lora() != nullptr};
   for (const std::string& name : task.split_names()) {
     const Split* split = task.split(name);
-    if (name == "train" || split == nullptr || split->predictor() == nullptr) continue;
+    if (name == "train" || split == nullptr) continue;
+    if (split->survey().has_samples()) outputs.prediction_files.emplace_back(report::kSamplesFile);
+    if (split->predictor() == nullptr) continue;
     outputs.prediction_files.push_back(name + ".jsonl");
     outputs.prediction_files.push_back(name + split->predictor()->native_form().extension);
   }
@@ -85,50 +78,45 @@ void RunFolder::begin(const Json& config) const {
   reopen();
 }
 
-void RunFolder::open_metrics(const std::optional<checkpoint::RunState>& restored) {
+void RunFolder::open_metrics(const Run& run, const std::optional<checkpoint::RunState>& restored) {
   comm::on_root(ranks_, [&] {
     metrics_ = std::make_unique<telemetry::MetricsLog>(path_, restored ? restored->step + 1 : 0,
                                                        restored && restored->owes_validation);
+    if (run.config.mlflow.uri.empty()) return;
+    const fs::path folder = fs::canonical(path_);
+    tracker_ = std::make_unique<remote::MlflowRun>(
+        run.config.mlflow, remote::MlflowRun::Identity{.name = folder.filename(),
+                                                       .key = Hasher().add(folder.native()).hex(),
+                                                       .is_resumed = restored.has_value(),
+                                                       .parameters = run.records.config});
   });
 }
 
 void RunFolder::record(const std::string& event, std::int64_t step, const Json& fields) {
-  comm::on_root(ranks_, [&] { metrics_->record(event, step, fields); });
+  comm::on_root(ranks_, [&] {
+    metrics_->record(event, step, fields);
+    if (tracker_) tracker_->record(event, step, fields);
+  });
+}
+
+void RunFolder::end_tracking(const Json& results) {
+  comm::on_root(ranks_, [&] {
+    if (!tracker_) return;
+    const Json splits = value_at_key(results, "data");
+    for (const auto& [split, description] : splits.items()) {
+      if (results.contains(split))
+        tracker_->record("final/" + split, results["step"], results[split]);
+    }
+    std::exchange(tracker_, nullptr)->end(results.is_null() ? "KILLED" : "FINISHED");
+  });
 }
 
 void RunFolder::sync_metrics() {
   metrics_->sync();
 }
 
-// Within a run only the weights change, so replacing the files one by one is as good as atomic.
 void RunFolder::export_model(const Run& run, std::int64_t step) const {
-  Task& task = run.task;
-  const RunRecords& records = run.records;
-  parallel::with_whole_weights(ranks_, task.parameters(), [&](const nn::WeightSource& source) {
-    const weights::Metadata metadata{{"step", std::to_string(step)}};
-    const auto describe = [&](const fs::path& folder) {
-      fs::create_directories(folder);
-      task.describe_model(folder);
-      write_file(folder / weights::kModelSettingsFile, to_document(records.model_settings));
-      if (!records.generation.is_null()) write_generation_config(folder, records.generation);
-    };
-    // The adapter goes first, since the merged model can be made from it again.
-    if (has_adapter_) {
-      io::Staged adapter(path_ / runs::kAdapter);
-      describe(adapter.path());
-      const fs::path config = adapter.path() / weights::kAdaptedConfigFile;
-      fs::rename(adapter.path() / "config.json", config);
-      nn::save_adapter(task.parameters(), source, read_json_object(config), adapter.path(),
-                       metadata);
-      adapter.publish();
-    }
-    io::Staged staged(model());
-    describe(staged.path());
-    nn::save_weights(task.parameters(), source, staged.path(),
-                     std::llround(run.config.export_shard_gigabytes * 1e9), metadata);
-    if (fs::exists(model())) weights::replace_model_weights(staged.path(), model());
-    staged.publish();
-  });
+  write_model(run, step, model(), has_adapter_ ? path_ / runs::kAdapter : fs::path());
 }
 
 bool RunFolder::has_whole_model(const Json& settings) const {
@@ -195,9 +183,20 @@ void RunFolder::write_predictions(const std::string& name, const Predictor& pred
   });
 }
 
+void RunFolder::write_samples(const Json& samples) const {
+  comm::on_root(ranks_, [&] {
+    std::string lines;
+    for (const Json& sample : samples) lines += to_line(sample) + "\n";
+    if (lines.empty()) return;
+    fs::create_directories(path_ / runs::kPredictions);
+    io::write_file_atomically(path_ / runs::kPredictions / report::kSamplesFile, lines);
+  });
+}
+
 void RunFolder::write_results(const Json& results, const Json& config) const {
   comm::on_root(ranks_, [&] {
     fs::remove(path_ / report::kReportFile);
+    if (results.contains("best_step")) runs::write_model_card(model(), config, results);
     io::write_file_atomically(this->results(), to_document(results));
     runs::save_config(path_, config);
   });

@@ -14,14 +14,6 @@
 namespace nlptrain::train {
 namespace {
 
-Json identity_of(const Run& run) {
-  Json identity = run.records.identity;
-  identity.update(content_identity(run.task));
-  if (const nn::Lora* lora = run.task.parameters().lora())
-    identity["base_model"] = lora->base_model;
-  return identity;
-}
-
 void require_validations_for_plateau(const Run& run) {
   if (run.config.train.cuts_rates_on_plateaus() && run.task.split("valid") == nullptr)
     throw InputError("train.schedule: plateau goes by validations, and data.valid is missing");
@@ -94,9 +86,9 @@ class Trainer {
     }
     comm::end_start_up();
     folder_.begin(run_.records.config);
-    folder_.open_metrics(restored);
+    folder_.open_metrics(run_, restored);
     log_plan();
-    Progress progress(folder_, config_.train, stepper_);
+    Progress progress(folder_, config_.train, stepper_, state_.step);
     try {
       if (!restored && config_.eval.at_start) validator_.validate(state_);
       take_steps(progress);
@@ -105,6 +97,7 @@ class Trainer {
     } catch (const comm::Stopped& stop) {
       if (!is_saved_) save(progress, Saver::Pace::kNow);
       saver_.wait();
+      folder_.end_tracking();
       return fmt::format("{} at step {}", stop.what(), state_.step);
     }
   }
@@ -164,7 +157,8 @@ class Trainer {
     for (const auto& [name, schedule] : config_.train.groups)
       log::info("the learning rate ({}) peaks at {:.2e}", name,
                 schedule.peak(stepper_.last_step()));
-    const std::int64_t warmup = config_.train.groups.front().schedule.warmup_steps;
+    const std::int64_t warmup =
+        config_.train.groups.front().schedule.warmup_in(stepper_.last_step());
     if (warmup > stepper_.last_step())
       log::warn("the run ends before its warm-up of {} steps does", warmup);
   }
@@ -296,7 +290,7 @@ class Trainer {
         {"state", state_.to_json()}, {"identity", identity_}, {"scoring", run_.records.scoring}};
     const Json fields = {
         {"model", "model/"}, {"step", state_.step}, {"best_step", *best_step}, {"resume", resume}};
-    finish_run(run_, &folder_, fields, validation);
+    folder_.end_tracking(finish_run(run_, &folder_, fields, validation));
   }
 
   const Run& run_;
@@ -312,6 +306,14 @@ class Trainer {
 };
 
 }  // namespace
+
+Json identity_of(const Run& run) {
+  Json identity = run.records.identity;
+  identity.update(content_identity(run.task));
+  if (const nn::Lora* lora = run.task.parameters().lora())
+    identity["base_model"] = lora->base_model;
+  return identity;
+}
 
 Json content_identity(const Task& task) {
   Json identity = {{"model", task.model_fingerprint()}};

@@ -46,7 +46,8 @@ void Validator::validate(checkpoint::RunState& state) {
   if (split != nullptr) evaluation = score(*split, data::first_indices(count));
   if (run_.task.calibrates()) run_.task.calibrate(evaluation.scores);
   if (!training_examples_.empty()) training = score(*run_.task.split("train"), training_examples_);
-  if (split != nullptr && config.loss_only && std::isfinite(evaluation.scores.value("loss", 0.0))) {
+  if (split != nullptr && split->predictor() != nullptr && config.loss_only &&
+      std::isfinite(evaluation.scores.value("loss", 0.0))) {
     samples = evaluate(
         run_.ranks, run_.task.parameters(), *split,
         {.examples = data::first_indices(std::min(config.samples, count)), .with_scores = false});

@@ -48,12 +48,12 @@ std::optional<std::string> missing_base(const fs::path& folder) {
   };
   if (!has(kAdapterConfigFile) || std::ranges::any_of(kWeightFiles, has_weights))
     return std::nullopt;
-  const Json name =
-      read_json_object(folder / kAdapterConfigFile).value("base_model_name_or_path", Json());
+  const Json config = read_json_object(folder / kAdapterConfigFile);
+  const Json name = config.value("base_model_name_or_path", Json());
   if (!name.is_string() || name.get<std::string>().empty())
     throw InputError("{}: base_model_name_or_path must name the base model",
                      (folder / kAdapterConfigFile).string());
-  return name.get<std::string>();
+  return pinned_name(name, config.value("revision", Json()));
 }
 
 fs::path join_adapter(const fs::path& base, const fs::path& adapter) {

@@ -18,6 +18,19 @@ bool is_plain_name(std::string_view name) {
   });
 }
 
+std::pair<std::string, std::string> name_and_revision(const std::string& model) {
+  const std::size_t mark = model.find('@');
+  // A path or an address may have the mark too.
+  if (mark == std::string::npos || model.starts_with('/') || model.find("://") != std::string::npos)
+    return {model, "main"};
+  return {model.substr(0, mark), model.substr(mark + 1)};
+}
+
+std::string pinned_name(const std::string& name, const Json& revision) {
+  return revision.is_string() && !fs::exists(name) ? name + "@" + revision.get<std::string>()
+                                                   : name;
+}
+
 std::set<std::string> shard_names(const fs::path& index) {
   std::set<std::string> names;
   const Json weight_map = read_json_object(index).value("weight_map", Json::object());

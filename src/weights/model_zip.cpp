@@ -23,6 +23,7 @@ void write_model_zip(const std::filesystem::path& model, const std::filesystem::
   std::map<std::string, fs::path> members;
   for (const std::string& name : model_files_among(io::files_below(model), ModelParts::kAll))
     members[name] = model / name;
+  if (fs::exists(model / kModelCardFile)) members[kModelCardFile] = model / kModelCardFile;
   const fs::path run = fs::canonical(model).parent_path();
   if (fs::exists(run / "results.json") && fs::canonical(model).filename() == "model") {
     members[kModelResultsFile] = run / "results.json";

@@ -15,6 +15,8 @@ NAMESPACES = ["--net", "--uts", "--mount", "--pid"]
 ADDRESSES = {"alpha": "10.0.0.1", "beta": "10.0.0.2"}
 LINK = "link0"
 OWN_MOUNTS = ["unshare", "--map-root-user", "--mount"]
+# In place of ssh: the other host's shell reads the command from a pipe.
+AGENT = '#!/bin/sh\nshift\necho "$*" >"$0.pipe"\n'
 
 
 def require(*programs):

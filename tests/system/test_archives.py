@@ -38,6 +38,11 @@ def write_archive(path, members):
     return path
 
 
+def model_of(run):
+    """Without the card, which names the files that the run was given."""
+    return {name: content for name, content in files_in(run.model).items() if name != "README.md"}
+
+
 @pytest.fixture
 def rows(tmp_path):
     return tiny_tasks.write_rows(tmp_path / "rows.csv", "classification", 12)
@@ -71,14 +76,14 @@ def test_packed_data_and_models_train_as_unpacked_ones(train, rows, toy_bert, tm
                 "data.valid": f"{place}/rows.csv.gz",
             }
             run = train(settings, job)
-            assert files_in(run.model) == files_in(plain.model)
+            assert model_of(run) == model_of(plain)
             assert run.results()["valid"] == plain.results()["valid"]
 
 
 def test_a_models_folder_on_a_web_server_is_found(train, toy_bert):
     with FileServer({f"bert/{name}": data for name, data in files_in(toy_bert).items()}) as server:
         remote = train({"model.pretrained": f"{server.url}/bert"}, "remote")
-    assert files_in(remote.model) == files_in(train({"model.pretrained": toy_bert}).model)
+    assert model_of(remote) == model_of(train({"model.pretrained": toy_bert}))
 
 
 @pytest.mark.parametrize("suffix", [".zip", ".tar.gz"])
@@ -159,7 +164,7 @@ def test_an_exported_zip_is_whole_and_serves_as_the_model(train, rows, toy_bert,
     predicted = program.predict(exported, rows, tmp_path, {"cache_dir": tmp_path / "cache"})
     assert predicted == [line["prediction"] for line in run.predictions("valid")]
     from_zip = train({"model.pretrained": exported}, "from zip")
-    assert files_in(from_zip.model) == files_in(train({"model.pretrained": run.model}, "2").model)
+    assert model_of(from_zip) == model_of(train({"model.pretrained": run.model}, "2"))
 
     # A flipped bit in a weight shows in nothing but the checksums.
     flipped = members[WEIGHTS][:-4] + bytes([members[WEIGHTS][-4] ^ 1]) + members[WEIGHTS][-3:]

@@ -86,7 +86,10 @@ def test_a_config_keeps_its_meaning(fixture):
 def test_a_sweep_finds_its_trials_and_its_zip_predicts(fixture):
     found = formats.use_sweep(fixture)
     assert found["begun"] == []
-    assert found == formats.read_json(fixture / "expected.json")
+    expected = formats.read_json(fixture / "expected.json")
+    # The first release wrote no direction.
+    expected["groups"] = [{"direction": "max"} | group for group in expected["groups"]]
+    assert found == expected
 
 
 def test_every_version_up_to_this_builds_has_its_fixtures():

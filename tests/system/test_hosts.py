@@ -15,9 +15,6 @@ import small_runs
 import sweeps
 import tiny_tasks
 
-# In place of ssh: the other host's shell reads the command from a pipe.
-AGENT = '#!/bin/sh\nshift\necho "$*" >"$0.pipe"\n'
-
 
 class TwoHosts:
     def __init__(self, pair, work):
@@ -25,7 +22,7 @@ class TwoHosts:
         self.work = work
         self.log = work / "mpirun.log"
         self.agent = work / "agent"
-        self.agent.write_text(AGENT)
+        self.agent.write_text(hosts.AGENT)
         self.agent.chmod(0o755)
         os.mkfifo(f"{self.agent}.pipe")
         self.cache = work / "cache"

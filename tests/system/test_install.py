@@ -1,10 +1,11 @@
-"""A newcomer's way: clone, install, delete the checkout, and follow the README."""
+"""A newcomer's way: clone, install, lose the checkout and the cache, and follow the manual."""
 
 import json
 import os
 import re
+import shlex
 import shutil
-import tarfile
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,12 +13,20 @@ import jsonschema
 import pytest
 from huggingface_hub import constants
 
+import classifiers
+import exhaustive
+import hosts
 import program
 from pages import Page
 
 ROOT = Path(__file__).parents[2]
-README = (ROOT / "README.md").read_text(encoding="utf-8")
-FIRST_COMMANDS, INSTALLING, *USING = re.findall(r"```sh\n(.*?)```", README, re.DOTALL)
+
+
+def commands_in(page):
+    return re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+FIRST_COMMANDS, INSTALLING, *USING = commands_in("README.md")
 PREDICTED = {
     "summarization": "test.jsonl",
     "glue": "glue_data/SST-2/dev.tsv",
@@ -37,8 +46,10 @@ class Site:
     def shell(self, script, folder, path=None, **options):
         folder.mkdir(exist_ok=True)
         environment = self.environment | {"PATH": f"{path or self.home}:/usr/bin:/bin"}
-        command = ["env", "-C", folder, "bash", "-ec", script]
-        return program.run(*command, environment=environment, **options)
+        hide = f"mount -t tmpfs none {shlex.quote(str(environment['NLPTRAIN_HOME']))}"
+        command = ["env", "-C", folder, "bash", "-ec", f"{hide}\n{script}"]
+        alone = ["unshare", "--map-root-user", "--mount"]
+        return program.run(*command, launcher=alone, environment=environment, **options)
 
 
 def clone_of_working_tree(work):
@@ -66,16 +77,70 @@ def site(tmp_path_factory):
         "NLPTRAIN_PRESET": "release",
         "HF_HOME": constants.HF_HOME,
         "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+        "OMPI_ALLOW_RUN_AS_ROOT": 1,
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1,
     }
     checkout = clone_of_working_tree(work)
-    script = f"{INSTALLING}\ncpack --config build/release/CPackConfig.cmake"
+    pack = "cpack --config build/release/CPackConfig.cmake -D CPACK_ARCHIVE_COMPRESSION_LEVEL=1"
+    script = f"""
+        {INSTALLING}
+        scripts/with-env {pack}
+        mkdir ~/unpacked && tar -xf build/release/nlptrain-*.tar.gz -C ~/unpacked"""
     program.run("env", "-C", checkout, "bash", "-ec", script, environment=environment)
-    [archive] = checkout.glob("build/release/nlptrain-*.tar.gz")
-    with tarfile.open(archive) as packed:
-        packed.extractall(work / "unpacked", filter="data")
     shutil.rmtree(checkout)
     [unpacked] = (work / "unpacked").iterdir()
-    return Site(work, unpacked, environment)
+    yield Site(work, unpacked, environment)
+    shutil.rmtree(work)
+
+
+def conda_environment(site, work):
+    """Building the package compiles everything again, without the compiler cache."""
+    checkout = clone_of_working_tree(work)
+    environment = program.variables(site.environment | {"HOME": Path.home()})
+    subprocess.run([checkout / "scripts/package"], env=environment, timeout=3600, check=True)
+    channel = (checkout / "dist").rename(work / "channel")
+    shutil.rmtree(checkout)
+    channels = ["--override-channels", "--channel", channel, "--channel", "conda-forge"]
+    program.run("micromamba", "create", "--yes", "--prefix", work / "env", *channels, "nlptrain")
+    return work / "env"
+
+
+@pytest.mark.parametrize("way", exhaustive.cases(["prefix", "archive"], ["conda"]))
+def test_the_main_job_runs_on_two_ranks(way, site, tmp_path):
+    prefixes = {"prefix": site.home / ".local/nlptrain", "archive": site.archive}
+    prefix = prefixes.get(way) or conda_environment(site, tmp_path)
+    script = """
+        nlptrain init summarization .
+        mpirun -np 2 nlptrain --config config.json --threads=1 --train.max_steps=10 --data.limit=32
+        ldd "$(command -v nlptrain)" """
+    loaded = site.shell(script, tmp_path / "job", prefix / "bin").stdout
+    results = program.Run(tmp_path / "job/run", "").results()
+    assert (results["hardware"]["ranks"], results["step"]) == (2, 10)
+    assert "rouge2" in results["test"]
+    of_the_host = re.findall(rf"(\S+)\.so\S* => (?!{re.escape(str(prefix))})", loaded)
+    glibc = {"libc", "libdl", "libm", "libpthread", "libresolv", "librt", "libutil"}
+    assert set(of_the_host) <= glibc
+    assert list(prefix.glob("bin/*g++*")) == []
+
+
+def test_the_archive_runs_on_two_hosts(site, tmp_path):
+    site.shell("nlptrain init lm .", tmp_path, site.archive / "bin")
+    agent = tmp_path / "agent"
+    agent.write_text(hosts.AGENT)
+    agent.chmod(0o755)
+    os.mkfifo(f"{agent}.pipe")
+    bare = ["env", "-i", f"HOME={tmp_path}", "PATH=/usr/bin:/bin"]
+    mpirun = [site.archive / "bin/mpirun", "--allow-run-as-root", "--host", "alpha,beta"]
+    mpirun += ["--bind-to", "none", "--prtemca", "plm_ssh_agent", agent]
+    train = [site.archive / "bin/nlptrain", "--config=config.json", "--threads=1"]
+    hosts.require()
+    with hosts.linked_pair(tmp_path) as (alpha, beta):
+        for host in (alpha, beta):
+            host.make_private(site.environment["NLPTRAIN_HOME"])
+        beta.start(*bare, "sh", f"{agent}.pipe", log=tmp_path / "agent.log")
+        alpha.run(*bare, *mpirun, *train, "--train.max_steps=2", folder=tmp_path)
+    assert "on beta" in (tmp_path / "run/train.log").read_text()
+    assert program.Run(tmp_path / "run", "").results()["hardware"]["ranks"] == 2
 
 
 def test_the_readmes_first_commands_are_those_of_ci():
@@ -91,6 +156,21 @@ def test_the_readmes_other_commands_run(site, tmp_path):
     assert "\nbilling\t" in result.stdout
     assert "Das Haus ist klein." in result.stdout
     assert json.loads((tmp_path / "demo/run/results.json").read_text())["hardware"]["ranks"] == 2
+    assert [path.name for path in (tmp_path / "runs").iterdir()] == ["trial"]
+
+
+def test_the_migration_guides_commands_run(site, tmp_path):
+    tickets = [{"text": f"Ticket {n} is late", "label": "ab"[n % 2]} for n in range(24)]
+    classifiers.write_rows(tmp_path / "train.csv", tickets[:16])
+    classifiers.write_rows(tmp_path / "dev.csv", tickets[16:])
+    turns = [{"user": f"What is {n} + 1?", "assistant": f"It is {n + 1}."} for n in range(20)]
+    chats = [[{"role": role, "content": text} for role, text in one.items()] for one in turns]
+    classifiers.write_rows(tmp_path / "chats.jsonl", [{"messages": chat} for chat in chats])
+    site.shell("\n".join(commands_in("docs/migrating.md")), tmp_path, site.archive / "bin")
+    assert "accuracy" in program.Run(tmp_path / "runs/tickets", "").results()["valid"]
+    chat = program.Run(tmp_path / "runs/sft", "")
+    assert (chat.folder / "adapter/adapter_model.safetensors").exists()
+    assert chat.predictions("samples")[0]["prediction"] in Page(chat.folder / "report.html").text
 
 
 def schema_of(site):
@@ -147,7 +227,9 @@ def test_an_installed_copy_finds_its_named_data_sets(site, tmp_path):
 
 def test_the_version_names_the_libraries(site, tmp_path):
     lines = site.shell("nlptrain --version", tmp_path, site.archive / "bin").stdout.splitlines()
-    assert re.fullmatch(r"nlptrain \d+\.\d+\.\d+", lines[0])
+    version = lines[0].removeprefix("nlptrain ")
+    assert f'version: "{version}"' in (ROOT / "recipe/recipe.yaml").read_text()
+    assert f"\n## {version}\n" in (ROOT / "CHANGELOG.md").read_text()
     assert {"libtorch", "mpi", "hdf5"} <= {line.split()[0] for line in lines}
 
 

@@ -10,8 +10,8 @@ import program
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 METHODS = ROOT / "benchmarks/results/README.md"
-SECTIONS = "model|data|train|distill|eval|generate|gpu|download|sweep|bench"
-FOLDERS = "benchmarks|cmake|configs|env|include|scripts|src|tests"
+SECTIONS = "model|data|train|distill|eval|generate|gpu|download|mlflow|sweep|bench"
+FOLDERS = "benchmarks|cmake|configs|env|include|recipe|scripts|src|tests"
 FILE_ENDINGS = ("json", "jsonl", "log", "zip", "safetensors", "tsv", "py", "sbatch", "md")
 
 each_page = pytest.mark.parametrize(

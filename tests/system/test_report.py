@@ -1,7 +1,9 @@
 """What report.html shows, and the intervals and baselines that it takes from the results."""
 
 import csv
+import json
 import math
+import re
 import statistics
 from collections import Counter
 
@@ -153,3 +155,33 @@ def test_a_page_can_be_had_while_the_run_goes_on(tmp_path):
     page = Page(folder / "run/report.html")
     assert "unfinished, at step" in page.text
     assert len(page.charts["Loss"][0]) >= 2
+
+
+@pytest.mark.parametrize("objective", ["causal", "masked"])
+def test_a_short_language_model_run_has_curves_and_samples(objective, toy_bert, tmp_path):
+    rows = tiny_tasks.write_rows(tmp_path / "rows.jsonl", "lm", 24)
+    settings = {"data.train": rows, "data.valid": rows, "train.max_steps": 12}
+    settings |= {"train.log_every": None}
+    if objective == "masked":
+        settings["model.pretrained"] = toy_bert
+    run = tiny_tasks.train(tmp_path, "lm", settings)
+    page = Page(run.folder / "report.html")
+    assert max(len(line) for lines in page.charts.values() for line in lines) == 12
+    samples = run.predictions("samples")
+    assert len(samples) == 2
+    assert " ".join(samples[0]["reference"].split()[1:4]) in rows.read_text()
+    assert ("___" in samples[0]["prompt"]) == (objective == "masked")
+    assert ["Prompt", "Prediction", "Reference"] in page.rows
+
+
+def test_a_sweeps_tables_put_the_best_setting_first(tmp_path):
+    rows = tiny_tasks.write_rows(tmp_path / "rows.jsonl", "lm", 24)
+    settings = {"data.train": rows, "data.valid": rows, "train.max_steps": 10}
+    settings["sweep.grid"] = {"train.lr": [0.0001, 0.01, 0.001]}
+    run = tiny_tasks.train(tmp_path, "lm", settings, command="sweep")
+    page = Page(run.folder / "report.html")
+    assert "The best setting, by mean validation perplexity: train.lr=0.01" in page.text
+    for table in [run.stdout, "\n".join(row[0] for row in page.rows)]:
+        assert re.findall(r"train.lr=([\d.e-]+)", table)[:3] == ["0.01", "0.001", "0.0001"]
+    best = json.loads((run.folder / "summary.json").read_text())["best"]["lm"]["trial"]
+    assert f"The best trial of lm is {best}," in run.stdout

@@ -85,8 +85,9 @@ def test_overwrite_starts_afresh_but_not_on_bad_input_or_a_requeue(data, finishe
     fresh = files_in(train(tmp_path / "fresh", other, ranks=2).folder)
     assert after["model/model.safetensors"] == fresh["model/model.safetensors"]
     names = [{name for name in files if "tfevents" not in name} for files in (after, fresh)]
-    assert names[0] - names[1] == {"notes.txt", "model/README.md"}
-    assert len(after) == len(fresh) + 2
+    assert names[0] - names[1] == {"notes.txt"}
+    assert len(after) == len(fresh) + 1
+    assert after["model/README.md"] == b"mine"
 
 
 def test_damage_in_the_metrics_costs_no_other_line(data, tmp_path):

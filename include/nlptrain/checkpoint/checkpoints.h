@@ -80,6 +80,10 @@ class Checkpoints {
 std::optional<std::int64_t> newest_checkpoint_step(const std::filesystem::path& folder,
                                                    const Json& identity);
 
+/// Gives the ranks the weights of one checkpoint, and returns its step. Collective.
+std::int64_t load_weights(const std::filesystem::path& path, const Json& identity,
+                          const comm::Communicator& ranks, nn::Parameters& parameters);
+
 /// Null if none can be read.
 Json newest_checkpoint_identity(const std::filesystem::path& folder);
 

@@ -13,4 +13,7 @@ inline constexpr int kConfigFormatVersion = 1;
 /// YAML's scalars come back as text, for the options to interpret.
 Json read_config_file(const std::filesystem::path& path);
 
+/// The file of this name, or else the shipped config, with or without `configs/` and `.json`.
+std::filesystem::path find_config(const std::filesystem::path& name);
+
 }  // namespace nlptrain::cli

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace nlptrain::config {
 
-/// The one of `names` that is most like `word`, taking a dotted name's last part into account.
-std::string nearest(const std::string& word, const std::vector<std::string>& names);
+/// What to tell a user who gave `word` and not one of the `names`, which are written after `mark`.
+std::string suggestion(const std::string& word, const std::vector<std::string>& names,
+                       std::string_view mark = "");
 
 }  // namespace nlptrain::config

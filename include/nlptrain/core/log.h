@@ -8,11 +8,15 @@
 #include <string_view>
 #include <utility>
 
-/// The log: plain lines on standard error, with no escape codes, since a rank cannot tell a
-/// terminal from a batch file. Standard output is kept for results.
+/// The log: plain lines on standard error, and on a terminal a bar below them. Standard output is
+/// kept for results.
 namespace nlptrain::log {
 
-enum class Level : std::uint8_t { kInfo, kWarning };
+enum class Level : std::uint8_t {
+  kProgress,  ///< Left off a terminal, which has the bar.
+  kInfo,
+  kWarning
+};
 
 /// Starts the log. Only one rank speaks, so that each message appears once.
 void start(bool speaks);
@@ -24,6 +28,9 @@ void copy_to_file(const std::filesystem::path& path);
 std::string printable(std::string_view message);
 
 void write(Level level, std::string_view message);
+
+/// Replaces the bar, if there is a terminal. Nothing removes it.
+void show_bar(std::string_view text);
 
 /// While one lives, `write` and `copy_to_file` go to a log of its own, which has no console. For a
 /// part of a job that keeps its own file, as a sweep's trial does.

@@ -15,6 +15,9 @@ std::optional<std::string> environment_variable(const char* name);
 /// The file of the running program.
 std::filesystem::path program_path();
 
+/// The installation's `share/nlptrain`.
+std::filesystem::path shared_files();
+
 /// `$XDG_CACHE_HOME`, or `~/.cache`.
 std::filesystem::path user_cache_folder();
 

@@ -11,6 +11,16 @@
 
 namespace nlptrain::data {
 
+/// One side of a file's records, of which about `fraction` are held out. A record goes by its text
+/// alone, so one that repeats is never on both sides.
+struct Carving {
+  double fraction = 0;
+  bool is_held_out = false;
+  std::size_t field = 0;  ///< Of a record, which is a list: the text that decides.
+
+  [[nodiscard]] bool takes(const Json& record) const;
+};
+
 /// How a task turns its files into cached examples.
 struct Preparation {
   std::string name;  ///< Of the split, for the log.
@@ -25,13 +35,15 @@ struct Preparation {
   std::string recipe;
   /// How many records to take from the start.
   std::optional<std::int64_t> limit;
-  /// For input that is used once: leave no cache behind.
+  Carving carving;  ///< Of those.
+                    /// For input that is used once: leave no cache behind.
   bool transient = false;
 };
 
 struct PreparedSplit {
   TokenCache examples;
-  std::string fingerprint;  ///< Of the files' content and the limit; not of their names.
+  std::string
+      fingerprint;  ///< Of the files' content, the limit and the carving; not of their names.
 };
 
 /// Of the files' content and kinds; not of their names.

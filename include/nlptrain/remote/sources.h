@@ -56,10 +56,15 @@ class Sources {
   /// collective.
   [[nodiscard]] std::vector<std::filesystem::path> local_files(const std::string& address) const;
 
+  /// The commit that a hub's model or data set was taken at, as it was named; empty for all else.
+  /// Not collective.
+  [[nodiscard]] std::string revision_of(const std::string& name) const;
+
  private:
   std::unique_ptr<Fetcher> fetcher_;
   Readers readers_;
   std::map<std::pair<std::string, std::string>, std::string> known_;
+  std::map<std::string, std::string> revisions_;
 };
 
 }  // namespace nlptrain::remote

@@ -19,6 +19,10 @@ namespace nlptrain::tasks {
 struct RateSettings {
   std::optional<double> rate;
   std::optional<std::int64_t> warmup_steps;
+  std::optional<double> warmup_ratio;
+
+  /// Fills in what is missing from these defaults.
+  optim::Schedule settle(optim::ScheduleShape shape, double usual_rate, std::int64_t usual_warmup);
 };
 
 /// Those settings of every run whose defaults a task decides.
@@ -66,6 +70,8 @@ inline constexpr std::array kSplitKeys{"data.train", "data.valid", "data.test"};
 
 /// For `require_data`, where the splits are named by `data.train`, `data.valid` and `data.test`.
 void require_splits(Purpose purpose, bool has_train, bool has_valid_or_test);
+
+config::Option valid_fraction_option(double& fraction);
 
 /// For a config that has `data.valid`. A flag for one way to validate replaces the file's other
 /// way: `fraction` becomes 0, or else the files are to be dropped.

@@ -26,7 +26,4 @@ std::string describe_scores(const Json& scores);
 /// Whether a field among a split's scores is one, rather than a tally.
 bool is_score(const std::string& name, const Json& value);
 
-/// The two largest units, such as "3h 20m".
-std::string describe_duration(double seconds);
-
 }  // namespace nlptrain::telemetry

@@ -9,6 +9,7 @@
 #include "nlptrain/metrics/direction.h"
 #include "nlptrain/optim/config.h"
 #include "nlptrain/optim/schedule.h"
+#include "nlptrain/remote/mlflow_config.h"
 
 namespace nlptrain::train {
 
@@ -23,7 +24,7 @@ enum class Sharding : std::uint8_t { kAuto, kOptimizer, kParameters };
 struct TrainConfig {
   std::int64_t batch_size = 40;              ///< Examples per update, over all ranks.
   std::optional<std::int64_t> batch_tokens;  ///< Tokens per update, in the place of that.
-  std::optional<std::int64_t> epochs;        ///< Used if there is no `max_steps`.
+  std::optional<double> epochs;              ///< Used if there is no `max_steps`.
   std::optional<std::int64_t> max_steps;
   std::vector<GroupSchedule> groups;   ///< One per parameter group of the task.
   std::int64_t plateau_patience = 10;  ///< Validations without a gain before each cut of the rates.
@@ -32,10 +33,11 @@ struct TrainConfig {
   bool shuffle = true;
   std::int64_t micro_batch_tokens = 0;  ///< Per forward pass; 0 to follow from memory.
   Sharding sharding = Sharding::kAuto;
-  std::int64_t virtual_ranks = 0;       ///< Steps are cut as for so many; 0 for the real ones.
-  bool recompute = false;               ///< Layers keep only their inputs for the backward pass.
-  std::int64_t max_skipped_steps = 10;  ///< Non-finite steps in a row that end the run.
-  std::int64_t log_every = 50;
+  std::int64_t virtual_ranks = 0;         ///< Steps are cut as for so many; 0 for the real ones.
+  bool recompute = false;                 ///< Layers keep only their inputs for the backward pass.
+  std::int64_t max_skipped_steps = 10;    ///< Non-finite steps in a row that end the run.
+  std::optional<std::int64_t> log_every;  ///< By default it follows from the length of the run.
+
   std::int64_t save_every = 1000;  ///< 0 to go by time alone.
   /// In seconds; 0 to go by steps alone. By default it follows from what a save costs.
   std::optional<double> save_interval;
@@ -76,6 +78,7 @@ struct RunConfig {
   double export_shard_gigabytes = 5;  ///< Of each file of exported weights.
   TrainConfig train;
   EvalConfig eval;
+  remote::MlflowConfig mlflow;
 };
 
 }  // namespace nlptrain::train

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "nlptrain/comm/communicator.h"
@@ -15,6 +16,8 @@ struct EvaluationRequest {
   bool with_scores = true;  ///< The loss, and the metrics of any predictions.
   bool with_predictions = true;
   std::int64_t window = 0;  ///< Batches are formed within so many examples; 0 for all.
+  /// Told what share of its work this rank has done. By default the user is.
+  std::function<void(double)> on_progress;
 };
 
 struct BatchLoss {

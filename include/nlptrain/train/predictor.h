@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 #include "nlptrain/core/json.h"
@@ -13,6 +14,13 @@ struct NativeForm {
   std::string heading;
 };
 
+/// How outputs are generated.
+struct Pace {
+  std::int64_t at_once = 1;  ///< The most examples under way.
+  /// Told after each token how many examples have ended.
+  std::function<void(std::int64_t)> on_step = [](std::int64_t) {};
+};
+
 /// The predictions for a split's examples: how they are made, scored and written.
 class Predictor {
  public:
@@ -22,9 +30,9 @@ class Predictor {
 
   /// Whether `generate` can start an example as soon as another ends, and give the same outputs.
   [[nodiscard]] virtual bool refills() const { return false; }
-  /// As `predict`, with at most `at_once` examples under way. There are more only if it `refills`.
+  /// As `predict`. There are more examples than go at once only if it `refills`.
   [[nodiscard]] virtual std::vector<Json> generate(const data::Indices& examples,
-                                                   std::int64_t /*at_once*/) const {
+                                                   const Pace& /*pace*/) const {
     return predict(examples);
   }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "nlptrain/core/progress.h"
 #include "nlptrain/core/system.h"
 #include "nlptrain/telemetry/console.h"
 #include "nlptrain/train/run_folder.h"
@@ -12,8 +13,8 @@ namespace nlptrain::train {
 /// Sums steps into the "train" events of the metrics and the progress lines of the log.
 class Progress {
  public:
-  Progress(RunFolder& folder, const TrainConfig& config, const Stepper& stepper)
-      : folder_(folder), config_(config), stepper_(stepper) {}
+  Progress(RunFolder& folder, const TrainConfig& config, const Stepper& stepper,
+           std::int64_t steps_taken);
 
   /// Counts step `step`, and reports if that is due. Collective.
   void add(std::int64_t step, const StepReport& report, double seconds);
@@ -32,7 +33,8 @@ class Progress {
     double seconds = 0;
   };
 
-  telemetry::Progress log_line();
+  [[nodiscard]] telemetry::Progress state() const;
+  void log_line();
 
   RunFolder& folder_;
   const TrainConfig& config_;
@@ -44,6 +46,7 @@ class Progress {
   // The time left is judged from all the time so far, validation and saving included.
   Stopwatch since_start_;
   std::int64_t steps_since_start_ = 0;
+  ProgressMeter meter_{"training"};
 };
 
 }  // namespace nlptrain::train

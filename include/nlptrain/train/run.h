@@ -19,7 +19,7 @@ struct RunRecords {
       Json::object();  ///< Those that may, and that decide the final scores. It is flat too.
   Json generation;     ///< For the exported model's `generation_config.json`; null for none.
   std::string model;   ///< The name of the model that the task was loaded with.
-  Json environment;    ///< Fields for `results.json`: versions and hardware.
+  Json environment;    ///< Fields for `results.json`: versions, hardware and revisions.
 };
 
 struct Run {
@@ -35,6 +35,9 @@ struct Run {
 /// The fingerprints of the starting weights and the data: the part of a run's identity that its
 /// settings do not give.
 Json content_identity(const Task& task);
+
+/// That with the settings.
+Json identity_of(const Run& run);
 
 /// That of the run in `output_dir`; null if there is none to go on with.
 Json stored_identity(const std::filesystem::path& output_dir);
@@ -53,6 +56,10 @@ std::optional<std::int64_t> require_trainable(const Run& run);
 /// A finished run it only scores again, if what it was scored on has changed. If asked to stop, it
 /// saves and throws `comm::Stopped`. Collective.
 void run_training(const Run& run);
+
+/// Writes the model that one of the run's checkpoints holds, with any adapter merged. Collective.
+void export_checkpoint(const Run& run, const std::filesystem::path& checkpoint,
+                       const std::filesystem::path& model);
 
 /// Scores the task's model as it is, and returns the results. With no `output_dir` it writes
 /// nothing. Collective.

@@ -7,6 +7,7 @@
 #include "nlptrain/checkpoint/run_state.h"
 #include "nlptrain/comm/communicator.h"
 #include "nlptrain/io/file_lock.h"
+#include "nlptrain/remote/mlflow.h"
 #include "nlptrain/runs/own_files.h"
 #include "nlptrain/telemetry/metrics_log.h"
 #include "nlptrain/train/evaluation.h"
@@ -37,8 +38,10 @@ class RunFolder {
   void begin(const Json& config) const;
 
   /// Starts recording; drops earlier records of what follows the `restored` state.
-  void open_metrics(const std::optional<checkpoint::RunState>& restored);
+  void open_metrics(const Run& run, const std::optional<checkpoint::RunState>& restored);
   void record(const std::string& event, std::int64_t step, const Json& fields);
+  /// Gives any tracker the final scores, or with none tells it that the run was stopped.
+  void end_tracking(const Json& results = {});
   /// The exception: for the root alone, on any thread.
   void sync_metrics();
 
@@ -54,7 +57,8 @@ class RunFolder {
 
   void write_predictions(const std::string& name, const Predictor& predictor,
                          const Evaluation& evaluation) const;
-  /// With the config that gave them, and then the report.
+  void write_samples(const Json& samples) const;
+  /// With the config that gave them, any model card, and then the report.
   void write_results(const Json& results, const Json& config) const;
 
   /// Unless it is there, or the folder is read-only.
@@ -68,6 +72,7 @@ class RunFolder {
   bool has_adapter_;
   std::optional<io::FileLock> lock_;
   std::unique_ptr<telemetry::MetricsLog> metrics_;
+  std::unique_ptr<remote::MlflowRun> tracker_;
 };
 
 /// What a job on this task writes.

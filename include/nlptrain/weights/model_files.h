@@ -5,7 +5,10 @@
 #include <filesystem>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
+
+#include "nlptrain/core/json.h"
 
 /// Which files a model's folder has.
 namespace nlptrain::weights {
@@ -34,6 +37,8 @@ inline constexpr std::array kExportedFiles{"tokenizer.json",
                                            "config.json",
                                            kModelSettingsFile};
 
+inline constexpr const char* kModelCardFile = "README.md";
+
 /// Those in which a model that is apart from its run keeps that run's results and config.
 inline constexpr const char* kModelResultsFile = "results.json";
 inline constexpr const char* kModelTrainingFile = "training.json";
@@ -47,6 +52,12 @@ inline constexpr std::array kMarianFiles{"source.spm", "target.spm"};
 
 /// Names from users and servers become path components, so they must not lead elsewhere.
 bool is_plain_name(std::string_view name);
+
+/// The parts of a hub name, `NAME[@REVISION]`. The revision is `main` if there is none.
+std::pair<std::string, std::string> name_and_revision(const std::string& model);
+/// The reverse, for an adapter's base. As in PEFT, a local folder has no revision.
+std::string pinned_name(const std::string& name, const Json& revision);
+
 std::set<std::string> shard_names(const std::filesystem::path& index);
 
 /// Those of a folder's file names that loading these parts of its model may read.

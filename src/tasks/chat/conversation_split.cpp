@@ -91,13 +91,13 @@ class ConversationSplit final : public train::Split, public train::Predictor, pu
   }
 
   [[nodiscard]] std::vector<Json> predict(const data::Indices& examples) const override {
-    return generate(examples, std::ssize(examples));
+    return generate(examples, {std::ssize(examples)});
   }
 
   [[nodiscard]] bool refills() const override { return assistant_.generator.refills(); }
 
   [[nodiscard]] std::vector<Json> generate(const data::Indices& examples,
-                                           std::int64_t at_once) const override {
+                                           const train::Pace& pace) const override {
     std::vector<Draft> drafts;
     std::vector<std::int64_t> prompt_lengths;
     for (const std::int64_t example : examples) {
@@ -107,7 +107,7 @@ class ConversationSplit final : public train::Split, public train::Predictor, pu
       prompt_lengths.push_back(std::ssize(draft.ids));
       if (!draft.ids.empty()) drafts.push_back(std::move(draft));
     }
-    assistant_.generator.complete(drafts, at_once);
+    assistant_.generator.complete(drafts, pace);
     std::vector<Json> replies;
     auto draft = drafts.begin();
     for (const std::int64_t prompt_length : prompt_lengths) {
@@ -116,6 +116,20 @@ class ConversationSplit final : public train::Split, public train::Predictor, pu
           {{"text", assistant_.tokenizer.decode({ids.begin() + prompt_length, ids.end()})}});
     }
     return replies;
+  }
+
+  [[nodiscard]] bool has_samples() const override { return true; }
+
+  [[nodiscard]] Json samples(std::int64_t count,
+                             const std::vector<Json>& predictions) const override {
+    Json shown = Json::array();
+    for (std::int64_t example = 0; example < count; ++example) {
+      shown.push_back({{"index", example},
+                       {"prompt", words(kPromptText, example)},
+                       {"prediction", predictions[example].value("text", "")},
+                       {"reference", reference(example)}});
+    }
+    return shown;
   }
 
   [[nodiscard]] bool has_output(const Json& prediction) const override {

@@ -37,7 +37,7 @@ inline constexpr std::string_view kSampleConfig =
   },
 
   // batch_size counts conversations over all ranks, so the result does not depend on their number.
-  "train": { "batch_size": 16, "epochs": 10, "lr": 0.001, "warmup_steps": 40, "log_every": 100 },
+  "train": { "batch_size": 16, "epochs": 10, "lr": 0.001, "warmup_steps": 40 },
 
   // Also write each last reply, and score it by exact match and ROUGE.
   "eval": { "generate": true },

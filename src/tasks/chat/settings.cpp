@@ -25,8 +25,7 @@ class Settings final : public TaskSettings {
   config::Options options() override {
     DataConfig& data = config_.data;
     const config::Options own{
-        {"data.valid_fraction", config::number(data.valid_fraction, config::kFraction), kFixed,
-         "the share of data.train to validate on, in place of data.valid"},
+        valid_fraction_option(data.valid_fraction),
         {"data.max_length", config::whole(data.max_length, 2), kFixed, "tokens of an input"},
         {"data.limit", config::whole(data.limit, 0), kFixed,
          "examples to take from each split; 0 for all"},

@@ -21,7 +21,7 @@ namespace nlptrain::tasks::classification {
 namespace {
 
 // Raise this when reading, framing or `Facts` changes, so that caches are rebuilt.
-constexpr int kRecipeVersion = 2;
+constexpr int kRecipeVersion = 3;
 constexpr std::size_t kTokenColumn = 0;
 constexpr std::size_t kFactsColumn = 1;
 constexpr std::size_t kListColumn = 2;  // The bits of floats. It is there only if labels are lists.
@@ -135,15 +135,19 @@ std::optional<data::CachedExample> encode(const Json& record, const Encoding& en
   text::FramedInput input = text::frame_texts(encoding.tokenizer, texts, encoding.max_length);
   const bool is_empty =
       std::ranges::any_of(texts, [](const std::string& one) { return trim(one).empty(); });
+  data::Counts own;
   data::UnknownTokens(encoding.tokenizer, data::UnknownTokens::Side::kInput)
-      .tally(join(texts, " "), input.ids, counts);
+      .tally(join(texts, " "), input.ids, own);
+  for (const auto& [name, count] : own) counts[name] += count;
   const Json target = record[1].is_array() ? Json(0) : record[1];
   data::CachedExample example = as_cached(
       std::move(input.ids), {.target = target.is_null() ? std::nan("") : target.get<double>(),
                              .row = record[2],
                              .first_segment = input.first_segment,
                              .is_truncated = input.truncated ? 1 : 0,
-                             .is_empty = is_empty ? 1 : 0});
+                             .is_empty = is_empty ? 1 : 0,
+                             .tokens = static_cast<std::int32_t>(own["tokens"]),
+                             .unknown_tokens = static_cast<std::int32_t>(own["unknown_tokens"])});
   if (has_lists) add_list(record[1], example);
   if (keeps_cells) example.texts = {record[3].get<std::string>()};
   return example;
@@ -224,8 +228,8 @@ Json Examples::description() const {
           {"empty_texts", count([&](std::int64_t i) { return facts(i).is_empty; })},
           {"without_label", count([&](std::int64_t i) { return has_label(i) ? 0 : 1; })},
           {"skipped", counts["skipped"]},
-          {"tokens", counts["tokens"]},
-          {"unknown_tokens", counts["unknown_tokens"]}};
+          {"tokens", count([&](std::int64_t i) { return facts(i).tokens; })},
+          {"unknown_tokens", count([&](std::int64_t i) { return facts(i).unknown_tokens; })}};
 }
 
 void Examples::digest(const data::DigestConsumer& consume) const {

@@ -20,6 +20,8 @@ struct Facts {
   std::int32_t first_segment = 0;  ///< How many tokens it has.
   std::int32_t is_truncated = 0;
   std::int32_t is_empty = 0;
+  std::int32_t tokens = 0;  ///< Without the framing.
+  std::int32_t unknown_tokens = 0;
 };
 
 /// The examples of a split's files, or some of them, in the files' order.

@@ -32,6 +32,7 @@ std::vector<SplitFiles> find_splits(const Context& context, const DataConfig& co
       return found;
     });
   }
+  if (config.valid_fraction > 0) patterns.erase("valid");
   for (const auto& [name, split] :
        {std::pair("train", config.train), {"valid", config.valid}, {"test", config.test}}) {
     if (split.given())

@@ -85,13 +85,12 @@ config::Options own_data_options(DataConfig& d) {
        "all the classes, in order; by default those of data.train"},
       {"data.decimal_mark", config::named(d.decimal_mark, {"auto", "point", "comma"}), kFixed,
        "of labels such as 1,250: auto, point or comma"},
-      {"data.valid_fraction", config::number(d.valid_fraction, config::kFraction), kFixed,
-       "of data.train, to validate on"},
   };
 }
 
 config::Options classifier_data_options(DataConfig& d) {
   return {
+      valid_fraction_option(d.valid_fraction),
       {"data.max_length", config::whole(d.max_length, 3, config::kMaxTokens), kFixed,
        "tokens of an input"},
       {"data.limit", config::whole(d.limit, 0), kFixed,

@@ -1,3 +1,4 @@
+#include "../generator.h"
 #include "nlptrain/ops/tensors.h"
 #include "window_split.h"
 
@@ -38,6 +39,22 @@ class CausalSplit final : public WindowSplit {
     return {.inputs = {model().collate(read, rows)},
             .targets = {ops::index_tensor(next_tokens)},
             .labelling = train::Labelling::kOfRows};
+  }
+
+ private:
+  // The likeliest continuation, of the length that the text goes on for.
+  [[nodiscard]] Json sample(std::int64_t example) const override {
+    constexpr std::int64_t kLongestPart = 32;
+    const TextStream& text = stream(example);
+    const std::int64_t part = std::min(kLongestPart, (tokens(example) + 1) / 2);
+    const std::int64_t first = window(example).begin - 1;
+    Draft draft{example, text.ids(first, first + part), text.spellings(first, first + part)};
+    const std::string prompt = text.tokenizer().decode(draft.ids);
+    Generator(model(), text.tokenizer(), {.max_length = part}, {}, 2 * part, /*seed=*/0)
+        .complete({&draft, 1}, {});
+    return {{"prompt", prompt},
+            {"prediction", text.tokenizer().decode({draft.ids.begin() + part, draft.ids.end()})},
+            {"reference", text.tokenizer().decode(text.ids(first + part, first + 2 * part))}};
   }
 };
 

@@ -21,6 +21,7 @@ struct DataConfig {
   std::vector<std::string> train;  ///< One for each corpus.
   std::string valid;
   std::string test;
+  double valid_fraction = 0;             ///< Of the training data, to validate on instead.
   std::vector<double> weights;           ///< Of those corpora; none to take each once an epoch.
   std::vector<std::string> text_column;  ///< None or one.
   /// Whether a pretrained model's records are marked off from each other.

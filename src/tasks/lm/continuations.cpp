@@ -38,20 +38,20 @@ class Continuations final : public PromptSplit {
   }
 
   [[nodiscard]] std::vector<Json> predict(const data::Indices& examples) const override {
-    return generate(examples, std::ssize(examples));
+    return generate(examples, {std::ssize(examples)});
   }
 
   [[nodiscard]] bool refills() const override { return generator_.refills(); }
 
   [[nodiscard]] std::vector<Json> generate(const data::Indices& examples,
-                                           std::int64_t at_once) const override {
+                                           const train::Pace& pace) const override {
     std::vector<Draft> drafts;
     drafts.reserve(examples.size());
     for (const std::int64_t example : examples) {
       auto [ids, spellings] = encode_prompt(prompt(example), encoding_);
       drafts.push_back({example, std::move(ids), std::move(spellings)});
     }
-    generator_.complete(drafts, at_once);
+    generator_.complete(drafts, pace);
     std::vector<Json> texts;
     texts.reserve(drafts.size());
     for (const Draft& draft : drafts) texts.emplace_back(added_text(draft));

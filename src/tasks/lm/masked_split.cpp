@@ -1,4 +1,6 @@
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/strings.h"
+#include "nlptrain/ops/device.h"
 #include "nlptrain/ops/tensors.h"
 #include "window_split.h"
 
@@ -47,6 +49,30 @@ class MaskedSplit final : public WindowSplit {
   }
 
  private:
+  // Its first masked tokens, in the text around them.
+  [[nodiscard]] Json sample(std::int64_t example) const override {
+    constexpr std::int64_t kLongest = 64;
+    const train::Batch batch = collate({example}, {});
+    const nn::Input& input = batch.inputs[0];
+    const text::Tokenizer& tokenizer = stream(example).tokenizer();
+    const at::Tensor logits = model().output().logits(model()(input.to(ops::current_device())));
+    const at::Tensor guesses = logits.narrow(1, 0, tokenizer.size()).argmax(1).cpu();
+    text::TokenIds whole = framed(example);
+    whole.resize(std::min(kLongest, std::ssize(whole)));
+    text::TokenIds filled = whole;
+    std::vector<std::string> masked;
+    for (const text::TokenId id : whole) masked.push_back(tokenizer.token(id));
+    for (std::int64_t i = 0; i < guesses.size(0); ++i) {
+      const std::int64_t row = input.rows.defined() ? input.rows[i].item<std::int64_t>() : i;
+      if (row >= std::ssize(whole)) continue;
+      masked[row] = "___";
+      filled[row] = guesses[i].item<text::TokenId>();
+    }
+    return {{"prompt", join(masked, " ")},
+            {"prediction", tokenizer.decode(filled)},
+            {"reference", tokenizer.decode(whole)}};
+  }
+
   [[nodiscard]] text::TokenIds framed(std::int64_t example) const {
     text::TokenIds ids = stream(example).ids(window(example).begin, window(example).end);
     ids.insert(ids.begin(), framing_.before.begin(), framing_.before.end());

@@ -35,7 +35,7 @@ inline constexpr std::string_view kSampleConfig =
   },
 
   // batch_size counts windows over all ranks, so the result does not depend on how many there are.
-  "train": { "batch_size": 8, "epochs": 6, "lr": 0.003, "warmup_steps": 40, "log_every": 100 }
+  "train": { "batch_size": 8, "epochs": 6, "lr": 0.003, "warmup_steps": 40 }
 }
 )";
 

@@ -15,7 +15,8 @@ using enum config::OnResume;
 config::Options lm_data_options(DataConfig& d) {
   return config::concatenate(
       {split_options(config::one_or_more(d.train), d.valid, d.test),
-       {{"data.weights", config::list(d.weights, {.lowest = 1e-9, .below = 1e9}), kFixed,
+       {valid_fraction_option(d.valid_fraction),
+        {"data.weights", config::list(d.weights, {.lowest = 1e-9, .below = 1e9}), kFixed,
          "if data.train is a list of corpora, each one's share of the tokens"},
         {"data.text", config::list(d.text_column, 1), kFixed, "the text's column"},
         {"data.end_records", config::truth(d.end_records), kFixed,
@@ -50,7 +51,6 @@ class Settings final : public TaskSettings {
     common.run.train.optimizer.clip_norm = 0.25;
     common.run.eval.metric = "perplexity";
     common.run.eval.batch_size = 8;
-    common.run.eval.samples = 0;
   }
 
   config::Options options() override {
@@ -66,7 +66,9 @@ class Settings final : public TaskSettings {
   }
 
   void settle(Precedence& precedence) override {
-    const DataConfig& data = config_.data;
+    DataConfig& data = config_.data;
+    if (!data.valid.empty() && !keeps_valid_files(data.valid_fraction, precedence))
+      data.valid.clear();
     if (!data.weights.empty() && data.weights.size() != data.train.size())
       throw InputError("data.weights: it has {} weight(s), and data.train lists {} corpus(es)",
                        data.weights.size(), data.train.size());
@@ -80,7 +82,9 @@ class Settings final : public TaskSettings {
 
   void require_data(Purpose purpose) const override {
     const DataConfig& data = config_.data;
-    require_splits(purpose, !data.train.empty(), !data.valid.empty() || !data.test.empty());
+    require_splits(purpose, !data.train.empty(),
+                   !data.valid.empty() || !data.test.empty() ||
+                       (!data.train.empty() && data.valid_fraction > 0));
   }
 
   [[nodiscard]] bool goes_with_model(const std::string& key) const override {

@@ -167,6 +167,8 @@ class LanguageModelling final : public NetworkTask<> {
     // The small splits come first, so that a mistake in one shows before the long wait.
     if (!config.data.valid.empty()) add_split(context, "valid", {config.data.valid}, config);
     if (!config.data.test.empty()) add_split(context, "test", {config.data.test}, config);
+    if (config.data.valid_fraction > 0 && !config.data.train.empty())
+      add_split(context, "valid", config.data.train, config);
     if (context.purpose != Purpose::kTrain) return;
     add_split(context, "train", config.data.train, config);
     fingerprint_ = fingerprint_for_training(context, network_->files());
@@ -192,9 +194,15 @@ class LanguageModelling final : public NetworkTask<> {
 
   void add_split(const Context& context, const std::string& name,
                  const std::vector<std::string>& corpora, const Config& config) {
+    const double held_out = name == "test" ? 0 : config.data.valid_fraction;
     std::vector<TextStream> streams;
     for (const std::string& pattern : corpora) {
-      streams.push_back(prepare_stream(context, name, pattern, config.data, encoding_));
+      streams.push_back(
+          prepare_stream(context, held_out > 0 ? "train" : name, pattern, config.data, encoding_));
+      if (held_out > 0) {
+        const auto [rest, valid] = streams.back().carve(held_out);
+        streams.back() = name == "train" ? rest : valid;
+      }
       // A causal model does not predict the first token.
       if (streams.back().size() <= (encoding_.is_causal ? 1 : 0))
         refuse_empty(name, pattern, streams.back().description());

@@ -1,11 +1,13 @@
 #include "text_stream.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 
 #include "../synthetic.h"
 #include "nlptrain/core/error.h"
+#include "nlptrain/core/hash.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/data/unknown_tokens.h"
 #include "nlptrain/text/spaced_words.h"
@@ -137,24 +139,49 @@ Tokens encode_beginning(const std::string& text, const Encoding& encoding) {
   return tokens;
 }
 
-std::int64_t TextStream::size() const {
-  return prepared_.examples.size() == 0 ? 0 : prepared_.examples.token_offsets(0).back();
+TextStream::TextStream(data::PreparedSplit prepared, Encoding encoding)
+    : passages_(std::make_shared<const data::TokenCache>(std::move(prepared.examples))),
+      encoding_(std::move(encoding)),
+      fingerprint_(std::move(prepared.fingerprint)),
+      size_(passages_->size() == 0 ? 0 : passages_->token_offsets(0).back()),
+      unknown_tokens_(data::Counts(passages_->counts())["unknown_tokens"]) {}
+
+std::pair<TextStream, TextStream> TextStream::carve(double fraction) const {
+  constexpr std::int64_t kBlockTokens = 1 << 20;
+  TextStream rest = *this;
+  TextStream held_out = *this;
+  held_out.size_ = std::llround(fraction * static_cast<double>(size_));
+  rest.size_ -= held_out.size_;
+  if (std::min(rest.size_, held_out.size_) < 2)
+    throw InputError("data.valid_fraction: {} of {} tokens leaves too few on one side", fraction,
+                     size_);
+  held_out.first_ += rest.size_;
+  held_out.unknown_tokens_ = 0;
+  const std::optional<text::TokenId> unknown = unknown_id(tokenizer());
+  for (std::int64_t begin = rest.size_; begin < size_ && unknown_tokens_ > 0; begin += kBlockTokens)
+    held_out.unknown_tokens_ +=
+        std::ranges::count(ids(begin, std::min(begin + kBlockTokens, size_)), unknown);
+  rest.unknown_tokens_ -= held_out.unknown_tokens_;
+  for (TextStream* part : {&rest, &held_out})
+    part->fingerprint_ = Hasher().add(to_line({fingerprint_, part->first_, part->size_})).hex();
+  return {rest, held_out};
 }
 
 text::TokenIds TextStream::ids(std::int64_t begin, std::int64_t end) const {
-  return without_counts(prepared_.examples.token_range(0, begin, end));
+  return without_counts(passages_->token_range(0, first_ + begin, first_ + end));
 }
 
 std::vector<std::string> TextStream::spellings(std::int64_t begin, std::int64_t end) const {
   std::vector<std::string> spellings;
   if (!encoding_.keeps_spellings) return spellings;
-  const std::vector<std::int64_t>& offsets = prepared_.examples.token_offsets(0);
-  for (std::int64_t passage = std::ranges::upper_bound(offsets, begin) - offsets.begin() - 1;
-       offsets[passage] < end; ++passage) {
-    const std::int64_t first = offsets[passage];
-    const std::string unknown_words = prepared_.examples.text(0, passage);
-    append_spellings(*encoding_.tokenizer, ids(first, std::min(end, offsets[passage + 1])),
-                     split(unknown_words, "\n"), std::max<std::int64_t>(begin - first, 0),
+  const std::vector<std::int64_t>& offsets = passages_->token_offsets(0);
+  for (std::int64_t passage =
+           std::ranges::upper_bound(offsets, first_ + begin) - offsets.begin() - 1;
+       offsets[passage] < first_ + end; ++passage) {
+    const std::int64_t start = offsets[passage] - first_;
+    const std::string unknown_words = passages_->text(0, passage);
+    append_spellings(tokenizer(), ids(start, std::min(end, offsets[passage + 1] - first_)),
+                     split(unknown_words, "\n"), std::max<std::int64_t>(begin - start, 0),
                      spellings);
   }
   return spellings;
@@ -162,16 +189,15 @@ std::vector<std::string> TextStream::spellings(std::int64_t begin, std::int64_t 
 
 std::int64_t TextStream::words(std::int64_t begin, std::int64_t end) const {
   std::int64_t words = 0;
-  for (const text::TokenId counted : prepared_.examples.token_range(0, begin, end))
+  for (const text::TokenId counted : passages_->token_range(0, first_ + begin, first_ + end))
     words += counted / kOneWord;
   return words;
 }
 
 Json TextStream::description() const {
-  data::Counts counts = prepared_.examples.counts();
-  return {{"fingerprint", prepared_.fingerprint},
+  return {{"fingerprint", fingerprint_},
           {"tokens", size() - (encoding_.starts_with_line_end ? 1 : 0)},
-          {"unknown_tokens", counts["unknown_tokens"]}};
+          {"unknown_tokens", unknown_tokens_}};
 }
 
 data::CorpusLayout layout_of(const Context& context, const DataConfig& config,

@@ -38,10 +38,13 @@ Tokens encode_beginning(const std::string& text, const Encoding& encoding);
 /// A corpus's tokens end to end, read from the cache as they are needed.
 class TextStream {
  public:
-  TextStream(data::PreparedSplit prepared, Encoding encoding)
-      : prepared_(std::move(prepared)), encoding_(std::move(encoding)) {}
+  TextStream(data::PreparedSplit prepared, Encoding encoding);
 
-  [[nodiscard]] std::int64_t size() const;
+  /// The stream without the last `fraction` of its tokens, and those.
+  [[nodiscard]] std::pair<TextStream, TextStream> carve(double fraction) const;
+
+  [[nodiscard]] const text::Tokenizer& tokenizer() const { return *encoding_.tokenizer; }
+  [[nodiscard]] std::int64_t size() const { return size_; }
   [[nodiscard]] text::TokenIds ids(std::int64_t begin, std::int64_t end) const;
   /// None if they are not kept.
   [[nodiscard]] std::vector<std::string> spellings(std::int64_t begin, std::int64_t end) const;
@@ -52,8 +55,12 @@ class TextStream {
   [[nodiscard]] Json description() const;
 
  private:
-  data::PreparedSplit prepared_;
+  std::shared_ptr<const data::TokenCache> passages_;
   Encoding encoding_;
+  std::string fingerprint_;
+  std::int64_t first_ = 0;  // Among the cache's tokens.
+  std::int64_t size_ = 0;
+  std::int64_t unknown_tokens_ = 0;
 };
 
 data::CorpusLayout layout_of(const Context& context, const DataConfig& config,

@@ -95,6 +95,15 @@ void WindowSplit::digest_inputs(const data::DigestConsumer& consume) const {
   });
 }
 
+Json WindowSplit::samples(std::int64_t count, const std::vector<Json>& /*predictions*/) const {
+  Json shown = Json::array();
+  for (std::int64_t example = 0; example < count; ++example) {
+    shown.push_back({{"index", example}});
+    shown.back().update(sample(example));
+  }
+  return shown;
+}
+
 // The best that a model could do on this split if it saw no context.
 Json WindowSplit::baseline() const {
   std::vector<double> counts;

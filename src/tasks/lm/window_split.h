@@ -25,6 +25,8 @@ class WindowSplit : public train::Split, public train::Survey {
   [[nodiscard]] train::Profile profile() const final;
   void digest_inputs(const data::DigestConsumer& consume) const final;
   [[nodiscard]] Json baseline() const final;
+  [[nodiscard]] bool has_samples() const final { return true; }
+  [[nodiscard]] Json samples(std::int64_t count, const std::vector<Json>& predictions) const final;
   [[nodiscard]] std::int64_t flops(std::int64_t example) const final {
     return model_.flops(tokens(example), labels(example));
   }
@@ -42,6 +44,8 @@ class WindowSplit : public train::Split, public train::Survey {
   [[nodiscard]] const TextStream& stream(std::int64_t example) const {
     return corpus_of(example).stream;
   }
+  /// The `prompt`, `prediction` and `reference` of the start of a window.
+  [[nodiscard]] virtual Json sample(std::int64_t example) const = 0;
   /// In the stream's own positions.
   [[nodiscard]] data::Window window(std::int64_t example) const;
 

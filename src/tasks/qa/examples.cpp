@@ -120,7 +120,9 @@ data::PreparedSplit prepare_examples(const Context& context, const token_level::
        .encode = [&](const Json& record,
                      data::Counts& counts) { return encode(record, tokenizer, room, counts); },
        .recipe = to_line({"qa", kRecipeVersion, room, config.columns.question,
-                          config.columns.context, config.columns.answers})});
+                          config.columns.context, config.columns.answers}),
+       // By context, or its other questions would give the answer away.
+       .carving = {.field = 1}});
 }
 
 data::PreparedSplit make_up_examples(const Context& context, std::int64_t max_length,

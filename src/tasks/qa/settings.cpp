@@ -26,7 +26,10 @@ class Settings final : public token_level::WindowSettings<Config> {
          metric_option(common_, {"loss", "exact_match", "f1"})});
   }
 
-  void settle(Precedence& /*precedence*/) override { settle_one_rate(common_, 3e-5, 0); }
+  void settle(Precedence& precedence) override {
+    settle_splits(precedence);
+    settle_one_rate(common_, 3e-5, 0);
+  }
 
   std::unique_ptr<train::Task> load(const Context& context) override {
     return make_task(context, config_);

@@ -15,6 +15,7 @@ struct DataConfig {
   data::SplitSource train;
   data::SplitSource valid;
   data::SplitSource test;
+  double valid_fraction = 0;             ///< Of the training data, to validate on instead.
   std::optional<std::string> prefix;     ///< Goes before each source, but not in BertSumAbs.
   std::int64_t max_length = 512;         ///< Markers included.
   std::int64_t max_target_length = 140;  ///< Likewise, but only BertSumAbs counts its start marker.

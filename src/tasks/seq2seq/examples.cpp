@@ -113,7 +113,8 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
                                      const DataConfig& config, const Codec& codec,
                                      const Teacher* teacher) {
   const bool is_prediction = context.purpose == Purpose::kPredict;
-  const std::string key = is_prediction ? "--input" : "data." + name;
+  const double held_out = name == "test" ? 0 : config.valid_fraction;
+  const std::string key = is_prediction ? "--input" : "data." + (held_out > 0 ? "train" : name);
   const data::SplitSource local = locate_split(context, key, source);
   std::string label = is_prediction ? "input" : name;
   if (context.is_teacher) label += " (for the teacher)";
@@ -149,6 +150,7 @@ data::PreparedSplit prepare_examples(const Context& context, const std::string& 
                    source.target.empty(), codec.tokenizer().truncation().keeps_end, reading.recipe,
                    context.dialect.recipe()}),
       .limit = config.limit > 0 ? std::optional(config.limit) : std::nullopt,
+      .carving = {held_out, /*is_held_out=*/name == "valid"},
       .transient = is_prediction};
 
   data::PreparedSplit split = data::prepare_split(context.ranks, preparation, context.cache_folder);

@@ -29,6 +29,7 @@ config::Binding early_stopping_binding(decode::EarlyStopping& field) {
 
 config::Options pair_data_options(DataConfig& d) {
   return {
+      valid_fraction_option(d.valid_fraction),
       {"data.prefix", config::words(d.prefix), kFixed,
        "text that the model reads before each source"},
       {"data.max_length", config::whole(d.max_length, 3, config::kMaxTokens), kFixed,
@@ -123,6 +124,8 @@ config::Options shared_options(Config& config, SyntheticPlan& synthetic) {
 void settle(Config& config, Precedence& precedence) {
   settle_output_lengths(config.search.min_length, config.search.max_length, precedence);
   pair_splits(config.data).check();
+  if (config.data.valid.given() && !keeps_valid_files(config.data.valid_fraction, precedence))
+    config.data.valid = {};
   const DistillConfig& distill = config.distill;
   if (distill.teacher.empty() && (distill.prefix || distill.beam_size))
     throw InputError("distill.teacher: missing, though other distill keys are given");

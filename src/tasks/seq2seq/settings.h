@@ -29,7 +29,9 @@ class PairSettings : public TaskSettings {
 
   void require_data(Purpose purpose) const final {
     const DataConfig& data = config_.data;
-    require_splits(purpose, data.train.given(), data.valid.given() || data.test.given());
+    require_splits(
+        purpose, data.train.given(),
+        data.valid.given() || data.test.given() || (data.train.given() && data.valid_fraction > 0));
   }
 
   [[nodiscard]] bool goes_with_model(const std::string& key) const final {

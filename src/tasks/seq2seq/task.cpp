@@ -119,13 +119,13 @@ class Pairs final : public train::Split, public train::Predictor, public train::
   }
 
   [[nodiscard]] std::vector<Json> predict(const data::Indices& examples) const override {
-    return generate(examples, std::ssize(examples));
+    return generate(examples, {std::ssize(examples)});
   }
 
   [[nodiscard]] bool refills() const override { return ops::IndependentRows::are_possible(); }
 
   [[nodiscard]] std::vector<Json> generate(const data::Indices& examples,
-                                           std::int64_t at_once) const override {
+                                           const train::Pace& pace) const override {
     const Codec& codec = *parts_.codec;
     // With nothing to read, the model would make something up.
     const auto is_empty = [&](std::int64_t example) {
@@ -133,7 +133,7 @@ class Pairs final : public train::Split, public train::Predictor, public train::
     };
     data::Indices with_text = examples;
     std::erase_if(with_text, is_empty);
-    const std::vector<text::TokenIds> outputs = search(with_text, at_once);
+    const std::vector<text::TokenIds> outputs = search(with_text, pace);
 
     std::vector<Json> texts;
     texts.reserve(examples.size());
@@ -206,13 +206,13 @@ class Pairs final : public train::Split, public train::Predictor, public train::
   }
 
   [[nodiscard]] std::vector<text::TokenIds> search(const data::Indices& examples,
-                                                   std::int64_t at_once) const {
+                                                   const train::Pace& pace) const {
     const decode::SearchConfig& config = parts_.config.search;
     const auto encode = [&](std::span<const std::int64_t> some) {
       const nn::Input sources = sources_of({some.begin(), some.end()}, {});
       return model_.memory_of(sources.to(ops::current_device()));
     };
-    return search_examples(model_, encode, examples, at_once, config, parts_.codec->rules());
+    return search_examples(model_, encode, examples, pace, config, parts_.codec->rules());
   }
 
   data::PreparedSplit prepared_;
@@ -243,6 +243,8 @@ class PairTask final : public NetworkTask<> {
     }
     // The small splits come first, so that a mistake in one shows before the long wait.
     if (data.valid.given()) add_split(context, "valid", data.valid, rules.reading_of("valid"));
+    if (data.valid_fraction > 0 && data.train.given())
+      add_split(context, "valid", data.train, rules.reading_of("train"));
     if (data.test.given()) add_split(context, "test", data.test, rules.reading_of("test"));
     if (const train::Split* valid = split("valid"); valid != nullptr && !valid->has_labels()) {
       throw InputError(

@@ -39,7 +39,7 @@ inline constexpr std::string_view kSampleConfig =
   // batch_size is over all ranks, so the result does not depend on how many there are.
   "train": {
     "batch_size": 32, "max_steps": 1200, "schedule": "linear", "lr": 0.003, "warmup_steps": 40,
-    "log_every": 100, "save_every": 400
+    "save_every": 400
   },
 
   // The model with the best validation metric is kept in output_dir/model.

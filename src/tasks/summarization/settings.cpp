@@ -131,11 +131,10 @@ class Settings final : public seq2seq::PairSettings<Config> {
     const bool noam = common_.schedule == optim::ScheduleShape::kNoam;
     const auto settle = [&](const char* name, RateSettings& group, double noam_rate,
                             std::int64_t noam_warmup) {
-      const optim::Schedule schedule{
-          common_.schedule, group.rate.value_or(given_rate_.rate.value_or(noam ? noam_rate : 5e-5)),
-          group.warmup_steps.value_or(given_rate_.warmup_steps.value_or(noam ? noam_warmup : 0))};
-      group = {schedule.rate, schedule.warmup_steps};
-      return train::GroupSchedule{name, schedule};
+      if (!group.warmup_steps) group.warmup_ratio = given_rate_.warmup_ratio;
+      return train::GroupSchedule{
+          name, group.settle(common_.schedule, given_rate_.rate.value_or(noam ? noam_rate : 5e-5),
+                             given_rate_.warmup_steps.value_or(noam ? noam_warmup : 0))};
     };
     common_.run.train.groups = {settle("lr", common_.rate, 0.002, 20000),
                                 settle("decoder_lr", decoder_rate_, 0.2, 10000)};

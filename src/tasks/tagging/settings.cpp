@@ -31,7 +31,8 @@ class Settings final : public token_level::WindowSettings<Config> {
          metric_option(common_, {"loss", "f1", "precision", "recall", "accuracy"})});
   }
 
-  void settle(Precedence& /*precedence*/) override {
+  void settle(Precedence& precedence) override {
+    settle_splits(precedence);
     if (std::set(config_.classes.begin(), config_.classes.end()).size() < config_.classes.size())
       throw InputError("data.classes: a tag is listed twice");
     settle_one_rate(common_, 5e-5, 0);

@@ -20,7 +20,9 @@ class WindowSettings : public TaskSettings {
 
   void require_data(Purpose purpose) const final {
     const DataConfig& data = config_.data;
-    require_splits(purpose, !data.train.empty(), !data.valid.empty() || !data.test.empty());
+    require_splits(purpose, !data.train.empty(),
+                   !data.valid.empty() || !data.test.empty() ||
+                       (!data.train.empty() && data.valid_fraction > 0));
   }
 
   [[nodiscard]] bool goes_with_model(const std::string& key) const final {
@@ -33,6 +35,7 @@ class WindowSettings : public TaskSettings {
     using enum config::OnResume;
     DataConfig& d = config_.data;
     const config::Options windows{
+        valid_fraction_option(d.valid_fraction),
         {"data.max_length", config::whole(d.max_length, 8), kFixed, "tokens of an input"},
         {"data.stride", config::whole(d.stride, 0), kFixed, "tokens that two windows share"},
         {"data.limit", config::whole(d.limit, 0), kFixed,
@@ -42,6 +45,12 @@ class WindowSettings : public TaskSettings {
     return config::concatenate({model_options(config_.model), freezing_options(config_.model),
                                 split_options(d.train, d.valid, d.test), windows, own,
                                 bench_length_options(common_.synthetic)});
+  }
+
+  void settle_splits(Precedence& precedence) {
+    DataConfig& data = config_.data;
+    if (!data.valid.empty() && !keeps_valid_files(data.valid_fraction, precedence))
+      data.valid.clear();
   }
 
   RunSettings& common_;

@@ -9,11 +9,13 @@ std::vector<SplitSpec> find_splits(const Context& context, const DataConfig& con
   if (context.purpose == Purpose::kPredict)
     return {{"test", "--input", context.locate_data("--input", config.test)}};
   std::vector<SplitSpec> splits;
-  for (const auto& [name, pattern] : {std::pair<std::string, std::string>("valid", config.valid),
-                                      {"test", config.test},
-                                      {"train", config.train}}) {
+  const bool carves = config.valid_fraction > 0;
+  for (const auto& [name, pattern] :
+       {std::pair<std::string, std::string>("valid", carves ? config.train : config.valid),
+        {"test", config.test},
+        {"train", config.train}}) {
     if (pattern.empty() || (name == "train" && context.purpose != Purpose::kTrain)) continue;
-    const std::string key = "data." + name;
+    const std::string key = "data." + (carves && name == "valid" ? "train" : name);
     if (pattern == "-" || fs::is_fifo(pattern))
       throw InputError("{}: {} is not a regular file, and a split is read more than once", key,
                        pattern);
@@ -29,6 +31,8 @@ data::PreparedSplit prepare(const Context& context, const SplitSpec& split,
   preparation.recipe += to_line({tokenizer.fingerprint(), context.dialect.recipe(),
                                  config.skip_bad_rows, split.needs_labels()});
   if (config.limit > 0) preparation.limit = config.limit;
+  if (split.needs_labels())
+    preparation.carving = {config.valid_fraction, split.name == "valid", preparation.carving.field};
   preparation.transient = split.is_new_text();
   data::PreparedSplit prepared =
       data::prepare_split(context.ranks, preparation, context.cache_folder);

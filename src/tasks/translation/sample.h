@@ -35,8 +35,7 @@ inline constexpr std::string_view kSampleConfig =
 
   // batch_size is over all ranks, so the result does not depend on how many there are.
   "train": {
-    "batch_size": 32, "max_steps": 600, "optimizer": "adafactor", "lr": 0.01, "warmup_steps": 20,
-    "log_every": 100
+    "batch_size": 32, "max_steps": 600, "optimizer": "adafactor", "lr": 0.01, "warmup_steps": 20
   },
 
   // The model with the best validation BLEU is kept in output_dir/model.

@@ -14,7 +14,7 @@ void examine_schedule(const train::RunConfig& config, std::int64_t steps_per_epo
   const std::int64_t last_step = train::last_step_of(config.train, steps_per_epoch);
   findings.facts.push_back(fmt::format("schedule: {} steps, {} an epoch; {} of warm-up", last_step,
                                        steps_per_epoch,
-                                       config.train.groups.front().schedule.warmup_steps));
+                                       config.train.groups.front().schedule.warmup_in(last_step)));
   for (const auto& [name, schedule] : config.train.groups) {
     findings.facts.push_back(
         fmt::format("  the learning rate ({}) peaks at {:.2e}", name, schedule.peak(last_step)));
@@ -64,14 +64,19 @@ void examine_disk(const train::Run& run, const Target& target, std::int64_t last
 
 }  // namespace
 
+void examine_needs(const train::Run& run, const Target& target, Findings& findings) {
+  const data::Sampler sampler = train::sampler_for(*run.task.split("train"), run.config);
+  examine_memory(run, target.hardware, findings);
+  examine_disk(run, target, train::last_step_of(run.config.train, sampler.steps_per_epoch()),
+               findings);
+}
+
 void examine_training(const train::Run& run, const Target& target, Findings& findings) {
   const data::Sampler sampler = train::sampler_for(*run.task.split("train"), run.config);
   examine_schedule(run.config, sampler.steps_per_epoch(), findings);
   if (const std::optional<std::int64_t> step = train::require_trainable(run))
     findings.facts.push_back(fmt::format("  output_dir already holds this run, at step {}", *step));
-  examine_memory(run, target.hardware, findings);
-  examine_disk(run, target, train::last_step_of(run.config.train, sampler.steps_per_epoch()),
-               findings);
+  examine_needs(run, target, findings);
 }
 
 }  // namespace nlptrain::check

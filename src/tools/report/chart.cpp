@@ -120,7 +120,8 @@ Markup drawn(const Line& line, const Axis& steps, const Axis& values) {
 }  // namespace
 
 Markup line_chart(const std::string& title, const std::vector<Line>& lines, bool with_legend) {
-  if (std::ranges::all_of(lines, [](const Line& line) { return line.curve.empty(); })) return {};
+  // Lone points say no more than the tables do.
+  if (std::ranges::all_of(lines, [](const Line& line) { return line.curve.size() < 2; })) return {};
   const Axis steps = axis_of(lines, &Point::step, 1);
   const Axis values = axis_of(lines, &Point::value, 1e-30);
   Markup picture = grid_of(steps, values);

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
+#include <numeric>
 #include <set>
 
 #include "chart.h"
@@ -80,21 +82,39 @@ std::vector<double> scores_of(const Runs& runs, const std::string& split) {
   return scores;
 }
 
+bool prefers_lower(const RunRecord& run) {
+  const std::string direction = plain(field(run.config, {"eval", "direction"}));
+  return direction == "min" || (direction != "max" && metrics::is_lower_better(run.metric()));
+}
+
+// Of the mean validation score, so that higher is better. It is lowest where there is none.
+double merit_of(const Runs& runs) {
+  const std::vector<double> scores = scores_of(runs, "valid");
+  if (scores.empty()) return std::numeric_limits<double>::lowest();
+  const double mean =
+      std::accumulate(scores.begin(), scores.end(), 0.0) / static_cast<double>(scores.size());
+  return prefers_lower(*runs.front()) ? -mean : mean;
+}
+
+Markup name_winner(const Groups& settings) {
+  const auto& [name, members] = settings.front();
+  if (settings.size() == 1 || scores_of(members, "valid").empty()) return {};
+  return tag("p",
+             fmt::format("The best setting, by mean validation {}: ", members.front()->metric()) +
+                 tag("b", name));
+}
+
 Markup spread_table(const Runs& runs, const Groups& settings, const std::string& split) {
   const std::vector<double> all = scores_of(runs, split);
   if (all.empty()) return {};
   const auto [lowest, highest] = std::ranges::minmax(all);
-  const std::string direction = plain(field(runs.front()->config, {"eval", "direction"}));
-  const bool lower_is_better =
-      direction == "min" ||
-      (direction != "max" && metrics::is_lower_better(runs.front()->metric()));
   std::vector<Cells> rows;
   for (std::size_t i = 0; i < settings.size(); ++i) {
     const auto& [name, members] = settings[i];
     const std::vector<double> scores = scores_of(members, split);
     if (scores.empty()) continue;
     Cells& row = rows.emplace_back(Cells{legend_entry(name, i)});
-    for (const Json& value : metrics::spread_of(scores, lower_is_better))
+    for (const Json& value : metrics::spread_of(scores, prefers_lower(*runs.front())))
       row.emplace_back(figure(value));
     row.emplace_back(
         figure(field(members.front()->results, {"baselines", split, members.front()->metric()})));
@@ -148,9 +168,11 @@ Markup run_table(const Groups& settings) {
 
 Markup compare_within_task(const Runs& runs) {
   const Agreement agreement = agreement_of(runs);
-  const Groups settings =
-      group_by(runs, std::bind_front(setting_of, std::cref(agreement.differing)));
-  Markup content = spread_table(runs, settings, "valid") + spread_table(runs, settings, "test") +
+  Groups settings = group_by(runs, std::bind_front(setting_of, std::cref(agreement.differing)));
+  std::ranges::stable_sort(settings, std::greater(),
+                           [](const auto& one) { return merit_of(one.second); });
+  Markup content = name_winner(settings) + spread_table(runs, settings, "valid") +
+                   spread_table(runs, settings, "test") +
                    overlaid_curves(settings, runs.front()->metric());
   if (runs.size() > kMostCurves)
     content += tag("p", fmt::format("The curves are of the first {} runs.", kMostCurves), "note");

@@ -7,6 +7,7 @@
 #include "nlptrain/core/file.h"
 #include "nlptrain/core/strings.h"
 #include "nlptrain/records/text_reader.h"
+#include "nlptrain/tools/report/report.h"
 #include "sections.h"
 
 namespace nlptrain::report {
@@ -112,9 +113,24 @@ Markup describe_classes(const std::string& split, const Json& classes) {
          table({"Label", "Precision", "Recall", "F1", "Support"}, rows);
 }
 
+Markup describe_samples(const fs::path& file) {
+  constexpr std::size_t kMostShown = 20;
+  std::vector<Cells> rows;
+  records::TextReader reader(file);
+  for (std::string text; rows.size() < kMostShown && reader.read_line(text);) {
+    const Json line = parse_json(text, reader.name(), reader.line());
+    Cells& row = rows.emplace_back();
+    for (const char* name : {"prompt", "prediction", "reference"})
+      row.emplace_back(shortened(field(line, {name})));
+  }
+  return tag("h3", "Samples") + table({"Prompt", "Prediction", "Reference"}, rows);
+}
+
 }  // namespace
 
 Markup describe_predictions(const RunRecord& run) {
+  if (const fs::path samples = run.folder / "predictions" / kSamplesFile; fs::exists(samples))
+    return describe_samples(samples);
   Markup content;
   for (const std::string& split : run.scored_splits()) {
     const fs::path file = run.folder / "predictions" / (split + ".jsonl");

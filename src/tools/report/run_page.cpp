@@ -78,7 +78,8 @@ Markup settings_of(const RunRecord& run) {
     return content.empty() ? content : tag("details", tag("summary", title) + content);
   };
   const Json machine = {{"hardware", field(run.results, {"hardware"})},
-                        {"versions", field(run.results, {"versions"})}};
+                        {"versions", field(run.results, {"versions"})},
+                        {"revisions", field(run.results, {"revisions"})}};
   return folded("Data", table_of_keys(field(run.results, {"data"}))) +
          folded("Hardware and versions", table_of_keys(machine)) +
          Markup::element("details", {{"open", ""}},

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "nlptrain/core/log.h"
+#include "nlptrain/core/progress.h"
 #include "nlptrain/telemetry/console.h"
 
 namespace nlptrain::sweep {
@@ -48,7 +49,7 @@ void Ledger::record(const Report& report) {
   std::string line =
       fmt::format("{} of {} done: {} {} on {} in {}", trials_.size() - count(kWaiting),
                   trials_.size(), trial.name, trial.state == kFailed ? "failed" : "finished",
-                  report.host, telemetry::describe_duration(report.seconds));
+                  report.host, describe_duration(report.seconds));
   if (trial.state == kFailed) {
     log::announce(log::Level::kWarning, line + ": " + trial.error);
     return;

@@ -71,13 +71,16 @@ Json groups_of(const Trials& trials) {
       const auto [place, is_new] = places.emplace(to_line(trial.setting), groups.size());
       const std::vector<const Trial*>& own = finished[place->first];
       if (is_new) {
-        groups.push_back({{"task", task},
-                          {"setting", trial.setting},
-                          {"trials", 0},
-                          {"finished", own.size()},
-                          {"metric", own.empty() ? Json() : Json(own.front()->metric())},
-                          {"best_trial", own.empty() ? Json() : Json(own.front()->name)},
-                          {"scores", scores_of(own)}});
+        groups.push_back(
+            {{"task", task},
+             {"setting", trial.setting},
+             {"trials", 0},
+             {"finished", own.size()},
+             {"metric", own.empty() ? Json() : Json(own.front()->metric())},
+             {"direction",
+              !own.empty() && own.front()->prefers_lower(own.front()->metric()) ? "min" : "max"},
+             {"best_trial", own.empty() ? Json() : Json(own.front()->name)},
+             {"scores", scores_of(own)}});
       }
       Json& count = groups[place->second]["trials"];
       count = count.get<int>() + 1;

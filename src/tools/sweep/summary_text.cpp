@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "nlptrain/core/strings.h"
 #include "nlptrain/records/csv_writer.h"
@@ -54,6 +55,27 @@ bool is_headline(const Json& group, const std::string& split, const std::string&
   return scores[metric] != scores.value(group["metric"].get<std::string>(), Json());
 }
 
+// Within each task, the best mean validation score comes first.
+Json with_sorted_groups(Json summary) {
+  const auto merit = [&](const Json& group) {
+    const Json metric = group["metric"];
+    const Json mean =
+        metric.is_string()
+            ? value_at_key(group, fmt::format("scores.valid.{}.mean", metric.get<std::string>()))
+            : Json();
+    if (!mean.is_number()) return std::numeric_limits<double>::lowest();
+    return group["direction"] == "min" ? -mean.get<double>() : mean.get<double>();
+  };
+  auto& groups = summary["groups"].get_ref<Json::array_t&>();
+  for (auto first = groups.begin(); first != groups.end();) {
+    const auto end = std::find_if(
+        first, groups.end(), [&](const Json& group) { return group["task"] != (*first)["task"]; });
+    std::ranges::stable_sort(first, end, std::greater(), merit);
+    first = end;
+  }
+  return summary;
+}
+
 }  // namespace
 
 std::string summary_csv(const Json& summary) {
@@ -68,7 +90,7 @@ std::string summary_csv(const Json& summary) {
 
 std::string summary_table(const Json& summary) {
   const std::vector<Row> rows = rows_of(
-      summary,
+      with_sorted_groups(summary),
       [](const Json& number) {
         return number.is_number_float() ? fmt::format("{:.4f}", number.get<double>())
                                         : to_line(number);
@@ -91,6 +113,12 @@ std::string summary_table(const Json& summary) {
   if (!summary["glue"].empty() && !summary["glue"].back()["missing"].empty()) {
     text += fmt::format("The GLUE average is without {}.\n",
                         join(summary["glue"].back()["missing"].get<Row>(), ", "));
+  }
+  for (const auto& [task, best] : summary["best"].items()) {
+    if (best["score"].is_number())
+      text += fmt::format("The best trial of {} is {}, with {} {:.4f}.\n", task,
+                          best["trial"].get<std::string>(), best["metric"].get<std::string>(),
+                          best["score"].get<double>());
   }
   return text;
 }

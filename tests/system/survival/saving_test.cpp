@@ -148,7 +148,9 @@ TEST_F(FullDisk, AnExportIsNamedAndTheEarlierModelStaysWhole) {
   mount_disk(size_of("model/model.safetensors") * 3 / 2 + size_of("model/tokenizer.json") * 2 +
              65536);
   expect_failure(disk_, {{"train.save_every", "0"}, {"eval.every", "2"}}, "model");
-  EXPECT_EQ(names_in(disk_ / "model"), names_in(unbroken_run().folder / "model"));
+  auto expected = names_in(unbroken_run().folder / "model");
+  std::erase(expected, "README.md");  // The card comes with the final scores.
+  EXPECT_EQ(names_in(disk_ / "model"), expected);
   run({"predict", "--model", disk_ / "model", "--input", sample() / "5.jsonl", "--output", "-"});
 }
 

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "nlptrain/core/progress.h"
 #include "nlptrain/telemetry/console.h"
 #include "nlptrain/telemetry/metrics_log.h"
 #include "support/scratch.h"

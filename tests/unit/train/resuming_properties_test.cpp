@@ -85,7 +85,9 @@ class LinearTask final : public Task {
   }
   [[nodiscard]] std::string model_fingerprint() const override { return "linear"; }
   [[nodiscard]] std::int64_t activation_bytes(const nn::Keeping&) const override { return 1; }
-  void describe_model(const fs::path&) const override {}
+  void describe_model(const fs::path& folder) const override {
+    write_file(folder / "config.json", R"({"nlptrain_format_version": 1})");
+  }
 
  private:
   nn::Parameters parameters_;
@@ -113,7 +115,8 @@ struct Course {
     own.output_dir = folder;
     own.train.max_steps = step;
     LinearTask task(model, examples, ranks.size(), weights_key, config.train.virtual_ranks > 0);
-    run_training({ranks, task, own, {.config = Json::object(), .environment = Json::object()}});
+    run_training(
+        {ranks, task, own, {.config = {{"task", "linear"}}, .environment = Json::object()}});
     std::vector<float> weights;
     for (const nn::NamedTensor& tensor : task.parameters().tensors())
       std::ranges::copy(ops::floats_of(tensor.values), std::back_inserter(weights));

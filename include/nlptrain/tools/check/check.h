@@ -29,7 +29,10 @@ void examine_data(const train::Task& task, Findings& findings);
 
 void examine_memory(const train::Run& run, const train::Hardware& hardware, Findings& findings);
 
-/// The schedule, memory and disk. What training would refuse is an InputError.
+/// The memory and the disk.
+void examine_needs(const train::Run& run, const Target& target, Findings& findings);
+
+/// The schedule, and those. What training would refuse is an InputError.
 void examine_training(const train::Run& run, const Target& target, Findings& findings);
 
 }  // namespace nlptrain::check

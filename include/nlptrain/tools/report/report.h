@@ -10,6 +10,8 @@
 namespace nlptrain::report {
 
 inline constexpr const char* kReportFile = "report.html";
+/// Among a run's predictions.
+inline constexpr const char* kSamplesFile = "samples.jsonl";
 
 /// How every release's pages begin, and are known.
 inline constexpr std::string_view kPageStart = R"(<!DOCTYPE html>

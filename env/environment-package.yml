@@ -1,0 +1,7 @@
+# For `scripts/package`.
+name: nlptrain-package
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - rattler-build >=0.40,<1
