@@ -39,7 +39,7 @@ requirements:
   host:
     - if: flavour == "cuda"
       then:
-        - libtorch 2.13.* cuda*
+        - libtorch >=2.10,<2.14 cuda*
         - cuda-version ${{ cuda_compiler_version }}.*
         - cuda-cudart-dev
         - libcublas-dev
