@@ -25,7 +25,7 @@ Json revisions_in(const Json& config, const remote::Sources& sources) {
   Json revisions = Json::object();
   for (const Json& value : config.flatten()) {
     if (!value.is_string()) continue;
-    const std::string& name = value.get_ref<const std::string&>();
+    const auto& name = value.get_ref<const std::string&>();
     if (const std::string revision = sources.revision_of(name); !revision.empty())
       revisions[name] = revision;
   }

@@ -1,10 +1,10 @@
 #include "nlptrain/ops/offset_bias.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 #include <map>
+#include <tuple>
 
 #include "autograd.h"
 #include "nlptrain/ops/tensors.h"
@@ -31,8 +31,9 @@ namespace {
 // Of the offsets from -centre to centre. Every layer of every step asks for them, and a CUDA graph
 // needs them to stay where they are.
 at::Tensor buckets_around(std::int64_t centre, const RelativeBias& bias, bool causal) {
+  using Key = std::tuple<std::int64_t, std::int64_t, std::int64_t, bool, bool>;
   // Never destroyed: a GPU may be gone before static objects are.
-  static auto* const kKnown = new std::map<std::array<std::int64_t, 5>, at::Tensor>();
+  static auto* const kKnown = new std::map<Key, at::Tensor>();
   const auto enough = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(centre)));
   at::Tensor& known =
       (*kKnown)[{enough, bias.table.size(0), bias.reach, causal, bias.table.is_cpu()}];

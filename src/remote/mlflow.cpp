@@ -51,17 +51,17 @@ class MlflowRun::Client {
   void open() {
     if (run_.empty()) find_or_create_run();
     for (; !parameters_.empty(); parameters_.resize(parameters_.size() - next_parameters().size()))
-      call("runs/log-batch", {{"run_id", run_}, {"params", next_parameters()}});
+      post("runs/log-batch", {{"run_id", run_}, {"params", next_parameters()}});
   }
 
   void log(const Json& metrics) const {
-    call("runs/log-batch", {{"run_id", run_}, {"metrics", metrics}});
+    post("runs/log-batch", {{"run_id", run_}, {"metrics", metrics}});
   }
 
   void set_status(const std::string& status) const {
     Json update = {{"run_id", run_}, {"status", status}};
     if (status != "RUNNING") update["end_time"] = milliseconds_now();
-    call("runs/update", update);
+    post("runs/update", update);
   }
 
  private:
@@ -89,9 +89,11 @@ class MlflowRun::Client {
     return parse_json(response.body, "its reply");
   }
 
-  Json call(const std::string& method, const Json& body) const {
+  [[nodiscard]] Json call(const std::string& method, const Json& body) const {
     return answer_in(ask(method, body));
   }
+
+  void post(const std::string& method, const Json& body) const { answer_in(ask(method, body)); }
 
   [[nodiscard]] Json experiment() const {
     const http::Response found =

@@ -38,7 +38,7 @@ Json public_name(const Json& source, const Json& revisions) {
   const std::string name = source;
   if (revisions.contains(name)) return {{"name", name}, {"revision", revisions[name]}};
   const remote::Url url = remote::Url::parse(name);
-  if (url.scheme == "dataset" || url.scheme == "hf") return name;
+  if (url.scheme == "dataset" || url.scheme == "hf") return source;
   const fs::path path = fs::path(url.path).lexically_normal();
   return path.has_filename() ? path.filename() : path.parent_path().filename();
 }
@@ -113,7 +113,7 @@ void write_model_card(const fs::path& model, const Json& config, const Json& res
   const fs::path file = model / weights::kModelCardFile;
   if (fs::exists(fs::symlink_status(file)) && !is_unedited_card(file)) return;
   const Json revisions = results.value("revisions", Json::object());
-  Json origins = public_name(
+  const Json origins = public_name(
       given_values(config, {"model.pretrained", "distill.teacher", "data.tokenizer"}), revisions);
   Json data = public_name(
       given_values(config, {"data.dir", "data.name", "data.train", "data.valid", "data.test"}),

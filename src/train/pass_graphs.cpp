@@ -56,7 +56,8 @@ class PassGraphs::Recording final : public ops::GradientListener {
 
   void complete(const at::Tensor& gradient) override {
     completed_.back().push_back(gradient);
-    if ((unsent_ += gradient.numel()) < owner_.bucket_size_) return;
+    unsent_ += gradient.numel();
+    if (unsent_ < owner_.bucket_size_) return;
     unsent_ = 0;
     completed_.emplace_back();
     owner_.recorder_->cut();

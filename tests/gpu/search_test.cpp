@@ -15,7 +15,7 @@ constexpr std::int64_t kPieces = 13;
 class GpuSearch : public testing::OnGpu {
  protected:
   // The model is recurrent, so a wrong parent changes all that follows.
-  std::vector<text::TokenIds> search(const SearchConfig& config) const {
+  [[nodiscard]] std::vector<text::TokenIds> search(const SearchConfig& config) const {
     const at::NoGradGuard no_gradients;
     const at::Device device = ops::current_device();
     const at::Tensor words = ops::upload(words_, device);
@@ -69,7 +69,7 @@ TEST_F(GpuSearch, OnTheDeviceRefusesAModelThatGivesNan) {
   documents_[4].fill_(std::numeric_limits<float>::quiet_NaN());
   gpu_.config.search_on_device = true;
   use_gpu(ops::Precision::kFloat32);
-  EXPECT_THROW(search({.max_length = 8}), Error);
+  EXPECT_THROW(static_cast<void>(search({.max_length = 8})), Error);
 }
 
 }  // namespace

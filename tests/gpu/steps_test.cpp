@@ -180,7 +180,7 @@ class GpuGraphsOverRanks : public GpuStepsOverRanks {
   std::vector<StepReport> curve(Precision precision, bool graphs, const Json& changes) {
     gpu_.config.graphs = graphs;
     use_gpu(precision);
-    Trial trial(merged(task(), changes), /*examples=*/2 * 8);
+    Trial trial(merged(task(), changes), /*examples=*/16);
     trial.state.loss_scale = 256;
     const testing::ForbidWaiting guard;
     std::vector<StepReport> reports = trial.take_steps(kGraphSteps - 3);

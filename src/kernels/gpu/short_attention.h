@@ -35,7 +35,9 @@ class ShortHead {
     return {from(matrix, start * op_.size), parts * op_.heads * op_.size};
   }
   [[nodiscard]] NLPTRAIN_PORTABLE float* weights() const { return scratch_; }
-  [[nodiscard]] NLPTRAIN_PORTABLE float* grads() const { return scratch_ + length_ * length_; }
+  [[nodiscard]] NLPTRAIN_PORTABLE float* grads() const {
+    return scratch_ + std::int64_t{length_} * length_;
+  }
 
   /// scores[key, query] = queries[query] . keys[key]
   template <class Team>
@@ -139,7 +141,10 @@ class ShortHead {
     };
 
     float peak = std::numeric_limits<float>::lowest();
-    for (int key = 0; key < seen; ++key) peak = std::max(peak, weight[key * length_] += bias[key]);
+    for (int key = 0; key < seen; ++key) {
+      const int at = key * length_;
+      peak = std::max(peak, weight[at] += bias[key]);
+    }
     float mass = 0;
     float pull = 0;
     for (int key = 0; key < seen; ++key) {

@@ -80,6 +80,19 @@ void test_flash_dropout(Attention attention) {
                            results[0].detach().cpu().mul(2), 0x1p-4);
 }
 
+Attention on_small_batch(Attention attention, bool is_self, bool is_flash) {
+  // Flash attention takes no empty sequence.
+  const auto batch = [&](std::int64_t first, std::int64_t second) {
+    return is_flash ? batch_of({first, second}) : batch_of({first, 0, second});
+  };
+  const bool drops = attention.dropout.mask().active();
+  attention.window = std::min<std::int64_t>(attention.window, 11);
+  attention.queries = batch(33, 7);
+  attention.keys = is_self || attention.causal ? attention.queries : batch(9, 70);
+  attention.dropout = test_mask(drops && !is_flash, attention.queries);
+  return attention;
+}
+
 }  // namespace
 
 void test_dropout(const at::Tensor& input) {
@@ -189,15 +202,7 @@ void test_attention(const Attention& attention, bool is_self, AttentionMethod me
                                   attention.causal, attention.scales, table.defined(), drops,
                                   attention.kv_heads, attention.window > 0);
   self_test::once("attention", variant, [&] {
-    // Flash attention takes no empty sequence.
-    const auto batch = [&](std::int64_t first, std::int64_t second) {
-      return is_flash ? batch_of({first, second}) : batch_of({first, 0, second});
-    };
-    Attention small = attention;
-    small.window = std::min<std::int64_t>(attention.window, 11);
-    small.queries = batch(33, 7);
-    small.keys = is_self || attention.causal ? small.queries : batch(9, 70);
-    small.dropout = test_mask(drops && !is_flash, small.queries);
+    const Attention small = on_small_batch(attention, is_self, is_flash);
     const std::int64_t width = attention.width();
     Shapes shapes{{small.queries->tokens(), is_self ? width + attention.kv_width() : width}};
     if (!is_self) shapes.push_back({small.keys->tokens(), attention.kv_width()});

@@ -44,8 +44,6 @@ class WindowSplit : public train::Split, public train::Survey {
   [[nodiscard]] const TextStream& stream(std::int64_t example) const {
     return corpus_of(example).stream;
   }
-  /// The `prompt`, `prediction` and `reference` of the start of a window.
-  [[nodiscard]] virtual Json sample(std::int64_t example) const = 0;
   /// In the stream's own positions.
   [[nodiscard]] data::Window window(std::int64_t example) const;
 
@@ -57,6 +55,8 @@ class WindowSplit : public train::Split, public train::Survey {
     std::int64_t end = 0;
   };
 
+  // The `prompt`, `prediction` and `reference` of the start of a window.
+  [[nodiscard]] virtual Json sample(std::int64_t example) const = 0;
   [[nodiscard]] const Corpus& corpus_of(std::int64_t example) const;
   // The tokens of all the windows, in blocks that each repeat `overlap` of the one before.
   void read_blocks(std::int64_t overlap,

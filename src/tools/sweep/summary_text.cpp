@@ -58,7 +58,7 @@ bool is_headline(const Json& group, const std::string& split, const std::string&
 // Within each task, the best mean validation score comes first.
 Json with_sorted_groups(Json summary) {
   const auto merit = [&](const Json& group) {
-    const Json metric = group["metric"];
+    const Json& metric = group["metric"];
     const Json mean =
         metric.is_string()
             ? value_at_key(group, fmt::format("scores.valid.{}.mean", metric.get<std::string>()))

@@ -144,7 +144,11 @@ TEST_F(Products, AShortlistHasTheBestAdmittedTokensOfTheSoftmax) {
       };
       const at::Tensor banned =
           at::arange(rows).unsqueeze(1).add(at::arange(outputs)).remainder(3).eq(0);
-      const at::Tensor expected = logits.states.to(at::kDouble).mm(logits.weight.to(at::kDouble).t()).add(logits.bias).log_softmax(1).masked_fill(banned, kImpossible);
+      const at::Tensor expected = logits.states.to(at::kDouble)
+                                      .mm(logits.weight.to(at::kDouble).t())
+                                      .add(logits.bias)
+                                      .log_softmax(1)
+                                      .masked_fill(banned, kImpossible);
       const auto [values, tokens] = shortlist(logits, kCount, admits);
       const std::int64_t admitted = outputs > kCount ? kCount : 2;
       const auto [best_values, best_tokens] = expected.topk(admitted);
