@@ -114,7 +114,7 @@ std::vector<Command> all_commands() {
        report_command},
       {"bench",
        "Time training steps, on synthetic data and random weights.",
-       "mpirun -np 2 nlptrain bench --config bench.json --output bench.json",
+       "mpirun -np 2 nlptrain bench --config bench.json --output timings.json",
        {config,
         {.name = "output",
          .placeholder = "FILE",
