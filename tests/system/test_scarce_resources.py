@@ -75,7 +75,10 @@ def test_passes_shrink_to_the_jobs_memory_and_a_larger_setting_gets_a_warning(tr
     settings = LARGE | {"train.batch_size": 2}
     fitted = train(settings, launcher=launcher).stderr
     assert int(re.search(r"at most (\d+) tokens per pass", fitted)[1]) < 64
-    assert "lower train.micro_batch_tokens" not in fitted
+    assert re.findall("warning.*", fitted) == [
+        "warning: data.valid is missing, so the last model is kept, not the best",
+        "warning: one rank needs more memory than this host's 200.0 MiB",
+    ]
     forced = train(
         settings | {"train.micro_batch_tokens": 4096}, "forced", launcher=launcher
     ).stderr
