@@ -9,7 +9,6 @@
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/progress.h"
 #include "nlptrain/core/system.h"
-#include "nlptrain/telemetry/console.h"
 
 namespace nlptrain::cli {
 namespace {

@@ -18,10 +18,16 @@ config::Option valid_fraction_option(double& fraction) {
           "the share of data.train to validate on, in place of data.valid"};
 }
 
-void require_splits(Purpose purpose, bool has_train, bool has_valid_or_test) {
+bool has_data_to_score(bool has_train, bool has_valid_or_test, double valid_fraction) {
+  return has_valid_or_test || (has_train && valid_fraction > 0);
+}
+
+void require_splits(Purpose purpose, bool has_train, bool has_valid_or_test,
+                    double valid_fraction) {
   if (purpose == Purpose::kTrain && !has_train)
     throw InputError("data.train: missing; name the training data");
-  if (purpose == Purpose::kEvaluate && !has_valid_or_test)
+  if (purpose == Purpose::kEvaluate &&
+      !has_data_to_score(has_train, has_valid_or_test, valid_fraction))
     throw InputError("data.valid, data.test: both missing; name the data to score");
 }
 

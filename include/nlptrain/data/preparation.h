@@ -35,8 +35,9 @@ struct Preparation {
   std::string recipe;
   /// How many records to take from the start.
   std::optional<std::int64_t> limit;
-  Carving carving;  ///< Of those.
-                    /// For input that is used once: leave no cache behind.
+  /// Which of those to keep.
+  Carving carving;
+  /// For input that is used once: leave no cache behind.
   bool transient = false;
 };
 

@@ -68,8 +68,10 @@ class TaskSettings {
 
 inline constexpr std::array kSplitKeys{"data.train", "data.valid", "data.test"};
 
+bool has_data_to_score(bool has_train, bool has_valid_or_test, double valid_fraction);
+
 /// For `require_data`, where the splits are named by `data.train`, `data.valid` and `data.test`.
-void require_splits(Purpose purpose, bool has_train, bool has_valid_or_test);
+void require_splits(Purpose purpose, bool has_train, bool has_valid_or_test, double valid_fraction);
 
 config::Option valid_fraction_option(double& fraction);
 

@@ -58,9 +58,8 @@ class Settings final : public TaskSettings {
 
   void require_data(Purpose purpose) const override {
     const DataConfig& data = config_.data;
-    require_splits(purpose, !data.train.empty(),
-                   !data.valid.empty() || !data.test.empty() ||
-                       (!data.train.empty() && data.valid_fraction > 0));
+    require_splits(purpose, !data.train.empty(), !data.valid.empty() || !data.test.empty(),
+                   data.valid_fraction);
   }
 
   [[nodiscard]] bool goes_with_model(const std::string& key) const override {

@@ -153,13 +153,15 @@ class Settings final : public TaskSettings {
   void require_data(Purpose purpose) const override {
     const DataConfig& data = config_.data;
     const bool has_train = data.train.given();
-    const bool has_others =
-        data.valid.given() || data.test.given() || (has_train && data.valid_fraction > 0);
+    const bool has_others = data.valid.given() || data.test.given();
     if (!is_glue_) {
-      require_splits(purpose, has_train, has_others);
+      require_splits(purpose, has_train, has_others, data.valid_fraction);
     } else if (data.glue_name.empty()) {
       throw InputError("data.name: missing; name a GLUE task, such as MRPC");
-    } else if (data.glue_folder.empty() && !(purpose == Purpose::kTrain ? has_train : has_others)) {
+    } else if (data.glue_folder.empty() &&
+               !(purpose == Purpose::kTrain
+                     ? has_train
+                     : has_data_to_score(has_train, has_others, data.valid_fraction))) {
       throw InputError("data.dir: missing; name the glue_data folder");
     }
   }

@@ -29,9 +29,8 @@ class PairSettings : public TaskSettings {
 
   void require_data(Purpose purpose) const final {
     const DataConfig& data = config_.data;
-    require_splits(
-        purpose, data.train.given(),
-        data.valid.given() || data.test.given() || (data.train.given() && data.valid_fraction > 0));
+    require_splits(purpose, data.train.given(), data.valid.given() || data.test.given(),
+                   data.valid_fraction);
   }
 
   [[nodiscard]] bool goes_with_model(const std::string& key) const final {

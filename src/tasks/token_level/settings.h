@@ -20,9 +20,8 @@ class WindowSettings : public TaskSettings {
 
   void require_data(Purpose purpose) const final {
     const DataConfig& data = config_.data;
-    require_splits(purpose, !data.train.empty(),
-                   !data.valid.empty() || !data.test.empty() ||
-                       (!data.train.empty() && data.valid_fraction > 0));
+    require_splits(purpose, !data.train.empty(), !data.valid.empty() || !data.test.empty(),
+                   data.valid_fraction);
   }
 
   [[nodiscard]] bool goes_with_model(const std::string& key) const final {

@@ -62,21 +62,29 @@ void examine_disk(const train::Run& run, const Target& target, std::int64_t last
   }
 }
 
+// With `train.batch_tokens` this walks all the examples.
+std::int64_t count_epoch_steps(const train::Run& run) {
+  return train::sampler_for(*run.task.split("train"), run.config).steps_per_epoch();
+}
+
+void examine_memory_and_disk(const train::Run& run, const Target& target,
+                             std::int64_t steps_per_epoch, Findings& findings) {
+  examine_memory(run, target.hardware, findings);
+  examine_disk(run, target, train::last_step_of(run.config.train, steps_per_epoch), findings);
+}
+
 }  // namespace
 
 void examine_needs(const train::Run& run, const Target& target, Findings& findings) {
-  const data::Sampler sampler = train::sampler_for(*run.task.split("train"), run.config);
-  examine_memory(run, target.hardware, findings);
-  examine_disk(run, target, train::last_step_of(run.config.train, sampler.steps_per_epoch()),
-               findings);
+  examine_memory_and_disk(run, target, count_epoch_steps(run), findings);
 }
 
 void examine_training(const train::Run& run, const Target& target, Findings& findings) {
-  const data::Sampler sampler = train::sampler_for(*run.task.split("train"), run.config);
-  examine_schedule(run.config, sampler.steps_per_epoch(), findings);
+  const std::int64_t steps_per_epoch = count_epoch_steps(run);
+  examine_schedule(run.config, steps_per_epoch, findings);
   if (const std::optional<std::int64_t> step = train::require_trainable(run))
     findings.facts.push_back(fmt::format("  output_dir already holds this run, at step {}", *step));
-  examine_needs(run, target, findings);
+  examine_memory_and_disk(run, target, steps_per_epoch, findings);
 }
 
 }  // namespace nlptrain::check

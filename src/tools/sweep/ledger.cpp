@@ -5,7 +5,6 @@
 
 #include "nlptrain/core/log.h"
 #include "nlptrain/core/progress.h"
-#include "nlptrain/telemetry/console.h"
 
 namespace nlptrain::sweep {
 
